@@ -1,0 +1,75 @@
+// Package codeobject reads code objects into plain descriptions. It loads and
+// runs nothing, and treats every file as untrusted.
+package codeobject
+
+import "github.com/hiploader/hiploader/hip/driver"
+
+// File is a code object, a bundle of them, or a shared library.
+type File struct {
+	Format  string   `json:"format"`
+	Objects []Object `json:"objects"`
+	// Exports and Needed are those of a shared library.
+	Exports []string `json:"exports,omitempty"`
+	Needed  []string `json:"needed,omitempty"`
+}
+
+// Object is the code for one target.
+type Object struct {
+	Format string `json:"format"`
+	driver.Target
+	Kernels []Kernel `json:"kernels"`
+	Globals []Global `json:"globals,omitempty"`
+	// Names maps the name expressions that it was compiled with to lowered names.
+	Names map[string]string `json:"names,omitempty"`
+	// Image is what a driver loads. It may share memory with the bytes that were read.
+	Image []byte `json:"-"`
+}
+
+// Kernel is a __global__ function.
+type Kernel struct {
+	Name   string  `json:"name"`  // lowered
+	Label  string  `json:"label"` // demangled, without return type or parameters: "ns::scale<float>"
+	Params []Param `json:"params"`
+	// MaxThreads is its launch bound, or 0.
+	MaxThreads   int `json:"max_threads,omitempty"`
+	StaticShared int `json:"static_shared,omitempty"`
+}
+
+// Global is a __device__ or __constant__ variable.
+type Global struct {
+	Name  string `json:"name"`
+	Label string `json:"label"`
+	Size  int    `json:"size"`
+}
+
+// Param is a kernel's parameter. Its Size is always known.
+type Param struct {
+	Offset int `json:"offset"`
+	Type
+	// Elem is what a Pointer points to. It is Unknown for void.
+	Elem Type `json:"elem,omitzero"`
+}
+
+// Type is as much of a C++ type as a file records.
+type Type struct {
+	Kind     Kind   `json:"kind,omitempty"`
+	Size     int    `json:"size,omitempty"`
+	Spelling string `json:"type,omitempty"` // "const float*"
+}
+
+// Kind is a class of C++ types.
+type Kind string
+
+// The kinds.
+const (
+	Unknown Kind = ""
+	ByValue Kind = "value" // no pointer, and nothing more is recorded
+	Pointer Kind = "pointer"
+	Bool    Kind = "bool"
+	Char    Kind = "char" // plain char, which has either sign
+	Int     Kind = "int"
+	Uint    Kind = "uint"
+	Float   Kind = "float" // half, float or double
+	BFloat  Kind = "bfloat"
+	Named   Kind = "named" // a struct, union, enum or vector type
+)

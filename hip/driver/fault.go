@@ -1,0 +1,46 @@
+package driver
+
+// FaultKind is the way in which code crashed, hung or broke a rule.
+type FaultKind string
+
+// The kinds, as reports spell them.
+const (
+	Crash             FaultKind = "crash"
+	Exit              FaultKind = "exit"
+	Timeout           FaultKind = "timeout"
+	MemoryExhausted   FaultKind = "out-of-memory"
+	OutOfBounds       FaultKind = "out-of-bounds"
+	DeviceAssert      FaultKind = "device-assert"
+	DeviceError       FaultKind = "device-error"
+	BarrierDivergence FaultKind = "barrier-divergence"
+	Protocol          FaultKind = "protocol"
+)
+
+// Fault is the error that ends a device or a plugin process.
+type Fault struct {
+	Kind    FaultKind
+	Message string // one line
+
+	Signal   string  // "SIGSEGV"
+	Address  *uint64 // of a bad access, where it is known
+	ExitCode *int    // of an Exit
+	Frames   []Frame // innermost first
+	Output   string  // what the process printed, bounded
+
+	// Launches names the kernels that may be to blame: exactly one in checked
+	// mode, else those launched since the last successful wait.
+	Launches []string
+
+	Cause error // the context's error, for a Timeout
+}
+
+// Frame is one call on a native stack.
+type Frame struct {
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Module   string `json:"module,omitempty"`
+}
+
+func (f *Fault) Error() string { return string(f.Kind) + ": " + f.Message }
+func (f *Fault) Unwrap() error { return f.Cause }
