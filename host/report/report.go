@@ -1,0 +1,85 @@
+// Package report describes what a run found, and writes it for people, scripts
+// and CI systems.
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Schema is the version of the JSON form. Fields may be added within a version.
+const Schema = 1
+
+// Report is the result of a run.
+type Report struct {
+	Schema int    `json:"schema"`
+	Status Status `json:"status"`
+	// Message says what went wrong outside any step.
+	Message string `json:"message,omitempty"`
+	// Interrupted marks a run that was stopped from outside. It is never a pass.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// NotRun counts the checks that an interrupt or an early failure left out.
+	NotRun  int     `json:"not_run,omitempty"`
+	HostPID int     `json:"host_pid,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
+
+	// Device is the first device used. Devices lists them all if there were several.
+	Device  *driver.Info  `json:"device,omitempty"`
+	Devices []driver.Info `json:"devices,omitempty"`
+	// Protections are those that were in force for every step.
+	Protections []string `json:"protections,omitempty"`
+
+	Suite *Suite `json:"suite,omitempty"`
+	Steps []Step `json:"steps"`
+}
+
+// Suite says which part of which set of checks a report covers.
+type Suite struct {
+	// ID is the same wherever the same checks are run.
+	ID     string `json:"id"`
+	Checks int    `json:"checks"` // in all shards together
+	Shard  int    `json:"shard"`  // from 0
+	Shards int    `json:"shards"`
+}
+
+// New returns a passing report of this process, with no steps yet.
+func New() *Report {
+	return &Report{Schema: Schema, Status: Pass, HostPID: os.Getpid(), Steps: []Step{}}
+}
+
+// Add appends a step, whose status counts towards the report's.
+func (r *Report) Add(s Step) {
+	r.Steps = append(r.Steps, s)
+	r.Status = Worst(r.Status, s.Status)
+}
+
+// SetError records an error that belongs to no step.
+func (r *Report) SetError(err error) {
+	r.Status = Worst(r.Status, StatusOf(err))
+	if r.Message != "" {
+		r.Message += "\n"
+	}
+	r.Message += err.Error()
+}
+
+// InterruptedExitCode is that of a process which Ctrl-C stopped.
+const InterruptedExitCode = 130
+
+// ExitCode is what a command that made this report exits with.
+func (r *Report) ExitCode() int {
+	if r.Interrupted {
+		return InterruptedExitCode
+	}
+	return r.Status.ExitCode()
+}
+
+// WriteJSON writes v as one indented document, with "f<int>" left readable.
+func WriteJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}

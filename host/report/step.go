@@ -1,0 +1,125 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Phase is how far a step had come when it went wrong.
+type Phase string
+
+// The phases.
+const (
+	Start   Phase = "start"
+	Compile Phase = "compile"
+	Load    Phase = "load"
+	Launch  Phase = "launch"
+	Dlopen  Phase = "dlopen"
+	Dlsym   Phase = "dlsym"
+	Call    Phase = "call"
+	Dlclose Phase = "dlclose"
+)
+
+// Step is the result of one launch, one call or one check of a provider.
+type Step struct {
+	Plugin  string  `json:"plugin,omitempty"`
+	Name    string  `json:"name"`
+	Status  Status  `json:"status"`
+	PID     int     `json:"pid,omitempty"`
+	Seconds float64 `json:"seconds"`
+	Phase   Phase   `json:"phase,omitempty"`
+	// Message is one line: what went wrong or, on a pass, what was shown.
+	Message string `json:"message,omitempty"`
+	// Output is what the code or its compiler printed, bounded.
+	Output string `json:"output,omitempty"`
+	Fault  *Fault `json:"fault,omitempty"`
+	// Hint suggests a remedy, such as an --allow-read flag.
+	Hint string `json:"hint,omitempty"`
+	// Command repeats a step that did not pass.
+	Command string `json:"command,omitempty"`
+	// Code says where the step's code came from: "embedded", "compiled" or "cached".
+	Code string `json:"code,omitempty"`
+
+	// Of a call.
+	Returned *int64 `json:"returned,omitempty"`
+	Rule     string `json:"rule,omitempty"` // "passes by returning 0"
+	Unloaded *bool  `json:"unloaded,omitempty"`
+
+	// Of a launch.
+	Compared      *int        `json:"compared,omitempty"` // elements
+	Tolerances    []Tolerance `json:"tolerances,omitempty"`
+	Saved         []string    `json:"saved,omitempty"`
+	Mismatch      *Mismatch   `json:"mismatch,omitempty"`
+	KernelSeconds *Timing     `json:"kernel_seconds,omitempty"`
+
+	// Device and Protections describe the step's process. A report lists them once.
+	Device      *driver.Info `json:"-"`
+	Protections []string     `json:"-"`
+}
+
+// Fault is the way in which a step's code crashed, hung or broke a rule.
+type Fault struct {
+	Kind     driver.FaultKind `json:"kind"`
+	Signal   string           `json:"signal,omitempty"`
+	Address  string           `json:"address,omitempty"`
+	ExitCode *int             `json:"exit_code,omitempty"`
+	Frames   []driver.Frame   `json:"frames,omitempty"`
+	Launches []string         `json:"launches,omitempty"`
+}
+
+// Mismatch is the first buffer of a launch that differs from what was wanted.
+type Mismatch struct {
+	Arg      int    `json:"arg"`   // from 0
+	Count    int    `json:"count"` // of elements that differ
+	First    int    `json:"first"` // index
+	Got      Number `json:"got"`
+	Want     Number `json:"want"`
+	MaxError Number `json:"max_error"`
+}
+
+// Tolerance is what a buffer of floats was compared with.
+type Tolerance struct {
+	Arg  int    `json:"arg"`
+	Rtol Number `json:"rtol"`
+	Atol Number `json:"atol"`
+}
+
+// Timing summarises N launches, in seconds.
+type Timing struct {
+	Min    float64 `json:"min"`
+	Median float64 `json:"median"`
+	N      int     `json:"n"`
+}
+
+// SetError gives the step the status, message, fault and output that err stands
+// for. A nil err makes it a pass.
+func (s *Step) SetError(phase Phase, err error) {
+	s.Status = StatusOf(err)
+	if err == nil {
+		return
+	}
+	s.Phase, s.Message = phase, err.Error()
+	if fault, ok := errors.AsType[*driver.Fault](err); ok {
+		s.Message, s.Fault = fault.Message, describe(fault)
+		if fault.Output != "" {
+			s.Output = fault.Output
+		}
+	} else if failed, ok := errors.AsType[*driver.CompileError](err); ok {
+		s.Phase = Compile
+		if failed.Log != "" {
+			s.Message = strings.TrimSpace(strings.TrimSuffix(s.Message, strings.TrimSpace(failed.Log)))
+			s.Output = failed.Log
+		}
+	}
+}
+
+func describe(f *driver.Fault) *Fault {
+	out := &Fault{Kind: f.Kind, Signal: f.Signal, ExitCode: f.ExitCode, Frames: f.Frames, Launches: f.Launches}
+	if f.Address != nil {
+		out.Address = fmt.Sprintf("%#x", *f.Address)
+	}
+	return out
+}
