@@ -1,0 +1,60 @@
+package run
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	makeWord    = regexp.MustCompile(`(?:\\[ \t]|[^ \t\r])+`)
+	makeEscapes = strings.NewReplacer(`\ `, " ", "\\\t", "\t", `\#`, "#", `\:`, ":", "$$", "$")
+)
+
+// Dependencies reads the files that -MD -MF or the linker's --dependency-file
+// wrote, and returns what they list in the form of driver.Output's Read.
+func (s *Scratch) Dependencies(depFiles ...string) ([]string, error) {
+	var paths []string
+	for _, depFile := range depFiles {
+		rules, err := os.ReadFile(depFile)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, prerequisites(string(rules))...)
+	}
+	return s.Outside(paths)
+}
+
+// Outside makes paths absolute, and drops repeats and those in the scratch folder.
+func (s *Scratch) Outside(paths []string) ([]string, error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	var outside []string
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			// Not filepath.Join: dropping "link/.." would name another file.
+			path = workDir + "/" + path
+		}
+		if !strings.HasPrefix(path, s.Dir+"/") {
+			outside = append(outside, path)
+		}
+	}
+	slices.Sort(outside)
+	return slices.Compact(outside), nil
+}
+
+func prerequisites(rules string) []string {
+	var paths []string
+	for rule := range strings.SplitSeq(strings.ReplaceAll(rules, "\\\n", " "), "\n") {
+		words := makeWord.FindAllString(rule, -1)
+		lastTarget := slices.IndexFunc(words, func(word string) bool { return strings.HasSuffix(word, ":") })
+		for _, word := range words[lastTarget+1:] {
+			paths = append(paths, makeEscapes.Replace(word))
+		}
+	}
+	return paths
+}
