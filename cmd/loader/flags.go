@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// deviceFlags choose the device.
+type deviceFlags struct {
+	Backend  driver.Backend `group:"Device" help:"Back end: ${enum}. Auto is a GPU if there is one." enum:"auto,cpu,nvidia,amd" default:"auto" env:"LOADER_BACKEND" placeholder:"NAME"`
+	Device   *uint16        `group:"Device" help:"Use only device N. By default many checks use every GPU." placeholder:"N"`
+	WarpSize int            `group:"Device" help:"Warp size of the CPU device: 32 or 64." placeholder:"N"`
+}
+
+func (f deviceFlags) selection() driver.Selection {
+	s := driver.Selection{Backend: f.Backend, WarpSize: f.WarpSize}
+	if f.Device != nil {
+		s.Ordinal = int(*f.Device)
+	}
+	return s
+}
+
+// compilerFlags are for the commands that compile.
+type compilerFlags struct {
+	Include        []string `group:"Compiler" short:"I" help:"Look for headers in this folder." placeholder:"DIR"`
+	Define         []string `group:"Compiler" short:"D" help:"Define a macro." placeholder:"NAME[=VALUE]"`
+	Option         []string `group:"Compiler" help:"Pass an option to the compiler." placeholder:"OPTION"`
+	CompileTimeout limit    `group:"Compiler" help:"Time limit of each compile." default:"5m"`
+}
+
+// options returns the flags as a compiler spells them.
+func (f compilerFlags) options() []string {
+	return append(append(prefixed("-I", f.Include), prefixed("-D", f.Define)...), f.Option...)
+}
+
+func prefixed(prefix string, values []string) []string {
+	var out []string
+	for _, value := range values {
+		out = append(out, prefix+value)
+	}
+	return out
+}
+
+// limit is a time limit. Use it as time.Duration(l).
+type limit time.Duration
+
+func (l *limit) UnmarshalText(text []byte) error {
+	d, err := time.ParseDuration(string(text))
+	if err != nil || d <= 0 {
+		return errors.New("want a positive time with its unit, such as 500ms, 30s or 5m")
+	}
+	*l = limit(d)
+	return nil
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+)
+
+const description = `Runs GPU kernels and native libraries in processes that are allowed to crash, and reports what happened.
+
+Examples:
+
+	loader run --plugin lazyload
+	loader call libmine.so --symbol selfTest
+	loader new mine && loader run --plugin ./mine
+
+Exit codes: 0 pass, 1 wrong result, 2 bad input, 3 fault, 4 this machine lacks something, 130 interrupted.`
+
+func parse(line *commands, args []string) (*kong.Context, error) {
+	parser, err := kong.New(line,
+		kong.Name("loader"),
+		kong.Description(description),
+		kong.Vars{"version": fmt.Sprintf("loader %s %s/%s", version(), runtime.GOOS, runtime.GOARCH)},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 120}),
+		kong.WithHyphenPrefixedParameters(true),
+		kong.KindMapper(reflect.String, kong.MapperFunc(decodeString)),
+		kong.PostBuild(keepCommas),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	selected, err := parser.Parse(args)
+	if err != nil {
+		return nil, fmt.Errorf("%w (see --help)", err)
+	}
+	return selected, nil
+}
+
+// keepCommas stops kong from splitting values: "f<int, 2>" is one name.
+func keepCommas(k *kong.Kong) error {
+	return kong.Visit(k.Model.Node, func(node kong.Visitable, next kong.Next) error {
+		if value, ok := node.(*kong.Value); ok {
+			value.Tag.Sep = -1
+		}
+		return next(nil)
+	})
+}
+
+// decodeString keeps a value's bytes. Kong's own decoder would change a file
+// name that is not UTF-8.
+func decodeString(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("string")
+	if err == nil {
+		target.SetString(token.String())
+	}
+	return err
+}
+
+// release is set by the linker in packaged builds.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
