@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -52,14 +53,16 @@ func keepCommas(k *kong.Kong) error {
 	})
 }
 
-// decodeString keeps a value's bytes. Kong's own decoder would change a file
-// name that is not UTF-8.
+// decodeString takes "-2.5" as a value, and keeps the bytes of a file name that
+// is not UTF-8. Kong's own decoder does neither.
 func decodeString(ctx *kong.DecodeContext, target reflect.Value) error {
-	token, err := ctx.Scan.PopValue("string")
-	if err == nil {
-		target.SetString(token.String())
+	token := ctx.Scan.Pop()
+	nextFlag := token.InferredType() == kong.FlagToken && !ctx.Value.IsSlice()
+	if token.IsEOL() || nextFlag {
+		return errors.New("missing value")
 	}
-	return err
+	target.SetString(token.String())
+	return nil
 }
 
 // release is set by the linker in packaged builds.

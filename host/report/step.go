@@ -58,6 +58,8 @@ type Step struct {
 	// Device and Protections describe the step's process. A report lists them once.
 	Device      *driver.Info `json:"-"`
 	Protections []string     `json:"-"`
+	// Err is what SetError was given.
+	Err error `json:"-"`
 }
 
 // Fault is the way in which a step's code crashed, hung or broke a rule.
@@ -101,7 +103,7 @@ func (s *Step) SetError(phase Phase, err error) {
 	if err == nil {
 		return
 	}
-	s.Phase, s.Message = phase, err.Error()
+	s.Phase, s.Message, s.Err = phase, err.Error(), err
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
 		s.Message, s.Fault = fault.Message, describe(fault)
 		if fault.Output != "" {
