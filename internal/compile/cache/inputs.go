@@ -1,0 +1,140 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var errUnsettled = errors.New("what the compiler saw cannot be known")
+
+// inputs is the state of the files on which a compile depended.
+type inputs struct {
+	Files            list
+	Stamps, Contents [sha256.Size]byte // of all Files together
+	Folders          []folder
+	// NeedWorkDir says that another working folder would give other Files.
+	NeedWorkDir bool
+}
+
+// list holds names in one string, which is quicker to decode than a slice.
+type list string
+
+func listOf(names []string) list { return list(strings.Join(names, "\x00")) }
+
+func (l list) names() []string {
+	if l == "" {
+		return nil
+	}
+	return strings.Split(string(l), "\x00")
+}
+
+// observe records the inputs of a compile that began after start and read the
+// given files. It fails if any of them changed meanwhile.
+func observe(r Request, read []string, workDir string, start time.Time) (inputs, error) {
+	searched, libraries := r.search()
+	probes := newProbes(start, libraries)
+	for _, source := range r.Sources {
+		probes.scan(source.Path, []byte(source.Text))
+	}
+	stamps, contents := sha256.New(), sha256.New()
+	checked := map[string]bool{}
+	for _, path := range read {
+		text, stat, err := readRegular(path)
+		if err != nil || changedSince(stat, start) || movedSince(path, start, checked) {
+			return inputs{}, errUnsettled
+		}
+		addStamp(stamps, stat)
+		sum := sha256.Sum256(text)
+		contents.Write(sum[:])
+		probes.scan(path, text)
+	}
+	folders, err := probes.finish(searched, read)
+	return inputs{
+		Files:       listOf(read),
+		Stamps:      [sha256.Size]byte(stamps.Sum(nil)),
+		Contents:    [sha256.Size]byte(contents.Sum(nil)),
+		Folders:     folders,
+		NeedWorkDir: readThroughWorkDir(read, searched, workDir),
+	}, err
+}
+
+// readRegular returns a file, and its state after it was read.
+func readRegular(path string) ([]byte, *unix.Stat_t, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, nil, errUnsettled
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, nil, err
+	}
+	var stat unix.Stat_t
+	return data, &stat, unix.Fstat(int(file.Fd()), &stat)
+}
+
+func addStamp(sum hash.Hash, stat *unix.Stat_t) {
+	encoded := make([]byte, 0, 32)
+	for _, word := range stampOf(stat) {
+		encoded = binary.LittleEndian.AppendUint64(encoded, uint64(word))
+	}
+	sum.Write(encoded)
+}
+
+func readThroughWorkDir(read, searched []string, workDir string) bool {
+	realWorkDir, _ := filepath.EvalSymlinks(workDir)
+	for _, folder := range searched {
+		if filepath.IsAbs(folder) {
+			continue
+		}
+		// A compiler may report a file under any of the folder's names.
+		resolved, _ := filepath.EvalSymlinks(workDir + "/" + folder)
+		for _, name := range []string{filepath.Join(workDir, folder), filepath.Join(realWorkDir, folder), resolved} {
+			prefix := strings.TrimSuffix(name, "/") + "/"
+			if name != "" && slices.ContainsFunc(read, func(path string) bool { return strings.HasPrefix(path, prefix) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// untouched reports, without reading any file, that all is as it was.
+func (in *inputs) untouched() bool {
+	stamps := sha256.New()
+	var stat unix.Stat_t
+	for _, path := range in.Files.names() {
+		if unix.Stat(path, &stat) != nil {
+			return false
+		}
+		addStamp(stamps, &stat)
+	}
+	return [sha256.Size]byte(stamps.Sum(nil)) == in.Stamps && in.nothingShadowed()
+}
+
+// refresh takes up the files' new stamps if their contents are as they were.
+func (in *inputs) refresh(r Request, workDir string, start time.Time) bool {
+	now, err := observe(r, in.Files.names(), workDir, start)
+	if err != nil || now.Contents != in.Contents || !in.nothingShadowed() {
+		return false
+	}
+	now.NeedWorkDir = in.NeedWorkDir
+	*in = now
+	return true
+}
+
+func (in *inputs) nothingShadowed() bool { return !slices.ContainsFunc(in.Folders, folder.differs) }

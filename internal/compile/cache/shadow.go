@@ -1,0 +1,171 @@
+package cache
+
+import (
+	"bytes"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A compiler lists the files that it read, but not where it looked in vain. A
+// file that later appears in such a place would be read instead, or would turn
+// a __has_include. So each name that any input mentions is tried in each folder
+// that may be searched: too many places, which can only cost a needless compile.
+
+// folder records which names were in a folder.
+type folder struct {
+	Path            string // may be relative to the working folder
+	Stamp           stamp  // zero if it was still changing
+	Absent, Present list
+}
+
+func (f folder) differs() bool {
+	dir, err := unix.Open(f.Path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return f.Present != ""
+	}
+	defer unix.Close(dir)
+	var stat unix.Stat_t
+	if unix.Fstat(dir, &stat) == nil && stampOf(&stat) == f.Stamp {
+		return false
+	}
+	exists := func(name string) bool { return unix.Fstatat(dir, name, &stat, 0) == nil }
+	missing := func(name string) bool { return !exists(name) }
+	return slices.ContainsFunc(f.Absent.names(), exists) || slices.ContainsFunc(f.Present.names(), missing)
+}
+
+// probes gathers the places in which a compile may have looked.
+type probes struct {
+	start     time.Time
+	names     map[string]bool
+	found     map[string]map[string]fileType // by folder and name
+	computeIn []string                       // folders of the files in which a macro names an include
+	unsettled bool
+}
+
+// fileType is the S_IFMT part of a file's mode, or zero if there is no file.
+type fileType uint32
+
+func newProbes(start time.Time, libraries []string) *probes {
+	p := &probes{start: start, names: map[string]bool{}, found: map[string]map[string]fileType{}}
+	for _, name := range libraries {
+		p.names[name] = true
+	}
+	return p
+}
+
+var (
+	mention      = regexp.MustCompile(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
+	computedTest = regexp.MustCompile(`^(?:_next)?\s*\(\s*\w`)
+)
+
+// scan notes the names that a file includes or tests for.
+func (p *probes) scan(path string, text []byte) {
+	for {
+		before, after, ok := bytes.Cut(text, []byte("include"))
+		if !ok {
+			return
+		}
+		text = after
+		next := after[:min(len(after), unix.PathMax)]
+		if match := mention.FindSubmatch(next); match != nil {
+			name := string(match[2])
+			p.names[name] = true
+			if match[1][0] == '"' {
+				p.try(parent(path), name)
+			}
+		} else if bytes.HasSuffix(before, []byte("__has_")) && computedTest.Match(next) && !definesFallback(before) {
+			p.unsettled = true // only the preprocessor knows the name
+		} else if bytes.HasSuffix(bytes.TrimRight(before, " \t"), []byte("#")) {
+			p.computeIn = append(p.computeIn, parent(path))
+		}
+	}
+}
+
+// definesFallback recognises "#define __has_include(x) 0", written for older compilers.
+func definesFallback(before []byte) bool {
+	line := bytes.TrimSuffix(before, []byte("__has_"))
+	return bytes.HasSuffix(bytes.TrimRight(line, " \t"), []byte("define"))
+}
+
+// try follows name down from dir for as long as it exists.
+func (p *probes) try(dir, name string) {
+	if filepath.IsAbs(name) {
+		dir = "/"
+	}
+	for element := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
+		if p.found[dir] == nil {
+			p.found[dir] = map[string]fileType{}
+		}
+		path := dir + "/" + element
+		kind, tried := p.found[dir][element]
+		if !tried {
+			var stat unix.Stat_t
+			if unix.Stat(path, &stat) == nil {
+				kind = fileType(stat.Mode & unix.S_IFMT)
+				p.unsettled = p.unsettled || kind == unix.S_IFREG && changedSince(&stat, p.start)
+			}
+			p.found[dir][element] = kind
+		}
+		if kind != unix.S_IFDIR {
+			return
+		}
+		dir = path
+	}
+}
+
+func (p *probes) finish(searched, read []string) ([]folder, error) {
+	for _, path := range read {
+		if endings := endingsOf(path); !slices.ContainsFunc(endings, func(name string) bool { return p.names[name] }) {
+			// A macro or an option named it, by any of these.
+			for _, name := range endings {
+				p.names[name] = true
+			}
+		}
+	}
+	for _, dir := range slices.Concat(searched, p.computeIn) {
+		for name := range p.names {
+			p.try(dir, name)
+		}
+	}
+	if p.unsettled {
+		return nil, errUnsettled
+	}
+	var folders []folder
+	for _, dir := range slices.Sorted(maps.Keys(p.found)) {
+		folders = append(folders, p.describe(dir))
+	}
+	return folders, nil
+}
+
+func (p *probes) describe(dir string) folder {
+	var absent, present []string
+	for name, kind := range p.found[dir] {
+		switch kind {
+		case 0:
+			absent = append(absent, name)
+		case unix.S_IFREG:
+			present = append(present, name)
+		}
+	}
+	f := folder{Path: dir, Absent: listOf(absent), Present: listOf(present)}
+	var stat unix.Stat_t
+	if unix.Stat(dir, &stat) == nil && !changedSince(&stat, p.start) {
+		f.Stamp = stampOf(&stat)
+	}
+	return f
+}
+
+// endingsOf "/a/b/c.h" are "a/b/c.h", "b/c.h" and "c.h".
+func endingsOf(path string) []string {
+	var endings []string
+	for _, rest, ok := strings.Cut(path, "/"); ok; _, rest, ok = strings.Cut(rest, "/") {
+		endings = append(endings, rest)
+	}
+	return endings
+}

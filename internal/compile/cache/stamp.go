@@ -1,0 +1,56 @@
+package cache
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// stamp stands for a file's contents: any change moves its ctime, which no
+// program can set back. The device is left out, as it differs between the
+// machines that share a network folder.
+type stamp [4]int64
+
+func stampOf(stat *unix.Stat_t) stamp {
+	return stamp{int64(stat.Ino), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+}
+
+// nextTick returns the present, once the coarse clock that dates files has
+// passed it. So a change made earlier is dated no later, and any later one is.
+func nextTick() time.Time {
+	now := time.Now()
+	var coarse unix.Timespec
+	for time.Since(now) < 50*time.Millisecond {
+		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &coarse) == nil && coarse.Nano() > now.UnixNano() {
+			break
+		}
+		time.Sleep(500 * time.Microsecond)
+	}
+	return now
+}
+
+// changedSince errs towards true on file systems that round times to one or two seconds.
+func changedSince(stat *unix.Stat_t, start time.Time) bool {
+	changed := time.Unix(stat.Ctim.Unix())
+	if stat.Ctim.Nsec == 0 {
+		changed = changed.Add(2 * time.Second)
+	}
+	return changed.After(start)
+}
+
+// movedSince reports whether path, or a folder above it, is a link that was
+// made or something that was renamed since start. Creating a file in a folder
+// is neither: that moves the folder's mtime with its ctime.
+func movedSince(path string, start time.Time, checked map[string]bool) bool {
+	for ; !checked[path]; path = parent(path) {
+		checked[path] = true
+		var stat unix.Stat_t
+		if unix.Lstat(path, &stat) != nil {
+			return true
+		}
+		if changedSince(&stat, start) && (stat.Mode&unix.S_IFMT == unix.S_IFLNK || stat.Ctim != stat.Mtim) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,39 @@
+package compile
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxSourceBytes = 64 << 20
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// ReadSource returns a text file with LF line ends, decoded as its byte order mark says.
+func ReadSource(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxSourceBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(raw) > maxSourceBytes {
+		return "", fmt.Errorf("%s is larger than the %d MiB that a source file may be", path, maxSourceBytes>>20)
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	if strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not text: it holds a NUL byte", path)
+	}
+	return lineEnds.Replace(text), nil
+}
