@@ -3,9 +3,8 @@
 package report
 
 import (
-	"encoding/json"
-	"io"
 	"os"
+	"slices"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -29,8 +28,9 @@ type Report struct {
 	// Device is the first device used. Devices lists them all if there were several.
 	Device  *driver.Info  `json:"device,omitempty"`
 	Devices []driver.Info `json:"devices,omitempty"`
-	// Protections are those that were in force for every step.
-	Protections []string `json:"protections,omitempty"`
+	// Protections are those that were in force for every process. It is
+	// nil if no process ran.
+	Protections []string `json:"protections,omitzero"`
 
 	Suite *Suite `json:"suite,omitempty"`
 	Steps []Step `json:"steps"`
@@ -54,6 +54,37 @@ func New() *Report {
 func (r *Report) Add(s Step) {
 	r.Steps = append(r.Steps, s)
 	r.Status = Worst(r.Status, s.Status)
+	if s.Device != nil {
+		r.addDevice(*s.Device)
+	}
+	if s.PID != 0 {
+		r.addProtections(s.Protections)
+	}
+}
+
+func (r *Report) addDevice(d driver.Info) {
+	known := r.allDevices()
+	switch {
+	case r.Device == nil:
+		r.Device = &d
+	case !slices.Contains(known, d):
+		r.Devices = append(known, d)
+	}
+}
+
+func (r *Report) allDevices() []driver.Info {
+	if r.Devices == nil && r.Device != nil {
+		return []driver.Info{*r.Device}
+	}
+	return r.Devices
+}
+
+// addProtections keeps those that one more process had too.
+func (r *Report) addProtections(inForce []string) {
+	if r.Protections == nil {
+		r.Protections = append([]string{}, inForce...)
+	}
+	r.Protections = slices.DeleteFunc(r.Protections, func(p string) bool { return !slices.Contains(inForce, p) })
 }
 
 // SetError records an error that belongs to no step.
@@ -74,12 +105,4 @@ func (r *Report) ExitCode() int {
 		return InterruptedExitCode
 	}
 	return r.Status.ExitCode()
-}
-
-// WriteJSON writes v as one indented document, with "f<int>" left readable.
-func WriteJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
 }

@@ -96,6 +96,14 @@ type Timing struct {
 	N      int     `json:"n"`
 }
 
+// FullName is "plugin/name", or the name alone where there is no plugin.
+func FullName(plugin, name string) string {
+	if plugin == "" {
+		return name
+	}
+	return plugin + "/" + name
+}
+
 // SetError gives the step the status, message, fault and output that err stands
 // for. A nil err makes it a pass.
 func (s *Step) SetError(phase Phase, err error) {

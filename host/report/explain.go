@@ -1,0 +1,144 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// headline is what a step's line says after its name and time.
+func headline(s *Step) string {
+	first, _, _ := strings.Cut(s.Message, "\n")
+	var parts []string
+	if first != "" {
+		parts = append(parts, first)
+	}
+	if s.Status == Pass {
+		parts = append(parts, evidence(s)...)
+	}
+	return Line(strings.Join(parts, "; "))
+}
+
+// evidence is what a pass rests on.
+func evidence(s *Step) (parts []string) {
+	switch {
+	case s.Fault != nil:
+	case s.Returned != nil && s.Rule != "" && s.Message == "":
+		parts = append(parts, fmt.Sprintf("returned %d (%s)", *s.Returned, s.Rule))
+	case s.Rule != "":
+		parts = append(parts, s.Rule)
+	case s.Compared == nil || s.Message != "":
+	case *s.Compared == 0:
+		parts = append(parts, "nothing was compared")
+	default:
+		parts = append(parts, english.Plural(*s.Compared, "element matches", "elements match"))
+	}
+	if t := s.KernelSeconds; t != nil {
+		parts = append(parts, fmt.Sprintf("kernel: median %s, least %s of %d", duration(t.Median), duration(t.Min), t.N))
+	}
+	if s.Code != "" {
+		parts = append(parts, s.Code+" code")
+	}
+	return parts
+}
+
+// explain is all that a step holds beyond its headline, as labelled lines that are safe to print.
+func explain(s *Step, withOutput bool) string {
+	var out strings.Builder
+	row := func(label string, lines ...string) {
+		for _, line := range lines {
+			if line != "" {
+				fmt.Fprintf(&out, "%-9s %s\n", label, Text(line))
+				label = ""
+			}
+		}
+	}
+	row("", strings.Split(s.Message, "\n")[1:]...)
+	if s.Fault != nil {
+		row("fault", Line(describeFault(s)))
+		row("stack", stack(s.Fault.Frames)...)
+	} else if s.Status != Pass {
+		row("phase", Line(string(s.Phase)))
+	}
+	if s.Status != Pass {
+		row("rule", Line(s.Rule))
+	}
+	for _, t := range s.Tolerances {
+		row("tolerance", Line(fmt.Sprintf("argument %d: rtol %s, atol %s", t.Arg, t.Rtol, t.Atol)))
+	}
+	if s.Unloaded != nil && !*s.Unloaded {
+		row("note", "the library stayed loaded after dlclose")
+	}
+	row("saved", Line(strings.Join(s.Saved, ", ")))
+	if withOutput && s.Output != "" {
+		// The bar keeps what the code printed from passing for a line of ours.
+		lines := strings.Split(strings.TrimSuffix(Text(s.Output), "\n"), "\n")
+		for i, line := range lines {
+			lines[i] = strings.TrimRight("| "+line, " ")
+		}
+		row("output", lines...)
+	}
+	row("hint", Line(s.Hint))
+	row("repeat", Line(s.Command))
+	return out.String()
+}
+
+func describeFault(s *Step) string {
+	f := s.Fault
+	text := string(f.Kind)
+	if s.Phase != "" {
+		text += " in " + string(s.Phase)
+	}
+	if len(f.Launches) > 0 {
+		text += ", kernel " + strings.Join(f.Launches, " or ")
+	}
+	if f.Signal != "" {
+		text += ", " + f.Signal
+	}
+	if f.Address != "" {
+		text += ", address " + f.Address
+	}
+	if f.ExitCode != nil {
+		text += fmt.Sprintf(", exit code %d", *f.ExitCode)
+	}
+	return text
+}
+
+// stack gives a line for each frame, and one for a whole recursion.
+func stack(frames []driver.Frame) (lines []string) {
+	for i := 0; i < len(frames); {
+		frame, first := frames[i], i
+		for i < len(frames) && frames[i] == frame {
+			i++
+		}
+		line := fmt.Sprintf("#%d %s", first, cmp.Or(frame.Function, "?"))
+		if frame.File != "" {
+			line += fmt.Sprintf(" at %s:%d", frame.File, frame.Line)
+		} else if frame.Module != "" {
+			line += " in " + frame.Module
+		}
+		if i-first > 1 {
+			line += fmt.Sprintf(" (%d times)", i-first)
+		}
+		lines = append(lines, Line(line))
+	}
+	return lines
+}
+
+// duration keeps about three digits.
+func duration(seconds float64) string {
+	switch {
+	case seconds < 0.0009995:
+		return fmt.Sprintf("%.3g us", seconds*1e6)
+	case seconds < 0.9995:
+		return fmt.Sprintf("%.3g ms", seconds*1e3)
+	case seconds < 100:
+		return fmt.Sprintf("%.3g s", seconds)
+	}
+	return (time.Duration(seconds) * time.Second).String()
+}
