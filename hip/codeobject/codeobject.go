@@ -23,7 +23,23 @@ type Object struct {
 	Names map[string]string `json:"names,omitempty"`
 	// Image is what a driver loads. It may share memory with the bytes that were read.
 	Image []byte `json:"-"`
+	// Unit numbers the source files of a shared library, which has objects for each.
+	Unit int `json:"unit,omitempty"`
+
+	names *nameIndex
 }
+
+// The formats of files and objects.
+const (
+	FormatAMDGPU           = "AMDGPU ELF"
+	FormatBundle           = "offload bundle"
+	FormatCompressedBundle = "compressed offload bundle"
+	FormatCubin            = "cubin"
+	FormatPTX              = "PTX"
+	FormatFatbin           = "fatbin"
+	FormatLibrary          = "shared library"
+	FormatHostELF          = "ELF" // a program or an object file
+)
 
 // Kernel is a __global__ function.
 type Kernel struct {

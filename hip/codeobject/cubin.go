@@ -1,0 +1,139 @@
+package codeobject
+
+import (
+	"cmp"
+	"debug/elf"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// NVIDIA does not document cubins. This is what its tools write.
+const (
+	cubinEntry = 0x10 // in a kernel's st_other
+
+	attributeMaxThreads = 0x05
+	attributeRequired   = 0x10 // the one block shape that the kernel takes
+	attributeParam      = 0x17
+	attributeLargeParam = 0x45
+	compatOneArch       = 0x09 // in .nv.compat: the code is for sm_90a or the like
+
+	nvidiaWarpSize = 32
+	// reservedShared is the driver's part of a kernel's shared section, from sm_90.
+	reservedShared = 1024
+)
+
+func readCubin(f *elfFile) (*Object, error) {
+	object := &Object{
+		Format: FormatCubin,
+		Target: driver.Target{Backend: driver.NVIDIA, Arch: cubinArch(f), WarpSize: nvidiaWarpSize},
+	}
+	seen := map[string]bool{}
+	for symbol := range f.symbols(elf.SHT_SYMTAB) {
+		if symbol.section == nil || seen[symbol.name] {
+			continue
+		}
+		switch {
+		case symbol.kind == elf.STT_FUNC && symbol.other&cubinEntry != 0:
+			kernel, err := cubinKernel(f, symbol.name)
+			if err != nil {
+				return nil, err
+			}
+			object.Kernels = append(object.Kernels, kernel)
+			seen[symbol.name] = true
+		case isCubinVariable(symbol):
+			object.Globals = append(object.Globals, Global{Name: symbol.name, Size: int(symbol.size)})
+		}
+	}
+	sortKernels(object.Kernels)
+	return object, nil
+}
+
+// sortKernels gives an order that does not depend on the compiler's.
+func sortKernels(kernels []Kernel) {
+	slices.SortFunc(kernels, func(a, b Kernel) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func cubinArch(f *elfFile) string {
+	number, oneArch := f.flags&0xff, f.flags&0x800 != 0
+	if f.abiVersion >= 8 {
+		number, oneArch = f.flags>>8&0xff, f.flags&0x8 != 0
+	}
+	if compat := f.section(".nv.compat"); compat != nil {
+		for attribute, value := range cubinAttributes(compat.data) {
+			oneArch = oneArch || attribute == compatOneArch && value[0] != 0
+		}
+	}
+	arch := "sm_" + strconv.Itoa(int(number))
+	if oneArch {
+		arch += "a"
+	}
+	return arch
+}
+
+func isCubinVariable(symbol elfSymbol) bool {
+	section := symbol.section.name
+	return symbol.kind != elf.STT_SECTION && symbol.size > 0 && !isNVIDIAInternal(symbol.name) &&
+		(strings.HasPrefix(section, ".nv.global") || section == ".nv.constant3")
+}
+
+// isNVIDIAInternal is true of string literals, the math library's tables and the like.
+func isNVIDIAInternal(name string) bool {
+	return strings.HasPrefix(name, "$") || strings.HasPrefix(name, "__unnamed_") || strings.HasPrefix(name, "__cudart_")
+}
+
+func cubinKernel(f *elfFile, name string) (Kernel, error) {
+	kernel := Kernel{Name: name}
+	info := f.section(".nv.info." + name)
+	if info == nil {
+		return kernel, errTruncated
+	}
+	for attribute, value := range cubinAttributes(info.data) {
+		switch attribute {
+		case attributeParam:
+			kernel.addCubinParam(value, int(le.Uint32(value[8:])>>18))
+		case attributeLargeParam:
+			kernel.addCubinParam(value, int(le.Uint16(value[8:])))
+		case attributeMaxThreads, attributeRequired:
+			kernel.MaxThreads = int(le.Uint32(value)) * int(le.Uint32(value[4:])) * int(le.Uint32(value[8:]))
+		}
+	}
+	slices.SortFunc(kernel.Params, func(a, b Param) int { return cmp.Compare(a.Offset, b.Offset) })
+	if shared := f.section(".nv.shared." + name); shared != nil {
+		kernel.StaticShared = int(shared.size)
+		if f.section(".nv.shared.reserved.0") != nil && f.kind == elf.ET_EXEC {
+			kernel.StaticShared = max(0, kernel.StaticShared-reservedShared)
+		}
+	}
+	return kernel, nil
+}
+
+func (k *Kernel) addCubinParam(record []byte, size int) {
+	param := Param{Offset: int(le.Uint16(record[6:])), Type: Type{Size: size}}
+	if size != pointerSize {
+		param.Kind = ByValue
+	}
+	k.Params = append(k.Params, param)
+}
+
+// cubinAttributes lists records of a format, an attribute, and either a 16-bit
+// value or the length of one that follows.
+func cubinAttributes(records []byte) iter.Seq2[byte, []byte] {
+	const formatSized = 4
+	return func(yield func(byte, []byte) bool) {
+		for len(records) > 0 {
+			format, attribute, value, rest := records[0], records[1], records[2:4:4], records[4:]
+			if format == formatSized {
+				value = span(rest, 0, uint64(le.Uint16(value)))
+				rest = rest[len(value):]
+			}
+			if !yield(attribute, value) {
+				return
+			}
+			records = rest
+		}
+	}
+}

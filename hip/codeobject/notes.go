@@ -1,0 +1,76 @@
+package codeobject
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Notes are what a compiler knows of a program and its output does not record.
+type Notes struct {
+	// Names maps name expressions to lowered names.
+	Names map[string]string `json:"names,omitempty"`
+	// Signatures maps the names of extern "C" kernels to their mangled types.
+	Signatures map[string]string `json:"signatures,omitempty"`
+}
+
+// An ELF image is followed by its notes: notesMagic, a 32-bit length and JSON.
+// A mark in the unused end of e_ident says so, since whoever has only a pointer
+// cannot look past the image to find out. PTX holds them in a comment.
+const (
+	notesMagic      = "hiploader notes 1\n"
+	notesHeaderSize = uint64(len(notesMagic) + 4)
+	notesMark       = "HLN"
+	notesMarkOffset = elf.EI_NIDENT - len(notesMark)
+	notesComment    = "// hiploader notes 1 "
+)
+
+// Annotate adds notes to an ELF or PTX image that has none. Other loaders
+// ignore them, and [Read] gives back the image without them.
+func Annotate(image []byte, notes Notes) (annotated []byte, err error) {
+	defer reportInvalid(&err)
+	if len(notes.Names)+len(notes.Signatures) == 0 {
+		return image, nil
+	}
+	text, err := json.Marshal(notes)
+	if err != nil {
+		return nil, err
+	}
+	if !hasMagic(image, elf.ELFMAG) {
+		return slices.Concat([]byte(notesComment), text, []byte("\n"), image), nil
+	}
+	f, err := parseELF(image)
+	if err != nil {
+		return nil, err
+	}
+	header := le.AppendUint32([]byte(notesMagic), uint32(len(text)))
+	annotated = slices.Concat(image[:f.size], header, text)
+	copy(annotated[notesMarkOffset:], notesMark)
+	return annotated, nil
+}
+
+func hasNotes(elfHeader []byte) bool { return hasMagic(elfHeader[notesMarkOffset:], notesMark) }
+
+// splitNotes parts an ELF image of the given size from its notes.
+func splitNotes(data []byte, size uint64) (image []byte, notes Notes, err error) {
+	if !hasNotes(data) {
+		return data, notes, nil
+	}
+	if !hasMagic(data[size:], notesMagic) {
+		return nil, notes, errTruncated
+	}
+	length := le.Uint32(data[size:][len(notesMagic):])
+	notes, err = parseNotes(span(data, size+notesHeaderSize, uint64(length)))
+	image = bytes.Clone(data[:size])
+	clear(image[notesMarkOffset:elf.EI_NIDENT])
+	return image, notes, err
+}
+
+func parseNotes(text []byte) (notes Notes, err error) {
+	if err := json.Unmarshal(text, &notes); err != nil {
+		return notes, fmt.Errorf("its notes are corrupt: %w", err)
+	}
+	return notes, nil
+}
