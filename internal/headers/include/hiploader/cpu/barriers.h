@@ -1,0 +1,151 @@
+// The ways in which a thread waits for others, or ends the launch.
+#pragma once
+#pragma GCC system_header
+
+#include "fibers.h"
+
+namespace __hiploader {
+
+__HIPLOADER_OPAQUE Switch arrive_at_barrier(Site site, bool vote, bool whole_grid) {
+  Scheduler& s = fibers();
+  Barrier& barrier = s.barrier;
+  if (!barrier.arrived++) {
+    barrier.site = site;
+    barrier.whole_grid = whole_grid;
+  } else if (barrier.site.line != site.line || barrier.whole_grid != whole_grid) {
+    fail(Failure::divergence, "it waits at %s:%d, but other threads of the block wait at %s:%d", site.file, site.line,
+         barrier.site.file, barrier.site.line);
+  }
+  barrier.votes += vote;
+  s.warps[s.warp].at_barrier |= running_lane(s);
+  return next_fiber(s);
+}
+
+// A barrier that returns how many of the block's live threads voted true.
+__HIPLOADER_INLINE int barrier_count(bool vote, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  suspend(arrive_at_barrier({file, line}, vote, false));
+  return scheduler->barrier.result;
+}
+
+__HIPLOADER_INLINE bool cooperative() { return scheduler->launch->cooperative; }
+
+// Each block of a cooperative launch has a worker of its own, which waits here.
+inline void meet_other_blocks(Scheduler& s) {
+  constexpr int wait_private = 128, wake_private = 129;
+  Launch& launch = *s.launch;
+  unsigned* generation = &launch.grid_generation;
+  const unsigned entered = __atomic_load_n(generation, __ATOMIC_ACQUIRE);
+  if (__atomic_add_fetch(&launch.grid_arrived, 1, __ATOMIC_ACQ_REL) == launch.blocks) {
+    __atomic_store_n(&launch.grid_arrived, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(generation, entered + 1, __ATOMIC_RELEASE);
+    libc::__hiploader_syscall(futex_call, generation, wake_private, __INT_MAX__);
+    return;
+  }
+  for (;;) {
+    const unsigned left = __atomic_load_n(&launch.grid_left, __ATOMIC_ACQUIRE);
+    if (__atomic_load_n(generation, __ATOMIC_ACQUIRE) != entered) return;
+    if (__atomic_load_n(launch.stop, __ATOMIC_ACQUIRE)) fail(Failure::none);
+    if (left)
+      fail(Failure::divergence, "it waits at the grid barrier at %s:%d, but other blocks have ended",
+           s.barrier.site.file, s.barrier.site.line);
+    const long ten_milliseconds[] = {0, 10000000};
+    libc::__hiploader_syscall(futex_call, generation, wait_private, entered, ten_milliseconds);
+  }
+}
+
+__HIPLOADER_INLINE void grid_barrier(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  if (!cooperative()) fail(Failure::misuse, "the grid barrier at %s:%d needs a cooperative launch", file, line);
+  scheduler->meet_grid = meet_other_blocks;
+  suspend(arrive_at_barrier({file, line}, false, true));
+}
+
+// Runs when no lane of the warp can go on, and reports whether some now can.
+inline bool meet_lanes(Scheduler& s, Warp& warp) {
+  // A lane that yields is most likely on its way, but may be spinning on those that wait.
+  constexpr unsigned most_rounds_waited = 1000;
+  Fiber* lanes = &s.fibers[s.warp * warpSize];
+  auto release = [&](LaneMask group) {
+    warp.exchanging &= ~group;
+    warp.ready |= group;
+#pragma GCC unroll 1
+    for (LaneMask rest = group; rest; rest &= rest - 1) {
+      const int lane = __builtin_ctzll(rest);
+      warp.exchanged[lane] = warp.offered[lane];
+      lanes[lane].mask = group;
+    }
+  };
+
+  LaneMask named = 0, earliest = 0;
+  int earliest_site = __INT_MAX__;
+#pragma GCC unroll 1
+  for (LaneMask rest = warp.exchanging; rest; rest &= rest - 1) {
+    const int site = lanes[__builtin_ctzll(rest)].site;
+    if (!site) named |= rest & -rest;
+    else if (site < earliest_site) earliest = rest & -rest, earliest_site = site;
+    else if (site == earliest_site) earliest |= rest & -rest;
+  }
+  for (LaneMask rest = named; rest; rest &= rest - 1) {
+    const LaneMask lane = rest & -rest, group = (lanes[__builtin_ctzll(rest)].mask | lane) & warp.live;
+    if (group & ~(named & warp.exchanging)) continue;
+    LaneMask agreed = group;
+#pragma GCC unroll 1
+    for (LaneMask others = group; others; others &= others - 1)
+      agreed &= lanes[__builtin_ctzll(others)].mask | (others & -others);
+    if (agreed != group) continue;  // some are in an exchange with other partners
+    release(group);
+    rest = (rest & ~group) | lane;
+  }
+  if (!warp.ready && earliest && (!warp.yielded || ++s.patience > most_rounds_waited)) {
+    s.patience = 0;
+    release(earliest);
+  }
+  return warp.ready;
+}
+
+__HIPLOADER_OPAQUE Switch arrive_at_exchange(LaneMask mask, unsigned long long value, int site) {
+  Scheduler& s = fibers();
+  Warp& warp = s.warps[s.warp];
+  s.meet = meet_lanes;
+  s.running->mask = mask;
+  s.running->site = site;
+  warp.offered[(unsigned)(s.running - s.fibers) % warpSize] = value;
+  warp.exchanging |= running_lane(s);
+  return next_fiber(s);
+}
+
+struct Lanes {
+  LaneMask present;
+  const unsigned long long* value;  // by lane, until this thread next waits
+};
+
+// Shows value to other lanes of the warp. With site 0 those are the live lanes
+// of mask. Otherwise they are the lanes at the same site, lower sites going first.
+__HIPLOADER_INLINE Lanes exchange(LaneMask mask, unsigned long long value, int site) {
+  Scheduler& s = *scheduler;
+  suspend(arrive_at_exchange(mask, value, site));
+  return {s.running->mask, s.warps[s.warp].exchanged};
+}
+
+// Lets the block's other threads run.
+__HIPLOADER_OPAQUE void yield() {
+  if (!in_kernel()) return;
+  Scheduler& s = fibers();
+  if (__atomic_load_n(s.launch->stop, __ATOMIC_RELAXED)) fail(Failure::none);
+  s.warps[s.warp].yielded |= running_lane(s);
+  suspend(next_fiber(s));
+}
+
+[[noreturn]] inline void assert_fail(const char* expression, const char* file, int line, const char*) {
+  fail(Failure::assertion, "assertion `%s` failed at %s:%d", expression, file, line);
+}
+
+[[noreturn]] inline void trap(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  if (!in_kernel()) __builtin_trap();
+  fail(Failure::trap, "trap at %s:%d", file, line);
+}
+
+}  // namespace __hiploader
+
+__HIPLOADER_INLINE void __syncthreads(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  __hiploader::suspend(__hiploader::arrive_at_barrier({file, line}, false, false));
+}

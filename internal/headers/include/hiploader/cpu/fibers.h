@@ -1,0 +1,179 @@
+// A block's threads run one after another in a plain loop until one of them has
+// to wait for another. Only then do the rest of them get stacks of their own.
+//
+// Warps take turns. A turn lasts until none of the warp's lanes can go on.
+#pragma once
+#pragma GCC system_header
+
+#include "context.h"
+
+namespace __hiploader {
+
+struct Fiber {
+  Context context;
+  uint3 index;
+  int site;       // of the exchange that it waits at; 0 if it named its partners
+  LaneMask mask;  // those partners, and then the lanes that it met
+};
+
+struct Warp {
+  LaneMask live, ready, yielded, exchanging, at_barrier;
+  unsigned long long offered[warpSize], exchanged[warpSize];
+};
+
+struct Site {
+  const char* file;
+  int line;
+};
+
+struct Barrier {
+  Site site;
+  bool whole_grid;
+  unsigned arrived, votes, result;
+};
+
+struct Scheduler {
+  Launch* launch;
+  Worker* worker;
+  Context caller;
+
+  void (*loop)(const void* body);
+  const void* body;
+  bool all_must_meet;  // the end of body is a barrier, and no thread returns early
+
+  Fiber *running, *looping;  // looping keeps the stack that the plain loop ran on
+  unsigned warp, warp_count, live, patience;
+  Barrier barrier;
+  // Set by the first use of each, so that other kernels need not compile them.
+  bool (*meet)(Scheduler&, Warp&);
+  void (*meet_grid)(Scheduler&);
+  void (*finish)();
+
+  Warp warps[max_threads / warpSize];
+  Fiber fibers[max_threads];
+};
+
+// Abandons the launch. The caller has filled in the worker's detail.
+[[noreturn]] __attribute__((cold)) __HIPLOADER_OPAQUE void fail(Failure failure) {
+  Worker& worker = *scheduler->worker;
+  worker.failure = failure;
+  worker.block = {blockIdx.x, blockIdx.y, blockIdx.z};
+  worker.thread = {threadIdx.x, threadIdx.y, threadIdx.z};
+  __atomic_store_n(scheduler->launch->stop, 1, __ATOMIC_RELEASE);
+  Context abandoned;
+  switch_context(&abandoned, &scheduler->caller);
+  __builtin_unreachable();
+}
+
+template <class... Values>
+[[noreturn]] __HIPLOADER_INLINE void fail(Failure failure, const char* format, Values... values) {
+  __builtin_snprintf(scheduler->worker->detail, sizeof(Worker::detail), format, values...);
+  fail(failure);
+}
+
+// Runs when every warp has had its turn. It reports whether any thread is left.
+__HIPLOADER_OPAQUE bool end_round(Scheduler& s) {
+  if (!s.live) return false;
+  Barrier& barrier = s.barrier;
+  const bool complete = barrier.arrived == s.live;
+  LaneMask woken = 0;
+#pragma GCC unroll 1
+  for (Warp* warp = s.warps; warp != s.warps + s.warp_count; ++warp) {
+    LaneMask& waiting = complete ? warp->at_barrier : warp->yielded;
+    woken |= warp->ready = waiting;
+    waiting = 0;
+  }
+  if (!woken)
+    fail(Failure::divergence, "%u of %u live threads wait at a warp operation for lanes that cannot reach it",
+         s.live - barrier.arrived, s.live);
+  if (complete) {
+    const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+    if (s.all_must_meet && s.live != threads)
+      fail(Failure::divergence, "only %u of %u threads reach the barrier at %s:%d", s.live, threads, barrier.site.file,
+           barrier.site.line);
+    if (barrier.whole_grid) s.meet_grid(s);
+    barrier.result = barrier.votes;
+    barrier.arrived = barrier.votes = 0;
+  }
+  return true;
+}
+
+struct Switch {
+  Context *from, *to;
+};
+
+// Picks the thread that follows the running one, which waits or has ended.
+__HIPLOADER_OPAQUE Switch next_fiber(Scheduler& s) {
+  Fiber *from = s.running, *to = s.looping;
+  for (;;) {
+    Warp& warp = s.warps[s.warp];
+    if (warp.ready) {
+      to = &s.fibers[s.warp * warpSize + __builtin_ctzll(warp.ready)];
+      warp.ready &= warp.ready - 1;
+      break;
+    }
+    if (warp.exchanging && s.meet(s, warp)) continue;
+    if (++s.warp < s.warp_count) continue;
+    s.warp = 0;
+    if (!end_round(s)) break;
+  }
+  s.running = to;
+  threadIdx = {to->index.x, to->index.y, to->index.z};
+  return {&from->context, &to->context};
+}
+
+__HIPLOADER_INLINE void suspend(Switch next) { switch_context(next.from, next.to); }
+
+__HIPLOADER_INLINE LaneMask running_lane(Scheduler& s) { return 1ull << (unsigned)(s.running - s.fibers) % warpSize; }
+
+// Returns only on the looping fiber, once all threads have ended.
+__HIPLOADER_OPAQUE void end_fiber() {
+  Scheduler& s = *scheduler;
+  s.warps[s.warp].live &= ~running_lane(s);
+  --s.live;
+  suspend(next_fiber(s));
+}
+
+inline void fiber_main() {
+  scheduler->loop(scheduler->body);
+  end_fiber();
+  __builtin_unreachable();
+}
+
+// The threads before the running one have ended, and those after it have not begun.
+__HIPLOADER_OPAQUE void start_fibers(Scheduler& s) {
+  const unsigned first = thread_rank(), threads = blockDim.x * blockDim.y * blockDim.z;
+  on_fibers = true;
+  s.finish = end_fiber;
+  s.running = s.looping = &s.fibers[first];
+  s.live = threads - first;
+  s.warp = first / warpSize;
+  s.warp_count = (threads + warpSize - 1) / warpSize;
+  s.patience = s.barrier.arrived = s.barrier.votes = 0;
+#pragma GCC unroll 1
+  for (Warp* warp = s.warps; warp != s.warps + s.warp_count; ++warp)
+    warp->live = warp->ready = warp->yielded = warp->exchanging = warp->at_barrier = 0;
+
+  // The loop's stack may be deep: it holds the variables that outlive a barrier.
+  char* top = (char*)((unsigned long)__builtin_frame_address(0) & -64ul);
+  uint3 index = {threadIdx.x, threadIdx.y, threadIdx.z};
+#pragma GCC unroll 1
+  for (unsigned rank = first; rank < threads; ++rank, top -= stack_bytes) {
+    Warp& warp = s.warps[rank / warpSize];
+    warp.ready = warp.live |= 1ull << rank % warpSize;
+    s.fibers[rank].index = index;
+    if (rank != first) s.fibers[rank].context = new_context(top, fiber_main);
+    if (++index.x < blockDim.x) continue;
+    index.x = 0;
+    if (++index.y == blockDim.y) index = {0, 0, index.z + 1};
+  }
+  s.warps[s.warp].ready &= ~running_lane(s);
+}
+
+__HIPLOADER_INLINE Scheduler& fibers() {
+  Scheduler& s = *scheduler;
+  if (__builtin_expect(!on_fibers, 0)) start_fibers(s);
+  return s;
+}
+
+}  // namespace __hiploader
