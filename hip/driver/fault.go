@@ -31,7 +31,7 @@ type Fault struct {
 	// mode, else those launched since the last successful wait.
 	Launches []string
 
-	Cause error // the context's error, for a Timeout
+	Cause error `json:"-"` // the context's error, for a Timeout
 }
 
 // Frame is one call on a native stack.
@@ -44,3 +44,12 @@ type Frame struct {
 
 func (f *Fault) Error() string { return string(f.Kind) + ": " + f.Message }
 func (f *Fault) Unwrap() error { return f.Cause }
+
+// Valid reports whether k is one of the kinds above.
+func (k FaultKind) Valid() bool {
+	switch k {
+	case Crash, Exit, Timeout, MemoryExhausted, OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,36 @@
+// Package spans finds which of many address ranges holds an address.
+package spans
+
+import "github.com/google/btree"
+
+type entry[V any] struct {
+	start, end uint64
+	value      V
+}
+
+// Index holds ranges that do not overlap. It is not safe for concurrent use.
+type Index[V any] struct{ tree *btree.BTreeG[entry[V]] }
+
+// New makes an empty Index.
+func New[V any]() Index[V] {
+	return Index[V]{btree.NewG(16, func(a, b entry[V]) bool { return a.start < b.start })}
+}
+
+// Add records a range.
+func (x Index[V]) Add(start uint64, bytes int, value V) {
+	x.tree.ReplaceOrInsert(entry[V]{start, start + uint64(bytes), value})
+}
+
+// Remove forgets the range that begins at start.
+func (x Index[V]) Remove(start uint64) { x.tree.Delete(entry[V]{start: start}) }
+
+// Find returns the range that holds all the bytes at address.
+func (x Index[V]) Find(address uint64, bytes int) (value V, ok bool) {
+	x.tree.DescendLessOrEqual(entry[V]{start: address}, func(e entry[V]) bool {
+		if address <= e.end && uint64(bytes) <= e.end-address {
+			value, ok = e.value, true
+		}
+		return false
+	})
+	return value, ok
+}

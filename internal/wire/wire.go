@@ -1,0 +1,109 @@
+// Package wire keeps the identity of the driver's errors across gRPC.
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+const (
+	maxRequestBytes = 1<<31 - 1 // code objects travel whole
+	maxReplyBytes   = 64 << 20  // a plugin must not fill the host's memory
+)
+
+// ServerOptions are for a plugin's gRPC server.
+func ServerOptions() []grpc.ServerOption {
+	return []grpc.ServerOption{
+		grpc.MaxRecvMsgSize(maxRequestBytes),
+		grpc.ChainUnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			reply, err := handle(ctx, request)
+			return reply, Encode(err)
+		}),
+	}
+}
+
+// DialOptions are for the host's connection to a plugin.
+func DialOptions() []grpc.DialOption {
+	return []grpc.DialOption{
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes), grpc.MaxCallSendMsgSize(maxRequestBytes)),
+		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			return Decode(invoke(ctx, method, request, reply, conn, options...))
+		}),
+	}
+}
+
+// envelope is a handler's error: its whole text, and the typed error within, if any.
+type envelope struct {
+	Text        string
+	Fault       *driver.Fault
+	Unavailable *driver.UnavailableError
+	Compile     *driver.CompileError
+	Refusal     *driver.Error
+}
+
+func (e *envelope) Error() string { return e.Text }
+
+func (e *envelope) Unwrap() error {
+	switch {
+	case e.Fault != nil:
+		return e.Fault
+	case e.Unavailable != nil:
+		return e.Unavailable
+	case e.Compile != nil:
+		return e.Compile
+	case e.Refusal != nil:
+		return e.Refusal
+	}
+	return nil
+}
+
+// Encode turns a handler's error into a gRPC status.
+func Encode(err error) error {
+	if _, isStatus := status.FromError(err); isStatus {
+		return err
+	}
+	sent := envelope{Text: err.Error()}
+	_ = errors.As(err, &sent.Fault) || errors.As(err, &sent.Unavailable) ||
+		errors.As(err, &sent.Compile) || errors.As(err, &sent.Refusal)
+	body, err := json.Marshal(sent)
+	if err != nil {
+		return err
+	}
+	firstLine, _, _ := strings.Cut(sent.Text, "\n")
+	detailed, err := status.New(codes.Unknown, strings.ToValidUTF8(firstLine, "?")).WithDetails(wrapperspb.Bytes(body))
+	if err != nil {
+		return err
+	}
+	return detailed.Err()
+}
+
+// Decode undoes Encode. Any other error, such as a broken connection, stays a status.
+func Decode(err error) error {
+	for _, detail := range status.Convert(err).Details() {
+		body, ok := detail.(*wrapperspb.BytesValue)
+		if !ok {
+			continue
+		}
+		var received envelope
+		if json.Unmarshal(body.GetValue(), &received) != nil || received.Fault != nil && !received.Fault.Kind.Valid() {
+			return &driver.Fault{Kind: driver.Protocol, Message: "the plugin sent a malformed error"}
+		}
+		return &received
+	}
+	return err
+}
+
+// Answered reports whether err came from a handler, rather than from the connection.
+func Answered(err error) bool {
+	_, isStatus := status.FromError(err)
+	return !isStatus
+}
