@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -36,4 +38,9 @@ func ReadSource(path string) (string, error) {
 		return "", fmt.Errorf("%s is not text: it holds a NUL byte", path)
 	}
 	return lineEnds.Replace(text), nil
+}
+
+// IsSource reports whether a file's name is that of C, C++, HIP or CUDA source.
+func IsSource(path string) bool {
+	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".hip", ".cu"}, strings.ToLower(filepath.Ext(path)))
 }

@@ -1,0 +1,70 @@
+// Package array makes and compares arrays of numbers whose type is known only
+// at run time. It works a chunk at a time, on several cores, so an array of any
+// size needs a few megabytes of memory.
+package array
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	chunkLen   = 1 << 18 // elements that are read at once
+	blockLen   = 1 << 10 // elements that are decoded at once
+	maxWorkers = 8       // more gain nothing: memory is the limit
+)
+
+// Array is a source of little-endian elements in C order.
+type Array struct {
+	Type  Type
+	Shape Shape
+	// Read fills dst, from element first on. It is safe from any goroutine.
+	Read func(dst []byte, first int) error
+}
+
+// Bytes is the size of all elements.
+func (a Array) Bytes() int { return a.Shape.Len() * a.Type.Size }
+
+// Each passes every chunk to use, several at once and in any order.
+func (a Array) Each(ctx context.Context, use func(chunk []byte, first int) error) error {
+	count := a.Shape.Len()
+	visit := func(first int) error { return a.visit(first, min(chunkLen, count-first), use) }
+	if count > 0 && count <= chunkLen {
+		return visit(0)
+	}
+	workers, stopped := errgroup.WithContext(ctx)
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	for first := 0; first < count && stopped.Err() == nil; first += chunkLen {
+		workers.Go(func() error { return visit(first) })
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+var chunks = sync.Pool{New: func() any { return new([]uint64) }}
+
+func (a Array) visit(first, count int, use func(chunk []byte, first int) error) error {
+	words := chunks.Get().(*[]uint64)
+	defer chunks.Put(words)
+	size := count * a.Type.Size
+	if len(*words)*8 < size {
+		*words = make([]uint64, size/8+1)
+	}
+	chunk := View[byte](*words)[:size]
+	if err := a.Read(chunk, first); err != nil {
+		return err
+	}
+	return use(chunk, first)
+}
+
+// View reinterprets the memory of a slice of plain numbers.
+func View[To, From any](s []From) []To {
+	bytes := len(s) * int(unsafe.Sizeof(*new(From)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), bytes/int(unsafe.Sizeof(*new(To))))
+}
