@@ -29,11 +29,7 @@ const maxNameWidth = 40
 
 // Step writes one step.
 func (p *Printer) Step(w io.Writer, s *Step) {
-	var text string
-	if s.Device != nil {
-		text = p.device(*s.Device)
-	}
-	text += p.line(s)
+	text := p.line(s)
 	if !p.Many || p.Verbose && s.Status == Pass {
 		text += indent(explain(s, true))
 	}
@@ -43,7 +39,7 @@ func (p *Printer) Step(w io.Writer, s *Step) {
 // Summary ends the output.
 func (p *Printer) Summary(w io.Writer, r *Report) {
 	for _, d := range r.allDevices() {
-		io.WriteString(w, p.device(d))
+		p.Device(w, d)
 	}
 	counts := map[Status]int{}
 	for i := range r.Steps {
@@ -69,13 +65,13 @@ func (p *Printer) Summary(w io.Writer, r *Report) {
 	fmt.Fprintf(w, "%s %s in %s%s\n", p.paint(colorOf(r.Status), strings.ToUpper(string(r.Status))+":"), tally(counts, r.NotRun), duration(r.Seconds), shardOf(r.Suite))
 }
 
-// device introduces d, the first time that it is seen.
-func (p *Printer) device(d driver.Info) string {
+// Device introduces d, unless it has done so before.
+func (p *Printer) Device(w io.Writer, d driver.Info) {
 	if slices.Contains(p.devices, d) {
-		return ""
+		return
 	}
 	p.devices = append(p.devices, d)
-	return fmt.Sprintf("%s %s\n", p.paint(bold, Line(fmt.Sprintf("%s device %d:", d.Backend, d.Ordinal))), Line(d.Name+" ("+d.Arch+")"))
+	fmt.Fprintf(w, "%s %s\n", p.paint(bold, Line(fmt.Sprintf("%s device %d:", d.Backend, d.Ordinal))), Line(d.Name+" ("+d.Arch+")"))
 }
 
 func (p *Printer) line(s *Step) string {
