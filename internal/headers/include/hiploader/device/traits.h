@@ -1,43 +1,61 @@
 // The few type traits that device code needs, without the cost of <type_traits>.
 #pragma once
 
+// Starts a library function. Being a template, it costs little until it is called, and gives way
+// to a function of the same name that the user or a newer C library defines.
+#define __HIPLOADER_FUNCTION template <int = 0> inline
+
+// Starts a definition that takes the place of calls to a C library function.
+#define __HIPLOADER_REPLACEMENT extern "C" inline __attribute__((__gnu_inline__, __always_inline__, __artificial__))
+
+// Default parameters that name the caller's line.
+#define __HIPLOADER_CALL_SITE const char *file = __builtin_FILE(), int line = __builtin_LINE()
+
 namespace __hip_internal {
 
-template <class T, T V> struct integral_constant {
-  static constexpr T value = V;
-  using value_type = T;
+template <class Type, Type Value> struct integral_constant {
+  static constexpr Type value = Value;
+  using value_type = Type;
   using type = integral_constant;
-  constexpr operator T() const { return V; }
-  constexpr T operator()() const { return V; }
+  constexpr operator Type() const { return Value; }
+  constexpr Type operator()() const { return Value; }
 };
-template <class T, T V> constexpr T integral_constant<T, V>::value;
 using true_type = integral_constant<bool, true>;
 using false_type = integral_constant<bool, false>;
 
-template <class A, class B> struct is_same : false_type {};
-template <class A> struct is_same<A, A> : true_type {};
+template <class Left, class Right> struct is_same : false_type {};
+template <class Type> struct is_same<Type, Type> : true_type {};
 
-template <bool Condition, class T = void> struct enable_if {};
-template <class T> struct enable_if<true, T> { using type = T; };
+template <bool Condition, class Type = void> struct enable_if {};
+template <class Type> struct enable_if<true, Type> { using type = Type; };
 
 template <bool Condition, class Then, class Else> struct conditional { using type = Then; };
 template <class Then, class Else> struct conditional<false, Then, Else> { using type = Else; };
 
-template <class T, class... Set> struct is_one_of : false_type {};
-template <class T, class First, class... Rest>
-struct is_one_of<T, First, Rest...> : integral_constant<bool, is_same<T, First>::value || is_one_of<T, Rest...>::value> {};
+template <class Type, class... Set> struct is_one_of : false_type {};
+template <class Type, class First, class... Rest>
+struct is_one_of<Type, First, Rest...> : is_one_of<Type, Rest...> {};
+template <class Type, class... Rest> struct is_one_of<Type, Type, Rest...> : true_type {};
 
-template <class T>
-struct is_integral : is_one_of<T, bool, char, signed char, unsigned char, wchar_t, char16_t, char32_t, short, unsigned short,
-                               int, unsigned, long, unsigned long, long long, unsigned long long> {};
-template <class T> struct is_floating_point : is_one_of<T, float, double, long double> {};
-template <class T> struct is_arithmetic : integral_constant<bool, is_integral<T>::value || is_floating_point<T>::value> {};
+template <class Type>
+struct is_integral : is_one_of<Type, int, unsigned, long, unsigned long, long long, unsigned long long, short,
+                               unsigned short, char, signed char, unsigned char, bool, wchar_t, char16_t, char32_t> {};
+template <class Type> struct is_floating_point : is_one_of<Type, float, double, long double> {};
+template <class Type>
+struct is_arithmetic : integral_constant<bool, is_floating_point<Type>::value || is_integral<Type>::value> {};
 
-template <class T, bool = is_arithmetic<T>::value> struct is_signed : false_type {};
-template <class T> struct is_signed<T, true> : integral_constant<bool, (T(-1) < T(0))> {};
+template <class Type, bool = is_arithmetic<Type>::value> struct is_signed : false_type {};
+template <class Type> struct is_signed<Type, true> : integral_constant<bool, (Type(-1) < Type(0))> {};
 
-// A parameter of type given<T> takes T from the other parameters, and converts its argument.
-template <class T> using given = typename enable_if<true, T>::type;
+}  // namespace __hip_internal
+
+namespace __hiploader {
+
+// Type, in overloads for which Trait holds.
+template <class Trait, class Type> using if_true = typename __hip_internal::enable_if<Trait::value, Type>::type;
+
+// A parameter of type given<Type> takes Type from the other parameters, and converts its argument.
+template <class Type> using given = typename __hip_internal::enable_if<true, Type>::type;
 
 template <class To, class From> inline To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From), "the types differ in size");
@@ -46,4 +64,4 @@ template <class To, class From> inline To bit_cast(const From& from) {
   return to;
 }
 
-}  // namespace __hip_internal
+}  // namespace __hiploader

@@ -1,0 +1,148 @@
+// The C math library, with the overloads that a GPU has in the global namespace. <cmath> alone
+// takes longer to read than a small kernel takes to compile.
+#pragma once
+
+#include "libc.h"
+
+#ifndef INFINITY
+#define INFINITY (__builtin_inff())
+#define NAN (__builtin_nanf(""))
+#define HUGE_VAL (__builtin_huge_val())
+#define HUGE_VALF (__builtin_huge_valf())
+#endif
+
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+
+namespace __hiploader {
+// Result, in overloads that only a float selects. An integer still finds the double function.
+template <class Real, class Result = float> using if_float = if_true<__hip_internal::is_same<Real, float>, Result>;
+template <class Real, class Result> using if_real = if_true<__hip_internal::is_floating_point<Real>, Result>;
+}  // namespace __hiploader
+
+// Declares name and namef, whose parameters and arguments are written in terms of Real, x, y and z.
+#define __HIPLOADER_MATH(Result, name, parameters, arguments)                 \
+  extern "C" Result(double) name parameters(double) __HIPLOADER_NOTHROW;      \
+  extern "C" Result(float) name##f parameters(float) __HIPLOADER_NOTHROW;     \
+  template <class Real> inline __hiploader::if_float<Real, Result(float)> name parameters(Real) { return name##f arguments; }
+#define __HIPLOADER_REAL(Real) Real
+#define __HIPLOADER_INT(Real) int
+#define __HIPLOADER_LONG(Real) long
+#define __HIPLOADER_LONG_LONG(Real) long long
+#define __HIPLOADER_X(Real) (Real x)
+#define __HIPLOADER_X_Y(Real) (Real x, Real y)
+#define __HIPLOADER_X_Y_Z(Real) (Real x, Real y, Real z)
+#define __HIPLOADER_X_INT(Real) (Real x, int y)
+#define __HIPLOADER_X_LONG(Real) (Real x, long y)
+#define __HIPLOADER_X_OUT(Real) (Real x, Real* y)
+#define __HIPLOADER_X_INT_OUT(Real) (Real x, int* y)
+#define __HIPLOADER_X_Y_INT_OUT(Real) (Real x, Real y, int* z)
+#define __HIPLOADER_UNARY(name) __HIPLOADER_MATH(__HIPLOADER_REAL, name, __HIPLOADER_X, (x))
+#define __HIPLOADER_BINARY(name) __HIPLOADER_MATH(__HIPLOADER_REAL, name, __HIPLOADER_X_Y, (x, y))
+
+__HIPLOADER_UNARY(sin) __HIPLOADER_UNARY(cos) __HIPLOADER_UNARY(tan)
+__HIPLOADER_UNARY(asin) __HIPLOADER_UNARY(acos) __HIPLOADER_UNARY(atan)
+__HIPLOADER_UNARY(sinh) __HIPLOADER_UNARY(cosh) __HIPLOADER_UNARY(tanh)
+__HIPLOADER_UNARY(asinh) __HIPLOADER_UNARY(acosh) __HIPLOADER_UNARY(atanh)
+__HIPLOADER_UNARY(exp) __HIPLOADER_UNARY(exp2) __HIPLOADER_UNARY(exp10) __HIPLOADER_UNARY(expm1)
+__HIPLOADER_UNARY(log) __HIPLOADER_UNARY(log2) __HIPLOADER_UNARY(log10) __HIPLOADER_UNARY(log1p) __HIPLOADER_UNARY(logb)
+__HIPLOADER_UNARY(sqrt) __HIPLOADER_UNARY(cbrt) __HIPLOADER_UNARY(fabs)
+__HIPLOADER_UNARY(erf) __HIPLOADER_UNARY(erfc) __HIPLOADER_UNARY(lgamma) __HIPLOADER_UNARY(tgamma)
+__HIPLOADER_UNARY(j0) __HIPLOADER_UNARY(j1) __HIPLOADER_UNARY(y0) __HIPLOADER_UNARY(y1)
+__HIPLOADER_UNARY(floor) __HIPLOADER_UNARY(ceil) __HIPLOADER_UNARY(trunc) __HIPLOADER_UNARY(round)
+__HIPLOADER_UNARY(rint) __HIPLOADER_UNARY(nearbyint)
+__HIPLOADER_BINARY(pow) __HIPLOADER_BINARY(atan2) __HIPLOADER_BINARY(hypot)
+__HIPLOADER_BINARY(fmin) __HIPLOADER_BINARY(fmax) __HIPLOADER_BINARY(fdim)
+__HIPLOADER_BINARY(fmod) __HIPLOADER_BINARY(remainder) __HIPLOADER_BINARY(copysign) __HIPLOADER_BINARY(nextafter)
+__HIPLOADER_MATH(__HIPLOADER_REAL, fma, __HIPLOADER_X_Y_Z, (x, y, z))
+__HIPLOADER_MATH(__HIPLOADER_REAL, ldexp, __HIPLOADER_X_INT, (x, y))
+__HIPLOADER_MATH(__HIPLOADER_REAL, scalbn, __HIPLOADER_X_INT, (x, y))
+__HIPLOADER_MATH(__HIPLOADER_REAL, scalbln, __HIPLOADER_X_LONG, (x, y))
+__HIPLOADER_MATH(__HIPLOADER_REAL, modf, __HIPLOADER_X_OUT, (x, y))
+__HIPLOADER_MATH(__HIPLOADER_REAL, frexp, __HIPLOADER_X_INT_OUT, (x, y))
+__HIPLOADER_MATH(__HIPLOADER_REAL, remquo, __HIPLOADER_X_Y_INT_OUT, (x, y, z))
+__HIPLOADER_MATH(__HIPLOADER_INT, ilogb, __HIPLOADER_X, (x))
+__HIPLOADER_MATH(__HIPLOADER_LONG, lrint, __HIPLOADER_X, (x))
+__HIPLOADER_MATH(__HIPLOADER_LONG, lround, __HIPLOADER_X, (x))
+__HIPLOADER_MATH(__HIPLOADER_LONG_LONG, llrint, __HIPLOADER_X, (x))
+__HIPLOADER_MATH(__HIPLOADER_LONG_LONG, llround, __HIPLOADER_X, (x))
+
+extern "C" {
+double jn(int, double) __HIPLOADER_NOTHROW;
+float jnf(int, float) __HIPLOADER_NOTHROW;
+double yn(int, double) __HIPLOADER_NOTHROW;
+float ynf(int, float) __HIPLOADER_NOTHROW;
+double nan(const char*) __HIPLOADER_NOTHROW;
+float nanf(const char*) __HIPLOADER_NOTHROW;
+void sincos(double, double*, double*) __HIPLOADER_NOTHROW;
+void sincosf(float, float*, float*) __HIPLOADER_NOTHROW;
+}
+__HIPLOADER_FUNCTION void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+
+template <class Real> inline __hiploader::if_real<Real, bool>(isnan)(Real x) { return __builtin_isnan(x); }
+template <class Real> inline __hiploader::if_real<Real, bool>(isinf)(Real x) { return __builtin_isinf(x); }
+template <class Real> inline __hiploader::if_real<Real, bool>(isfinite)(Real x) { return __builtin_isfinite(x); }
+template <class Real> inline __hiploader::if_real<Real, bool>(signbit)(Real x) { return __builtin_signbit(x); }
+
+template <class Real> inline __hiploader::if_real<Real, Real> abs(Real x) { return fabs(x); }
+template <class Long>
+inline __hiploader::if_true<__hip_internal::is_one_of<Long, long, long long>, Long> abs(Long x) { return llabs(x); }
+
+namespace __hiploader {
+
+// A number wins over a NaN, and -0 is less than +0. Unlike the C library's, these vectorise.
+template <class Real> inline if_real<Real, Real> lesser(Real x, Real y) {
+  return (x < y) | (y != y) | ((x == y) & (copysign(Real(1), x) < 0)) ? x : y;
+}
+template <class Real> inline if_real<Real, Real> greater(Real x, Real y) {
+  return (x > y) | (y != y) | ((x == y) & (copysign(Real(1), x) > 0)) ? x : y;
+}
+template <class Integer> inline if_true<__hip_internal::is_integral<Integer>, Integer> lesser(Integer x, Integer y) {
+  return x < y ? x : y;
+}
+template <class Integer> inline if_true<__hip_internal::is_integral<Integer>, Integer> greater(Integer x, Integer y) {
+  return x > y ? x : y;
+}
+
+template <class Left, class Right, bool = __hip_internal::is_arithmetic<Left>::value && __hip_internal::is_arithmetic<Right>::value>
+struct Promoted {};
+template <class Left, class Right> struct Promoted<Left, Right, true> { using type = decltype(Left() + Right()); };
+
+}  // namespace __hiploader
+
+// The overloads of one type win over std::min and std::max, which treat NaN differently. None
+// starts with a type parameter, so min<long>(a, b) is always std's.
+#define __HIPLOADER_EXTREMUM(name, choose)                                                                         \
+  __HIPLOADER_REPLACEMENT float f##name##f(float x, float y) __HIPLOADER_NOTHROW { return choose(x, y); }          \
+  __HIPLOADER_REPLACEMENT double f##name(double x, double y) __HIPLOADER_NOTHROW { return choose(x, y); }          \
+  __HIPLOADER_FUNCTION int(name)(int x, int y) { return choose(x, y); }                                            \
+  __HIPLOADER_FUNCTION unsigned(name)(unsigned x, unsigned y) { return choose(x, y); }                             \
+  __HIPLOADER_FUNCTION float(name)(float x, float y) { return choose(x, y); }                                      \
+  __HIPLOADER_FUNCTION double(name)(double x, double y) { return choose(x, y); }                                   \
+  template <int = 0, class Left, class Right, class Both = typename __hiploader::Promoted<Left, Right>::type>      \
+  inline Both(name)(Left x, Right y) { return choose(Both(x), Both(y)); }                                          \
+  __HIPLOADER_FUNCTION unsigned u##name(unsigned x, unsigned y) { return choose(x, y); }                           \
+  __HIPLOADER_FUNCTION long long ll##name(long long x, long long y) { return choose(x, y); }                       \
+  __HIPLOADER_FUNCTION unsigned long long ull##name(unsigned long long x, unsigned long long y) { return choose(x, y); }
+__HIPLOADER_EXTREMUM(min, __hiploader::lesser)
+__HIPLOADER_EXTREMUM(max, __hiploader::greater)
+
+// The fast intrinsics. The C library declares these names for itself, but does not export them.
+__HIPLOADER_REPLACEMENT float __sinf(float x) __HIPLOADER_NOTHROW { return sinf(x); }
+__HIPLOADER_REPLACEMENT float __cosf(float x) __HIPLOADER_NOTHROW { return cosf(x); }
+__HIPLOADER_REPLACEMENT float __tanf(float x) __HIPLOADER_NOTHROW { return tanf(x); }
+__HIPLOADER_REPLACEMENT float __tanhf(float x) __HIPLOADER_NOTHROW { return tanhf(x); }
+__HIPLOADER_REPLACEMENT float __expf(float x) __HIPLOADER_NOTHROW { return expf(x); }
+__HIPLOADER_REPLACEMENT float __exp10f(float x) __HIPLOADER_NOTHROW { return exp10f(x); }
+__HIPLOADER_REPLACEMENT float __logf(float x) __HIPLOADER_NOTHROW { return logf(x); }
+__HIPLOADER_REPLACEMENT float __log2f(float x) __HIPLOADER_NOTHROW { return log2f(x); }
+__HIPLOADER_REPLACEMENT float __log10f(float x) __HIPLOADER_NOTHROW { return log10f(x); }
+__HIPLOADER_REPLACEMENT void __sincosf(float x, float* sine, float* cosine) __HIPLOADER_NOTHROW { sincosf(x, sine, cosine); }
+// A GPU computes it this way, so a negative base gives NaN.
+__HIPLOADER_REPLACEMENT float __powf(float x, float y) __HIPLOADER_NOTHROW { return exp2f(y * log2f(x)); }
+
+__HIPLOADER_FUNCTION float fdividef(float x, float y) { return x / y; }
+// A GPU multiplies by the reciprocal, which it flushes to zero for a huge divisor.
+__HIPLOADER_FUNCTION float __fdividef(float x, float y) { return fabsf(y) > 1 / FLT_MIN ? x * copysignf(0, y) : x / y; }
+__HIPLOADER_FUNCTION float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }

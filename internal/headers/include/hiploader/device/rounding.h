@@ -1,0 +1,95 @@
+// Arithmetic and conversions with a stated rounding: to nearest even (rn), towards zero (rz),
+// up (ru) and down (rd).
+#pragma once
+
+#include "math.h"
+
+#define __HIPLOADER_EACH_ROUNDING(define, ...) \
+  define(rn, __VA_ARGS__) define(rz, __VA_ARGS__) define(ru, __VA_ARGS__) define(rd, __VA_ARGS__)
+
+namespace __hiploader {
+
+// The values are those of <fenv.h>.
+#ifdef __aarch64__
+enum class Rounding { rn = 0, ru = 0x400000, rd = 0x800000, rz = 0xc00000 };
+#else
+enum class Rounding { rn = 0, rd = 0x400, ru = 0x800, rz = 0xc00 };
+#endif
+int set_rounding(Rounding) noexcept __asm__("fesetround");
+
+// To nearest, these are written so that the compiler cannot fuse them with a neighbour.
+struct Sum { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, Real(1), y); } };
+struct Difference { template <class Real> static Real of(Real x, Real y, Real) { return fma(y, Real(-1), x); } };
+struct Product { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, y, -Real(0)); } };
+struct Fused { template <class Real> static Real of(Real x, Real y, Real z) { return fma(x, y, z); } };
+struct Quotient { template <class Real> static Real of(Real x, Real y, Real) { return x / y; } };
+struct Root { template <class Real> static Real of(Real x, Real, Real) { return sqrt(x); } };
+struct Same { template <class Real> static Real of(Real x, Real, Real) { return x; } };
+
+// The volatile copies keep the operation between the two changes of the processor's mode.
+template <class Result, class Operation, class Real> inline Result rounded(Rounding mode, Real x, Real y = 0, Real z = 0) {
+  if (mode == Rounding::rn) return Result(Operation::of(x, y, z));
+  volatile Real operands[] = {x, y, z};
+  set_rounding(mode);
+  volatile Result result = Result(Operation::of(operands[0], operands[1], operands[2]));
+  set_rounding(Rounding::rn);
+  return result;
+}
+
+// A long double holds every integer exactly, so it is rounded once.
+template <class Real, class Number> inline Real to_real(Rounding mode, Number x) {
+  return mode == Rounding::rn ? Real(x) : rounded<Real, Same, long double>(mode, x);
+}
+
+// Saturates. A NaN gives zero, but the top bit where either type has 64 bits, as on NVIDIA.
+template <class Integer, class Real> inline Integer to_integer(Rounding mode, Real x) {
+  constexpr Integer top_bit = Integer(1ULL << (8 * sizeof(Integer) - 1));
+  constexpr Integer lowest = __hip_internal::is_signed<Integer>::value ? top_bit : 0, highest = Integer(~lowest);
+  if (x != x) return sizeof(Integer) == 8 || sizeof(Real) == 8 ? top_bit : 0;
+  Real whole = mode == Rounding::rn ? rint(x) : mode == Rounding::rz ? trunc(x) : mode == Rounding::ru ? ceil(x) : floor(x);
+  return whole <= Real(lowest) ? lowest : whole >= Real(highest) ? highest : Integer(whole);
+}
+
+}  // namespace __hiploader
+
+#define __HIPLOADER_ROUNDED(mode, name, Real, Operation, parameters, ...)                                \
+  __HIPLOADER_FUNCTION Real name##_##mode parameters {                                                   \
+    return __hiploader::rounded<Real, __hiploader::Operation>(__hiploader::Rounding::mode, __VA_ARGS__); \
+  }
+#define __HIPLOADER_ROUNDED_ARITHMETIC(mode, Real, prefix, fused)                    \
+  __HIPLOADER_ROUNDED(mode, prefix##add, Real, Sum, (Real x, Real y), x, y)          \
+  __HIPLOADER_ROUNDED(mode, prefix##sub, Real, Difference, (Real x, Real y), x, y)   \
+  __HIPLOADER_ROUNDED(mode, prefix##mul, Real, Product, (Real x, Real y), x, y)      \
+  __HIPLOADER_ROUNDED(mode, prefix##div, Real, Quotient, (Real x, Real y), x, y)     \
+  __HIPLOADER_ROUNDED(mode, prefix##rcp, Real, Quotient, (Real x), Real(1), x)       \
+  __HIPLOADER_ROUNDED(mode, prefix##sqrt, Real, Root, (Real x), x)                   \
+  __HIPLOADER_ROUNDED(mode, fused, Real, Fused, (Real x, Real y, Real z), x, y, z)
+__HIPLOADER_EACH_ROUNDING(__HIPLOADER_ROUNDED_ARITHMETIC, float, __f, __fmaf)
+__HIPLOADER_EACH_ROUNDING(__HIPLOADER_ROUNDED_ARITHMETIC, double, __d, __fma)
+__HIPLOADER_FUNCTION float __frsqrt_rn(float x) { return 1 / sqrt(double(x)); }
+
+#define __HIPLOADER_CONVERSION(mode, name, From, To, convert) \
+  __HIPLOADER_FUNCTION To name##_##mode(From x) { return __hiploader::convert<To>(__hiploader::Rounding::mode, x); }
+#define __HIPLOADER_CONVERSIONS(mode, Real, Integer, integer)                  \
+  __HIPLOADER_CONVERSION(mode, __##Real##2##integer, Real, Integer, to_integer) \
+  __HIPLOADER_CONVERSION(mode, __##integer##2##Real, Integer, Real, to_real)
+#define __HIPLOADER_INTEGER_CONVERSIONS(mode, Real)    \
+  __HIPLOADER_CONVERSIONS(mode, Real, int, int)        \
+  __HIPLOADER_CONVERSIONS(mode, Real, unsigned, uint)  \
+  __HIPLOADER_CONVERSIONS(mode, Real, long long, ll)   \
+  __HIPLOADER_CONVERSIONS(mode, Real, unsigned long long, ull)
+__HIPLOADER_EACH_ROUNDING(__HIPLOADER_INTEGER_CONVERSIONS, float)
+__HIPLOADER_EACH_ROUNDING(__HIPLOADER_INTEGER_CONVERSIONS, double)
+__HIPLOADER_EACH_ROUNDING(__HIPLOADER_CONVERSION, __double2float, double, float, to_real)
+
+__HIPLOADER_FUNCTION int __float_as_int(float x) { return __hiploader::bit_cast<int>(x); }
+__HIPLOADER_FUNCTION unsigned __float_as_uint(float x) { return __hiploader::bit_cast<unsigned>(x); }
+__HIPLOADER_FUNCTION float __int_as_float(int x) { return __hiploader::bit_cast<float>(x); }
+__HIPLOADER_FUNCTION float __uint_as_float(unsigned x) { return __hiploader::bit_cast<float>(x); }
+__HIPLOADER_FUNCTION long long __double_as_longlong(double x) { return __hiploader::bit_cast<long long>(x); }
+__HIPLOADER_FUNCTION double __longlong_as_double(long long x) { return __hiploader::bit_cast<double>(x); }
+__HIPLOADER_FUNCTION int __double2hiint(double x) { return int(__double_as_longlong(x) >> 32); }
+__HIPLOADER_FUNCTION int __double2loint(double x) { return int(__double_as_longlong(x)); }
+__HIPLOADER_FUNCTION double __hiloint2double(int high, int low) {
+  return __longlong_as_double(static_cast<unsigned long long>(high) << 32 | unsigned(low));
+}
