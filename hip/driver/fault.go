@@ -1,5 +1,7 @@
 package driver
 
+import "errors"
+
 // FaultKind is the way in which code crashed, hung or broke a rule.
 type FaultKind string
 
@@ -52,4 +54,13 @@ func (k FaultKind) Valid() bool {
 		return true
 	}
 	return false
+}
+
+// AsFault returns the fault within err. Any other error becomes a DeviceError,
+// for work that failed after its caller had been told that it was queued.
+func AsFault(err error) *Fault {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault
+	}
+	return &Fault{Kind: DeviceError, Message: err.Error()}
 }

@@ -1,0 +1,144 @@
+package gpu
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+type device struct {
+	vendor  Vendor
+	calls   *Calls
+	info    driver.Info
+	context []uintptr // the arguments of Vendor.Select
+
+	// open is read-locked for each call, so that Close waits for them.
+	open   sync.RWMutex
+	closed bool
+
+	// owned holds how to release each resource. The context is shared with the
+	// rest of the process, so releasing that alone would leak them.
+	ownedMu sync.Mutex
+	owned   map[resource]func() error
+
+	launcher
+}
+
+// resource is a handle, by the name of the call that made it.
+type resource struct {
+	madeBy string
+	handle uintptr
+}
+
+// Open opens one of the vendor's devices.
+func Open(v Vendor, ordinal int) (driver.Native, error) {
+	count, err := deviceCount(v)
+	if err != nil {
+		return nil, err
+	}
+	if ordinal < 0 || ordinal >= count {
+		return nil, &driver.UnavailableError{
+			Reason: fmt.Sprintf("there is no GPU %d: this machine has %d, numbered from 0", ordinal, count),
+			Remedy: "`loader devices` lists them",
+		}
+	}
+	d := &device{vendor: v, calls: v.Shared(), owned: map[resource]func() error{}}
+	if d.info, err = v.Describe(ordinal); err != nil {
+		return nil, err
+	}
+	context, err := v.Retain(ordinal)
+	if err != nil {
+		return nil, &driver.UnavailableError{Reason: fmt.Sprintf("%s cannot be used: %v", d.info.Name, err), Remedy: "see whether other programs fill or hold it"}
+	}
+	d.context = []uintptr{context}
+	if err := d.on(d.readGranularity); err != nil {
+		_ = d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *device) Info() driver.Info { return d.info }
+
+var errClosed = driver.Errorf(driver.InvalidHandle, "the device is closed")
+
+// on runs work on a thread that has this device selected.
+func (d *device) on(work func() error) error {
+	d.open.RLock()
+	defer d.open.RUnlock()
+	return d.selected(work)
+}
+
+func (d *device) selected(work func() error) error {
+	if d.closed {
+		return errClosed
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := d.do(d.vendor.Select(), d.context...); err != nil {
+		return err
+	}
+	return work()
+}
+
+// do makes one call, within on.
+//
+//go:uintptrescapes
+func (d *device) do(call Call, args ...uintptr) error {
+	return Check(d.vendor, call, call.Do(args...))
+}
+
+// call is do, for work that is one call.
+//
+//go:uintptrescapes
+func (d *device) call(call Call, args ...uintptr) error {
+	return d.on(func() error { return d.do(call, args...) })
+}
+
+// own notes that Close must release a handle, within on.
+func (d *device) own(madeBy Call, handle uintptr, release func() error) {
+	d.ownedMu.Lock()
+	defer d.ownedMu.Unlock()
+	d.owned[resource{madeBy.Name, handle}] = release
+}
+
+// ownUntil is own for a handle that one call releases.
+func (d *device) ownUntil(madeBy Call, handle uintptr, releasedBy Call) {
+	d.own(madeBy, handle, func() error { return d.do(releasedBy, handle) })
+}
+
+// disown releases a handle now.
+func (d *device) disown(madeBy Call, handle uintptr) error {
+	key := resource{madeBy.Name, handle}
+	d.ownedMu.Lock()
+	release := d.owned[key]
+	delete(d.owned, key)
+	d.ownedMu.Unlock()
+	if release == nil {
+		return nil
+	}
+	return d.on(release)
+}
+
+func (d *device) Close() error {
+	d.open.Lock()
+	defer d.open.Unlock()
+	if d.closed {
+		return nil
+	}
+	// After a fault each of these fails, and the memory goes with the process.
+	_ = d.selected(func() error {
+		d.dropGraphs(anyStream)
+		d.ownedMu.Lock()
+		defer d.ownedMu.Unlock()
+		for _, release := range d.owned {
+			_ = release()
+		}
+		clear(d.owned)
+		return nil
+	})
+	d.closed = true
+	return d.vendor.Release(d.info.Ordinal)
+}

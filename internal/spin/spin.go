@@ -1,0 +1,101 @@
+// Package spin waits for a word of shared memory: busily while that pays, then asleep.
+package spin
+
+import (
+	"math"
+	"runtime"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// After this many spins in a row have run out, the other side probably has no core.
+	missesBeforeDoubt = 3
+	// In doubt, one spin in this many is still tried, to learn that it has one again.
+	trialInterval = 16
+
+	checksPerClockReading = 64
+	// Past this, other goroutines get their turn. It is too slow to do sooner.
+	shareAfter = 30 * time.Microsecond
+)
+
+// Spinner learns whether spinning pays. It never yields to the kernel, which
+// would hand a busy neighbour a whole time slice.
+type Spinner struct {
+	Budget time.Duration
+	// Share lets other goroutines run during a long spin.
+	Share  bool
+	misses atomic.Uint32
+}
+
+// Budget is how long to spin for a device. Where its kernels or its other end
+// need the cores, that is only about the cost of sleeping.
+func Budget(deviceUsesCPU bool) time.Duration {
+	if deviceUsesCPU || runtime.NumCPU() < 4 {
+		return 25 * time.Microsecond
+	}
+	return time.Millisecond
+}
+
+// Until spins for ready, and reports whether it came.
+func (s *Spinner) Until(ready func() bool) bool {
+	if ready() {
+		return true
+	}
+	misses := s.misses.Load()
+	if misses < missesBeforeDoubt || misses%trialInterval == 0 {
+		if s.spin(ready) {
+			if misses != 0 {
+				s.misses.Store(0)
+			}
+			return true
+		}
+	}
+	s.misses.Add(1)
+	return false
+}
+
+func (s *Spinner) spin(ready func() bool) bool {
+	for start := time.Now(); ; {
+		for range checksPerClockReading {
+			if ready() {
+				return true
+			}
+		}
+		switch spun := time.Since(start); {
+		case spun > s.Budget:
+			return false
+		case spun > shareAfter && s.Share:
+			runtime.Gosched()
+		}
+	}
+}
+
+// Backoff is how long to sleep between polls of work that has run that long:
+// little enough to add only a few percent to it.
+func Backoff(waited time.Duration) time.Duration {
+	return min(max(waited/64, 10*time.Microsecond), 2*time.Millisecond)
+}
+
+// Nap sleeps for less than the millisecond to which time.Sleep rounds up.
+func Nap(d time.Duration) {
+	timeout := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&timeout, nil) // an early end only means an early poll
+}
+
+const futexWait, futexWake = 0, 1
+
+// Sleep blocks while word holds value, until a Wake from any process or the
+// timeout. It may also return for no reason.
+func Sleep(word *atomic.Uint32, value uint32, timeout time.Duration) {
+	limit := unix.NsecToTimespec(int64(timeout))
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value), uintptr(unsafe.Pointer(&limit)), 0, 0)
+}
+
+// Wake ends every Sleep on word.
+func Wake(word *atomic.Uint32) {
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32)
+}
