@@ -1,0 +1,210 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/remote/remotepb"
+	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/spin"
+	"github.com/hiploader/hiploader/internal/wire"
+)
+
+// Process is the plugin process at the far end.
+type Process interface {
+	// Done is closed once it has ended.
+	Done() <-chan struct{}
+	// Fault is why it ended. It blocks until that is known.
+	Fault() *driver.Fault
+	// Stop ends it now, for that cause.
+	Stop(cause *driver.Fault)
+	Close() error
+}
+
+// answerLimit bounds the wait for a plugin that has failed to say why.
+const answerLimit = 2 * time.Second
+
+type client struct {
+	info    driver.Info
+	control remotepb.DeviceClient
+	process Process
+	file    *os.File
+
+	// ended is set before the process is stopped, or once it has died.
+	ended    atomic.Bool
+	stopOnce sync.Once
+	closing  sync.Once
+
+	pushing sync.Mutex
+	ring    *ring.Writer
+
+	streams atomic.Uint32 // ever made
+	events  atomic.Uint64
+
+	replies replies
+	regions regions
+	staging staging
+}
+
+// Connect opens the device in a plugin that was started with file, from
+// [NewMemory]. The device owns the file and the process, also if Connect fails.
+func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, process Process) (driver.Device, error) {
+	c := &client{control: remotepb.NewDeviceClient(conn), process: process, file: file}
+	memory, err := mapRegion(file, 0, ring.Bytes, 0)
+	if err != nil {
+		return nil, errors.Join(err, process.Close(), file.Close())
+	}
+	c.ring = ring.NewWriter(memory)
+	c.replies.init(c.ring.Control)
+	c.staging.init()
+	// Another goroutine may be inside any call at Close, so the mapping goes only with the client.
+	runtime.AddCleanup(c, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
+	go func() {
+		<-process.Done()
+		c.end()
+	}()
+
+	info, err := ask(ctx, c, c.control.Open, &remotepb.Nothing{})
+	if err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	c.info = infoFromWire(info)
+	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Share: true}
+	return c, nil
+}
+
+func (c *client) Info() driver.Info { return c.info }
+
+func (c *client) Close() (err error) {
+	c.closing.Do(func() {
+		c.end()
+		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, ring.Bytes-ring.ControlBytes), c.file.Close())
+	})
+	return err
+}
+
+// end makes every wait, present or future, ask for the fault.
+func (c *client) end() {
+	c.ended.Store(true)
+	c.replies.wakeAll()
+}
+
+// stop ends the process, and returns its fault: cause, unless it had died already.
+func (c *client) stop(cause *driver.Fault) error {
+	c.stopOnce.Do(func() { c.process.Stop(cause) })
+	c.end()
+	return c.process.Fault()
+}
+
+func (c *client) Interrupt(cause error) { _ = c.timeOut(cause) }
+
+func (c *client) timeOut(cause error) error {
+	return c.stop(&driver.Fault{Kind: driver.Timeout, Message: "the device was stopped before its work finished: " + cause.Error(), Cause: cause})
+}
+
+// healthy is the quick test that health explains.
+func (c *client) healthy() bool {
+	return !c.ended.Load() && c.ring.Failed.Load() == 0 && c.ring.Intact()
+}
+
+// health is nil while the far end serves, and then its fault.
+func (c *client) health() error {
+	switch {
+	case c.healthy():
+		return nil
+	case c.ended.Load():
+		return c.process.Fault()
+	case !c.ring.Intact():
+		return c.stop(protocolFault(ring.ErrCorrupt))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
+	defer cancel()
+	_, err := c.control.Failure(ctx, &remotepb.Nothing{})
+	if err == nil {
+		return c.stop(protocolFault(ring.ErrCorrupt))
+	}
+	if wire.Answered(err) {
+		return c.stop(driver.AsFault(err))
+	}
+	return c.lost(err)
+}
+
+// lost explains a broken connection, which is most often a death that is not yet known.
+func (c *client) lost(err error) error {
+	select {
+	case <-c.process.Done():
+	case <-time.After(answerLimit):
+	}
+	return c.stop(protocolFault(err))
+}
+
+// ask makes a control call. A fault in the answer, or no answer, ends the process.
+func ask[Request, Reply any](ctx context.Context, c *client, call func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (reply Reply, err error) {
+	if err := c.health(); err != nil {
+		return reply, err
+	}
+	// The far end is not told of the deadline, so that only this side acts on it.
+	detached, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	reply, err = call(detached, request)
+	fault, isFault := errors.AsType[*driver.Fault](err)
+	switch {
+	case err == nil:
+	case isFault:
+		err = c.stop(fault)
+	case wire.Answered(err):
+	case ctx.Err() != nil:
+		err = c.timeOut(ctx.Err())
+	default:
+		err = c.lost(err)
+	}
+	return reply, err
+}
+
+// push queues a command. It blocks only while the ring is full.
+func (c *client) push(command ring.Command, payload []byte) error {
+	c.pushing.Lock()
+	defer c.pushing.Unlock()
+	for {
+		if err := c.health(); err != nil {
+			return err
+		}
+		pushed, err := c.ring.Push(&command, payload)
+		if err != nil {
+			return c.stop(protocolFault(err))
+		}
+		if pushed {
+			return nil
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// pushWithin is push for a caller with a deadline.
+func (c *client) pushWithin(ctx context.Context, command ring.Command, payload []byte) error {
+	if c.pushing.TryLock() {
+		pushed := false
+		if c.healthy() {
+			pushed, _ = c.ring.Push(&command, payload) // push meets the error again
+		}
+		c.pushing.Unlock()
+		if pushed {
+			return nil
+		}
+	}
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })()
+	}
+	return c.push(command, payload)
+}

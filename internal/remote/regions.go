@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/native"
+	"github.com/hiploader/hiploader/internal/pool"
+	"github.com/hiploader/hiploader/internal/remote/remotepb"
+	"github.com/hiploader/hiploader/internal/ring"
+)
+
+// regions divides the shared file among pinned buffers.
+type regions struct {
+	mu    sync.Mutex
+	taken []region // in order of offset
+}
+
+type region struct {
+	offset, bytes int64
+	address       uintptr // in the host
+}
+
+// mapNew maps the first gap that is large enough.
+func (r *regions) mapNew(file *os.File, bytes int) ([]byte, *remotepb.Region, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	offset, index := int64(ring.Bytes), 0
+	for ; index < len(r.taken) && r.taken[index].offset-offset < int64(bytes); index++ {
+		offset = r.taken[index].offset + r.taken[index].bytes
+	}
+	var system unix.Sysinfo_t
+	if err := unix.Sysinfo(&system); err != nil {
+		return nil, nil, err
+	}
+	// The file is sparse, so the kernel would refuse nothing until its pages were touched.
+	if offset+int64(bytes) > min(memoryBytes, int64(system.Totalram)*int64(system.Unit)) {
+		return nil, nil, driver.Errorf(driver.OutOfMemory, "out of memory: the machine has no room to pin another %d bytes", bytes)
+	}
+	memory, err := mapRegion(file, offset, bytes, unix.MAP_POPULATE)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.taken = slices.Insert(r.taken, index, region{offset, int64(bytes), native.Address(memory)})
+	return memory, &remotepb.Region{Offset: offset, Bytes: int64(bytes)}, nil
+}
+
+func (r *regions) indexOf(memory []byte) int {
+	return slices.IndexFunc(r.taken, func(taken region) bool { return taken.address == native.Address(memory) })
+}
+
+func (r *regions) find(memory []byte) *remotepb.Region {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	found := r.taken[r.indexOf(memory)]
+	return &remotepb.Region{Offset: found.offset, Bytes: found.bytes}
+}
+
+// unmap gives the pages back, which leaves zeros for the region's next user.
+func (r *regions) unmap(memory []byte) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	index := r.indexOf(memory)
+	r.taken = slices.Delete(r.taken, index, index+1)
+	return errors.Join(unix.Madvise(memory, unix.MADV_REMOVE), unix.Munmap(memory))
+}
+
+func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, error) {
+	if err := c.health(); err != nil {
+		return driver.HostMemory{}, err
+	}
+	memory, region, err := c.regions.mapNew(c.file, pool.RoundUp(bytes, os.Getpagesize()))
+	if err != nil {
+		return driver.HostMemory{}, err
+	}
+	pinned, err := ask(ctx, c, c.control.Pin, region)
+	if err != nil {
+		return driver.HostMemory{}, errors.Join(err, c.regions.unmap(memory))
+	}
+	return driver.HostMemory{Bytes: memory, Ptr: driver.Ptr(pinned.GetAddress())}, nil
+}
+
+func (c *client) FreeHost(m driver.HostMemory) error {
+	if !c.ended.Load() {
+		// This fails only by a fault, which the next call reports.
+		_, _ = ask(context.Background(), c, c.control.Unpin, c.regions.find(m.Bytes))
+	}
+	return c.regions.unmap(m.Bytes)
+}
+
+// discard gives back the pages of part of the file, which stays mapped.
+func (c *client) discard(offset, bytes int64) error {
+	return unix.Fallocate(int(c.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, bytes)
+}

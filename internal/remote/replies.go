@@ -1,0 +1,115 @@
+package remote
+
+import (
+	"context"
+	"time"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/spin"
+)
+
+// wakeAtLeastEvery bounds a sleep, since a plugin can spoil the word that would end it.
+const wakeAtLeastEvery = 25 * time.Millisecond
+
+// replies hands out the slots in which the far end answers.
+type replies struct {
+	tickets [ring.Slots]ticket
+	free    chan *ticket
+	spinner spin.Spinner
+}
+
+// ticket is the right to a slot, and the number of the latest request made with it.
+type ticket struct {
+	slot   *ring.Slot
+	index  uint16
+	number uint32
+}
+
+func (r *replies) init(control *ring.Control) {
+	r.free = make(chan *ticket, len(r.tickets))
+	for i := range r.tickets {
+		r.tickets[i] = ticket{slot: &control.Slots[i], index: uint16(i)}
+		if i >= maxStagingBuffers { // each of which has a ticket for good
+			r.free <- &r.tickets[i]
+		}
+	}
+}
+
+func (r *replies) wakeAll() {
+	for i := range r.tickets {
+		if slot := r.tickets[i].slot; slot.Sleeping.Load() != 0 {
+			spin.Wake(&slot.Done)
+		}
+	}
+}
+
+func (t *ticket) answered() bool { return t.slot.Done.Load() == t.number }
+
+// request queues a command that will be answered in t.
+func (c *client) request(ctx context.Context, t *ticket, command ring.Command) error {
+	t.number++
+	command.Slot, command.Value = t.index, t.number
+	return c.pushWithin(ctx, command, nil)
+}
+
+// await returns once the latest request in t has been answered. The end of ctx ends the process.
+func (c *client) await(ctx context.Context, t *ticket) error {
+	waiting := t.number - 1
+	changed := func() bool { return t.slot.Done.Load() != waiting || !c.healthy() }
+	if !c.replies.spinner.Until(changed) {
+		c.sleep(ctx, t, changed)
+	}
+	if err := c.health(); err != nil {
+		return err
+	}
+	if !t.answered() {
+		return c.stop(protocolFault(ring.ErrCorrupt))
+	}
+	return nil
+}
+
+func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })()
+	}
+	t.slot.Sleeping.Store(1)
+	defer t.slot.Sleeping.Store(0)
+	for !changed() {
+		spin.Sleep(&t.slot.Done, t.number-1, wakeAtLeastEvery)
+	}
+}
+
+// call makes a request and waits for its result.
+func (c *client) call(ctx context.Context, command ring.Command) (uint64, error) {
+	t, err := receive(ctx, c, c.replies.free)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { c.replies.free <- t }()
+	if err := c.request(ctx, t, command); err != nil {
+		return 0, err
+	}
+	if err := c.await(ctx, t); err != nil || command.Op == opWait {
+		return 0, err
+	}
+	if code := t.slot.Code.Load(); code != 0 {
+		return 0, driver.Code(code)
+	}
+	return t.slot.Result.Load(), nil
+}
+
+// receive takes from a channel that other callers refill, which they also do when the process ends.
+func receive[T any](ctx context.Context, c *client, from chan T) (value T, err error) {
+	select {
+	case value = <-from:
+		return value, nil
+	default:
+	}
+	select {
+	case value = <-from:
+		return value, nil
+	case <-ctx.Done():
+		return value, c.timeOut(ctx.Err())
+	}
+}

@@ -1,0 +1,51 @@
+package ring
+
+// Writer is the host's end. Where it writes depends only on its own count, so
+// nothing in the shared memory can lead it astray. It is not safe for concurrent use.
+type Writer struct {
+	view
+	written  uint64
+	consumed uint64 // as last seen
+}
+
+// NewWriter prepares fresh memory of [Bytes] bytes.
+func NewWriter(memory []byte) *Writer {
+	w := &Writer{view: viewOf(memory)}
+	w.seal.Store(seal)
+	return w
+}
+
+// Push queues a command, or reports that there is no room for it yet.
+func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
+	size := recordBytes(uint64(len(payload)))
+	var skip uint64
+	if size > toEnd(w.written) || w.written%queueBytes >= rewindAfter && w.written == w.tail.Load() {
+		skip = toEnd(w.written)
+	}
+	if end := w.written + skip + size; end-w.consumed > queueBytes {
+		tail := w.tail.Load()
+		if tail < w.consumed || tail > w.written {
+			return false, ErrCorrupt
+		}
+		if w.consumed = tail; end-tail > queueBytes {
+			return false, nil
+		}
+	}
+	if skip > 0 {
+		*w.commandAt(w.written) = Command{Op: rewind}
+		w.written += skip
+	}
+	command.payloadBytes = uint32(len(payload))
+	*w.commandAt(w.written) = *command
+	copy(w.queue[w.written%queueBytes+commandBytes:], payload)
+	w.written += size
+	w.head.Store(w.written)
+	w.Rouse()
+	return true, nil
+}
+
+// Written is a position that [Writer.Consumed] can be asked about.
+func (w *Writer) Written() uint64 { return w.written }
+
+// Consumed reports whether the reader has finished with all before position.
+func (w *Writer) Consumed(position uint64) bool { return w.tail.Load() >= position }
