@@ -1,0 +1,123 @@
+package hip
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/guard"
+	"github.com/hiploader/hiploader/internal/pool"
+	"github.com/hiploader/hiploader/internal/spans"
+)
+
+// connection is one life of a Device: a driver, and all that dies with it.
+// Device.mu guards its fields, but for those under loading.
+type connection struct {
+	driver.Device
+	interrupt func(cause error)
+
+	fault    *Fault
+	reported bool // whether a caller has been given the fault
+
+	// clock counts queued operations, so that "before" has a meaning across streams.
+	clock uint64
+	busy  []*queue
+	// suspects are the kernels launched since the device was last seen idle.
+	suspects []*Kernel
+
+	pool       *pool.Pool
+	limbo      []freedBlock
+	limboBytes int
+	blocks     spans.Index[*block]
+	pinned     spans.Index[driver.HostMemory]
+
+	loading sync.Mutex
+	modules map[*Module]*loadedModule
+}
+
+func (d *Device) connect(ctx context.Context) (*connection, error) {
+	opened, err := d.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{
+		Device:    opened,
+		interrupt: func(error) {},
+		blocks:    spans.New[*block](),
+		pinned:    spans.New[driver.HostMemory](),
+		modules:   map[*Module]*loadedModule{},
+	}
+	if interrupter, ok := opened.(driver.Interrupter); ok {
+		c.interrupt = interrupter.Interrupt
+	}
+	if d.options.Checked {
+		if c.Device, err = guard.New(ctx, opened); err != nil {
+			return nil, errors.Join(err, opened.Close())
+		}
+	}
+	c.pool = pool.New(c.Free)
+	return c, nil
+}
+
+// loadedModule is a Module's handles in one connection.
+type loadedModule struct {
+	handle    driver.Module
+	functions map[*Kernel]*driver.Function
+}
+
+// module loads m, unless this connection has it already. It may block.
+func (c *connection) module(ctx context.Context, m *Module) (*loadedModule, error) {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	return c.moduleLocked(ctx, m)
+}
+
+func (c *connection) moduleLocked(ctx context.Context, m *Module) (*loadedModule, error) {
+	if m.unloaded.Load() {
+		return nil, errUnloaded
+	}
+	if loaded := c.modules[m]; loaded != nil {
+		return loaded, nil
+	}
+	handle, err := c.Load(ctx, m.object.Image)
+	if err != nil {
+		return nil, err
+	}
+	c.modules[m] = &loadedModule{handle: handle, functions: map[*Kernel]*driver.Function{}}
+	return c.modules[m], nil
+}
+
+// function resolves k, unless this connection has it already. It may block.
+func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function, error) {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	loaded, err := c.moduleLocked(ctx, k.module)
+	if err != nil {
+		return nil, err
+	}
+	if function := loaded.functions[k]; function != nil {
+		return function, nil
+	}
+	function := describe(k.description)
+	if err := c.Resolve(ctx, loaded.handle, function); err != nil {
+		return nil, err
+	}
+	loaded.functions[k] = function
+	return function, nil
+}
+
+// prune drops the modules that have been unloaded. It may block.
+func (c *connection) prune(ctx context.Context) error {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	for m, loaded := range c.modules {
+		if m.retired.Load() {
+			delete(c.modules, m)
+			if err := c.Unload(ctx, loaded.handle); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package hip
+
+import (
+	"context"
+	"errors"
+	"unsafe"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/native"
+)
+
+// Upload makes a buffer that holds a copy of values.
+func Upload[T any](ctx context.Context, d *Device, values []T) (*Buffer[T], error) {
+	b, err := Alloc[T](ctx, d, len(values))
+	if err != nil {
+		return nil, err
+	}
+	if err := b.Upload(ctx, values); err != nil {
+		return nil, errors.Join(err, b.Free())
+	}
+	return b, nil
+}
+
+// Upload overwrites the buffer with src, which must have its length and may be
+// changed as soon as Upload returns.
+func (b *Buffer[T]) Upload(ctx context.Context, src []T) error {
+	if err := b.sameLength(len(src)); err != nil {
+		return err
+	}
+	bytes := asBytes(src)
+	return b.queued(ctx, overwriting, func(q *queue, dst Ptr) error {
+		if pinned, ok := q.conn.pinnedAddress(bytes); ok {
+			return q.copyAndWait(ctx, dst, pinned, len(bytes))
+		}
+		// A wait by another goroutine meanwhile has not covered the later chunks.
+		defer q.touch()
+		return q.stream.dev.unlocked(func() error { return q.conn.Upload(ctx, q.handle, dst, bytes) })
+	})
+}
+
+// Download waits for earlier work, and returns the buffer's contents.
+func (b *Buffer[T]) Download(ctx context.Context) ([]T, error) {
+	values := make([]T, b.Len())
+	if err := b.DownloadTo(ctx, values); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+// DownloadTo is Download into dst, which must have the buffer's length.
+func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
+	if err := b.sameLength(len(dst)); err != nil {
+		return err
+	}
+	bytes := asBytes(dst)
+	return b.queued(ctx, reading, func(q *queue, src Ptr) error {
+		if pinned, ok := q.conn.pinnedAddress(bytes); ok {
+			return q.copyAndWait(ctx, pinned, src, len(bytes))
+		}
+		return q.finishing(func() error { return q.conn.Download(ctx, q.handle, bytes, src) })
+	})
+}
+
+// CopyFrom queues a copy of src, which must have the same length and not overlap b.
+func (b *Buffer[T]) CopyFrom(src *Buffer[T]) error {
+	if err := b.sameLength(src.Len()); err != nil {
+		return err
+	}
+	if b.block == src.block && b.offset < src.offset+src.bytes && src.offset < b.offset+b.bytes {
+		return driver.Errorf(driver.InvalidValue, "the source and the destination of a copy overlap")
+	}
+	ctx := context.Background()
+	return b.queued(ctx, overwriting, func(q *queue, dst Ptr) error {
+		from, err := src.address(ctx, q.stream.dev, q.conn, reading)
+		if err != nil {
+			return err
+		}
+		return q.conn.Copy(q.handle, dst, from, b.bytes)
+	})
+}
+
+// Fill queues the setting of every byte to value.
+func (b *Buffer[T]) Fill(value byte) error {
+	return b.queued(context.Background(), overwriting, func(q *queue, dst Ptr) error {
+		return q.conn.Fill(q.handle, dst, value, b.bytes)
+	})
+}
+
+func (b *Buffer[T]) sameLength(n int) error {
+	if n != b.Len() {
+		return driver.Errorf(driver.InvalidValue, "the buffer has %d elements, and the other side of the copy has %d", b.Len(), n)
+	}
+	return nil
+}
+
+// queued runs one operation on s, in its stream.
+func (s *span) queued(ctx context.Context, use access, operate func(*queue, Ptr) error) error {
+	d := s.block.dev
+	stream, err := d.stream(s.stream)
+	if err != nil {
+		return err
+	}
+	return d.locked(ctx, stream, func(c *connection) error {
+		ptr, err := s.address(ctx, d, c, use)
+		if err != nil {
+			return err
+		}
+		q, err := stream.enqueue(c)
+		switch {
+		case err != nil:
+			return err
+		case s.bytes > 0:
+			return operate(q, ptr)
+		case use == reading:
+			return q.wait(ctx)
+		}
+		return nil
+	})
+}
+
+func (q *queue) copyAndWait(ctx context.Context, dst, src Ptr, bytes int) error {
+	if err := q.conn.Copy(q.handle, dst, src, bytes); err != nil {
+		return err
+	}
+	return q.wait(ctx)
+}
+
+// pinnedAddress is where the device reaches memory, if it lies in a HostBuffer.
+func (c *connection) pinnedAddress(memory []byte) (Ptr, bool) {
+	address := native.Address(memory)
+	host, ok := c.pinned.Find(uint64(address), len(memory))
+	return host.Ptr + Ptr(address-native.Address(host.Bytes)), ok
+}
+
+func asBytes[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*sizeOf[T]())
+}

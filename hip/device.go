@@ -1,0 +1,171 @@
+package hip
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Options say how a Device uses its driver.
+type Options struct {
+	// Checked catches out-of-bounds access, and blames each fault on one
+	// launch. Launches then run one at a time, whatever their streams.
+	Checked bool
+	// Restart connects again after a fault. Without it, a fault is final.
+	Restart bool
+	// NoSpare saves the memory of the warm spare that Restart otherwise keeps.
+	NoSpare bool
+	// CacheDir holds compiled code. If empty, nothing is cached.
+	CacheDir string
+	// WhileCompiling, if set, is called as each compile begins, and its result as that ends.
+	WhileCompiling func() (done func())
+}
+
+// Device is a GPU, or the CPU standing in for one.
+type Device struct {
+	info    Info
+	options Options
+	dial    func(context.Context) (driver.Device, error)
+	main    *Stream
+
+	life       context.Context // ends at Close
+	end        context.CancelFunc
+	background sync.WaitGroup
+
+	// conn changes under mu. It is nil between a fault and the next use.
+	conn atomic.Pointer[connection]
+
+	mu      sync.Mutex
+	closed  bool
+	spare   *spare
+	modules map[*Module]struct{}
+	// lost holds the streams whose work a fault discarded, until a wait says so.
+	lost map[*Stream]*connection
+	// launch is reused, so that launching allocates nothing.
+	launch driver.Launch
+}
+
+// New makes a Device of the driver that connect opens.
+func New(ctx context.Context, connect func(context.Context) (driver.Device, error), options Options) (*Device, error) {
+	d := &Device{options: options, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]*connection{}}
+	d.main = &Stream{dev: d}
+	c, err := d.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.info = c.Info()
+	d.conn.Store(c)
+	d.life, d.end = context.WithCancel(context.Background())
+	return d, nil
+}
+
+// Info describes the device.
+func (d *Device) Info() Info { return d.info }
+
+// Fault is the fault that has ended a device without [Options.Restart], or nil.
+func (d *Device) Fault() *Fault {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.conn.Load(); c != nil {
+		return c.fault
+	}
+	return nil
+}
+
+// Close releases the device with its buffers, modules, streams and events. It
+// does not wait for queued work. A [HostBuffer] stays valid until it is freed.
+func (d *Device) Close() error {
+	d.end()
+	d.lock(d.life)
+	c := d.conn.Swap(nil)
+	d.closed = true
+	d.mu.Unlock()
+	defer d.background.Wait()
+	if c == nil {
+		return nil
+	}
+	return c.Close()
+}
+
+// lock takes mu. Whoever holds mu may be stuck on a
+// full queue behind a kernel that never ends, so the end of ctx interrupts that.
+func (d *Device) lock(ctx context.Context) {
+	if d.mu.TryLock() {
+		return
+	}
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() {
+			if c := d.conn.Load(); c != nil {
+				c.interrupt(ctx.Err())
+			}
+		})()
+	}
+	d.mu.Lock()
+}
+
+// acquire takes mu and returns the live connection. On an error, mu is not held.
+func (d *Device) acquire(ctx context.Context) (*connection, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for {
+		d.lock(ctx)
+		c := d.conn.Load()
+		switch {
+		case d.closed:
+			d.mu.Unlock()
+			return nil, ErrClosed
+		case c == nil:
+			if err := d.takeOver(ctx); err != nil {
+				return nil, err
+			}
+		case c.fault != nil:
+			d.mu.Unlock()
+			return nil, c.fault
+		default:
+			return c, nil
+		}
+	}
+}
+
+// locked runs work on the live connection with mu held. s is the stream that it concerns.
+func (d *Device) locked(ctx context.Context, s *Stream, work func(*connection) error) error {
+	c, err := d.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.mu.Unlock()
+	if err := work(c); err != nil {
+		return d.explain(ctx, c, s, err)
+	}
+	return nil
+}
+
+// unlocked lets other goroutines use the device while work blocks.
+func (d *Device) unlocked(work func() error) error {
+	d.mu.Unlock()
+	defer d.mu.Lock()
+	return work()
+}
+
+// release sets *done, and the first time calls free with the live connection,
+// if there is one: what a dead connection held is gone already. A fault is left
+// for the next wait to report, since a deferred release's error is rarely read.
+func (d *Device) release(done *bool, free func(*connection) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c := d.conn.Load()
+	again := *done
+	*done = true
+	if again || c == nil || c.fault != nil {
+		return nil
+	}
+	err := free(c)
+	if _, isFault := errors.AsType[*Fault](err); isFault {
+		return nil
+	}
+	return err
+}

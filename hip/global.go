@@ -1,0 +1,119 @@
+package hip
+
+import (
+	"context"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// global is a __device__ or __constant__ variable. Device.mu guards it.
+type global struct {
+	codeobject.Global
+	module *Module
+	block  *block
+
+	written  bool        // by the host
+	lostWith *connection // set until it is overwritten whole
+}
+
+// Global returns a module's __device__ or __constant__ variable, by its name or
+// a name expression, as a buffer.
+//
+// After a fault, a variable that may have been written cannot be read until it
+// has been overwritten whole. If it was the host that wrote it, the module's
+// kernels cannot be launched until then either.
+func Global[T any](m *Module, name string) (*Buffer[T], error) {
+	description, err := m.object.Global(name)
+	if err != nil {
+		return nil, err
+	}
+	var g *global
+	err = m.dev.locked(context.Background(), nil, func(c *connection) error {
+		if g = m.globals[description.Name]; g == nil {
+			g = &global{Global: *description, module: m, lostWith: m.ranIn}
+			g.block = &block{dev: m.dev, bytes: description.Size, global: g}
+			m.globals[description.Name] = g
+		}
+		return g.bind(context.Background(), c)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return View[T](&Buffer[byte]{g.block.whole()})
+}
+
+// bind finds the variable in c. It keeps mu, as it may be called in the midst of a launch.
+func (g *global) bind(ctx context.Context, c *connection) error {
+	if g.module.unloaded.Load() {
+		return errUnloaded
+	}
+	if g.block.conn == c {
+		return nil
+	}
+	loaded, err := c.module(ctx, g.module)
+	if err != nil {
+		return err
+	}
+	ptr, bytes, err := c.Global(ctx, loaded.handle, g.Name)
+	if err != nil {
+		return err
+	}
+	if bytes < g.Size {
+		return driver.Errorf(driver.InvalidImage, "%s has %d bytes, where the code object says %d", g.Label, bytes, g.Size)
+	}
+	g.block.conn, g.block.ptr = c, ptr
+	c.blocks.Add(uint64(ptr), g.Size, g.block)
+	return nil
+}
+
+// use notes an access to that many of the variable's bytes, or refuses it.
+func (g *global) use(ctx context.Context, c *connection, use access, bytes int) error {
+	if err := g.bind(ctx, c); err != nil {
+		return err
+	}
+	if g.lostWith != nil {
+		if use == reading || bytes < g.Size {
+			return g.lost()
+		}
+		if g.written {
+			g.module.awaited--
+		}
+		g.lostWith = nil
+	}
+	g.written = g.written || use == overwriting
+	return nil
+}
+
+func (g *global) lost() error {
+	return g.lostWith.reset("the value of " + g.Label + ", which must be written again,")
+}
+
+// loseGlobals notes that c has died with what was written to the module's variables.
+func (m *Module) loseGlobals(c *connection) {
+	if m.ran {
+		m.ranIn, m.ran = c, false
+	}
+	m.awaited = 0
+	for _, g := range m.globals {
+		if g.written || m.ranIn == c {
+			g.lostWith = c
+		}
+		if g.written {
+			m.awaited++
+		}
+	}
+}
+
+// launchable is why the module's kernels cannot run, or nil.
+func (m *Module) launchable() error {
+	if m.awaited == 0 {
+		return nil
+	}
+	for _, g := range m.globals {
+		if g.written && g.lostWith != nil {
+			return g.lost()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+// Package hip runs HIP kernels on an NVIDIA GPU, an AMD GPU or the CPU.
+//
+// [Open] gives a [Device] in this process, and host.Open gives the same Device
+// in a process of its own. Everything here is safe from any goroutine.
+//
+// A method without a context only queues work. The context of the next wait or
+// download bounds that work, and reports its [Fault].
+package hip
+
+import (
+	"errors"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Types shared with the drivers.
+type (
+	// Backend names a kind of device.
+	Backend = driver.Backend
+	// Info describes a device and its limits.
+	Info = driver.Info
+	// Dim3 is an extent in up to three dimensions. A Y or Z of zero counts as 1.
+	Dim3 = driver.Dim3
+	// Ptr is a raw device address. As an argument, it goes to any pointer unchecked.
+	Ptr = driver.Ptr
+	// Program is HIP source to be compiled.
+	Program = driver.Program
+
+	// Error is a refused call. The device is still usable.
+	Error = driver.Error
+	// CompileError holds the compiler's log.
+	CompileError = driver.CompileError
+	// UnavailableError says what this machine lacks.
+	UnavailableError = driver.UnavailableError
+	// Fault says how code crashed, hung or broke a rule.
+	Fault = driver.Fault
+	// FaultKind classifies a Fault.
+	FaultKind = driver.FaultKind
+)
+
+// The back ends.
+const (
+	Auto   = driver.Auto
+	CPU    = driver.CPU
+	NVIDIA = driver.NVIDIA
+	AMD    = driver.AMD
+)
+
+// The kinds of Fault.
+const (
+	Crash             = driver.Crash
+	Exit              = driver.Exit
+	Timeout           = driver.Timeout
+	MemoryExhausted   = driver.MemoryExhausted
+	OutOfBounds       = driver.OutOfBounds
+	DeviceAssert      = driver.DeviceAssert
+	DeviceError       = driver.DeviceError
+	BarrierDivergence = driver.BarrierDivergence
+	Protocol          = driver.Protocol
+)
+
+var (
+	// ErrClosed is the use of a closed Device.
+	ErrClosed = errors.New("the device is closed")
+	// ErrReset is the use of data or work that was lost when a fault ended the
+	// device's process. The fault itself goes to one caller only.
+	ErrReset = errors.New("the device was reset after a fault")
+)

@@ -1,0 +1,66 @@
+package hip
+
+import (
+	"context"
+	"errors"
+	"unsafe"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/native"
+)
+
+// HostBuffer is pinned host memory. Uploads from Data and downloads to it, or
+// any part of it, go at the full speed of the bus, and a kernel can take the
+// buffer itself as a pointer.
+type HostBuffer[T any] struct {
+	span
+	// Data must not be used after Free.
+	Data   []T
+	memory driver.HostMemory
+}
+
+// AllocHost makes a pinned buffer of n elements, which are zero.
+func AllocHost[T any](ctx context.Context, d *Device, n int) (*HostBuffer[T], error) {
+	bytes, err := arrayBytes[T](n)
+	if err != nil {
+		return nil, err
+	}
+	h := &HostBuffer[T]{}
+	err = d.locked(ctx, d.main, func(c *connection) error {
+		err := d.unlocked(func() (err error) {
+			h.memory, err = c.AllocHost(ctx, max(bytes, 1))
+			return err
+		})
+		if err == nil {
+			c.pinned.Add(uint64(native.Address(h.memory.Bytes)), bytes, h.memory)
+			h.span = (&block{dev: d, conn: c, ptr: h.memory.Ptr, bytes: bytes}).whole()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.Data = unsafe.Slice(native.Pointer[T](native.Address(h.memory.Bytes)), n)
+	return h, nil
+}
+
+// Free waits for queued work, and releases the memory. It is needed even after
+// the device is closed. A second Free does nothing.
+func (h *HostBuffer[T]) Free(ctx context.Context) error {
+	d, c := h.block.dev, h.block.conn
+	d.lock(ctx)
+	defer d.mu.Unlock()
+	var err error
+	if d.conn.Load() == c && c.fault == nil {
+		if err = d.drain(ctx, c); err != nil {
+			err = d.explain(ctx, c, d.main, err)
+		}
+	}
+	stillInUse := err != nil && c.fault == nil && !d.closed
+	if h.block.freed || stillInUse {
+		return err
+	}
+	h.block.freed, h.Data = true, nil
+	c.pinned.Remove(uint64(native.Address(h.memory.Bytes)))
+	return errors.Join(err, d.unlocked(func() error { return c.FreeHost(h.memory) }))
+}

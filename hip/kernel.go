@@ -1,0 +1,169 @@
+package hip
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Kernel is a __global__ function of a Module.
+type Kernel struct {
+	module      *Module
+	description codeobject.Kernel
+	argBytes    int // without tail padding
+
+	// Device.mu guards the rest.
+	conn      *connection
+	function  *driver.Function
+	suspectIn *connection
+	accepted  []argumentType // for each parameter, the Go type that last passed its check
+	packed    []byte
+
+	lastOccupancy occupancy // saves a cooperative launch a call to the driver
+}
+
+func newKernel(m *Module, description codeobject.Kernel) *Kernel {
+	k := &Kernel{module: m, description: description, accepted: make([]argumentType, len(description.Params))}
+	for _, p := range description.Params {
+		k.argBytes = max(k.argBytes, p.Offset+p.Size)
+	}
+	k.packed = make([]byte, k.argBytes)
+	return k
+}
+
+func describe(kernel codeobject.Kernel) *driver.Function {
+	function := &driver.Function{Name: kernel.Name, Label: kernel.Label}
+	for _, p := range kernel.Params {
+		function.Offsets = append(function.Offsets, uint32(p.Offset))
+	}
+	return function
+}
+
+// Adopt makes a Kernel of code that is in this process already, such as that
+// of a native library. The handle is one that the device's driver would give.
+func (d *Device) Adopt(handle uint64, description codeobject.Kernel) *Kernel {
+	k := newKernel(&Module{dev: d}, description)
+	k.conn, k.function = d.conn.Load(), describe(description)
+	k.function.Handle, k.function.MaxThreads, k.function.StaticShared = handle, d.info.MaxThreads, description.StaticShared
+	return k
+}
+
+// Name is the kernel's name as a person would write it.
+func (k *Kernel) Name() string { return k.description.Label }
+
+// Params describes the parameters. The caller must not change the result.
+func (k *Kernel) Params() []codeobject.Param { return k.description.Params }
+
+// bind makes k.function that of c. It may release mu meanwhile.
+func (k *Kernel) bind(ctx context.Context, c *connection) error {
+	if k.module.unloaded.Load() {
+		return errUnloaded
+	}
+	if k.conn == c {
+		return nil
+	}
+	var function *driver.Function
+	err := k.module.dev.unlocked(func() (err error) {
+		function, err = c.function(ctx, k)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.fault != nil:
+		return c.fault
+	}
+	k.conn, k.function = c, function
+	return k.bind(ctx, c)
+}
+
+// Launch queues a run of the kernel, once its shape and arguments have been
+// checked. An argument is a [Buffer] or [HostBuffer], nil or a [Ptr] for a
+// pointer; a Go number of the parameter's size and kind; or for a struct, a Go
+// struct, an array or [Bytes] of its size.
+func (k *Kernel) Launch(shape Shape, args ...any) error {
+	return k.launch(&shape, func(c *connection) error { return k.pack(c, args) })
+}
+
+// LaunchPacked is Launch with the arguments laid out as the members of a C
+// struct, with or without tail padding. Only their total size can be checked.
+func (k *Kernel) LaunchPacked(shape Shape, args []byte) error {
+	const maxTailPadding = 15
+	return k.launch(&shape, func(*connection) error {
+		if len(args) < k.argBytes || len(args) > (k.argBytes+maxTailPadding)&^maxTailPadding {
+			return driver.Errorf(driver.InvalidValue, "expected %d bytes of arguments, given %d", k.argBytes, len(args))
+		}
+		copy(k.packed, args)
+		return nil
+	})
+}
+
+func (k *Kernel) launch(shape *Shape, pack func(*connection) error) error {
+	d, ctx := k.module.dev, context.Background()
+	s, err := d.stream(shape.Stream)
+	if err != nil {
+		return err
+	}
+	return d.locked(ctx, s, func(c *connection) error {
+		if err := k.bind(ctx, c); err != nil {
+			return err
+		}
+		if err := k.module.launchable(); err != nil {
+			return err
+		}
+		l := &d.launch
+		*l = driver.Launch{Function: k.function, Cooperative: shape.Cooperative, Args: k.packed}
+		if err := k.fit(c, shape, l); err != nil {
+			return fmt.Errorf("%s: %w", k.Name(), err)
+		}
+		if err := pack(c); err != nil {
+			return fmt.Errorf("%s: %w", k.Name(), err)
+		}
+		q, err := s.enqueue(c)
+		if err != nil {
+			return err
+		}
+		l.Stream = q.handle
+		if err := c.Launch(l); err != nil {
+			return err
+		}
+		if k.suspectIn != c {
+			k.suspectIn, c.suspects = c, append(c.suspects, k)
+		}
+		return nil
+	})
+}
+
+// Occupancy is how many blocks of that many threads and bytes of dynamic shared
+// memory the whole device runs at once: the limit of a cooperative grid.
+func (k *Kernel) Occupancy(ctx context.Context, threads, sharedBytes int) (blocks int, err error) {
+	d := k.module.dev
+	if threads <= 0 || sharedBytes < 0 {
+		return 0, driver.Errorf(driver.InvalidValue, "no block has %d threads and %d bytes of shared memory", threads, sharedBytes)
+	}
+	err = d.locked(ctx, nil, func(c *connection) (err error) {
+		if err := k.bind(ctx, c); err != nil {
+			return err
+		}
+		if threads <= k.maxThreads() && sharedBytes <= k.maxShared() {
+			blocks, err = k.occupancy(ctx, c, threads, sharedBytes)
+		}
+		return err
+	})
+	return blocks, err
+}
+
+func (k *Kernel) occupancy(ctx context.Context, c *connection, threads, sharedBytes int) (int, error) {
+	if last := k.lastOccupancy; last.threads != threads || last.sharedBytes != sharedBytes {
+		each, err := c.Occupancy(ctx, k.function, threads, sharedBytes)
+		if err != nil {
+			return 0, err
+		}
+		k.lastOccupancy = occupancy{threads, sharedBytes, each * k.module.dev.info.Multiprocessors}
+	}
+	return k.lastOccupancy.blocks, nil
+}
+
+type occupancy struct{ threads, sharedBytes, blocks int }

@@ -1,0 +1,168 @@
+package hip
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync/atomic"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+// Code is a compiled code object. Image can be saved, and loaded again later.
+type Code struct {
+	Image  []byte
+	Log    string // the compiler's warnings
+	Cached bool   // whether it came from the compile cache
+}
+
+// Compile compiles a program for this device, in a process of its own. Source
+// that does not compile gives a [*CompileError].
+func (d *Device) Compile(ctx context.Context, program Program) (*Code, error) {
+	if d.options.WhileCompiling != nil {
+		defer d.options.WhileCompiling()()
+	}
+	result, err := compile.Toolchain{CacheDir: d.options.CacheDir}.Program(ctx, d.info.Target, program)
+	if err != nil {
+		return nil, err
+	}
+	return &Code{Image: result.Image, Log: result.Log, Cached: result.Cached}, nil
+}
+
+// Module is a loaded code object, with its own copy of each global variable.
+// It and its kernels stay valid across a fault.
+type Module struct {
+	dev    *Device
+	object *codeobject.Object
+	// unloaded refuses new work, and retired says that queued work has finished too.
+	unloaded, retired atomic.Bool
+
+	// Device.mu guards the rest.
+	kernels map[string]*Kernel // by lowered name
+	globals map[string]*global
+	// ran says that a kernel may have written to globals, and ranIn that those writes are lost.
+	ran   bool
+	ranIn *connection
+	// awaited counts the globals that the host wrote before a fault, and must write again.
+	awaited int
+}
+
+var errUnloaded = driver.Errorf(driver.InvalidHandle, "the module has been unloaded")
+
+// Load loads compiled code.
+func (d *Device) Load(ctx context.Context, code *Code) (*Module, error) {
+	return d.LoadBytes(ctx, code.Image)
+}
+
+// LoadBytes loads a code object, or this device's part of a bundle. The caller
+// may overwrite image as soon as it returns.
+func (d *Device) LoadBytes(ctx context.Context, image []byte) (*Module, error) {
+	return d.load(ctx, bytes.Clone(image))
+}
+
+// LoadFile is LoadBytes of a file's contents.
+func (d *Device) LoadFile(ctx context.Context, path string) (*Module, error) {
+	image, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, driver.Errorf(driver.FileNotFound, "%v", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := d.load(ctx, image)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+func (d *Device) load(ctx context.Context, image []byte) (*Module, error) {
+	file, err := codeobject.Read(image)
+	if err != nil {
+		return nil, err
+	}
+	object, err := file.For(d.info.Target)
+	if err != nil {
+		return nil, err
+	}
+	m := &Module{dev: d, object: object, kernels: map[string]*Kernel{}, globals: map[string]*global{}}
+	err = d.locked(ctx, d.main, func(c *connection) error {
+		err := d.unlocked(func() error {
+			_, err := c.module(ctx, m)
+			return err
+		})
+		if err == nil {
+			d.modules[m] = struct{}{}
+			d.modulesChanged()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Kernels describes the module's kernels. The caller must not change the result.
+func (m *Module) Kernels() []codeobject.Kernel { return m.object.Kernels }
+
+// Globals describes the module's variables. The caller must not change the result.
+func (m *Module) Globals() []codeobject.Global { return m.object.Globals }
+
+// Kernel finds a kernel by its name, a name expression or its lowered name.
+func (m *Module) Kernel(name string) (*Kernel, error) {
+	description, err := m.object.Kernel(name)
+	if err != nil {
+		return nil, err
+	}
+	var k *Kernel
+	err = m.dev.locked(context.Background(), nil, func(c *connection) error {
+		if k = m.kernels[description.Name]; k == nil {
+			k = newKernel(m, *description)
+			m.kernels[description.Name] = k
+			m.dev.modulesChanged()
+		}
+		return k.bind(context.Background(), c)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Unload waits for queued work, and releases the module. A second Unload does nothing.
+func (m *Module) Unload(ctx context.Context) error {
+	d := m.dev
+	d.lock(ctx)
+	defer d.mu.Unlock()
+	m.unloaded.Store(true)
+	delete(d.modules, m)
+	defer d.modulesChanged()
+	c := d.conn.Load()
+	if c == nil || c.fault != nil || m.retired.Load() {
+		m.retired.Store(true)
+		return nil
+	}
+	for _, g := range m.globals {
+		if g.block.conn == c {
+			c.blocks.Remove(uint64(g.block.ptr))
+		}
+	}
+	err := d.drain(ctx, c)
+	if err == nil {
+		m.retired.Store(true)
+		err = d.unlocked(func() error { return c.prune(ctx) })
+	}
+	if err != nil {
+		err = d.explain(ctx, c, d.main, err)
+	}
+	if c.fault != nil {
+		m.retired.Store(true)
+	}
+	return err
+}
