@@ -37,6 +37,7 @@ const (
 	FormatCubin            = "cubin"
 	FormatPTX              = "PTX"
 	FormatFatbin           = "fatbin"
+	FormatCPU              = "CPU object"
 	FormatLibrary          = "shared library"
 	FormatHostELF          = "ELF" // a program or an object file
 )

@@ -19,6 +19,9 @@ func (r *reader) library(data []byte) (*File, error) {
 	if f.kind == elf.ET_DYN && f.section(".interp") == nil {
 		file.Format = FormatLibrary
 	}
+	if err := file.addCPULibrary(f, data); err != nil {
+		return nil, err
+	}
 	for _, name := range deviceSections {
 		if section := f.section(name); section != nil {
 			if err := r.addUnits(file, section.data); err != nil {

@@ -112,7 +112,7 @@ func readELFObject(data []byte) (*Object, Notes, error) {
 	case elf.EM_CUDA:
 		object, err = readCubin(f)
 	default:
-		if object, err = readCPU(image); object == nil && err == nil {
+		if object, err = readCPU(f); object == nil && err == nil {
 			err = errHostCode
 		}
 	}

@@ -6,13 +6,13 @@
 // These reach the rewrite that follows preprocessing, which gives them meaning.
 #define __global__ __global__
 #define __device__ __device__
+#define __host__ __host__
 #define __shared__ __shared__
 #define __constant__ __constant__
 #define __managed__ __managed__
 #define __noinline__ __noinline__
 #define __launch_bounds__ __launch_bounds__
 
-#define __host__
 #define __grid_constant__
 #define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))

@@ -154,8 +154,7 @@ __HIPLOADER_OPAQUE void start_fibers(Scheduler& s) {
   for (Warp* warp = s.warps; warp != s.warps + s.warp_count; ++warp)
     warp->live = warp->ready = warp->yielded = warp->exchanging = warp->at_barrier = 0;
 
-  // The loop's stack may be deep: it holds the variables that outlive a barrier.
-  char* top = (char*)((unsigned long)__builtin_frame_address(0) & -64ul);
+  char* top = s.worker->fiber_stacks_end;
   uint3 index = {threadIdx.x, threadIdx.y, threadIdx.z};
 #pragma GCC unroll 1
   for (unsigned rank = first; rank < threads; ++rank, top -= stack_bytes) {

@@ -100,7 +100,7 @@ inline void run_blocks() {
 
 // The driver's way in. Each worker of a launch calls it once.
 inline void run_kernel(Launch* launch, Worker* worker) {
-  Scheduler* s = (Scheduler*)((unsigned long)(worker->stacks_end - sizeof(Scheduler)) & -64ul);
+  Scheduler* s = (Scheduler*)((unsigned long)(worker->loop_stack_end - sizeof(Scheduler)) & -64ul);
   s->launch = launch;
   s->worker = worker;
   scheduler = s;
@@ -163,6 +163,10 @@ struct DynamicShared {
     return *(T*)bytes();
   }
 };
+
+// Each stands for what it names. Code that is never used may contain it.
+void inline_ptx() __attribute__((error("inline PTX is not supported on the CPU device")));
+void launch_from_kernel() __attribute__((error("dynamic parallelism is not supported on the CPU device")));
 
 // `k<<<c>>>(args)` becomes `(Configured(LaunchConfig(c)), k(args))`, so that C++
 // itself picks the overload, deduces template arguments and converts the rest.

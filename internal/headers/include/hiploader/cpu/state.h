@@ -63,7 +63,8 @@ struct Launch {
 enum class Failure : unsigned { none, assertion, trap, divergence, misuse };
 
 struct Worker {
-  char* stacks_end;  // of 2 * max_threads stacks: half is for variables that outlive a barrier
+  char* loop_stack_end;
+  char* fiber_stacks_end;  // of max_threads stacks
   Failure failure;
   uint3 block, thread;
   char detail[1024];

@@ -1,0 +1,69 @@
+// Package isa names the instruction sets that code for the CPU device is built for.
+package isa
+
+import (
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Level is a set of instructions. Each includes those before it in [Levels].
+type Level struct {
+	Name string
+	// Flags make g++ and clang++ use it.
+	Flags []string
+	// Present is whether this processor has it.
+	Present bool
+}
+
+// Family is the architecture of this machine's CPU device.
+func Family() string {
+	if runtime.GOARCH == "amd64" {
+		return "x86-64"
+	}
+	return runtime.GOARCH
+}
+
+// Levels lists those of this machine's family, from the most portable on.
+func Levels() []Level {
+	if runtime.GOARCH != "amd64" {
+		return []Level{{Name: Family(), Present: true}}
+	}
+	x := &cpu.X86
+	levels := []Level{
+		{"x86-64-v1", []string{"-march=x86-64"}, true},
+		{"x86-64-v2", []string{"-msse4.2", "-mpopcnt"}, x.HasSSSE3 && x.HasSSE41 && x.HasSSE42 && x.HasPOPCNT},
+		{"x86-64-v3", []string{"-mavx2", "-mfma", "-mbmi", "-mbmi2"}, x.HasAVX2 && x.HasFMA && x.HasBMI1 && x.HasBMI2},
+		{"x86-64-v4", []string{"-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"}, x.HasAVX512F && x.HasAVX512VL && x.HasAVX512BW && x.HasAVX512DQ},
+	}
+	for i := 1; i < len(levels); i++ {
+		levels[i].Flags = slices.Concat(levels[i-1].Flags, levels[i].Flags)
+		levels[i].Present = levels[i].Present && levels[i-1].Present
+	}
+	return levels
+}
+
+// Best is the highest level that this processor has.
+func Best() (best Level) {
+	for _, level := range Levels() {
+		if level.Present {
+			best = level
+		}
+	}
+	return best
+}
+
+// Find looks up a level of this machine's family. The family's own name, like
+// no name, stands for [Best].
+func Find(name string) (Level, bool) {
+	if name == "" || name == Family() {
+		return Best(), true
+	}
+	for _, level := range Levels() {
+		if level.Name == name {
+			return level, true
+		}
+	}
+	return Level{}, false
+}
