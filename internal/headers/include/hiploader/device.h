@@ -1,11 +1,13 @@
-// What device code on the CPU device may use without including anything.
-//
-// Every compile reads these headers, so they include no C++ library header. They also
-// use no name that a user is likely to define as a macro, such as T or N.
+// What HIP device code may use without including anything.
 #pragma once
 
+#if defined(__NVCC__) || defined(__CUDACC_RTC__) || defined(__HIP_PLATFORM_NVIDIA__)
+#include "nvidia/device.h"
+#else
 #pragma GCC system_header
 
+// Every compile for the CPU device reads these, so they include no C++ library header. They also
+// use no name that a user is likely to define as a macro, such as T or N.
 #include "cpu/execution.h"
 
 #include "device/atomics.h"
@@ -18,3 +20,4 @@
 #include "device/unsupported.h"
 #include "device/vector_types.h"
 #include "device/warp.h"
+#endif

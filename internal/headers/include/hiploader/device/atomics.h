@@ -22,11 +22,13 @@ template <class Value, class Combine> inline Value atomic_update(Value* address,
   return old;
 }
 
+struct Add { template <class Value> Value operator()(Value x, Value y) const { return x + y; } };
+
 template <class Integer> inline if_integer<Integer> atomic_add(Integer* address, Integer x) {
   return __atomic_fetch_add(address, x, __ATOMIC_ACQ_REL);
 }
 template <class Real> inline if_real<Real, Real> atomic_add(Real* address, Real x) {
-  return atomic_update(address, x, [](Real old, Real term) { return old + term; });
+  return atomic_update(address, x, Add());
 }
 
 template <class Value> inline Value atomic_exchange(Value* address, Value x) {

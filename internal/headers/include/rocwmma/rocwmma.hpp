@@ -1,0 +1,1 @@
+#error "tensor cores (rocWMMA) need an AMD GPU"
