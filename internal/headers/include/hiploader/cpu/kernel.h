@@ -111,13 +111,13 @@ inline void run_kernel(Launch* launch, Worker* worker) {
   libc::__hiploader_fflush(libc::__hiploader_stdout);
 }
 
-template <class T, class = void>
+template <class Type, class = void>
 constexpr unsigned element_size = 0;
-template <class T>
-constexpr unsigned element_size<T*, decltype(void(new char[sizeof(T[1])]))> = sizeof(T);
+template <class Type>
+constexpr unsigned element_size<Type*, decltype(void(new char[sizeof(Type[1])]))> = sizeof(Type);
 
 // Passing a type through a function's parameter list drops const and __restrict__.
-template <class F>
+template <class Function>
 struct Signature;
 
 template <class... Types>
@@ -152,15 +152,15 @@ struct Signature<void(Types...)> {
   }
 };
 
-// `extern __shared__ T name[]` becomes a reference to this.
+// `extern __shared__ Type name[]` becomes a reference to this.
 struct DynamicShared {
   static char* bytes() {
     alignas(128) static thread_local char memory[max_shared_bytes];
     return memory;
   }
-  template <class T>
-  operator T&() const {
-    return *(T*)bytes();
+  template <class Type>
+  operator Type&() const {
+    return *(Type*)bytes();
   }
 };
 

@@ -1,0 +1,140 @@
+package cpucc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/cpucc/rewrite"
+	"github.com/hiploader/hiploader/internal/headers"
+)
+
+// build is one compile, in a scratch folder.
+type build struct {
+	toolchain
+	options options
+	scratch *run.Scratch
+	include string // holds our headers
+}
+
+// unit is one source of a build.
+type unit struct {
+	driver.SourceFile
+	folder   string   // in the scratch folder, its own
+	language string   // as -x takes it
+	flags    []string // for the preprocessor
+	hostCode bool
+
+	log       string
+	rewritten rewrite.Result
+}
+
+// manifestSection is a placeholder that addManifest points at the real thing.
+const manifestSection = "\nasm(\".pushsection " + codeobject.CPUSection + ",\\\"\\\",%progbits\\n.byte 0\\n.popsection\");\n"
+
+// begin makes a build, whose scratch the caller closes.
+func (t toolchain) begin(words []string) (*build, error) {
+	options, err := parseOptions(words, t.level)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := run.NewScratch()
+	if err != nil {
+		return nil, err
+	}
+	include, err := headers.Dir(scratch.Dir)
+	if err != nil {
+		return nil, errors.Join(err, scratch.Close())
+	}
+	return &build{toolchain: t, options: options, scratch: scratch, include: include}, nil
+}
+
+func (b *build) file(u *unit, name string) string {
+	return b.scratch.Path(filepath.Join(u.folder, name))
+}
+
+func (b *build) run(ctx context.Context, args ...[]string) (log string, err error) {
+	log, err = b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(args...)})
+	log = b.tidy(log)
+	if failure := (*driver.CompileError)(nil); errors.As(err, &failure) {
+		failure.Log = log
+	}
+	return log, err
+}
+
+// tidy takes the scratch folder's name out of a log.
+func (b *build) tidy(log string) string {
+	return strings.NewReplacer(b.include+"/", "", b.scratch.Dir+"/", "").Replace(log)
+}
+
+// named makes the compiler speak of text as the file at path.
+func named(path, text string) string {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace(path)
+	return fmt.Sprintf("#line 1 \"%s\"\n%s\n", quoted, strings.TrimPrefix(text, "\ufeff"))
+}
+
+// preprocess also writes the unit's dependencies.
+func (b *build) preprocess(ctx context.Context, u *unit, standard string) (string, error) {
+	input, err := b.scratch.Write(filepath.Join(u.folder, "source"), named(u.Path, u.Text))
+	if err != nil {
+		return "", err
+	}
+	output := b.file(u, "preprocessed")
+	u.log, err = b.run(ctx,
+		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", b.file(u, "read"), "-iquote", filepath.Dir(u.Path)},
+		commonFlags, b.macros(), u.flags, b.options.compiler, b.options.preprocessor,
+		[]string{"-isystem", b.include, "-ffile-prefix-map=" + b.include + "/=", input, "-o", output})
+	if err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(output)
+	return strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`), err
+}
+
+// compileHIP turns a C++ unit into whatever the final flags ask for.
+func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
+	text, err := b.preprocess(ctx, u, b.options.cxxStandard)
+	if err != nil {
+		return err
+	}
+	attempt := func(split bool) error {
+		u.rewritten = rewrite.Source(text, rewrite.Options{HostCode: u.hostCode, Split: split})
+		var tuning []string
+		if u.rewritten.DeviceCode || !u.hostCode {
+			tuning = b.deviceFlags()
+			u.rewritten.Text += manifestSection
+		}
+		input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), u.rewritten.Text)
+		if err != nil {
+			return err
+		}
+		log, err := b.run(ctx, commonFlags, b.cxxFlags(), tuning, b.options.compiler, []string{input}, final)
+		if err == nil {
+			u.log += log
+		}
+		return err
+	}
+	err = attempt(!b.options.fibersOnly)
+	if err != nil && u.rewritten.Split > 0 && ctx.Err() == nil {
+		err = attempt(false)
+	}
+	return err
+}
+
+// output gathers what the units gave, and the image that they were linked into.
+func (b *build) output(image []byte, linkLog string, units []*unit, depFiles ...string) (driver.Output, error) {
+	var log string
+	for _, u := range units {
+		log += u.log
+		depFiles = append(depFiles, b.file(u, "read"))
+	}
+	read, err := b.scratch.Dependencies(depFiles...)
+	return driver.Output{Image: image, Log: log + linkLog, Read: read}, err
+}

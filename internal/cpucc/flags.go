@@ -1,0 +1,52 @@
+package cpucc
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// commonFlags are for all code. Plain char has a sign on a GPU, and a crash must
+// happen where the source says, with its callers on the stack.
+var commonFlags = strings.Fields(`-pipe -fPIC -fsigned-char -fdiagnostics-color=never
+	-g1 -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-delete-null-pointer-checks`)
+
+// macros are what the headers need to know of the target.
+func (b *build) macros() []string {
+	macros := []string{"-D__HIPLOADER_CPU__", "-D__HIPLOADER_WARP_SIZE__=" + strconv.Itoa(b.warpSize)}
+	if slices.Contains(b.options.level.Flags, "-mavx512f") {
+		macros = append(macros, "-D__HIPLOADER_AVX512__")
+	}
+	return macros
+}
+
+// cxxFlags make a library keep its own copy of every template's variables, and let dlclose unload it.
+func (b *build) cxxFlags() []string {
+	flags := []string{"-std=" + b.options.cxxStandard, "-fno-semantic-interposition"}
+	if b.clang {
+		return append(flags, "-Wno-gnu-line-marker", "-Wno-unknown-warning-option", "-Wno-parentheses-equality", "-Wno-c++11-narrowing")
+	}
+	return append(flags, "-fno-gnu-unique")
+}
+
+// deviceFlags are for a file with device code. Other files are left unoptimised,
+// as their compiler would leave them. GPU code reads memory through any type,
+// and fibers switch stacks behind the back of stack protections. The manifest
+// tells functions apart by their addresses, so identical ones must not be folded.
+func (b *build) deviceFlags() []string {
+	flags := strings.Fields(`-O2 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing
+		-fcf-protection=none -fno-stack-protector -fno-stack-clash-protection -fno-builtin-free`)
+	if !b.clang {
+		flags = append(flags, strings.Fields(`-ftree-vectorize -fvect-cost-model=dynamic -fsplit-loops -funswitch-loops -fpeel-loops -fno-ipa-icf`)...)
+	}
+	return append(flags, b.options.level.Flags...)
+}
+
+// linkFlags end with a mark that makes dlopen refuse a processor that lacks the instructions.
+func (b *build) linkFlags(tuned bool) []string {
+	flags := []string{"-shared", "-Wl,-Bsymbolic,--as-needed,--build-id,-z,noexecstack"}
+	if name := b.options.level.Name; tuned && len(b.options.level.Flags) > 1 {
+		flags = append(flags, "-Wl,-z,"+name)
+	}
+	return flags
+}

@@ -1,0 +1,106 @@
+package rewrite
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// RecordName is that of the static variable that describes each kernel.
+const RecordName = "__hiploader_kernel"
+
+// parameter is one of a kernel's.
+type parameter struct {
+	span
+	name string
+	pack bool
+}
+
+var functionNames = set("__func__ __FUNCTION__ __PRETTY_FUNCTION__")
+
+// kernel turns a __global__ function into one that runs a block, as
+// hiploader/cpu/kernel.h shows.
+func (s *source) kernel(f function) {
+	params := s.parameters(f)
+	var types []string
+	var values string
+	for _, p := range params {
+		dots := ""
+		if p.pack {
+			dots = "..."
+		}
+		types = append(types, "decltype("+p.name+")"+dots)
+		values += ", " + p.name + dots
+	}
+	prologue := fmt.Sprintf("static const auto %s __attribute__((used)) = __hiploader::Signature<void(%s)>::describe(%s); ",
+		RecordName, strings.Join(types, ", "), s.launchBounds(f))
+	if s.HostCode {
+		prologue += fmt.Sprintf("if (!__hiploader::in_kernel()) return __hiploader::launch_pending(%s.kernel%s); ", RecordName, values)
+	}
+	for i, text := range s.in(f.body) {
+		if functionNames[text] { // they would name the lambda
+			s.replace(i, strconv.Quote(f.name))
+		}
+	}
+	s.replace(s.find(f.head.start, "__global__"), "__attribute__((used))")
+	s.after(f.body.start-1, prologue)
+	s.after(f.body.start-1, "__hiploader::each_thread([=](unsigned long) mutable __attribute__((always_inline)) -> void {")
+	s.before(f.body.end, "}); ")
+}
+
+func (s *source) launchBounds(f function) (arguments string) {
+	bounds := s.find(f.head.start, "__launch_bounds__", "{")
+	if bounds < f.head.end && s.at(bounds+1) == "(" {
+		for _, text := range s.in(s.inside(bounds + 1)) {
+			arguments += text + " "
+		}
+	}
+	return arguments
+}
+
+// parameters gives a name to those that have none.
+func (s *source) parameters(f function) (params []parameter) {
+	if f.params.end == f.params.start+1 && s.at(f.params.start) == "void" {
+		return nil
+	}
+	for n, item := range s.list(f.params) {
+		p := parameter{span: span{item.start, min(item.end, s.find(item.start, "="))}}
+		for i := p.start; i < p.end; i = s.nextInType(i) {
+			p.pack = p.pack || s.at(i) == "..."
+		}
+		if name, ok := s.declaredName(p.span); ok && s.followsType(p.start, name) {
+			p.name = s.at(name)
+		} else {
+			p.name = "__hiploader_unnamed" + strconv.Itoa(n)
+			s.before(s.namePlace(p.span), " "+p.name)
+		}
+		params = append(params, p)
+	}
+	return params
+}
+
+// followsType tells the name in "const T x" from that in "const T".
+func (ts tokens) followsType(start, name int) bool {
+	if ts.at(name-1) == "::" || ts.at(name-1) == "template" {
+		return false
+	}
+	for i := start; i < name; i = ts.nextInType(i) {
+		if ts.isName(i) || builtinTypes[ts.at(i)] || typeOfWords[ts.at(i)] {
+			return true
+		}
+	}
+	return false
+}
+
+// namePlace is where a parameter's name would stand.
+func (ts tokens) namePlace(param span) int {
+	for i := param.start; i < param.end; i = ts.nextInType(i) {
+		switch {
+		case ts.at(i) == "(" && ts.at(i+1) == "*":
+			return ts.partner(i)
+		case ts.at(i) == "[" && ts.at(i+1) != "[":
+			return i
+		}
+	}
+	return param.end
+}

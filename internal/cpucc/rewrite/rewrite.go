@@ -1,0 +1,82 @@
+// Package rewrite turns preprocessed HIP into plain C++ for the CPU device. It
+// does what macros cannot, and works on tokens: the C++ compiler alone knows
+// types, and is left to check whatever a rewrite assumes of them.
+package rewrite
+
+// Options choose what is done to a source.
+type Options struct {
+	// HostCode lets kernels be launched with <<<>>>.
+	HostCode bool
+	// Split cuts kernels into loops at their barriers, where that is safe.
+	Split bool
+}
+
+// Result is a rewritten source.
+type Result struct {
+	Text string
+	// DeviceCode is whether it has any, outside system headers.
+	DeviceCode bool
+	// Variables has the unqualified names of its __device__ and __constant__ variables.
+	Variables map[string]bool
+	// Split counts the kernels that were cut. If such a text does not compile,
+	// it may be that an assumption was wrong: try again without Options.Split.
+	Split int
+}
+
+// source is one that is being rewritten.
+type source struct {
+	tokens
+	Options
+	result    Result
+	functions []function      // the __global__ and __device__ ones that it defines
+	shared    map[string]bool // the names of its __shared__ variables
+	dynamic   map[string]bool // the extern ones in namespaces, by qualified name
+}
+
+// Source never fails: what it cannot make sense of, it leaves for the compiler to report.
+func Source(preprocessed string, options Options) Result {
+	s := &source{tokens: lex(preprocessed), Options: options, shared: map[string]bool{}, dynamic: map[string]bool{}}
+	s.result.Variables = map[string]bool{}
+	for i := range s.tokens {
+		if qualifiers[s.at(i)] {
+			s.eraseQualifier(i)
+		}
+	}
+	if s.pairBrackets() {
+		s.declarations()
+		s.launches()
+		for _, f := range s.functions {
+			s.refuseUnsupported(f)
+			if f.kernel {
+				s.kernel(f)
+			}
+		}
+	}
+	s.result.Text = s.String()
+	return s.result
+}
+
+func (s *source) eraseQualifier(i int) {
+	switch {
+	case s.at(i) != "__noinline__":
+		s.replace(i, "")
+		s.result.DeviceCode = s.result.DeviceCode || !s.tokens[i].system
+	case s.at(i-1) != "(" && s.at(i-1) != "," && s.at(i-1) != "::" && s.at(i-1) != "[": // else it is an attribute already
+		s.replace(i, "__attribute__((noinline))")
+	}
+}
+
+var asmWords = set("asm __asm __asm__")
+
+func (s *source) refuseUnsupported(f function) {
+	for i, text := range s.in(f.body) {
+		if !asmWords[text] || s.tokens[i].system {
+			continue
+		}
+		open := s.find(i, "(")
+		if s.at(open) == "(" && (s.at(open+1) != `""` || s.tokens[open+2].kind == literal) { // "" is only a compiler barrier
+			s.erase(span{i, s.next(open)})
+			s.replace(i, "__hiploader::inline_ptx()")
+		}
+	}
+}
