@@ -4,13 +4,20 @@ import (
 	"fmt"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/cpucc"
 )
 
 func programCompiler(target driver.Target) (driver.Compiler[driver.Program], error) {
+	if target.Backend == driver.CPU {
+		return cpucc.New(target)
+	}
 	return nil, noCompiler(target)
 }
 
 func libraryCompiler(target driver.Target) (driver.Compiler[driver.Library], error) {
+	if target.Backend == driver.CPU {
+		return cpucc.NewLibrary(target)
+	}
 	return nil, noCompiler(target)
 }
 

@@ -105,7 +105,7 @@ func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
 		return err
 	}
 	attempt := func(split bool) error {
-		u.rewritten = rewrite.Source(text, rewrite.Options{HostCode: u.hostCode, Split: split})
+		u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, Split: split})
 		var tuning []string
 		if u.rewritten.DeviceCode || !u.hostCode {
 			tuning = b.deviceFlags()

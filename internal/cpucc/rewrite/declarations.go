@@ -131,7 +131,7 @@ func (s *source) deviceVariable(qualifier int) {
 		s.result.Variables[s.at(name)] = true
 	}
 	onlyDeclared := s.contains(specifiers, externWord) && specifiers == declaration
-	if !onlyDeclared && !s.tokens[qualifier].system && s.at(qualifier-1) != "}" {
+	if !onlyDeclared && !s.tokens[qualifier].system {
 		s.replace(qualifier, "__attribute__((used))")
 	}
 }

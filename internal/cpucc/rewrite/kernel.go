@@ -9,6 +9,8 @@ import (
 // RecordName is that of the static variable that describes each kernel.
 const RecordName = "__hiploader_kernel"
 
+const alwaysInline = "__attribute__((always_inline))"
+
 // parameter is one of a kernel's.
 type parameter struct {
 	span
@@ -44,7 +46,11 @@ func (s *source) kernel(f function) {
 	}
 	s.replace(s.find(f.head.start, "__global__"), "__attribute__((used))")
 	s.after(f.body.start-1, prologue)
-	s.after(f.body.start-1, "__hiploader::each_thread([=](unsigned long) mutable __attribute__((always_inline)) -> void {")
+	specifiers := "mutable " + alwaysInline
+	if s.Clang {
+		specifiers = alwaysInline + " mutable"
+	}
+	s.after(f.body.start-1, "__hiploader::each_thread([=](unsigned long) "+specifiers+" -> void {")
 	s.before(f.body.end, "}); ")
 }
 

@@ -5,6 +5,8 @@ package rewrite
 
 // Options choose what is done to a source.
 type Options struct {
+	// Clang is set for clang++, which wants a lambda's attributes in another place than g++.
+	Clang bool
 	// HostCode lets kernels be launched with <<<>>>.
 	HostCode bool
 	// Split cuts kernels into loops at their barriers, where that is safe.

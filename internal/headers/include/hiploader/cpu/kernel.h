@@ -194,7 +194,7 @@ struct Configured : PendingLaunch {
 template <class... Types>
 __attribute__((noinline)) void launch_pending(const Kernel& kernel, Types... values) {
   if (!pending_launch) {
-    __builtin_puts("a __global__ function was called without <<<grid, block>>>");
+    __builtin_printf("a __global__ function was called without <<<grid, block>>>\n");
     __builtin_abort();
   }
   void* args[] = {(void*)__builtin_addressof(values)..., nullptr};
