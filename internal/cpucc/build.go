@@ -89,7 +89,7 @@ func (b *build) preprocess(ctx context.Context, u *unit, standard string) (strin
 	output := b.file(u, "preprocessed")
 	u.log, err = b.run(ctx,
 		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", b.file(u, "read"), "-iquote", filepath.Dir(u.Path)},
-		commonFlags, b.macros(), u.flags, b.options.compiler, b.options.preprocessor,
+		commonFlags, b.preprocessorFlags(), u.flags, b.options.compiler, b.options.preprocessor,
 		[]string{"-isystem", b.include, "-ffile-prefix-map=" + b.include + "/=", input, "-o", output})
 	if err != nil {
 		return "", err

@@ -11,13 +11,16 @@ import (
 var commonFlags = strings.Fields(`-pipe -fPIC -fsigned-char -fdiagnostics-color=never
 	-g1 -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-delete-null-pointer-checks`)
 
-// macros are what the headers need to know of the target.
-func (b *build) macros() []string {
-	macros := []string{"-D__HIPLOADER_CPU__", "-D__HIPLOADER_WARP_SIZE__=" + strconv.Itoa(b.warpSize)}
+// preprocessorFlags tell the headers of the target.
+func (b *build) preprocessorFlags() []string {
+	flags := []string{"-D__HIPLOADER_CPU__", "-D__HIPLOADER_WARP_SIZE__=" + strconv.Itoa(b.warpSize)}
 	if slices.Contains(b.options.level.Flags, "-mavx512f") {
-		macros = append(macros, "-D__HIPLOADER_AVX512__")
+		flags = append(flags, "-D__HIPLOADER_AVX512__")
 	}
-	return macros
+	if !b.clang { // else what our macros put in the user's code counts as a system header's
+		flags = append(flags, "-ftrack-macro-expansion=0")
+	}
+	return flags
 }
 
 // cxxFlags make a library keep its own copy of every template's variables, and let dlclose unload it.
