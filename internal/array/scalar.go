@@ -82,15 +82,18 @@ func (l Literal) As(t Type) (Scalar, error) {
 	return scalar, nil
 }
 
+// signOfNaN means nothing, and strconv refuses it.
+var signOfNaN = regexp.MustCompile(`(?i)^[-+](nan)`)
+
 func (l Literal) parts() ([]float64, error) {
-	if exact, ok := new(big.Rat).SetString(l.digits); ok && exact.Sign() != 0 {
+	if exact, ok := new(big.Rat).SetString(l.digits); ok && (exact.Sign() != 0 || hexLiteral.MatchString(l.digits)) {
 		value, _ := exact.Float64()
-		if value == 0 || math.IsInf(value, 0) {
+		if (value == 0) != (exact.Sign() == 0) || math.IsInf(value, 0) {
 			return []float64{value, 0}, strconv.ErrRange
 		}
 		return []float64{value, 0}, nil
 	}
-	digits := strings.NewReplacer("j", "i", "0x", "0", "0X", "0", "-nan", "nan", "+nan", "nan").Replace(l.digits)
+	digits := strings.Replace(signOfNaN.ReplaceAllString(l.digits, "$1"), "j", "i", 1)
 	value, err := strconv.ParseComplex(digits, 128)
 	return []float64{real(value), imag(value)}, err
 }

@@ -2,9 +2,7 @@ package cache
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
-	"hash"
 	"io"
 	"os"
 	"path/filepath"
@@ -46,14 +44,15 @@ func observe(r Request, read []string, workDir string, start time.Time) (inputs,
 	for _, source := range r.Sources {
 		probes.scan(source.Path, []byte(source.Text))
 	}
-	stamps, contents := sha256.New(), sha256.New()
+	var stamps []byte
+	contents := sha256.New()
 	checked := map[string]bool{}
 	for _, path := range read {
 		text, stat, err := readRegular(path)
 		if err != nil || changedSince(stat, start) || movedSince(path, start, checked) {
 			return inputs{}, errUnsettled
 		}
-		addStamp(stamps, stat)
+		stamps = stampOf(stat).appendTo(stamps)
 		sum := sha256.Sum256(text)
 		contents.Write(sum[:])
 		probes.scan(path, text)
@@ -61,7 +60,7 @@ func observe(r Request, read []string, workDir string, start time.Time) (inputs,
 	folders, err := probes.finish(searched, read)
 	return inputs{
 		Files:       listOf(read),
-		Stamps:      [sha256.Size]byte(stamps.Sum(nil)),
+		Stamps:      sha256.Sum256(stamps),
 		Contents:    [sha256.Size]byte(contents.Sum(nil)),
 		Folders:     folders,
 		NeedWorkDir: readThroughWorkDir(read, searched, workDir),
@@ -87,14 +86,6 @@ func readRegular(path string) ([]byte, *unix.Stat_t, error) {
 	return data, &stat, unix.Fstat(int(file.Fd()), &stat)
 }
 
-func addStamp(sum hash.Hash, stat *unix.Stat_t) {
-	encoded := make([]byte, 0, 32)
-	for _, word := range stampOf(stat) {
-		encoded = binary.LittleEndian.AppendUint64(encoded, uint64(word))
-	}
-	sum.Write(encoded)
-}
-
 func readThroughWorkDir(read, searched []string, workDir string) bool {
 	realWorkDir, _ := filepath.EvalSymlinks(workDir)
 	for _, folder := range searched {
@@ -115,15 +106,16 @@ func readThroughWorkDir(read, searched []string, workDir string) bool {
 
 // untouched reports, without reading any file, that all is as it was.
 func (in *inputs) untouched() bool {
-	stamps := sha256.New()
+	paths := in.Files.names()
+	stamps := make([]byte, 0, len(paths)*stampBytes)
 	var stat unix.Stat_t
-	for _, path := range in.Files.names() {
+	for _, path := range paths {
 		if unix.Stat(path, &stat) != nil {
 			return false
 		}
-		addStamp(stamps, &stat)
+		stamps = stampOf(&stat).appendTo(stamps)
 	}
-	return [sha256.Size]byte(stamps.Sum(nil)) == in.Stamps && in.nothingShadowed()
+	return sha256.Sum256(stamps) == in.Stamps && in.nothingShadowed()
 }
 
 // refresh takes up the files' new stamps if their contents are as they were.

@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"encoding/binary"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +15,15 @@ type stamp [4]int64
 
 func stampOf(stat *unix.Stat_t) stamp {
 	return stamp{int64(stat.Ino), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+}
+
+const stampBytes = 8 * len(stamp{})
+
+func (s stamp) appendTo(encoded []byte) []byte {
+	for _, word := range s {
+		encoded = binary.LittleEndian.AppendUint64(encoded, uint64(word))
+	}
+	return encoded
 }
 
 // nextTick returns the present, once the coarse clock that dates files has
@@ -48,8 +59,14 @@ func movedSince(path string, start time.Time, checked map[string]bool) bool {
 		if unix.Lstat(path, &stat) != nil {
 			return true
 		}
-		if changedSince(&stat, start) && (stat.Mode&unix.S_IFMT == unix.S_IFLNK || stat.Ctim != stat.Mtim) {
+		isLink := stat.Mode&unix.S_IFMT == unix.S_IFLNK
+		if changedSince(&stat, start) && (isLink || stat.Ctim != stat.Mtim) {
 			return true
+		}
+		if isLink {
+			if target, err := filepath.EvalSymlinks(path); err != nil || movedSince(target, start, checked) {
+				return true
+			}
 		}
 	}
 	return false
