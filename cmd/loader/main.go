@@ -16,6 +16,8 @@ type commands struct {
 	JSON     bool             `help:"Print one JSON document and nothing else."`
 	LogLevel string           `help:"How much to log on standard error: ${enum}." enum:"off,error,warn,info,debug,trace" default:"off" placeholder:"LEVEL"`
 	Version  kong.VersionFlag `help:"Print the version."`
+
+	Cache cacheCommand `cmd:"" help:"Show or empty the compile cache."`
 }
 
 func main() {

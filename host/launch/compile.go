@@ -1,0 +1,135 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+// Compiled is a check with its code for one target. It may be run many times.
+type Compiled struct {
+	check  *Check
+	image  []byte
+	object *codeobject.Object
+	origin string
+}
+
+// Compile compiles the check's source, or reads its code object.
+func (c *Check) Compile(ctx context.Context, tools compile.Toolchain, target driver.Target) (*Compiled, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if compile.IsSource(c.File) {
+		source, err := compile.ReadSource(c.File)
+		if err != nil {
+			return nil, err
+		}
+		return c.compileSource(ctx, tools, target, source)
+	}
+	if info, err := os.Stat(c.File); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", c.File)
+	}
+	image, err := os.ReadFile(c.File)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := c.pick(image, target)
+	if errors.Is(err, driver.InvalidImage) {
+		// Kernels are also kept in .h, .cuh and .txt files.
+		if source, _ := compile.ReadSource(c.File); strings.Contains(source, "__global__") {
+			return c.compileSource(ctx, tools, target, source)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.File, err)
+	}
+	return compiled, nil
+}
+
+func (c *Check) pick(image []byte, target driver.Target) (*Compiled, error) {
+	file, err := codeobject.Read(image)
+	if err != nil {
+		return nil, err
+	}
+	object, err := file.For(target)
+	if errors.Is(err, driver.NotSupported) { // a library made of several source files
+		if object, err = file.ForKernel(target, c.Kernel); err == nil {
+			image = object.Image
+		}
+	}
+	return &Compiled{check: c, image: image, object: object}, err
+}
+
+// No code object records a variable's type, but each records a kernel's. So
+// the type of g is found as that of the parameter of typeProbe<decltype(g)>.
+const (
+	typeProbe       = "hiploader_type_of"
+	typeProbeSource = `
+
+template <class T> struct hiploader_element { using type = T; };
+template <class T, decltype(sizeof(0)) N> struct hiploader_element<T[N]> : hiploader_element<T> {};
+template <class T> __global__ void ` + typeProbe + `(T*) {}
+`
+)
+
+func probeFor(global string) string {
+	return typeProbe + "<hiploader_element<decltype(" + global + ")>::type>"
+}
+
+// compileSource first names only what cannot be compiled unnamed. So checks of
+// one file share a compile, and a misspelt name gets a list of the right ones.
+func (c *Check) compileSource(ctx context.Context, tools compile.Toolchain, target driver.Target, source string) (*Compiled, error) {
+	program := driver.Program{Source: source, File: c.File, Options: c.Options}
+	build := func() (*Compiled, error) {
+		result, err := tools.Program(ctx, target, program)
+		if err != nil {
+			return nil, err
+		}
+		compiled, err := c.pick(result.Image, target)
+		if err == nil {
+			compiled.origin = result.Origin()
+		}
+		return compiled, err
+	}
+	if strings.Contains(c.Kernel, "<") {
+		program.Names = []string{c.Kernel}
+	}
+	plain, err := build()
+	if err != nil {
+		return nil, err
+	}
+
+	_, missing := plain.object.Kernel(c.Kernel)
+	if missing == nil && len(c.Set) == 0 {
+		return plain, nil
+	}
+	if missing != nil {
+		program.Names = []string{c.Kernel}
+	}
+	for _, setting := range c.Set {
+		if _, err := plain.object.Global(setting.global); missing == nil {
+			missing = err
+		}
+		program.Names = append(program.Names, "&"+setting.global, probeFor(setting.global))
+		program.Source = source + typeProbeSource
+	}
+	named, err := build()
+	if _, refused := errors.AsType[*driver.CompileError](err); refused && ctx.Err() == nil {
+		return plain, missing
+	}
+	return named, err
+}
+
+// typeOfGlobal is that of its elements, if it is an array. It may be unknown.
+func (c *Compiled) typeOfGlobal(name string) codeobject.Type {
+	if probe, err := c.object.Kernel(probeFor(name)); err == nil && len(probe.Params) == 1 {
+		return probe.Params[0].Elem
+	}
+	return codeobject.Type{}
+}
