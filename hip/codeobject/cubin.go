@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,14 +77,12 @@ func cubinArch(f *elfFile) string {
 
 func isCubinVariable(symbol elfSymbol) bool {
 	section := symbol.section.name
-	return symbol.kind != elf.STT_SECTION && symbol.size > 0 && !isNVIDIAInternal(symbol.name) &&
+	return symbol.kind != elf.STT_SECTION && symbol.size > 0 && !nvidiaInternal.MatchString(symbol.name) &&
 		(strings.HasPrefix(section, ".nv.global") || section == ".nv.constant3")
 }
 
-// isNVIDIAInternal is true of string literals, the math library's tables and the like.
-func isNVIDIAInternal(name string) bool {
-	return strings.HasPrefix(name, "$") || strings.HasPrefix(name, "__unnamed_") || strings.HasPrefix(name, "__cudart_")
-}
+// nvidiaInternal matches string literals, and the constants of libraries' headers.
+var nvidiaInternal = regexp.MustCompile(`^(?:\$|__unnamed_|__cudart_|_ZNSt)|^_ZN.*(?:14__hip_internal|4cuda3std|2nv6target|18cooperative_groups)`)
 
 func cubinKernel(f *elfFile, name string) (Kernel, error) {
 	kernel := Kernel{Name: name}

@@ -21,6 +21,7 @@ func (o *Object) describe(notes Notes) error {
 	if notes.Names != nil {
 		o.Names = notes.Names
 	}
+	o.Kernels = slices.DeleteFunc(o.Kernels, func(k Kernel) bool { return strings.Contains(k.Name, ReservedPrefix+"signature") })
 	o.Globals = slices.DeleteFunc(o.Globals, func(g Global) bool { return strings.Contains(g.Name, ReservedPrefix) })
 	for i := range o.Globals {
 		global := &o.Globals[i]

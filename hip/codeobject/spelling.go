@@ -17,11 +17,11 @@ var (
 // typeWords may come in any order.
 var typeWords = []string{"const", "volatile", "signed", "unsigned", "short", "long", "int", "char", "bool", "float", "double", "void"}
 
-// typeAliases are the standard names of built-in types on 64-bit Linux, and the
-// usual one of a vendor's type.
+// typeAliases are the standard names of built-in types that are the same for every
+// target, and the usual one of a vendor's type.
 var typeAliases = map[string]string{
-	"int8_t": "signed char", "int16_t": "short", "int32_t": "int", "int64_t": "long",
-	"uint8_t": "unsigned char", "uint16_t": "unsigned short", "uint32_t": "unsigned", "uint64_t": "unsigned long",
+	"int8_t": "signed char", "int16_t": "short", "int32_t": "int",
+	"uint8_t": "unsigned char", "uint16_t": "unsigned short", "uint32_t": "unsigned",
 	"size_t": "unsigned long", "half": "__half",
 }
 

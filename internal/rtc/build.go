@@ -1,0 +1,135 @@
+package rtc
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+)
+
+// The names that a log gives to text that is not the user's source.
+const (
+	unnamedSource = "program.hip"
+	optionsFile   = "<options>"
+	namesFile     = "<name expressions>"
+	probesFile    = "<kernel types>"
+)
+
+// attempt is what is compiled along with the user's source.
+type attempt struct {
+	includes []string
+	probes   probes
+}
+
+// build returns an image that describes itself. As a rule the compiler runs
+// once. It runs again if the source needs a header that it does not include, or
+// if a scan of it did not find its extern "C" kernels.
+func (w *worker) build() (image []byte, log string, err error) {
+	a := attempt{probes: guessProbes(w.Program)}
+	t, err := w.try(a)
+	for err != nil && w.amend(&a, t.log) {
+		t, err = w.try(a)
+	}
+	if err != nil {
+		return nil, t.log, err
+	}
+	if image, err = w.annotate(t, a); err != nil {
+		return nil, t.log, err
+	}
+	file, err := codeobject.Read(image)
+	if err != nil {
+		return nil, t.log, err
+	}
+	if missed, all := untypedKernels(file); missed {
+		a.probes.kernels, a.probes.namespaces = all, namespacesOf(w.Program)
+		if again, err := w.try(a); err == nil {
+			image, err = w.annotate(again, a)
+			return image, t.log, err
+		}
+	}
+	return image, t.log, nil
+}
+
+// amend changes an attempt that failed, unless the fault is the user's.
+func (w *worker) amend(a *attempt, log string) bool {
+	before := len(a.includes)
+	for _, header := range w.dialect.onDemand {
+		if !slices.Contains(a.includes, header.name) && header.needed.MatchString(log) {
+			a.includes = append(a.includes, header.name)
+		}
+	}
+	if len(a.includes) > before {
+		return true
+	}
+	if a.probes.count() > 0 && (strings.Contains(log, probesFile) || strings.Contains(log, codeobject.ReservedPrefix+"type")) {
+		a.probes = probes{}
+		return true
+	}
+	return false
+}
+
+func (w *worker) try(a attempt) (translation, error) {
+	var source strings.Builder
+	for _, header := range append([]string{preludeHeader}, a.includes...) {
+		fmt.Fprintf(&source, "#include <%s>\n", header)
+	}
+	source.WriteString(lineDirective(optionsFile) + w.Directives)
+	source.WriteString(lineDirective(cmp.Or(w.Program.File, unnamedSource)))
+	source.WriteString(strings.TrimPrefix(w.Program.Source, "\ufeff"))
+	source.WriteString("\n\n") // the first newline may follow a backslash
+
+	expressions := a.probes.write(&source)
+	source.WriteString(lineDirective(namesFile))
+	for _, name := range w.Program.Names {
+		expressions = append(expressions, "&"+nameOf(name))
+	}
+
+	t, err := w.library.compile(w.dialect.programName(w.scratch), source.String(), w.Program.Options, expressions, w.output())
+	t.log = w.tidy(t.log)
+	return t, err
+}
+
+// nameOf is a name expression on one line, without its &.
+func nameOf(expression string) string {
+	return strings.TrimLeft(strings.Join(strings.Fields(expression), " "), "& ")
+}
+
+var fileNameEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
+
+func lineDirective(file string) string { return `#line 1 "` + fileNameEscapes.Replace(file) + "\"\n" }
+
+// output names the library's function that gives the image.
+func (w *worker) output() string {
+	switch {
+	case strings.HasPrefix(w.Arch, "sm_"):
+		return "CUBIN"
+	case strings.HasPrefix(w.Arch, "compute_"):
+		return "PTX"
+	}
+	return "Code"
+}
+
+// tidy takes the scratch folder and the wrapper around the source out of a log.
+func (w *worker) tidy(log string) string {
+	wrapper := regexp.MustCompile(`(?m)^In file included from .*` + regexp.QuoteMeta(mainFile) + `:\d+:\n`)
+	return strings.NewReplacer(
+		w.dialect.programName(w.scratch), cmp.Or(w.Program.File, unnamedSource),
+		filepath.Join(w.scratch, headersFolder)+"/", "",
+		filepath.Join(w.scratch, preludeFolder)+"/", "",
+		"__nv_name_map", namesFile,
+	).Replace(wrapper.ReplaceAllString(log, ""))
+}
+
+func (w *worker) annotate(t translation, a attempt) ([]byte, error) {
+	probed, named := t.lowered[:a.probes.count()], t.lowered[a.probes.count():]
+	notes := codeobject.Notes{Names: map[string]string{}}
+	for i, expression := range w.Program.Names {
+		notes.Names[expression] = named[i]
+	}
+	notes.Signatures = a.probes.signatures(probed, notes.Names)
+	return codeobject.Annotate(t.image, notes)
+}
