@@ -28,6 +28,8 @@ type dialect struct {
 	setUp func(w *worker) ([]string, error)
 	// programName is what the library is told that the source is called.
 	programName func(scratch string) string
+	// borrowed lists what it uses of the headers that libraries are built with.
+	borrowed []string
 	// builtIn lists headers, beyond those of both dialects, that need add nothing.
 	builtIn []string
 	// onDemand lists headers that the other compilers have built in, and that

@@ -47,6 +47,10 @@ var nvrtc = &dialect{
 	setUp:     setUpNVRTC,
 	// Quoted includes are first looked for beside this name.
 	programName: func(scratch string) string { return filepath.Join(scratch, headersFolder, mainFile) },
+	borrowed: []string{
+		"hiploader/nvidia/device.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
+		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
+	},
 	onDemand: []onDemandHeader{
 		{"hip/hip_fp16.h", regexp.MustCompile(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
 		{"hip/hip_cooperative_groups.h", regexp.MustCompile(`must be a (?:class or )?namespace name`)},

@@ -23,9 +23,6 @@ const (
 //go:embed include
 var include embed.FS
 
-// borrowed are headers of the CPU device that the preludes use too.
-var borrowed = []string{"hiploader/device/traits.h"}
-
 // builtIn are headers whose contents the prelude has. Neither compiler comes
 // with a standard library, and hiprtc cannot compile the system's.
 var builtIn = []string{
@@ -41,7 +38,7 @@ func preludeFiles(d *dialect) map[string]string {
 	for _, name := range slices.Concat(builtIn, d.builtIn) {
 		files[name] = ""
 	}
-	for _, name := range borrowed {
+	for _, name := range d.borrowed {
 		files[name] = mustRead(headers.FS, name)
 	}
 	for _, folder := range []string{"include/common", "include/" + d.prefix} {

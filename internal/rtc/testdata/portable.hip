@@ -3,6 +3,7 @@
 #ifdef WITH_INCLUDES
 #include <hip/hip_runtime.h>
 #include <hip/hip_fp16.h>
+#include <hip/hip_bf16.h>
 #include <hip/hip_cooperative_groups.h>
 #include <hip/hip_complex.h>
 #include <cstdint>
@@ -36,11 +37,13 @@ extern "C" __global__ void grid_sum(const uint32_t* in, size_t n, int64_t* parti
     for (unsigned i = 0; i < gridDim.x; i++) *total += partial[i];
 }
 
-extern "C" __global__ void mixed(__half* h, float* f, float4* v, hipFloatComplex* z) {
+extern "C" __global__ void mixed(__half* h, float* f, float4* v, hipFloatComplex* z, __hip_bfloat16* b) {
   assert(f != NULL && offsetof(float2, y) == 4);
   float x = __half2float(h[0]) + __shfl_down(f[0], 1) + __shfl_xor_sync(0xffffffff, f[1], 2);
   __syncwarp();
   if (__any(x > 0) && __all_sync(0xffffffff, x < INFINITY)) printf("%u %llu\n", __lane_id(), __ballot(x != NAN));
   f[twice(threadIdx.x)] = std::max(std::sqrt(std::move(x)), static_cast<float>(M_PI));
+  b[0] = __float2bfloat16(x) * b[1];
+  v[0] = v[1] + v[2];
   z[0] = hipCmulf(z[1], make_hipFloatComplex(v->x, v->w));
 }

@@ -15,8 +15,7 @@ typedef long long ptrdiff_t;
 // The toolkit's headers define some of the same macros, in other words.
 #pragma nv_diag_suppress 47
 #include <hiploader/c_library.h>
-#include <hiploader/coordinates.h>
-#include <hiploader/device/traits.h>
+#include <hiploader/nvidia/device.h>
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
@@ -24,29 +23,10 @@ typedef long long ptrdiff_t;
 
 __device__ inline void abort() { __trap(); }
 
-__device__ inline unsigned __lane_id() {
-  unsigned lane;
-  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
-  return lane;
-}
-
-// HIP's forms without a mask take in the lanes that are running.
-#if __CUDA_ARCH__ >= 700
-#define __HIPLOADER_SHUFFLE(name)                                                \
-  template <class T> __device__ inline T name(T value, int lane, int width = 32) { \
-    return name##_sync(__activemask(), value, lane, width);                      \
-  }
-__HIPLOADER_SHUFFLE(__shfl)
-__HIPLOADER_SHUFFLE(__shfl_up)
-__HIPLOADER_SHUFFLE(__shfl_down)
-__HIPLOADER_SHUFFLE(__shfl_xor)
-#undef __HIPLOADER_SHUFFLE
-#endif
-
-// NVRTC declares the votes, only to deprecate them.
-#define __ballot __hiploader_ballot
+// The toolkit has types of these names, which a function-like macro would break.
+#undef __any
+#undef __all
 #define __any __hiploader_any
 #define __all __hiploader_all
-__device__ inline unsigned long long __ballot(int predicate) { return __ballot_sync(__activemask(), predicate); }
 __device__ inline int __any(int predicate) { return __any_sync(__activemask(), predicate); }
 __device__ inline int __all(int predicate) { return __all_sync(__activemask(), predicate); }
