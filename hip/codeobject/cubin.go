@@ -82,7 +82,7 @@ func isCubinVariable(symbol elfSymbol) bool {
 }
 
 // nvidiaInternal matches string literals, and the constants of libraries' headers.
-var nvidiaInternal = regexp.MustCompile(`^(?:\$|__unnamed_|__cudart_|_ZNSt)|^_ZN.*(?:14__hip_internal|4cuda3(?:std|__)|2nv6target|18cooperative_groups)`)
+var nvidiaInternal = regexp.MustCompile(`^(?:\$|__unnamed_|__cudart_|_ZNSt)|^_ZN.*(?:14__hip_internal|11__hiploader|4cuda3(?:std|__)|2nv6target|18cooperative_groups)`)
 
 func cubinKernel(f *elfFile, name string) (Kernel, error) {
 	kernel := Kernel{Name: name}

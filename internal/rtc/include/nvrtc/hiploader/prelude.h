@@ -15,7 +15,11 @@ typedef long long ptrdiff_t;
 // The toolkit's headers define some of the same macros, in other words.
 #pragma nv_diag_suppress 47
 #include <hiploader/c_library.h>
+
+// CUDA 13 deprecates some of the vector types that HIP has operators for.
+#pragma nv_diag_suppress 1444
 #include <hiploader/nvidia/device.h>
+#pragma nv_diag_default 1444
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
