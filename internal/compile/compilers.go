@@ -5,9 +5,13 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/cpucc"
+	"github.com/hiploader/hiploader/internal/rtc"
 )
 
 func programCompiler(target driver.Target) (driver.Compiler[driver.Program], error) {
+	if target.Backend == driver.NVIDIA || target.Backend == driver.AMD {
+		return rtc.New(target)
+	}
 	if target.Backend == driver.CPU {
 		return cpucc.New(target)
 	}
