@@ -15,6 +15,7 @@ import (
 // Device.mu guards its fields, but for those under loading.
 type connection struct {
 	driver.Device
+	unguarded driver.Device
 	interrupt func(cause error)
 
 	fault    *Fault
@@ -43,6 +44,7 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 	}
 	c := &connection{
 		Device:    opened,
+		unguarded: opened,
 		interrupt: func(error) {},
 		blocks:    spans.New[*block](),
 		pinned:    spans.New[driver.HostMemory](),

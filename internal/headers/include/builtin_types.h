@@ -1,0 +1,5 @@
+#if defined(__NVCC__) || defined(__HIP_PLATFORM_NVIDIA__)
+#include_next <builtin_types.h>
+#else
+#include <cuda_runtime.h>
+#endif

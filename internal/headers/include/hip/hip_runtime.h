@@ -1,0 +1,24 @@
+// HIP's kernel language and runtime calls, on the CPU device and on NVIDIA.
+#pragma once
+
+#if defined(__HIPCC_RTC__) || defined(__CUDACC_RTC__)
+#include <hiploader/device.h>
+#else
+#include <hip/hip_runtime_api.h>
+#ifdef __cplusplus
+// Programs count on the C headers that hipcc and nvcc bring along.
+#include <assert.h>
+#include <hiploader/device.h>
+#include <limits.h>
+#include <math.h>
+#include <time.h>
+
+#define hipLaunchKernelGGL(kernel, grid, block, sharedBytes, stream, ...) \
+  kernel<<<(grid), (block), (sharedBytes), (stream)>>>(__VA_ARGS__)
+#endif
+#endif
+
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#ifndef HIP_DYNAMIC_SHARED
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
+#endif

@@ -1,0 +1,13 @@
+// HIP's runtime calls, for C and C++.
+#pragma once
+
+#include <hip/hip_version.h>
+#include <hiploader/host/shim.h>
+
+#ifdef HIPLOADER_NVIDIA
+#include <hiploader/host/nvidia.h>
+#else
+#include <hiploader/host/cpu.h>
+#endif
+
+#include <hiploader/host/derived.h>

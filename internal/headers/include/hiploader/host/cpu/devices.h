@@ -1,0 +1,202 @@
+// The one device, and what it says of itself.
+#pragma once
+
+// Each attribute, with the field of hipDeviceProp_t that holds it.
+#define HIPLOADER_ATTRIBUTES(X) \
+  X(MaxThreadsPerBlock, maxThreadsPerBlock) \
+  X(MaxBlockDimX, maxThreadsDim[0]) \
+  X(MaxBlockDimY, maxThreadsDim[1]) \
+  X(MaxBlockDimZ, maxThreadsDim[2]) \
+  X(MaxGridDimX, maxGridSize[0]) \
+  X(MaxGridDimY, maxGridSize[1]) \
+  X(MaxGridDimZ, maxGridSize[2]) \
+  X(MaxSharedMemoryPerBlock, sharedMemPerBlock) \
+  X(SharedMemPerBlockOptin, sharedMemPerBlockOptin) \
+  X(MaxSharedMemoryPerMultiprocessor, sharedMemPerMultiprocessor) \
+  X(SharedMemPerMultiprocessor, maxSharedMemoryPerMultiProcessor) \
+  X(ReservedSharedMemPerBlock, reservedSharedMemPerBlock) \
+  X(TotalGlobalMem, totalGlobalMem) \
+  X(TotalConstantMemory, totalConstMem) \
+  X(WarpSize, warpSize) \
+  X(MaxPitch, memPitch) \
+  X(MaxRegistersPerBlock, regsPerBlock) \
+  X(MaxRegistersPerMultiprocessor, regsPerMultiprocessor) \
+  X(ClockRate, clockRate) \
+  X(ClockInstructionRate, clockInstructionRate) \
+  X(MemoryClockRate, memoryClockRate) \
+  X(MemoryBusWidth, memoryBusWidth) \
+  X(L2CacheSize, l2CacheSize) \
+  X(PersistingL2CacheMaxSize, persistingL2CacheMaxSize) \
+  X(MultiprocessorCount, multiProcessorCount) \
+  X(MaxThreadsPerMultiProcessor, maxThreadsPerMultiProcessor) \
+  X(MaxBlocksPerMultiProcessor, maxBlocksPerMultiProcessor) \
+  X(ComputeCapabilityMajor, major) \
+  X(ComputeCapabilityMinor, minor) \
+  X(ComputeMode, computeMode) \
+  X(TextureAlignment, textureAlignment) \
+  X(TexturePitchAlignment, texturePitchAlignment) \
+  X(SurfaceAlignment, surfaceAlignment) \
+  X(DeviceOverlap, deviceOverlap) \
+  X(AsyncEngineCount, asyncEngineCount) \
+  X(ConcurrentKernels, concurrentKernels) \
+  X(KernelExecTimeout, kernelExecTimeoutEnabled) \
+  X(Integrated, integrated) \
+  X(CanMapHostMemory, canMapHostMemory) \
+  X(UnifiedAddressing, unifiedAddressing) \
+  X(ManagedMemory, managedMemory) \
+  X(ConcurrentManagedAccess, concurrentManagedAccess) \
+  X(DirectManagedMemAccessFromHost, directManagedMemAccessFromHost) \
+  X(PageableMemoryAccess, pageableMemoryAccess) \
+  X(PageableMemoryAccessUsesHostPageTables, pageableMemoryAccessUsesHostPageTables) \
+  X(HostNativeAtomicSupported, hostNativeAtomicSupported) \
+  X(HostRegisterSupported, hostRegisterSupported) \
+  X(CanUseHostPointerForRegisteredMem, canUseHostPointerForRegisteredMem) \
+  X(MemoryPoolsSupported, memoryPoolsSupported) \
+  X(CooperativeLaunch, cooperativeLaunch) \
+  X(CooperativeMultiDeviceLaunch, cooperativeMultiDeviceLaunch) \
+  X(StreamPrioritiesSupported, streamPrioritiesSupported) \
+  X(ComputePreemptionSupported, computePreemptionSupported) \
+  X(GlobalL1CacheSupported, globalL1CacheSupported) \
+  X(LocalL1CacheSupported, localL1CacheSupported) \
+  X(SingleToDoublePrecisionPerfRatio, singleToDoublePrecisionPerfRatio) \
+  X(EccEnabled, ECCEnabled) \
+  X(TccDriver, tccDriver) \
+  X(IsMultiGpuBoard, isMultiGpuBoard) \
+  X(MultiGpuBoardGroupID, multiGpuBoardGroupID) \
+  X(IsLargeBar, isLargeBar) \
+  X(AsicRevision, asicRevision) \
+  X(PciBusId, pciBusID) \
+  X(PciDeviceId, pciDeviceID) \
+  X(PciDomainID, pciDomainID)
+
+typedef enum hipDeviceAttribute_t {
+#define HIPLOADER_ROW(attribute, field) hipDeviceAttribute##attribute,
+  HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)
+#undef HIPLOADER_ROW
+} hipDeviceAttribute_t;
+
+typedef struct hipUUID_t {
+  char bytes[16];
+} hipUUID;
+
+typedef struct hipDeviceArch_t {
+  unsigned hasGlobalInt32Atomics : 1, hasGlobalFloatAtomicExch : 1, hasSharedInt32Atomics : 1, hasSharedFloatAtomicExch : 1,
+      hasFloatAtomicAdd : 1, hasGlobalInt64Atomics : 1, hasSharedInt64Atomics : 1, hasDoubles : 1, hasWarpVote : 1, hasWarpBallot : 1,
+      hasWarpShuffle : 1, hasFunnelShift : 1, hasThreadFenceSystem : 1, hasSyncThreadsExt : 1, hasSurfaceFuncs : 1, has3dGrid : 1,
+      hasDynamicParallelism : 1;
+} hipDeviceArch_t;
+
+typedef struct hipDeviceProp_t {
+  char name[256], gcnArchName[256];
+  hipUUID uuid;
+  hipDeviceArch_t arch;
+  size_t totalGlobalMem, totalConstMem, memPitch, textureAlignment, texturePitchAlignment, surfaceAlignment;
+  size_t sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor, maxSharedMemoryPerMultiProcessor,
+      reservedSharedMemPerBlock;
+  int major, minor, computeMode, warpSize, multiProcessorCount;
+  int maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor;
+  int regsPerBlock, regsPerMultiprocessor, clockRate, clockInstructionRate, singleToDoublePrecisionPerfRatio;
+  int memoryClockRate, memoryBusWidth, l2CacheSize, persistingL2CacheMaxSize, globalL1CacheSupported, localL1CacheSupported;
+  int deviceOverlap, asyncEngineCount, concurrentKernels, kernelExecTimeoutEnabled, streamPrioritiesSupported,
+      computePreemptionSupported, cooperativeLaunch, cooperativeMultiDeviceLaunch;
+  int integrated, canMapHostMemory, unifiedAddressing, managedMemory, concurrentManagedAccess, directManagedMemAccessFromHost,
+      pageableMemoryAccess, pageableMemoryAccessUsesHostPageTables, hostNativeAtomicSupported, hostRegisterSupported,
+      canUseHostPointerForRegisteredMem, memoryPoolsSupported;
+  int ECCEnabled, tccDriver, isMultiGpuBoard, multiGpuBoardGroupID, isLargeBar, asicRevision, pciBusID, pciDeviceID, pciDomainID;
+  // All zero: there are no textures or surfaces.
+  int maxTexture1D, maxTexture1DLinear, maxTexture2D[2], maxTexture2DLinear[3], maxTexture3D[3], maxTexture1DLayered[2],
+      maxTexture2DLayered[3], maxSurface1D, maxSurface2D[2], maxSurface3D[3];
+} hipDeviceProp_t;
+
+typedef enum hipComputeMode {
+  hipComputeModeDefault,
+  hipComputeModeExclusive,
+  hipComputeModeProhibited,
+  hipComputeModeExclusiveProcess,
+} hipComputeMode;
+
+HIPLOADER_FORWARD(hipGetDeviceCount, (int* count), (count))
+HIPLOADER_FORWARD(hipGetDevice, (int* device), (device))
+HIPLOADER_FORWARD(hipSetDevice, (int device), (device))
+HIPLOADER_FORWARD(hipDeviceSynchronize, (void), ())
+HIPLOADER_FORWARD(hipDeviceReset, (void), ())
+// Each of name and arch has room for 256 bytes.
+HIPLOADER_FORWARD(hiploaderDeviceNames, (char* name, char* arch, int device), (name, arch, device))
+HIPLOADER_FORWARD(hiploaderAttribute, (int64_t* value, const char* name, int device), (value, name, device))
+
+static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  if (!properties) return hiploaderFail(hipErrorInvalidValue);
+  memset(properties, 0, sizeof *properties);
+  memset(&properties->arch, 0xff, sizeof properties->arch);
+  properties->arch.hasSurfaceFuncs = properties->arch.hasDynamicParallelism = 0;
+  hipError_t error = hiploaderDeviceNames(properties->name, properties->gcnArchName, device);
+  int64_t value = 0;
+#define HIPLOADER_ROW(attribute, field)                               \
+  if (!error) error = hiploaderAttribute(&value, #attribute, device); \
+  properties->field = value;
+  HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)
+#undef HIPLOADER_ROW
+  return error;
+}
+
+static inline hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
+#define HIPLOADER_ROW(attribute, field) #attribute,
+  static const char* const names[] = {HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)};
+#undef HIPLOADER_ROW
+  if (!value || (size_t)attribute >= sizeof names / sizeof *names) return hiploaderFail(hipErrorInvalidValue);
+  int64_t wide;
+  hipError_t error = hiploaderAttribute(&wide, names[attribute], device);
+  if (!error) *value = wide > INT32_MAX ? INT32_MAX : (int)wide;
+  return error;
+}
+
+static inline hipError_t hipChooseDevice(int* device, const hipDeviceProp_t* wanted) {
+  return wanted ? hipGetDevice(device) : hiploaderFail(hipErrorInvalidValue);
+}
+
+static inline hipError_t hiploaderAnswer(int* out, int value) {
+  if (!out) return hiploaderFail(hipErrorInvalidValue);
+  *out = value;
+  return hipSuccess;
+}
+
+static inline hipError_t hipRuntimeGetVersion(int* version) { return hiploaderAnswer(version, HIP_VERSION); }
+static inline hipError_t hipDriverGetVersion(int* version) { return hiploaderAnswer(version, HIP_VERSION); }
+
+// A device is not its own peer.
+static inline hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer) {
+  return device || peer ? hiploaderFail(hipErrorInvalidDevice) : hiploaderAnswer(can, 0);
+}
+static inline hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags) {
+  (void)peer;
+  return hiploaderFail(flags ? hipErrorInvalidValue : hipErrorInvalidDevice);
+}
+static inline hipError_t hipDeviceDisablePeerAccess(int peer) {
+  return hiploaderFail(peer ? hipErrorInvalidDevice : hipErrorPeerAccessNotEnabled);
+}
+
+enum {
+  hipDeviceScheduleAuto = 0,
+  hipDeviceScheduleSpin = 1,
+  hipDeviceScheduleYield = 2,
+  hipDeviceScheduleBlockingSync = 4,
+  hipDeviceScheduleMask = 7,
+  hipDeviceMapHost = 8,
+  hipDeviceLmemResizeToMax = 16,
+};
+
+typedef enum hipLimit_t { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize } hipLimit_t;
+
+typedef enum hipFuncCache_t {
+  hipFuncCachePreferNone,
+  hipFuncCachePreferShared,
+  hipFuncCachePreferL1,
+  hipFuncCachePreferEqual,
+} hipFuncCache_t;
+
+HIPLOADER_FORWARD(hipSetDeviceFlags, (unsigned flags), (flags))
+HIPLOADER_FORWARD(hipGetDeviceFlags, (unsigned* flags), (flags))
+HIPLOADER_FORWARD(hipDeviceSetLimit, (hipLimit_t limit, size_t value), (limit, value))
+HIPLOADER_FORWARD(hipDeviceGetLimit, (size_t* value, hipLimit_t limit), (value, limit))
+HIPLOADER_FORWARD(hipDeviceSetCacheConfig, (hipFuncCache_t preference), (preference))
+HIPLOADER_FORWARD(hipDeviceGetCacheConfig, (hipFuncCache_t* preference), (preference))

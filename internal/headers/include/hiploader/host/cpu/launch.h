@@ -1,0 +1,81 @@
+// Launching the library's own kernels, which are known by their addresses.
+#pragma once
+
+static inline hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes HIPLOADER_DEFAULT(0),
+                                         hipStream_t stream HIPLOADER_DEFAULT(0)) {
+  return hiploaderLaunchAs(0, kernel, grid, block, sharedBytes, stream, args, NULL);
+}
+
+static inline hipError_t hipLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** args,
+                                                    size_t sharedBytes HIPLOADER_DEFAULT(0), hipStream_t stream HIPLOADER_DEFAULT(0)) {
+  return hiploaderLaunchAs(hiploaderLaunchCooperative, kernel, grid, block, sharedBytes, stream, args, NULL);
+}
+
+typedef struct hipFuncAttributes {
+  size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+  int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes, preferredShmemCarveout;
+} hipFuncAttributes;
+
+typedef enum hipFuncAttribute {
+  hipFuncAttributeMaxDynamicSharedMemorySize = 8,
+  hipFuncAttributePreferredSharedMemoryCarveout = 9,
+} hipFuncAttribute;
+
+enum { hipSharedmemCarveoutDefault = -1, hipSharedmemCarveoutMaxL1 = 0, hipSharedmemCarveoutMaxShared = 100 };
+enum { hipOccupancyDefault, hipOccupancyDisableCachingOverride };
+
+HIPLOADER_FORWARD(hipFuncGetAttributes, (hipFuncAttributes* attributes, const void* kernel), (attributes, kernel))
+HIPLOADER_FORWARD(hipFuncSetAttribute, (const void* kernel, hipFuncAttribute attribute, int value), (kernel, attribute, value))
+HIPLOADER_FORWARD(hipFuncSetCacheConfig, (const void* kernel, hipFuncCache_t preference), (kernel, preference))
+HIPLOADER_FORWARD(hipOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, const void* kernel, int threads, size_t sharedBytes),
+                  (blocks, kernel, threads, sharedBytes))
+HIPLOADER_FORWARD(hipOccupancyMaxPotentialBlockSize,
+                  (int* grid, int* threads, const void* kernel, size_t sharedBytes HIPLOADER_DEFAULT(0), int limit HIPLOADER_DEFAULT(0)),
+                  (grid, threads, kernel, sharedBytes, limit))
+
+// Queued kernels must finish before their code is unmapped, and another library may get their addresses.
+HIPLOADER_FORWARD(hiploaderUnloading, (void), ())
+__attribute__((destructor(101), used)) static void hiploaderOnUnload(void) {
+  if (hiploaderOwner == hiploaderPid()) (void)hiploaderUnloading();
+}
+
+#ifdef __cplusplus
+template <class Kernel> hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, Kernel* kernel) {
+  return hipFuncGetAttributes(attributes, (const void*)kernel);
+}
+template <class Kernel> hipError_t hipFuncSetAttribute(Kernel* kernel, hipFuncAttribute attribute, int value) {
+  return hipFuncSetAttribute((const void*)kernel, attribute, value);
+}
+template <class Kernel> hipError_t hipFuncSetCacheConfig(Kernel* kernel, hipFuncCache_t preference) {
+  return hipFuncSetCacheConfig((const void*)kernel, preference);
+}
+template <class Kernel> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel kernel, int threads, size_t sharedBytes) {
+  return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads, sharedBytes);
+}
+template <class Kernel>
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Kernel kernel, int threads, size_t sharedBytes, unsigned flags) {
+  if (flags > hipOccupancyDisableCachingOverride) return hiploaderFail(hipErrorInvalidValue);
+  return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads, sharedBytes);
+}
+template <class Kernel>
+hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* threads, Kernel kernel, size_t sharedBytes = 0, int limit = 0) {
+  return hipOccupancyMaxPotentialBlockSize(grid, threads, (const void*)kernel, sharedBytes, limit);
+}
+
+// What kernel<<<...>>>(...) is rewritten to use.
+namespace __hiploader {
+
+struct LaunchConfig {
+  dim3 grid, block;
+  size_t sharedBytes;
+  hipStream_t stream;
+  LaunchConfig(dim3 grid, dim3 block, size_t sharedBytes = 0, hipStream_t stream = 0)
+      : grid(grid), block(block), sharedBytes(sharedBytes), stream(stream) {}
+};
+
+static inline void launch(const LaunchConfig& config, const void* kernel, void** args) {
+  (void)hiploaderLaunchAs(hiploaderLaunchSilent, kernel, config.grid, config.block, config.sharedBytes, config.stream, args, NULL);
+}
+
+}  // namespace __hiploader
+#endif

@@ -1,0 +1,118 @@
+// Calls that CUDA's runtime lacks, spelled with those that both devices have.
+#pragma once
+
+#define HIP_SYMBOL(variable) variable
+
+#define hipHostMallocDefault 0
+#define hipHostMallocPortable 1
+#define hipHostMallocMapped 2
+#define hipHostMallocWriteCombined 4
+#define hipHostMallocNumaUser 0x20000000u
+#define hipHostMallocCoherent 0x40000000u
+#define hipHostMallocNonCoherent 0x80000000u
+
+static inline hipError_t hipHostMalloc(void** ptr, size_t bytes, unsigned flags HIPLOADER_DEFAULT(hipHostMallocDefault)) {
+  const unsigned coherence = hipHostMallocCoherent | hipHostMallocNonCoherent;
+  if ((flags & coherence) == coherence) return hiploaderFail(hipErrorInvalidValue);
+  return hipHostAlloc(ptr, bytes, flags & ~(coherence | hipHostMallocNumaUser));
+}
+
+#ifdef __cplusplus
+template <class T> hipError_t hipHostMalloc(T** ptr, size_t bytes, unsigned flags = hipHostMallocDefault) {
+  return hipHostMalloc((void**)ptr, bytes, flags);
+}
+template <class Kernel>
+hipError_t hipLaunchKernel(Kernel* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes = 0, hipStream_t stream = 0) {
+  return hipLaunchKernel((const void*)kernel, grid, block, args, sharedBytes, stream);
+}
+template <class Kernel>
+hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes = 0, hipStream_t stream = 0) {
+  return hipLaunchCooperativeKernel((const void*)kernel, grid, block, args, sharedBytes, stream);
+}
+#endif
+
+static inline hipError_t hipHostFree(void* ptr) { return hipFreeHost(ptr); }
+
+static inline hipError_t hipMemcpyWithStream(void* dst, const void* src, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
+  hipError_t error = hipMemcpyAsync(dst, src, bytes, kind, stream);
+  return error ? error : hipStreamSynchronize(stream);
+}
+
+#define HIPLOADER_DIRECTED_COPY(name, kind)                                                                          \
+  static inline hipError_t name(void* dst, const void* src, size_t bytes) { return hipMemcpy(dst, src, bytes, kind); } \
+  static inline hipError_t name##Async(void* dst, const void* src, size_t bytes, hipStream_t stream) {               \
+    return hipMemcpyAsync(dst, src, bytes, kind, stream);                                                            \
+  }
+HIPLOADER_DIRECTED_COPY(hipMemcpyHtoD, hipMemcpyHostToDevice)
+HIPLOADER_DIRECTED_COPY(hipMemcpyDtoH, hipMemcpyDeviceToHost)
+HIPLOADER_DIRECTED_COPY(hipMemcpyDtoD, hipMemcpyDeviceToDevice)
+
+#define HIPLOADER_ELEMENT_FILL(name, Element)                                                                                  \
+  static inline hipError_t name(void* dst, Element value, size_t count) {                                                      \
+    return hiploaderFillElements(dst, (unsigned)value, sizeof value, count, NULL, 1);                                          \
+  }                                                                                                                            \
+  static inline hipError_t name##Async(void* dst, Element value, size_t count, hipStream_t stream HIPLOADER_DEFAULT(0)) {      \
+    return hiploaderFillElements(dst, (unsigned)value, sizeof value, count, stream, 0);                                        \
+  }
+HIPLOADER_ELEMENT_FILL(hipMemsetD8, unsigned char)
+HIPLOADER_ELEMENT_FILL(hipMemsetD16, unsigned short)
+HIPLOADER_ELEMENT_FILL(hipMemsetD32, int)
+
+static inline hipError_t hipInit(unsigned flags) {
+  int count;
+  return flags ? hiploaderFail(hipErrorInvalidValue) : hipGetDeviceCount(&count);
+}
+
+static inline hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
+  int unused;
+  hipError_t error = device ? hipDeviceGetAttribute(&unused, hipDeviceAttributeWarpSize, ordinal) : hiploaderFail(hipErrorInvalidValue);
+  if (!error) *device = ordinal;
+  return error;
+}
+
+static inline hipError_t hipDeviceGetName(char* name, int bytes, hipDevice_t device) {
+  hipDeviceProp_t properties;
+  hipError_t error = name && bytes > 0 ? hipGetDeviceProperties(&properties, device) : hiploaderFail(hipErrorInvalidValue);
+  if (!error) snprintf(name, (size_t)bytes, "%s", properties.name);
+  return error;
+}
+
+static inline hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
+  hipDeviceProp_t properties;
+  hipError_t error = bytes ? hipGetDeviceProperties(&properties, device) : hiploaderFail(hipErrorInvalidValue);
+  if (!error) *bytes = properties.totalGlobalMem;
+  return error;
+}
+
+static inline hipError_t hipDeviceComputeCapability(int* major, int* minor, hipDevice_t device) {
+  hipError_t error = hipDeviceGetAttribute(major, hipDeviceAttributeComputeCapabilityMajor, device);
+  return error ? error : hipDeviceGetAttribute(minor, hipDeviceAttributeComputeCapabilityMinor, device);
+}
+
+// A context is its device's primary one, and only stands for the ordinal.
+typedef struct ihipCtx_t* hipCtx_t;
+
+static inline hipError_t hipDevicePrimaryCtxRetain(hipCtx_t* context, hipDevice_t device) {
+  hipError_t error = context ? hipDeviceGet(&device, device) : hiploaderFail(hipErrorInvalidValue);
+  if (!error) *context = (hipCtx_t)(intptr_t)(device + 1);
+  return error;
+}
+
+static inline hipError_t hipDevicePrimaryCtxRelease(hipDevice_t device) { return hipDeviceGet(&device, device); }
+static inline hipError_t hipCtxSetCurrent(hipCtx_t context) { return context ? hipSetDevice((int)(intptr_t)context - 1) : hipSuccess; }
+static inline hipError_t hipCtxGetDevice(hipDevice_t* device) { return hipGetDevice(device); }
+static inline hipError_t hipCtxSynchronize(void) { return hipDeviceSynchronize(); }
+
+static inline hipError_t hipCtxGetCurrent(hipCtx_t* context) {
+  int device;
+  hipError_t error = hipGetDevice(&device);
+  return error ? error : hipDevicePrimaryCtxRetain(context, device);
+}
+
+static inline hipError_t hipCtxCreate(hipCtx_t* context, unsigned flags, hipDevice_t device) {
+  hipError_t error = hipDevicePrimaryCtxRetain(context, device);
+  if (!error) error = hipSetDevice(device);
+  return error || !flags ? error : hipSetDeviceFlags(flags);
+}
+
+static inline hipError_t hipCtxDestroy(hipCtx_t context) { return context ? hipDeviceSynchronize() : hiploaderFail(hipErrorInvalidValue); }
