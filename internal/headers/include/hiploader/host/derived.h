@@ -18,15 +18,15 @@ static inline hipError_t hipHostMalloc(void** ptr, size_t bytes, unsigned flags 
 }
 
 #ifdef __cplusplus
-template <class T> hipError_t hipHostMalloc(T** ptr, size_t bytes, unsigned flags = hipHostMallocDefault) {
+template <class _Type> hipError_t hipHostMalloc(_Type** ptr, size_t bytes, unsigned flags = hipHostMallocDefault) {
   return hipHostMalloc((void**)ptr, bytes, flags);
 }
-template <class Kernel>
-hipError_t hipLaunchKernel(Kernel* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes = 0, hipStream_t stream = 0) {
+template <class _Kernel>
+hipError_t hipLaunchKernel(_Kernel* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes = 0, hipStream_t stream = 0) {
   return hipLaunchKernel((const void*)kernel, grid, block, args, sharedBytes, stream);
 }
-template <class Kernel>
-hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes = 0, hipStream_t stream = 0) {
+template <class _Kernel>
+hipError_t hipLaunchCooperativeKernel(_Kernel* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes = 0, hipStream_t stream = 0) {
   return hipLaunchCooperativeKernel((const void*)kernel, grid, block, args, sharedBytes, stream);
 }
 #endif

@@ -40,25 +40,25 @@ __attribute__((destructor(101), used)) static void hiploaderOnUnload(void) {
 }
 
 #ifdef __cplusplus
-template <class Kernel> hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, Kernel* kernel) {
+template <class _Kernel> hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, _Kernel* kernel) {
   return hipFuncGetAttributes(attributes, (const void*)kernel);
 }
-template <class Kernel> hipError_t hipFuncSetAttribute(Kernel* kernel, hipFuncAttribute attribute, int value) {
+template <class _Kernel> hipError_t hipFuncSetAttribute(_Kernel* kernel, hipFuncAttribute attribute, int value) {
   return hipFuncSetAttribute((const void*)kernel, attribute, value);
 }
-template <class Kernel> hipError_t hipFuncSetCacheConfig(Kernel* kernel, hipFuncCache_t preference) {
+template <class _Kernel> hipError_t hipFuncSetCacheConfig(_Kernel* kernel, hipFuncCache_t preference) {
   return hipFuncSetCacheConfig((const void*)kernel, preference);
 }
-template <class Kernel> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel kernel, int threads, size_t sharedBytes) {
+template <class _Kernel> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, _Kernel kernel, int threads, size_t sharedBytes) {
   return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads, sharedBytes);
 }
-template <class Kernel>
-hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Kernel kernel, int threads, size_t sharedBytes, unsigned flags) {
+template <class _Kernel>
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, _Kernel kernel, int threads, size_t sharedBytes, unsigned flags) {
   if (flags > hipOccupancyDisableCachingOverride) return hiploaderFail(hipErrorInvalidValue);
   return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads, sharedBytes);
 }
-template <class Kernel>
-hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* threads, Kernel kernel, size_t sharedBytes = 0, int limit = 0) {
+template <class _Kernel>
+hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* threads, _Kernel kernel, size_t sharedBytes = 0, int limit = 0) {
   return hipOccupancyMaxPotentialBlockSize(grid, threads, (const void*)kernel, sharedBytes, limit);
 }
 

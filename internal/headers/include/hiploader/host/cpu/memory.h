@@ -225,17 +225,17 @@ static inline hipError_t hipMemcpyFromSymbolAsync(void* dst, const void* symbol,
 }
 
 #ifdef __cplusplus
-template <class T> hipError_t hipMalloc(T** ptr, size_t bytes) { return hipMalloc((void**)ptr, bytes); }
-template <class T> hipError_t hipMallocPitch(T** ptr, size_t* pitch, size_t width, size_t height) {
+template <class _Type> hipError_t hipMalloc(_Type** ptr, size_t bytes) { return hipMalloc((void**)ptr, bytes); }
+template <class _Type> hipError_t hipMallocPitch(_Type** ptr, size_t* pitch, size_t width, size_t height) {
   return hipMallocPitch((void**)ptr, pitch, width, height);
 }
-template <class T> hipError_t hipMallocManaged(T** ptr, size_t bytes, unsigned flags = hipMemAttachGlobal) {
+template <class _Type> hipError_t hipMallocManaged(_Type** ptr, size_t bytes, unsigned flags = hipMemAttachGlobal) {
   return hipMallocManaged((void**)ptr, bytes, flags);
 }
-template <class T> hipError_t hipMallocAsync(T** ptr, size_t bytes, hipStream_t stream) { return hipMallocAsync((void**)ptr, bytes, stream); }
-template <class T> hipError_t hipHostAlloc(T** ptr, size_t bytes, unsigned flags = 0) { return hipHostAlloc((void**)ptr, bytes, flags); }
-template <class T> hipError_t hipMallocHost(T** ptr, size_t bytes, unsigned flags = 0) { return hipHostAlloc((void**)ptr, bytes, flags); }
-template <class T> hipError_t hipHostGetDevicePointer(T** device, void* host, unsigned flags) {
+template <class _Type> hipError_t hipMallocAsync(_Type** ptr, size_t bytes, hipStream_t stream) { return hipMallocAsync((void**)ptr, bytes, stream); }
+template <class _Type> hipError_t hipHostAlloc(_Type** ptr, size_t bytes, unsigned flags = 0) { return hipHostAlloc((void**)ptr, bytes, flags); }
+template <class _Type> hipError_t hipMallocHost(_Type** ptr, size_t bytes, unsigned flags = 0) { return hipHostAlloc((void**)ptr, bytes, flags); }
+template <class _Type> hipError_t hipHostGetDevicePointer(_Type** device, void* host, unsigned flags) {
   return hipHostGetDevicePointer((void**)device, host, flags);
 }
 
@@ -248,23 +248,23 @@ static inline hipError_t hipMemAdvise(const void* ptr, size_t bytes, hipMemoryAd
 }
 
 // A symbol is named by the variable itself, as well as by its address.
-template <class T> hipError_t hipGetSymbolSize(size_t* bytes, const T& symbol) { return hipGetSymbolSize(bytes, (const void*)&symbol); }
-template <class T> hipError_t hipGetSymbolAddress(void** ptr, const T& symbol) { return hipGetSymbolAddress(ptr, (const void*)&symbol); }
-template <class T>
-hipError_t hipMemcpyToSymbol(const T& symbol, const void* src, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice) {
+template <class _Type> hipError_t hipGetSymbolSize(size_t* bytes, const _Type& symbol) { return hipGetSymbolSize(bytes, (const void*)&symbol); }
+template <class _Type> hipError_t hipGetSymbolAddress(void** ptr, const _Type& symbol) { return hipGetSymbolAddress(ptr, (const void*)&symbol); }
+template <class _Type>
+hipError_t hipMemcpyToSymbol(const _Type& symbol, const void* src, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice) {
   return hipMemcpyToSymbol((const void*)&symbol, src, bytes, offset, kind);
 }
-template <class T>
-hipError_t hipMemcpyFromSymbol(void* dst, const T& symbol, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyDeviceToHost) {
+template <class _Type>
+hipError_t hipMemcpyFromSymbol(void* dst, const _Type& symbol, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyDeviceToHost) {
   return hipMemcpyFromSymbol(dst, (const void*)&symbol, bytes, offset, kind);
 }
-template <class T>
-hipError_t hipMemcpyToSymbolAsync(const T& symbol, const void* src, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice,
+template <class _Type>
+hipError_t hipMemcpyToSymbolAsync(const _Type& symbol, const void* src, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice,
                                   hipStream_t stream = 0) {
   return hipMemcpyToSymbolAsync((const void*)&symbol, src, bytes, offset, kind, stream);
 }
-template <class T>
-hipError_t hipMemcpyFromSymbolAsync(void* dst, const T& symbol, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyDeviceToHost,
+template <class _Type>
+hipError_t hipMemcpyFromSymbolAsync(void* dst, const _Type& symbol, size_t bytes, size_t offset = 0, hipMemcpyKind kind = hipMemcpyDeviceToHost,
                                     hipStream_t stream = 0) {
   return hipMemcpyFromSymbolAsync(dst, (const void*)&symbol, bytes, offset, kind, stream);
 }
