@@ -1,0 +1,134 @@
+package conformance
+
+import (
+	"context"
+	"flag"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/hiploader/hiploader/hip"
+)
+
+const (
+	programBuffers = 4
+	programStreams = 3
+	programLength  = 300 // of each buffer
+)
+
+// step is one operation of a random program, or a burst of launches.
+type step struct {
+	Kind           string
+	Stream, To     int
+	From           int // never To
+	Value          uint32
+	Repeat, Blocks int
+}
+
+var steps = rapid.Custom(func(t *rapid.T) step {
+	to := rapid.IntRange(0, programBuffers-1).Draw(t, "to")
+	return step{
+		Kind:   rapid.SampledFrom([]string{"launch", "launch", "launch", "copy", "fill", "upload", "download", "replace", "refused"}).Draw(t, "kind"),
+		Stream: rapid.IntRange(0, programStreams-1).Draw(t, "stream"),
+		To:     to,
+		From:   (to + rapid.IntRange(1, programBuffers-1).Draw(t, "from")) % programBuffers,
+		Value:  rapid.Uint32().Draw(t, "value"),
+		Repeat: rapid.IntRange(1, 300).Draw(t, "repeat"),
+		Blocks: rapid.IntRange(1, 5).Draw(t, "blocks"),
+	}
+})
+
+// machine runs programs. Events order the uses of each buffer, and nothing else
+// orders the streams, so a program has one right result.
+type machine struct {
+	dev       *hip.Device
+	fold, mix *hip.Kernel
+	streams   []*hip.Stream
+	lastUse   []*hip.Event
+}
+
+// run returns all that the program downloads. Unbatched, it waits after every operation.
+func (m *machine) run(t *rapid.T, program []step, unbatched bool) (results [][]uint32) {
+	ctx := context.Background()
+	done := func(err error) {
+		require.NoError(t, err)
+		if unbatched {
+			require.NoError(t, m.dev.Wait(ctx))
+		}
+	}
+	buffers := make([]*hip.Buffer[uint32], programBuffers)
+	for i := range buffers {
+		buffers[i] = must(hip.Upload(ctx, m.dev, make([]uint32, programLength)))(t)
+	}
+	for _, s := range program {
+		stream := m.streams[s.Stream]
+		done(stream.After(m.lastUse[s.To]))
+		done(stream.After(m.lastUse[s.From]))
+		to, from := buffers[s.To].On(stream), buffers[s.From]
+		switch s.Kind {
+		case "launch":
+			for i := range s.Repeat {
+				if s.Value>>(i%32)&1 == 0 {
+					done(m.fold.Launch(hip.Over(programLength, 32<<(i%4)).On(stream), to, s.Value+uint32(i), int32(programLength-i%7)))
+				} else {
+					done(m.mix.Launch(hip.Over(64*(s.Blocks+i%3), 64).On(stream), int32(programLength), from, to))
+				}
+			}
+		case "copy":
+			done(to.CopyFrom(from))
+		case "fill":
+			done(to.Slice(0, s.Repeat).Fill(byte(s.Value)))
+		case "upload":
+			done(to.Slice(s.Repeat-1, s.Repeat).Upload(ctx, []uint32{s.Value}))
+		case "download":
+			results = append(results, must(to.Download(ctx))(t))
+		case "replace":
+			done(to.Free())
+			buffers[s.To] = must(hip.Alloc[uint32](ctx, m.dev, programLength))(t)
+			done(buffers[s.To].On(stream).CopyFrom(from))
+		case "refused":
+			require.ErrorContains(t, m.fold.Launch(one.On(stream), to, float64(s.Value), int32(1)), "argument 2")
+		}
+		done(m.lastUse[s.To].Record(stream))
+		done(m.lastUse[s.From].Record(stream))
+	}
+	for _, buffer := range buffers {
+		results = append(results, must(buffer.Download(ctx))(t))
+		done(buffer.Free())
+	}
+	return results
+}
+
+func TestBatchingChangesNoResult(t *testing.T) {
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		require.NoError(t, flag.Set("rapid.seed", "1"))
+	}
+	each(t, func(t *testing.T, dev *hip.Device) {
+		module := load(t, dev, basics)
+		m := &machine{dev: dev, fold: kernel(t, module, "fold"), mix: kernel(t, module, "mix")}
+		m.streams = []*hip.Stream{dev.DefaultStream(), newStream(t, dev), newStream(t, dev)}
+		for range programBuffers {
+			event := must(dev.NewEvent())(t)
+			defer event.Close()
+			m.lastUse = append(m.lastUse, event)
+		}
+		rapid.Check(t, func(t *rapid.T) {
+			program := rapid.SliceOfN(steps, 10, 40).Draw(t, "program")
+			require.Equal(t, m.run(t, program, true), m.run(t, program, false))
+		})
+	})
+}
+
+func TestALaunchAllocatesNothing(t *testing.T) {
+	dev := must(placements[1].open())(t)
+	fold, x := kernel(t, load(t, dev, basics), "fold"), upload(t, dev, []uint32{0})
+	by := uint32(1000)
+	allocations := testing.AllocsPerRun(1000, func() {
+		by++
+		if err := fold.Launch(hip.Over(1, 32), x, by, int32(1)); err != nil {
+			t.Fatal(err)
+		}
+	})
+	require.Zero(t, allocations)
+}

@@ -1,0 +1,74 @@
+package conformance
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/host"
+)
+
+const offByOne = `
+template <class T> __global__ void copy(T* out, const T* in) { out[threadIdx.x] = in[threadIdx.x]; }
+template <class T> __global__ void accumulate(T* out, const T* in) { out[threadIdx.x] += in[threadIdx.x]; }
+extern "C" __global__ void indirect(unsigned** table, int at) { table[0][at] = 1; }`
+
+func TestCheckedModeCatchesAccessOutOfBounds(t *testing.T) {
+	dev := isolated(t, host.Config{Checked: true})
+	module := load(t, dev, basics)
+	poke, peek, fold := kernel(t, module, "poke"), kernel(t, module, "peek"), kernel(t, module, "fold")
+	for _, c := range []struct {
+		name    string
+		length  int
+		kernel  *hip.Kernel
+		at      int64
+		message string // where a canary tells it, as a GPU gives no address
+	}{
+		{"write past the end", 10, poke, 10, "poke: write past the end of argument 1, at offset 40 of its 40 bytes"},
+		{"write before the start", 10, poke, -1, "poke: write before the start of argument 1, at offset -4 of its 40 bytes"},
+		{"write past an aligned end", 64, poke, 64, "poke: "},
+		{"read past the padding", 10, peek, 64, "peek: "},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			x, out := upload(t, dev, make([]uint32, c.length)), upload(t, dev, []uint32{0})
+			args := []any{x, c.at, uint32(0)}
+			if c.kernel == peek {
+				args = []any{out, x, c.at}
+			}
+			innocent := func() error { return fold.Launch(one, x, uint32(1), int32(1)) }
+			fault := requireFault(t, outcome(t.Context(), dev, innocent, func() error { return c.kernel.Launch(one, args...) }, innocent), hip.OutOfBounds)
+			require.Contains(t, fault.Message, c.message)
+			require.Equal(t, []string{c.kernel.Name()}, fault.Launches)
+			if fault.Address != nil {
+				require.Contains(t, fault.Message, "at offset 256 of its")
+			}
+		})
+	}
+	requireWorks(t, dev, poke)
+}
+
+func overrun[T any](t *testing.T, dev *hip.Device, name string) {
+	t.Run(name, func(t *testing.T) {
+		k := kernel(t, load(t, dev, offByOne, name), name)
+		out, in := upload(t, dev, make([]T, 5)), upload(t, dev, make([]T, 5))
+		require.NoError(t, k.Launch(hip.Over(5, 5), out, in))
+		require.NoError(t, dev.Wait(t.Context()))
+		require.NoError(t, k.Launch(hip.Over(6, 6), out, in))
+		require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "past the end of argument 1")
+	})
+}
+
+func TestCanariesShowWritesMadeOfOtherCanaries(t *testing.T) {
+	dev := isolated(t, host.Config{Checked: true})
+	overrun[uint8](t, dev, "copy<unsigned char>")
+	overrun[float32](t, dev, "accumulate<float>")
+	overrun[float64](t, dev, "accumulate<double>")
+}
+
+func TestCheckedModeSeesBuffersReachedThroughMemory(t *testing.T) {
+	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	indirect, x := kernel(t, load(t, dev, offByOne), "indirect"), upload(t, dev, make([]uint32, 3))
+	require.NoError(t, indirect.Launch(one, upload(t, dev, []hip.Ptr{x.Ptr()}), int32(3)))
+	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "indirect: write past the end of a buffer, at offset 12")
+}
