@@ -2,14 +2,13 @@ package cface
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/native"
 )
 
@@ -69,7 +68,7 @@ func (f *face) linkAdd(h handle, inputType int32, data []byte, options uint32) a
 	case options > 0:
 		return rtcInvalidOption
 	}
-	l.Source += fmt.Sprintf("#line 1 %s\n%s\n", strconv.Quote(input.File), input.Source)
+	l.Source += run.Named(input.File, input.Source)
 	maps.Copy(l.Headers, input.Headers)
 	l.Names = append(l.Names, input.Names...)
 	if !slices.Equal(l.Options, input.Options) {

@@ -6,6 +6,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/cpucc"
 	"github.com/hiploader/hiploader/internal/rtc"
+	"github.com/hiploader/hiploader/internal/vendorcc"
 )
 
 func programCompiler(target driver.Target) (driver.Compiler[driver.Program], error) {
@@ -19,6 +20,9 @@ func programCompiler(target driver.Target) (driver.Compiler[driver.Program], err
 }
 
 func libraryCompiler(target driver.Target) (driver.Compiler[driver.Library], error) {
+	if target.Backend == driver.NVIDIA || target.Backend == driver.AMD {
+		return vendorcc.NewLibrary(target)
+	}
 	if target.Backend == driver.CPU {
 		return cpucc.NewLibrary(target)
 	}

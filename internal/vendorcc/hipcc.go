@@ -1,0 +1,58 @@
+package vendorcc
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// hipcc builds against ROCm's own headers and runtime: nothing of ours goes in.
+type hipcc struct{}
+
+var nvidiaOption = regexp.MustCompile(`^--?(gencode|Xptxas|maxrregcount|ccbin|lineinfo|G|(expt-)?extended-lambda|expt-relaxed-constexpr)$`)
+
+func (hipcc) take(o *options, name, value string) bool {
+	switch {
+	case name == "-l" && strings.HasPrefix(value, "cudart"), nvidiaOption.MatchString(name):
+	case name == "--fmad" && value == "false":
+		o.host = append(o.host, "-ffp-contract=off")
+	case name == "--fmad":
+		o.host = append(o.host, "-ffp-contract=fast")
+	case name == "--use_fast_math" || name == "-use_fast_math":
+		o.host = append(o.host, "-ffast-math")
+	default:
+		return false
+	}
+	return true
+}
+
+func (hipcc) extraSources() []driver.SourceFile { return nil }
+
+func (hipcc) shared(b *build) (args []string) {
+	for _, arch := range b.architectures {
+		args = append(args, "--offload-arch="+arch)
+	}
+	if b.relocatable {
+		args = append(args, "-fgpu-rdc")
+	}
+	return args
+}
+
+func (h hipcc) compile(b *build, source driver.SourceFile) (direct, filed []string) {
+	if isC(source) {
+		return []string{"-x", "c"}, []string{"-D__HIP_PLATFORM_AMD__", "-isystem", filepath.Join(b.kit.Root, "include")}
+	}
+	return append(h.shared(b), "-x", "hip"), nil
+}
+
+func (h hipcc) link(b *build) (direct, filed []string) {
+	filed = []string{"-Wl,-Bsymbolic,--as-needed,--build-id"}
+	if hiprtc, err := b.kit.RuntimeCompiler(); err == nil {
+		filed = append(filed, hiprtc, "-Xlinker", "-rpath="+filepath.Dir(hiprtc))
+	}
+	return h.shared(b), filed
+}
+
+func (hipcc) responseFile(path string) []string { return []string{"@" + path} }
