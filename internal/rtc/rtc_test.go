@@ -95,7 +95,7 @@ func TestScenarioKernels(t *testing.T) {
 		assert.Equal(t, "_Z2f3ImEvPi", object.Names["f3< unsigned long >"])
 		assert.Equal(t, "int*", declaration(t, object, "f1"))
 		assert.Equal(t, "float*, const float*, const float*", declaration(t, object, "mul"))
-		assert.Equal(t, "char, int*, int, Pair, short", declaration(t, object, "padded"))
+		assert.Equal(t, "unsigned char, int*, int, Pair, unsigned short", declaration(t, object, "padded"))
 		assert.ElementsMatch(t, []codeobject.Global{{Name: "V1", Label: "V1", Size: 4}, {Name: "_ZN2N12N22V2E", Label: "N1::N2::V2", Size: 4}}, object.Globals)
 
 		padded, err := object.Kernel("padded")

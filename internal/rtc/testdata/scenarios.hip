@@ -30,6 +30,6 @@ __global__ void strided_add(float* out, const float* a, const float* b, size_t n
 
 // Every parameter but the first is preceded by padding, or followed by it.
 struct Pair { double wide; int narrow; };
-extern "C" __global__ void padded(char c, int* out, int i, Pair pair, short s) {
+extern "C" __global__ void padded(unsigned char c, int* out, int i, Pair pair, unsigned short s) {
   out[0] = c, out[1] = i, out[2] = pair.narrow, out[3] = s;
 }
