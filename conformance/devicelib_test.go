@@ -41,7 +41,7 @@ func checkExpectations(r kernelRig, lines []string) {
 	buffer := zeroed[expectations](r, 1)
 	// Warps are made of consecutive ranks, whatever the block's shape.
 	r.launch(hip.Shape{Grid: hip.Dim3{X: 2}, Block: hip.Dim3{X: 16, Y: 8}}, buffer)
-	report := fetch(r, buffer)[0]
+	report := download(r.T, buffer)[0]
 	require.NotZero(r, report.Checks)
 	for _, f := range report.First[:min(int(report.Failures), len(report.First))] {
 		r.Errorf("line %d, thread %d: got bits %#x, want %#x: %s", f.Line, f.Thread, f.Got, f.Want, strings.TrimSpace(lines[f.Line-1]))
@@ -74,7 +74,7 @@ func aroundTies(lost int) []float32 {
 func checkConversion[From, To any](r kernelRig, in []From, reference func(From) To, widen func(To) float32) {
 	out := zeroed[To](r, len(in))
 	r.launch(hip.Over(len(in), 256), out, put(r, in))
-	for i, result := range fetch(r, out) {
+	for i, result := range download(r.T, out) {
 		got, want := widen(result), widen(reference(in[i]))
 		bothNaN := math.IsNaN(float64(got)) && math.IsNaN(float64(want))
 		if math.Float32bits(got) != math.Float32bits(want) && !bothNaN {
@@ -126,7 +126,7 @@ func checkMath[T float32 | float64](r kernelRig, tolerance float64) {
 	for index, function := range mathFunctions {
 		in, out := uniform[T](r, 512, function.low, function.high), zeroed[T](r, 512)
 		r.launch(hip.Over(len(in), 256), out, put(r, in), index)
-		for i, got := range fetch(r, out) {
+		for i, got := range download(r.T, out) {
 			if !assert.InEpsilon(r, function.reference(float64(in[i])), float64(got), tolerance, "%s(%v)", function.name, in[i]) {
 				break
 			}

@@ -20,7 +20,7 @@ var gridChecks = kernelChecks{
 				return in[min(max(at/width+i/5-2, 0), height-1)*width+min(max(at%width+i%5-2, 0), width-1)]
 			}))
 		})
-		requireNear(r, want, fetch(r, out), 1e-5)
+		requireNear(r, want, download(r.T, out), 1e-5)
 	},
 	"heat": func(r kernelRig) {
 		const n = 19
@@ -34,7 +34,7 @@ var gridChecks = kernelChecks{
 			}
 			return sum
 		})
-		requireNear(r, want, fetch(r, out), 1e-14)
+		requireNear(r, want, download(r.T, out), 1e-14)
 	},
 	"grey": func(r kernelRig) {
 		const pixels = 3001
@@ -43,7 +43,7 @@ var gridChecks = kernelChecks{
 		want := tabulate(pixels, func(i int) uint8 {
 			return uint8((77*int(rgba[4*i]) + 150*int(rgba[4*i+1]) + 29*int(rgba[4*i+2])) >> 8)
 		})
-		require.Equal(r, want, fetch(r, out))
+		require.Equal(r, want, download(r.T, out))
 	},
 	"edit_distance": func(r kernelRig) {
 		a, b, distance := uniform[uint8](r, 150, 0, 4), uniform[uint8](r, 211, 0, 4), zeroed[int32](r, 1)
@@ -60,6 +60,6 @@ var gridChecks = kernelChecks{
 			}
 			above = row
 		}
-		require.Equal(r, above[len(b):], fetch(r, distance))
+		require.Equal(r, above[len(b):], download(r.T, distance))
 	},
 }

@@ -18,7 +18,7 @@ var learningChecks = kernelChecks{
 		for row := range slices.Chunk(in, width) {
 			want = append(want, softmaxOf(mapped(row, func(x float32) float64 { return float64(x) }))...)
 		}
-		requireNear(r, want, fetch(r, out), 1e-5)
+		requireNear(r, want, download(r.T, out), 1e-5)
 	},
 	"layer_norm": func(r kernelRig) {
 		const rows, width = 12, 700
@@ -33,7 +33,7 @@ var learningChecks = kernelChecks{
 				want = append(want, (float64(x)-mean)/deviation*float64(gain[i])+float64(bias[i]))
 			}
 		}
-		requireNear(r, want, fetch(r, out), 1e-5)
+		requireNear(r, want, download(r.T, out), 1e-5)
 	},
 	"attention": func(r kernelRig) {
 		const tokens, width = 24, 64
@@ -49,14 +49,14 @@ var learningChecks = kernelChecks{
 				want = append(want, sumOver(i+1, func(j int) float64 { return weights[j] * float64(values[j*width+d]) }))
 			}
 		}
-		requireNear(r, want, fetch(r, out), 1e-5)
+		requireNear(r, want, download(r.T, out), 1e-5)
 	},
 	"gelu": func(r kernelRig) {
 		in := uniform[float32](r, 4*1001, -4, 4)
 		values := put(r, in)
 		r.launch(hip.Over(len(in)/4, 256), values, len(in)/4)
 		want := mapped(in, func(x float32) float64 { return float64(x) * normalBelow(float64(x)) })
-		requireNear(r, want, fetch(r, values), 1e-6)
+		requireNear(r, want, download(r.T, values), 1e-6)
 	},
 	"quantise": func(r kernelRig) {
 		type quantiser struct {
@@ -66,7 +66,7 @@ var learningChecks = kernelChecks{
 		in, out := tabulate(2000, func(i int) float32 { return float32(i-1000) / 8 }), zeroed[int8](r, 2000)
 		r.launch(hip.Over(len(in), 256), out, put(r, in), quantiser{Scale: 2, ZeroPoint: 3}, len(in))
 		want := mapped(in, func(x float32) int8 { return int8(max(-128, min(127, math.RoundToEven(float64(x)*2)+3))) })
-		require.Equal(r, want, fetch(r, out))
+		require.Equal(r, want, download(r.T, out))
 	},
 }
 

@@ -12,7 +12,7 @@ var matrixChecks = kernelChecks{
 		const rows, columns = 70, 45
 		in, out := uniform[float32](r, rows*columns, -1, 1), zeroed[float32](r, rows*columns)
 		r.launch(tilesOver(columns, rows), out, put(r, in), rows, columns)
-		require.Equal(r, tabulate(len(in), func(i int) float32 { return in[i%rows*columns+i/rows] }), fetch(r, out))
+		require.Equal(r, tabulate(len(in), func(i int) float32 { return in[i%rows*columns+i/rows] }), download(r.T, out))
 	},
 	"matmul": func(r kernelRig) {
 		same := func(x float32) float32 { return x }
@@ -27,7 +27,7 @@ var matrixChecks = kernelChecks{
 		want := tabulate(rows, func(row int) float64 {
 			return dotOf(mapped(matrix[row*width:][:width], hip.BFloat16.Float32), mapped(x, hip.BFloat16.Float32))
 		})
-		requireNear(r, want, fetch(r, y), 1e-5)
+		requireNear(r, want, download(r.T, y), 1e-5)
 	},
 	"half2_axpy": func(r kernelRig) {
 		// In this range the sum is exact as a float32, so the reference rounds once too.
@@ -36,7 +36,7 @@ var matrixChecks = kernelChecks{
 		out := put(r, y)
 		r.launch(hip.Over(len(x)/2, 256), out, put(r, x), float32(1.625), len(x)/2)
 		want := tabulate(len(x), func(i int) hip.Float16 { return float16.Fromfloat32(1.625*x[i].Float32() + y[i].Float32()) })
-		require.Equal(r, want, fetch(r, out))
+		require.Equal(r, want, download(r.T, out))
 	},
 	"sparse_product": func(r kernelRig) {
 		const rows = 301
@@ -53,7 +53,7 @@ var matrixChecks = kernelChecks{
 			}
 			return sum
 		})
-		requireNear(r, want, fetch(r, y), 1e-14)
+		requireNear(r, want, download(r.T, y), 1e-14)
 	},
 }
 
@@ -65,5 +65,5 @@ func checkProduct[T any](r kernelRig, narrow func(float32) T, widen func(T) floa
 	want := tabulate(m*n, func(at int) float64 {
 		return sumOver(k, func(i int) float64 { return float64(widen(a[at/n*k+i])) * float64(widen(b[i*n+at%n])) })
 	})
-	requireNear(r, want, mapped(fetch(r, c), widen), tolerance)
+	requireNear(r, want, mapped(download(r.T, c), widen), tolerance)
 }

@@ -14,13 +14,13 @@ var reductionChecks = kernelChecks{
 		want := mapped(slices.Collect(slices.Chunk(in, 512)), totalOf)
 		sums := zeroed[int32](r, len(want))
 		r.launch(blocksOf(len(want), 256, 256*4), sums, put(r, in), len(in))
-		require.Equal(r, want, fetch(r, sums))
+		require.Equal(r, want, download(r.T, sums))
 	},
 	"dot": func(r kernelRig) {
 		a, b := uniform[float32](r, 50_003, 0, 1), uniform[float32](r, 50_003, 0, 1)
 		total := zeroed[float32](r, 1)
 		r.launch(blocksOf(24, 256, 0), total, put(r, a), put(r, b), len(a))
-		requireNear(r, []float64{dotOf(a, b)}, fetch(r, total), 1e-5)
+		requireNear(r, []float64{dotOf(a, b)}, download(r.T, total), 1e-5)
 	},
 	"argmax": func(r kernelRig) {
 		const rows, width = 20, 777
@@ -30,14 +30,14 @@ var reductionChecks = kernelChecks{
 		})
 		best := zeroed[int32](r, rows)
 		r.launch(blocksOf(rows, 128, 0), best, put(r, in), width)
-		require.Equal(r, want, fetch(r, best))
+		require.Equal(r, want, download(r.T, best))
 	},
 	"last_block_sum": func(r kernelRig) {
 		for range 2 { // the counter wraps to zero for the next launch
 			in := uniform[int32](r, 20_001, -1000, 1000)
 			shape, total := hip.Over(len(in), 128), zeroed[int32](r, 1)
 			r.launch(shape, total, zeroed[int32](r, int(shape.Grid.X)), put(r, in), len(in))
-			require.Equal(r, []int32{totalOf(in)}, fetch(r, total))
+			require.Equal(r, []int32{totalOf(in)}, download(r.T, total))
 		}
 	},
 	"normalise": func(r kernelRig) {
@@ -48,7 +48,7 @@ var reductionChecks = kernelChecks{
 		shape.Cooperative = true
 		r.launch(shape, values, zeroed[float32](r, 1), len(in))
 		total := sumOver(len(in), func(i int) float64 { return float64(in[i]) })
-		requireNear(r, mapped(in, func(x float32) float64 { return float64(x) / total }), fetch(r, values), 1e-5)
+		requireNear(r, mapped(in, func(x float32) float64 { return float64(x) / total }), download(r.T, values), 1e-5)
 	},
 	"histogram": func(r kernelRig) {
 		in, want := uniform[uint8](r, 100_001, 0, 256), make([]uint32, 256)
@@ -57,6 +57,6 @@ var reductionChecks = kernelChecks{
 		}
 		counts := zeroed[uint32](r, 256)
 		r.launch(blocksOf(13, 96, 0), counts, put(r, in), len(in))
-		require.Equal(r, want, fetch(r, counts))
+		require.Equal(r, want, download(r.T, counts))
 	},
 }

@@ -24,7 +24,7 @@ var simulationChecks = kernelChecks{
 				}
 			}
 		}
-		requireNear(r, want, fetch(r, out), 1e-5)
+		requireNear(r, want, download(r.T, out), 1e-5)
 	},
 	"breadth_first_step": func(r kernelRig) {
 		const vertices, degree = 3000, 3
@@ -34,7 +34,7 @@ var simulationChecks = kernelChecks{
 		for count := 1; count > 0; frontier, next = next, frontier {
 			found := zeroed[int32](r, 1)
 			r.launch(hip.Over(count, 64), depth, next, found, frontier, count, graph, degree)
-			count = int(fetch(r, found)[0])
+			count = int(download(r.T, found)[0])
 		}
 		for queue := []int32{0}; len(queue) > 0; queue = queue[1:] {
 			for _, to := range edges[queue[0]*degree:][:degree] {
@@ -43,7 +43,7 @@ var simulationChecks = kernelChecks{
 				}
 			}
 		}
-		require.Equal(r, want, fetch(r, depth))
+		require.Equal(r, want, download(r.T, depth))
 	},
 	"black_scholes": func(r kernelRig) {
 		const n, rate, volatility = 2001, 0.02, 0.3
@@ -53,7 +53,7 @@ var simulationChecks = kernelChecks{
 			d := (math.Log(spot[i]/strike[i]) + rate + volatility*volatility/2) / volatility
 			return spot[i]*normalBelow(d) - strike[i]*math.Exp(-rate)*normalBelow(d-volatility)
 		})
-		requireNear(r, want, fetch(r, call), 1e-13)
+		requireNear(r, want, download(r.T, call), 1e-13)
 	},
 	"fft": func(r kernelRig) {
 		const n = 256
@@ -68,6 +68,6 @@ var simulationChecks = kernelChecks{
 			}
 			want = append(want, real(sum), imag(sum))
 		}
-		requireNear(r, want, fetch(r, signal), 1e-5)
+		requireNear(r, want, download(r.T, signal), 1e-5)
 	},
 }

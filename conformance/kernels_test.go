@@ -51,23 +51,16 @@ func checkKernels(t *testing.T, dev *hip.Device) {
 
 func testdataProgram(t *testing.T, file string) hip.Program {
 	path := filepath.Join("testdata", file)
-	source, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return hip.Program{Source: string(source), File: path}
+	return hip.Program{Source: string(must(os.ReadFile(path))(t)), File: path}
 }
 
 func loadTestdata(t *testing.T, dev *hip.Device, file string) *hip.Module {
-	code, err := dev.Compile(t.Context(), testdataProgram(t, file))
-	require.NoError(t, err)
-	module, err := dev.Load(t.Context(), code)
-	require.NoError(t, err)
-	return module
+	code := must(dev.Compile(t.Context(), testdataProgram(t, file)))(t)
+	return must(dev.Load(t.Context(), code))(t)
 }
 
 func newKernelRig(t *testing.T, dev *hip.Device, module *hip.Module, name string) kernelRig {
-	kernel, err := module.Kernel(name)
-	require.NoError(t, err)
-	return kernelRig{T: t, Rand: rand.New(rand.NewPCG(1, 2)), dev: dev, module: module, kernel: kernel}
+	return kernelRig{T: t, Rand: rand.New(rand.NewPCG(1, 2)), dev: dev, module: module, kernel: kernel(t, module, name)}
 }
 
 // launch passes a Go int as a C int.
@@ -93,22 +86,8 @@ func tilesOver(width, height int) hip.Shape {
 	return hip.Shape{Grid: hip.Dim3{X: uint32(width+15) / 16, Y: uint32(height+15) / 16}, Block: hip.Dim3{X: 16, Y: 16}}
 }
 
-func put[T any](r kernelRig, values []T) *hip.Buffer[T] {
-	r.Helper()
-	buffer, err := hip.Upload(r.Context(), r.dev, values)
-	require.NoError(r, err)
-	r.Cleanup(func() { buffer.Free() })
-	return buffer
-}
-
-func zeroed[T any](r kernelRig, n int) *hip.Buffer[T] { return put(r, make([]T, n)) }
-
-func fetch[T any](r kernelRig, buffer *hip.Buffer[T]) []T {
-	r.Helper()
-	values, err := buffer.Download(r.Context())
-	require.NoError(r, err)
-	return values
-}
+func put[T any](r kernelRig, values []T) *hip.Buffer[T] { return upload(r.T, r.dev, values) }
+func zeroed[T any](r kernelRig, n int) *hip.Buffer[T]   { return put(r, make([]T, n)) }
 
 type plainNumber interface {
 	uint8 | int32 | float32 | float64

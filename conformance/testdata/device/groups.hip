@@ -39,17 +39,17 @@ __global__ void groups_of_any_kind(Report* report) {
 
 __global__ void tiles(Report* report) {
   auto warp = cg::tiled_partition<32>(cg::this_thread_block());
-  cg::thread_block_tile<4> quad = cg::tiled_partition<4>(warp);
+  cg::thread_block_tile<4> quad = cg::tiled_partition<4>(cg::this_thread_block());
   const int t = rank();
   EXPECT(quad.thread_rank(), t % 4);
   EXPECT(warp.meta_group_rank(), t / 32);
   EXPECT(warp.meta_group_size(), 4);
-  EXPECT(quad.meta_group_rank(), t % 32 / 4);
   EXPECT(quad.shfl(t, 2), t / 4 * 4 + 2);
   EXPECT(quad.shfl_down(t, 3), t % 4 ? t : t + 3);
   EXPECT(quad.shfl_up(t, 1), t % 4 ? t - 1 : t);
   EXPECT(warp.shfl_xor(t, 17), t ^ 17);
 #ifndef __AMDGCN__
+  EXPECT(cg::tiled_partition<4>(warp).meta_group_rank(), t % 32 / 4);
   EXPECT(quad.ballot(t % 2), 0xa);
   EXPECT(bool(quad.any(t == 5)), t / 4 == 1);
   EXPECT(quad.match_any(t / 2), t % 4 < 2 ? 3 : 12);

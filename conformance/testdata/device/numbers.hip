@@ -91,6 +91,8 @@ __global__ void rounding(Report* report) {
   EXPECT(__fadd_rz(one, -1e-20f), 1 - FLT_EPSILON / 2);
   EXPECT(__fsub_rd(one, one), -0.0);
   EXPECT(__fmul_rd(above, below), 1 - FLT_EPSILON / 2);
+  EXPECT(__fmul_rd(one, 0), 0);
+  EXPECT(__fmul_rn(one, -0.f), -0.0);
   EXPECT(__fmaf_ru(above, above, 0), 1 + 3 * FLT_EPSILON);
   EXPECT(__float_as_uint(__fdiv_rd(one, 3)), 0x3eaaaaaa);
   EXPECT(__float_as_uint(__frcp_ru(3 * one)), 0x3eaaaaab);

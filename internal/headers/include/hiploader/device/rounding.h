@@ -17,10 +17,17 @@ enum class Rounding { rn = 0, rd = 0x400, ru = 0x800, rz = 0xc00 };
 #endif
 int set_rounding(Rounding) noexcept __asm__("fesetround");
 
-// To nearest, these are written so that the compiler cannot fuse them with a neighbour.
-struct Sum { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, Real(1), y); } };
-struct Difference { template <class Real> static Real of(Real x, Real y, Real) { return fma(y, Real(-1), x); } };
-struct Product { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, y, -Real(0)); } };
+// A one that the compiler cannot see through.
+template <class Real> inline Real hidden_one() {
+  int one = 1;
+  __asm__("" : "+r"(one));
+  return one;
+}
+
+// These are written as fused operations so that the compiler cannot fuse them with a neighbour.
+struct Sum { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, hidden_one<Real>(), y); } };
+struct Difference { template <class Real> static Real of(Real x, Real y, Real) { return fma(-y, hidden_one<Real>(), x); } };
+struct Product { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, y, copysign(hidden_one<Real>() - 1, x * y)); } };
 struct Fused { template <class Real> static Real of(Real x, Real y, Real z) { return fma(x, y, z); } };
 struct Quotient { template <class Real> static Real of(Real x, Real y, Real) { return x / y; } };
 struct Root { template <class Real> static Real of(Real x, Real, Real) { return sqrt(x); } };

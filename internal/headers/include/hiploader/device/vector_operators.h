@@ -11,7 +11,7 @@ template <class Vector> struct VectorTraits {};
     using Vector = name##count;                    \
     using Element = decltype(name##count::x);      \
     using Truth = bool;                            \
-    static constexpr int size = count;             \
+    enum { size = count };                         \
   };
 #define __HIPLOADER_VECTOR_FAMILY(name) \
   __HIPLOADER_VECTOR_TRAITS(name, 1) __HIPLOADER_VECTOR_TRAITS(name, 2) __HIPLOADER_VECTOR_TRAITS(name, 3) __HIPLOADER_VECTOR_TRAITS(name, 4)

@@ -2,7 +2,14 @@
 #pragma once
 
 #include <hiploader/device/traits.h>
+
+// CUDA 13 deprecates some of the vector types that HIP has operators for.
+#pragma nv_diag_suppress 1444
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #include <hiploader/device/vector_operators.h>
+#pragma GCC diagnostic pop
+#pragma nv_diag_default 1444
 
 #ifdef __CUDACC__
 #define hipThreadIdx_x threadIdx.x
@@ -31,8 +38,12 @@ template <class Real, class Term> __device__ inline Real safeAtomicAdd(Real* add
 #define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
 #define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
 #define __ballot(...) static_cast<unsigned long long>(__ballot_sync(__activemask(), __VA_ARGS__))
-#define __any(...) __any_sync(__activemask(), __VA_ARGS__)
-#define __all(...) __all_sync(__activemask(), __VA_ARGS__)
 #define __match_any(...) static_cast<unsigned long long>(__match_any_sync(__activemask(), __VA_ARGS__))
 #define __match_all(...) static_cast<unsigned long long>(__match_all_sync(__activemask(), __VA_ARGS__))
+
+// The toolkit has types of these names, which a function-like macro would break.
+#define __any __hiploader_any
+#define __all __hiploader_all
+__device__ inline int __any(int vote) { return __any_sync(__activemask(), vote); }
+__device__ inline int __all(int vote) { return __all_sync(__activemask(), vote); }
 #endif

@@ -16,21 +16,10 @@ typedef long long ptrdiff_t;
 #pragma nv_diag_suppress 47
 #include <hiploader/c_library.h>
 
-// CUDA 13 deprecates some of the vector types that HIP has operators for.
-#pragma nv_diag_suppress 1444
 #include <hiploader/nvidia/device.h>
-#pragma nv_diag_default 1444
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 
 __device__ inline void abort() { __trap(); }
-
-// The toolkit has types of these names, which a function-like macro would break.
-#undef __any
-#undef __all
-#define __any __hiploader_any
-#define __all __hiploader_all
-__device__ inline int __any(int predicate) { return __any_sync(__activemask(), predicate); }
-__device__ inline int __all(int predicate) { return __all_sync(__activemask(), predicate); }

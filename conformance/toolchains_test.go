@@ -1,0 +1,42 @@
+package conformance
+
+import (
+	"maps"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/rtc"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
+)
+
+// Both choices are tried in one run, since each costs a compile of everything.
+func TestKernelsWithClangAndWideWarps(t *testing.T) {
+	_, err := exec.LookPath("clang++")
+	toolkittest.Need(t, err)
+	t.Setenv("CXX", "clang++")
+	dev := must(hip.Open(t.Context(), hip.Config{Backend: hip.CPU, WarpSize: 64}))(t)
+	t.Cleanup(func() { require.NoError(t, dev.Close()) })
+	checkKernels(t, dev)
+	checkDeviceLibrary(t, dev)
+}
+
+func TestKernelsCompileForGPUs(t *testing.T) {
+	toolchain := compile.Toolchain{CacheDir: compile.DefaultCacheDir()}
+	for _, target := range []driver.Target{{Backend: hip.NVIDIA, Arch: "sm_90"}, {Backend: hip.AMD, Arch: "gfx942"}} {
+		t.Run(target.Arch, func(t *testing.T) {
+			_, err := rtc.New(target)
+			toolkittest.Need(t, err)
+			for _, file := range slices.AppendSeq(slices.Clone(selfChecking), maps.Keys(kernelSuites)) {
+				_, err := toolchain.Program(t.Context(), target, testdataProgram(t, file))
+				assert.NoError(t, err, file)
+			}
+		})
+	}
+}
