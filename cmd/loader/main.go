@@ -17,7 +17,8 @@ type commands struct {
 	LogLevel string           `help:"How much to log on standard error: ${enum}." enum:"off,error,warn,info,debug,trace" default:"off" placeholder:"LEVEL"`
 	Version  kong.VersionFlag `help:"Print the version."`
 
-	Cache cacheCommand `cmd:"" help:"Show or empty the compile cache."`
+	Inspect inspectCommand `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
+	Cache   cacheCommand   `cmd:"" help:"Show or empty the compile cache."`
 }
 
 func main() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -16,20 +17,21 @@ const (
 	amdTriple       = "amdgcn-amd-amdhsa--"
 	amdNoteOwner    = "AMDGPU\x00"
 	amdNoteMetadata = 32
+	amdMaxNesting   = 16
 )
 
 // amdMetadata is described under "Code Object V4 Metadata" in LLVM's AMDGPU guide.
 type amdMetadata struct {
-	Target  string             `msgpack:"amdhsa.target"`
-	Kernels amdList[amdKernel] `msgpack:"amdhsa.kernels"`
+	Target  string      `msgpack:"amdhsa.target"`
+	Kernels []amdKernel `msgpack:"amdhsa.kernels"`
 }
 
 type amdKernel struct {
-	Name         string          `msgpack:".name"`
-	Args         amdList[amdArg] `msgpack:".args"`
-	StaticShared int             `msgpack:".group_segment_fixed_size"`
-	MaxThreads   int             `msgpack:".max_flat_workgroup_size"`
-	WarpSize     int             `msgpack:".wavefront_size"`
+	Name         string   `msgpack:".name"`
+	Args         []amdArg `msgpack:".args"`
+	StaticShared int      `msgpack:".group_segment_fixed_size"`
+	MaxThreads   int      `msgpack:".max_flat_workgroup_size"`
+	WarpSize     int      `msgpack:".wavefront_size"`
 }
 
 type amdArg struct {
@@ -38,15 +40,25 @@ type amdArg struct {
 	Kind   string `msgpack:".value_kind"`
 }
 
-// amdList grows as its elements are read, not to the length that it claims.
-type amdList[T any] []T
-
-func (l *amdList[T]) DecodeMsgpack(decoder *msgpack.Decoder) error {
-	n, err := decoder.DecodeArrayLen()
-	for ; n > 0 && err == nil; n-- {
-		var element T
-		err = decoder.Decode(&element)
-		*l = append(*l, element)
+// checkNesting walks one msgpack value. The decoder would recurse without limit,
+// and allocate whatever length a list claims.
+func checkNesting(decoder *msgpack.Decoder, depth int) error {
+	code, err := decoder.PeekCode()
+	var count int
+	switch {
+	case err != nil:
+	case depth == 0:
+		err = errors.New("it is nested too deeply")
+	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
+		count, err = decoder.DecodeArrayLen()
+	case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:
+		count, err = decoder.DecodeMapLen()
+		count *= 2
+	default:
+		err = decoder.Skip()
+	}
+	for ; count > 0 && err == nil; count-- {
+		err = checkNesting(decoder, depth-1)
 	}
 	return err
 }
@@ -57,7 +69,11 @@ func readAMDGPU(f *elfFile) (*Object, error) {
 		return nil, errors.New("the AMDGPU file has no metadata: it is corrupt, or older than code object version 4")
 	}
 	var metadata amdMetadata
-	if err := msgpack.Unmarshal(note, &metadata); err != nil {
+	err := checkNesting(msgpack.NewDecoder(bytes.NewReader(note)), amdMaxNesting)
+	if err == nil {
+		err = msgpack.Unmarshal(note, &metadata)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("its AMDGPU metadata is corrupt: %w", err)
 	}
 	arch, ok := strings.CutPrefix(metadata.Target, amdTriple)

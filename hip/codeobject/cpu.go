@@ -124,7 +124,7 @@ func cpuFits(object *Object, device driver.Target) bool {
 		object.WarpSize == cmp.Or(device.WarpSize, defaultWarpSize)
 }
 
-// ArgumentSignature is like [Signature], for the function type that is a
+// ArgumentSignature decodes the parameters of the function type that is a
 // template argument in a lowered name: that of "Of<void(float*, int)>::member".
 func ArgumentSignature(mangled string) (params []Param, ok bool) {
 	ast := parseMangled(mangled)

@@ -34,9 +34,10 @@ func readCubin(f *elfFile) (*Object, error) {
 	}
 	seen := map[string]bool{}
 	for symbol := range f.symbols(elf.SHT_SYMTAB) {
-		if symbol.section == nil || seen[symbol.name] {
+		if symbol.section == nil || symbol.kind == elf.STT_SECTION || seen[symbol.name] {
 			continue
 		}
+		seen[symbol.name] = true
 		switch {
 		case symbol.kind == elf.STT_FUNC && symbol.other&cubinEntry != 0:
 			kernel, err := cubinKernel(f, symbol.name)
@@ -44,7 +45,6 @@ func readCubin(f *elfFile) (*Object, error) {
 				return nil, err
 			}
 			object.Kernels = append(object.Kernels, kernel)
-			seen[symbol.name] = true
 		case isCubinVariable(symbol):
 			object.Globals = append(object.Globals, Global{Name: symbol.name, Size: int(symbol.size)})
 		}
@@ -77,7 +77,7 @@ func cubinArch(f *elfFile) string {
 
 func isCubinVariable(symbol elfSymbol) bool {
 	section := symbol.section.name
-	return symbol.kind != elf.STT_SECTION && symbol.size > 0 && !nvidiaInternal.MatchString(symbol.name) &&
+	return symbol.size > 0 && !nvidiaInternal.MatchString(symbol.name) &&
 		(strings.HasPrefix(section, ".nv.global") || section == ".nv.constant3")
 }
 

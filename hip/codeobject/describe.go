@@ -46,9 +46,11 @@ func (o *Object) describe(notes Notes) error {
 		if kernel.Label == "" {
 			kernel.Label = Label(kernel.Name)
 		}
-		if declared, ok := Signature(cmp.Or(notes.Signatures[kernel.Name], kernel.Name)); ok {
-			kernel.addTypes(declared)
+		declared, ok := ArgumentSignature(notes.Signatures[kernel.Name])
+		if !ok {
+			declared, _ = signature(parseMangled(kernel.Name))
 		}
+		kernel.addTypes(declared)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 type Notes struct {
 	// Names maps name expressions to lowered names.
 	Names map[string]string `json:"names,omitempty"`
-	// Signatures maps the names of extern "C" kernels to their mangled types.
+	// Signatures maps kernels' lowered names to names that [ArgumentSignature] reads.
 	Signatures map[string]string `json:"signatures,omitempty"`
 }
 

@@ -59,36 +59,19 @@ func Label(lowered string) string {
 	}
 }
 
-// Signature decodes the parameters in a function's lowered name ("_Z1fPfi"), in
-// its mangled type ("FvPfiE", as typeid gives it), or in the lowered name of a
-// template __hiploader_signature<Type>. It leaves 0 in Offset, and
-// in Size where the name does not tell it.
-func Signature(mangled string) (params []Param, ok bool) {
-	if strings.HasPrefix(mangled, "Fv") {
-		mangled = "_ZTS" + mangled
-	}
-	var function *demangle.FunctionType
-	inTemplate := false
-	ast := parseMangled(mangled)
-	if typed, ok := ast.(*demangle.Typed); ok && strings.Contains(mangled, ReservedPrefix+"signature") {
-		ast = typed.Name
-	}
-	switch ast := ast.(type) {
-	case *demangle.Typed:
-		function, ok = ast.Type.(*demangle.FunctionType)
-		// Of functions, only templates have their return type in their name.
-		inTemplate = ok && function.Return != nil
-	case *demangle.Special:
-		function, ok = ast.Val.(*demangle.FunctionType)
-	case *demangle.Template:
-		if len(ast.Args) == 1 {
-			function, ok = ast.Args[0].(*demangle.FunctionType)
-		}
-	}
+// signature decodes the parameters in a function's lowered name. It leaves 0 in
+// Offset, and in Size where the name does not tell it.
+func signature(lowered demangle.AST) (params []Param, ok bool) {
+	typed, ok := lowered.(*demangle.Typed)
 	if !ok {
 		return nil, false
 	}
-	return appendParams([]Param{}, function.Args, inTemplate), true
+	function, ok := typed.Type.(*demangle.FunctionType)
+	if !ok {
+		return nil, false
+	}
+	// Of functions, only templates have their return type in their name.
+	return appendParams([]Param{}, function.Args, function.Return != nil), true
 }
 
 func appendParams(params []Param, types []demangle.AST, inTemplate bool) []Param {

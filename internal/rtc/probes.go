@@ -132,7 +132,7 @@ func (p probes) signatures(lowered []string, names map[string]string) map[string
 	}
 	signatures := map[string]string{}
 	for i, kernel := range kernels {
-		if _, ok := codeobject.Signature(lowered[i]); ok {
+		if _, ok := codeobject.ArgumentSignature(lowered[i]); ok {
 			signatures[kernel] = lowered[i]
 		}
 	}

@@ -1,0 +1,29 @@
+package build
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Save replaces the file at path with the image, or leaves it as it was. It
+// follows a link, and writes straight into a device or a pipe.
+func (r Result) Save(path string, mode fs.FileMode) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, r.Image, mode)
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := renameio.WriteFile(path, r.Image, mode, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err // its path is the temporary file's
+		}
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
