@@ -68,8 +68,11 @@ func (s *source) function(qualifier int) (f function, ok bool) {
 	for ; s.at(open) != "("; open = s.nextInType(open) {
 		switch text := s.at(open); {
 		case text == "operator":
-			f.name = text
-			if open = s.find(open+2, "(") - 1; s.closes(open) {
+			if f.name = text; s.at(open+1) == "(" {
+				f.name = "operator()"
+			}
+			open = s.find(s.next(open+1), "(") - 1
+			if s.closes(open) {
 				open = s.partner(open)
 			}
 		case text == "", text == ";", text == "=", text == "{", text == ",", s.closes(open):

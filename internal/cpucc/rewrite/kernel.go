@@ -46,6 +46,10 @@ func (s *source) kernel(f function) {
 	}
 	s.replace(s.find(f.head.start, "__global__"), "__attribute__((used))")
 	s.after(f.body.start-1, prologue)
+	if s.Split && s.cut(f, params) {
+		s.result.Split++
+		return
+	}
 	specifiers := "mutable " + alwaysInline
 	if s.Clang {
 		specifiers = alwaysInline + " mutable"

@@ -33,6 +33,8 @@ type source struct {
 	functions []function      // the __global__ and __device__ ones that it defines
 	shared    map[string]bool // the names of its __shared__ variables
 	dynamic   map[string]bool // the extern ones in namespaces, by qualified name
+
+	takesReference map[string]bool
 }
 
 // Source never fails: what it cannot make sense of, it leaves for the compiler to report.
@@ -47,8 +49,13 @@ func Source(preprocessed string, options Options) Result {
 	if s.pairBrackets() {
 		s.declarations()
 		s.launches()
+		s.takesReference = s.takesReferences()
+		// Cutting takes an expression with no call in it to be what it seems.
+		s.Split = s.Split && !s.reaching(set("threadIdx __lane_id atomicAdd atomicInc atomicCAS atomicExch"))["operator"]
 		for _, f := range s.functions {
 			s.refuseUnsupported(f)
+		}
+		for _, f := range s.functions {
 			if f.kernel {
 				s.kernel(f)
 			}

@@ -34,3 +34,4 @@
 
 #include "barriers.h"
 #include "kernel.h"
+#include "regions.h"

@@ -1,0 +1,342 @@
+package rewrite
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// home is where a variable of a kernel that is cut lives.
+type home uint8
+
+const (
+	inBlock    home = iota // once, between the regions
+	recomputed             // in each region that uses it
+	inRegion               // only in the region that declares it
+	copied                 // in an array by thread, and in a register during a region
+	referenced             // in an array by thread, at one address
+)
+
+// maxPrivate keeps the arrays, of at most 1 MiB each, within a worker's stack.
+const maxPrivate = 60
+
+// variable is a parameter, or one that is declared outside all statements of regions.
+type variable struct {
+	declarator
+	specifiers span
+	statement  span // that declares it; empty for a parameter
+	word       string
+
+	home       home
+	dependence dependence
+	scalar     bool // known to be, or checked by the compiler
+	static     bool
+}
+
+var (
+	staticWords    = set("static __shared__ constexpr typedef using static_assert namespace extern thread_local")
+	constantWords  = set("const constexpr")
+	referenceMarks = set("& &&")
+)
+
+// isStatic reports whether a statement declares a type, a constant or memory of the whole block.
+func (c *cutter) isStatic(s span) bool {
+	for i := s.start; i < s.end && c.at(i) != "=" && c.at(i) != "("; i = c.nextInType(i) {
+		if staticWords[c.at(i)] || c.at(i) == "{" && typeKeys[c.at(s.start)] && c.next(i) == s.end {
+			return true
+		}
+	}
+	return false
+}
+
+// plain reports whether a declarator is of a pointer or a built-in type.
+func (c *cutter) plain(specifiers span, d declarator) bool {
+	if c.at(d.name+1) == "[" || c.contains(span{d.start, d.name}, referenceMarks) {
+		return false
+	}
+	for _, text := range c.in(specifiers) {
+		if !d.pointer && !plainType.MatchString(text) && (text == "auto" || !builtinTypes[text]) {
+			return false
+		}
+	}
+	return true
+}
+
+var plainType = regexp.MustCompile(`^(const|register|std|::|size_t|ptrdiff_t|uint|u?int(8|16|32|64|ptr)_t)$`)
+
+// valueDependence is that of a variable that could be a scalar, and else unknown.
+func (c *cutter) valueDependence(specifiers span, d declarator) dependence {
+	switch {
+	case c.at(d.name+1) == "[", c.contains(span{d.start, d.name}, referenceMarks):
+		return unknown
+	case d.initialiser.empty() && c.plain(specifiers, d):
+		return onTime
+	case c.at(d.initialiser.start) != "=":
+		return unknown
+	}
+	return c.dependence(span{d.initialiser.start + 1, d.end}, false)
+}
+
+func (c *cutter) declaresUniform(d declaration) bool {
+	return len(d.declarators) > 0 && !slices.ContainsFunc(d.declarators, func(one declarator) bool {
+		return c.perThread[one.name] || c.valueDependence(d.specifiers, one)&onThread != 0
+	})
+}
+
+// usedIn reports whether a use of v within s passes the test.
+func (c *cutter) usedIn(v *variable, s span, test func(int) bool) bool {
+	uses := c.uses[v.word]
+	first, _ := slices.BinarySearch(uses, s.start)
+	end, _ := slices.BinarySearch(uses, max(s.start, s.end))
+	return slices.ContainsFunc(uses[first:end], test)
+}
+
+func anyUse(int) bool { return true }
+
+// declare refuses a name that would change what another declaration means when it is repeated.
+func (c *cutter) declare(v *variable) *variable {
+	c.refuseShadow(v.word, v.name)
+	c.visible[v.word] = v
+	return v
+}
+
+func (c *cutter) refuseShadow(name string, at int) {
+	c.refused = c.refused || c.visible[name] != nil
+	if uses := c.uses[name]; len(uses) == 0 || uses[0] >= at {
+		return
+	}
+	for _, other := range c.visible {
+		if other.home != inBlock && c.usedIn(&variable{word: name}, other.statement, func(i int) bool { return i < at }) {
+			c.refused = true
+		}
+	}
+}
+
+func (c *cutter) forget(variables []*variable) {
+	for _, v := range variables {
+		delete(c.visible, v.word)
+	}
+}
+
+// declareParameters returns the code that gives each thread its own copy of those that it changes.
+func (c *cutter) declareParameters(params []parameter) (prologue string) {
+	for _, p := range params {
+		v := c.declare(&variable{declarator: declarator{name: p.start}, word: p.name})
+		v.scalar = c.at(p.end-2) == "*" || typeQualifiers[c.at(p.end-2)] || c.plain(span{p.start, p.end - 1}, declarator{name: p.end - 1})
+		c.refused = c.refused || p.pack
+		if c.usedIn(v, c.body, c.mayModify) {
+			v.dependence = onTime
+		}
+		if c.perThread[v.name] {
+			v.dependence = onThread | onTime
+			c.keep(v, c.body)
+			prologue += v.storage("decltype("+v.word+")*") + eachThread + v.save() + "}); "
+		}
+	}
+	return prologue
+}
+
+// declareForBlock handles a simple statement that runs once. A loop's own
+// variables may change in its header and still be fixed for one pass.
+func (c *cutter) declareForBlock(s span, scopeEnd int, header span) (declared []*variable) {
+	if c.isStatic(s) {
+		return c.declareStatic(s)
+	}
+	d, _ := c.declaration(s)
+	for _, one := range d.declarators {
+		v := c.declare(&variable{declarator: one, word: c.at(one.name), scalar: true})
+		if c.usedIn(v, span{max(one.end, header.end), scopeEnd}, c.mayModify) {
+			v.dependence = onTime
+		}
+		if !c.plain(d.specifiers, one) { // a constructor might tell threads apart
+			if header.empty() {
+				c.edit(func() { c.after(s.end, scalarAssertion(v.word)) })
+			} else {
+				c.edit(func() { c.after(header.end, " if (!__hiploader::require_scalar<decltype("+v.word+")>); else ") })
+			}
+		}
+		declared = append(declared, v)
+	}
+	return declared
+}
+
+func scalarAssertion(name string) string {
+	return " static_assert(__hiploader::require_scalar<decltype(" + name + ")>); "
+}
+
+func (c *cutter) declareStatic(s span) (declared []*variable) {
+	for i := range c.in(s) {
+		if v := c.variableAt(i); v != nil && v.home != inBlock || c.at(i) == "threadIdx" {
+			c.refused = true
+		}
+		if c.isName(i) && strings.Contains("= , ; { }", c.at(i+1)) && !c.isMember(i) && c.visible[c.at(i)] == nil {
+			c.refuseShadow(c.at(i), i)
+		}
+	}
+	if !c.contains(s, set("static __shared__ extern thread_local")) || c.contains(s, set("constexpr")) {
+		return nil
+	}
+	for _, item := range c.list(s) {
+		if name, ok := c.declaredName(item); ok {
+			declared = append(declared, c.declare(&variable{declarator: declarator{name: name}, word: c.at(name), dependence: onTime, static: true}))
+		}
+	}
+	return declared
+}
+
+// threadStatement notes which of the block's variables s changes, and returns those that it declares.
+func (c *cutter) threadStatement(s statement, scopeEnd int) (declared []*variable) {
+	for i := range c.in(s.span) {
+		if v := c.variableAt(i); v != nil && v.home == inBlock && !v.static && c.mayModify(i) {
+			c.perThread[v.name], c.again = true, true
+		}
+	}
+	if s.kind == labelled {
+		c.refused = true // it may be a declaration with an attribute
+	}
+	d, ok := c.declaration(span{s.start, s.end - 1})
+	if s.kind != simple || !ok {
+		return nil
+	}
+	c.refused = c.refused || len(d.declarators) == 0
+	for _, one := range d.declarators {
+		v := &variable{declarator: one, specifiers: d.specifiers, statement: s.span, word: c.at(one.name), home: inRegion, dependence: onThread | onTime}
+		v.scalar = c.plain(d.specifiers, one)
+		if c.valueDependence(d.specifiers, one)&onTime == 0 && !c.usedIn(v, span{one.end, scopeEnd}, c.mayModify) {
+			v.home, v.dependence = recomputed, onThread
+		}
+		declared = append(declared, c.declare(v))
+	}
+	return declared
+}
+
+// keep gives v an array by thread.
+func (c *cutter) keep(v *variable, scope span) {
+	if v.home = referenced; v.scalar && !c.usedIn(v, scope, c.mayEscape) {
+		v.home = copied
+	}
+	c.private++
+	// An object that is constructed in place might point into itself; a lambda's type has no name.
+	movable := c.at(v.initialiser.start) != "(" && c.at(v.initialiser.start+1) != "[" && !c.contains(span{v.start, v.name}, referenceMarks)
+	c.refused = c.refused || c.private > maxPrivate || !v.statement.empty() && !movable
+}
+
+// finish decides what becomes of the variables that a region declares, and writes its ends.
+func (c *cutter) finish(r *region, own []*variable, scopeEnd int) {
+	c.regions = append(c.regions, r)
+	r.last = r.end == c.body.end && c.depth == 0
+	for _, v := range c.needs(r.span, r.start) {
+		modified := c.usedIn(v, r.span, c.mayModify)
+		r.enter += c.redeclare(v, modified)
+		if v.home == copied && modified {
+			r.leave += v.save()
+		}
+	}
+	rest := span{r.end, scopeEnd}
+	for _, v := range own {
+		scope := span{v.end, scopeEnd}
+		dies := rest.empty() || v.scalar && !c.usedIn(v, rest, anyUse) && !c.usedIn(v, scope, c.mayEscape)
+		if v.home == inRegion && !dies {
+			r.prelude += c.probe(v)
+			if c.keep(v, scope); v.home == copied {
+				r.leave += v.save()
+			}
+		}
+	}
+	c.respell(own)
+}
+
+// needs lists, in order, the threads' variables from before a position that s uses, however indirectly.
+func (c *cutter) needs(s span, before int) []*variable {
+	needed := map[*variable]bool{}
+	var add func(span)
+	add = func(s span) {
+		for i := range c.in(s) {
+			if v := c.variableAt(i); v != nil && v.home != inBlock && v.name < before && !needed[v] {
+				if needed[v] = true; v.home == recomputed || v.home == inRegion {
+					add(v.specifiers)
+					add(v.span)
+				}
+			}
+		}
+	}
+	add(s)
+	return slices.SortedFunc(maps.Keys(needed), func(a, b *variable) int { return a.name - b.name })
+}
+
+// probe declares v's array. A lambda that never runs finds its type, which may be auto.
+func (c *cutter) probe(v *variable) string {
+	var context strings.Builder
+	for _, other := range c.needs(span{v.specifiers.start, v.end}, v.name) {
+		context.WriteString(c.redeclare(other, true))
+	}
+	name := fmt.Sprint("__hiploader_probe", v.name)
+	return fmt.Sprintf("auto %s = [&](unsigned long __hiploader_rank) { %s%sreturn (decltype(%s)*)nullptr; }; %s",
+		name, context.String(), c.spellDeclaration(v), v.word, v.storage("decltype("+name+"(0))"))
+}
+
+func (v *variable) array() string { return fmt.Sprint("__hiploader_private", v.name) }
+
+func (v *variable) storage(pointerType string) string {
+	return fmt.Sprintf("__hiploader::Private<%s> %s_all; auto* const %[2]s = &%[2]s_all; ", pointerType, v.array())
+}
+
+func (v *variable) save() string {
+	return fmt.Sprintf("%s->put(__hiploader_rank, %s); ", v.array(), v.word)
+}
+
+// redeclare brings a variable into a later region.
+func (c *cutter) redeclare(v *variable, modified bool) string {
+	as := "auto&"
+	switch {
+	case v.home == recomputed, v.home == inRegion:
+		return c.spellDeclaration(v)
+	case v.home == copied && modified:
+		as = "auto"
+	case v.home == copied:
+		as = "const auto"
+	}
+	return fmt.Sprintf("%s %s __attribute__((unused)) = %s->at(__hiploader_rank); ", as, v.word, v.array())
+}
+
+// spellDeclaration declares v alone, and as const if it is recomputed.
+func (c *cutter) spellDeclaration(v *variable) string {
+	qualifiers := v.specifiers
+	if v.pointer {
+		qualifiers = span{v.start, v.name}
+	}
+	constant, assertion := "", ""
+	if v.home == recomputed {
+		if !c.contains(qualifiers, constantWords) {
+			constant = "const"
+		}
+		if !v.scalar && !c.namesThisBlock(v.word) {
+			assertion = scalarAssertion(v.word)
+		}
+	}
+	return fmt.Sprintf("%s %s %s %s; %s", c.spell(v.specifiers), c.spell(span{v.start, v.name}), constant, c.spell(span{v.name, v.end}), assertion)
+}
+
+// respell replaces the declarations in a region that cannot stand as they are.
+func (c *cutter) respell(own []*variable) {
+	for len(own) > 0 {
+		whole, text, changed := own[0].statement, "", false
+		for ; len(own) > 0 && own[0].statement == whole; own = own[1:] {
+			v := own[0]
+			changed = changed || v.home == referenced || v.home == recomputed
+			if v.home == referenced {
+				text += "{ " + c.spellDeclaration(v) + v.save() + "} " + c.redeclare(v, true)
+			} else {
+				text += c.spellDeclaration(v)
+			}
+		}
+		if changed {
+			c.edit(func() {
+				c.erase(whole)
+				c.replace(whole.start, text)
+			})
+		}
+	}
+}
