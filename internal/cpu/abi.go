@@ -13,7 +13,7 @@ const (
 	maxThreads      = 1024
 	maxSharedBytes  = 64 << 10
 	fiberStackBytes = 580<<10 + 320
-	loopStackBytes  = 64 << 20
+	loopStackBytes  = 8 << 20
 )
 
 // kernelRecord is what a driver.Function's Handle points to.

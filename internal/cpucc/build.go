@@ -69,9 +69,9 @@ func (b *build) run(ctx context.Context, args ...[]string) (log string, err erro
 	return log, err
 }
 
-// tidy takes the scratch folder's name out of a log.
-func (b *build) tidy(log string) string {
-	return strings.NewReplacer(b.include+"/", "", b.scratch.Dir+"/", "").Replace(log)
+// tidy takes the scratch folder's name out of a text.
+func (b *build) tidy(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, b.include+"/", ""), b.scratch.Dir+"/", "")
 }
 
 // named makes the compiler speak of text as the file at path.
@@ -90,12 +90,13 @@ func (b *build) preprocess(ctx context.Context, u *unit, standard string) (strin
 	u.log, err = b.run(ctx,
 		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", b.file(u, "read"), "-iquote", filepath.Dir(u.Path)},
 		commonFlags, b.preprocessorFlags(), u.flags, b.options.compiler, b.options.preprocessor,
-		[]string{"-isystem", b.include, "-ffile-prefix-map=" + b.include + "/=", input, "-o", output})
+		[]string{"-isystem", b.include, input, "-o", output})
 	if err != nil {
 		return "", err
 	}
 	text, err := os.ReadFile(output)
-	return strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`), err
+	// The same source gives the same bytes, wherever the scratch folder is.
+	return b.tidy(strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`)), err
 }
 
 // compileHIP turns a C++ unit into whatever the final flags ask for.

@@ -54,6 +54,7 @@ func Source(preprocessed string, options Options) Result {
 		s.Split = s.Split && !s.reaching(set("threadIdx __lane_id atomicAdd atomicInc atomicCAS atomicExch"))["operator"]
 		for _, f := range s.functions {
 			s.refuseUnsupported(f)
+			s.signIndexes(f)
 		}
 		for _, f := range s.functions {
 			if f.kernel {

@@ -19,8 +19,8 @@ const (
 	referenced             // in an array by thread, at one address
 )
 
-// maxPrivate keeps the arrays, of at most 1 MiB each, within a worker's stack.
-const maxPrivate = 60
+// maxPrivate bounds the memory of a kernel's arrays, which take up to 1 MiB each.
+const maxPrivate = 128
 
 // variable is a parameter, or one that is declared outside all statements of regions.
 type variable struct {
@@ -30,6 +30,7 @@ type variable struct {
 	word       string
 
 	home       home
+	number     int // of its array
 	dependence dependence
 	scalar     bool // known to be, or checked by the compiler
 	static     bool
@@ -132,7 +133,7 @@ func (c *cutter) declareParameters(params []parameter) (prologue string) {
 		if c.perThread[v.name] {
 			v.dependence = onThread | onTime
 			c.keep(v, c.body)
-			prologue += v.storage("decltype("+v.word+")*") + eachThread + v.save() + "}); "
+			prologue += "auto " + v.array() + " = " + v.like() + "; " + eachThread + v.save() + "}); "
 		}
 	}
 	return prologue
@@ -218,6 +219,7 @@ func (c *cutter) keep(v *variable, scope span) {
 		v.home = copied
 	}
 	c.private++
+	v.number = c.private
 	// An object that is constructed in place might point into itself; a lambda's type has no name.
 	movable := c.at(v.initialiser.start) != "(" && c.at(v.initialiser.start+1) != "[" && !c.contains(span{v.start, v.name}, referenceMarks)
 	c.refused = c.refused || c.private > maxPrivate || !v.statement.empty() && !movable
@@ -239,8 +241,9 @@ func (c *cutter) finish(r *region, own []*variable, scopeEnd int) {
 		scope := span{v.end, scopeEnd}
 		dies := rest.empty() || v.scalar && !c.usedIn(v, rest, anyUse) && !c.usedIn(v, scope, c.mayEscape)
 		if v.home == inRegion && !dies {
+			c.keep(v, scope)
 			r.prelude += c.probe(v)
-			if c.keep(v, scope); v.home == copied {
+			if v.home == copied {
 				r.leave += v.save()
 			}
 		}
@@ -272,19 +275,18 @@ func (c *cutter) probe(v *variable) string {
 	for _, other := range c.needs(span{v.specifiers.start, v.end}, v.name) {
 		context.WriteString(c.redeclare(other, true))
 	}
-	name := fmt.Sprint("__hiploader_probe", v.name)
-	return fmt.Sprintf("auto %s = [&](unsigned long __hiploader_rank) { %s%sreturn (decltype(%s)*)nullptr; }; %s",
-		name, context.String(), c.spellDeclaration(v), v.word, v.storage("decltype("+name+"(0))"))
+	return fmt.Sprintf("auto %s_probe = [=](unsigned long __hiploader_rank) { %s%sreturn %s; }; decltype(%[1]s_probe(0)) %[1]s; ",
+		v.array(), context.String(), c.spellDeclaration(v), v.like())
 }
 
-func (v *variable) array() string { return fmt.Sprint("__hiploader_private", v.name) }
+func (v *variable) array() string { return fmt.Sprint("__hiploader_private", v.number) }
 
-func (v *variable) storage(pointerType string) string {
-	return fmt.Sprintf("__hiploader::Private<%s> %s_all; auto* const %[2]s = &%[2]s_all; ", pointerType, v.array())
+func (v *variable) like() string {
+	return fmt.Sprintf("__hiploader::private_like<%d>(%s)", v.number, v.word)
 }
 
 func (v *variable) save() string {
-	return fmt.Sprintf("%s->put(__hiploader_rank, %s); ", v.array(), v.word)
+	return fmt.Sprintf("%s.put(__hiploader_rank, %s); ", v.array(), v.word)
 }
 
 // redeclare brings a variable into a later region.
@@ -298,7 +300,7 @@ func (c *cutter) redeclare(v *variable, modified bool) string {
 	case v.home == copied:
 		as = "const auto"
 	}
-	return fmt.Sprintf("%s %s __attribute__((unused)) = %s->at(__hiploader_rank); ", as, v.word, v.array())
+	return fmt.Sprintf("%s %s __attribute__((unused)) = %s.at(__hiploader_rank); ", as, v.word, v.array())
 }
 
 // spellDeclaration declares v alone, and as const if it is recomputed.

@@ -15,25 +15,44 @@ constexpr bool scalar_or_fail() {
 template <class Type>
 constexpr bool require_scalar = scalar_or_fail<Type>();
 
-// One variable, for each thread.
-template <class Pointer>
-struct Private;
+template <unsigned Bytes, unsigned Alignment>
+struct alignas(64) alignas(Alignment) Column {
+  char bytes[max_threads * Bytes];
+};
 
-template <class Type>
-struct Private<Type*> {
+// A worker runs one kernel at a time, so all kernels share these. Each is a
+// variable of its own so that the optimiser knows it to overlap nothing else.
+template <unsigned Bytes, unsigned Alignment, int Number>
+__HIPLOADER_STATE Column<Bytes, Alignment> column;
+
+// A kernel's Numberth variable, for each thread.
+template <class Type, int Number>
+struct Private {
   static_assert(sizeof(Type) <= 1024);
   // It is moved here from where it was made, so it must not point into itself.
   static_assert(__is_trivially_copyable(Type) && (__has_trivial_constructor(Type) || alignof(Type) < alignof(void*)));
 
-  alignas(64) alignas(Type) char bytes[max_threads * sizeof(Type)];
+  static __HIPLOADER_INLINE Type& at(unsigned long rank) {
+    return ((Type*)column<sizeof(Type), alignof(Type), Number>.bytes)[rank];
+  }
 
-  __HIPLOADER_INLINE Type& at(unsigned long rank) { return ((Type*)bytes)[rank]; }
-
-  __HIPLOADER_INLINE void put(unsigned long rank, const Type& value) {
+  static __HIPLOADER_INLINE void put(unsigned long rank, const Type& value) {
     if constexpr (__is_trivially_assignable(Type&, const Type&)) at(rank) = value;
-    else __builtin_memcpy(bytes + rank * sizeof(Type), (const void*)__builtin_addressof(value), sizeof(Type));
+    else __builtin_memcpy((void*)__builtin_addressof(at(rank)), (const void*)__builtin_addressof(value), sizeof(Type));
   }
 };
+
+template <int Number, class Type>
+Private<Type, Number> private_like(Type&) {
+  return {};
+}
+
+// Unlike a sum that may wrap, a signed one lets the optimiser see that threads touch adjacent elements.
+__HIPLOADER_INLINE constexpr int as_signed(unsigned value) { return value; }
+template <class Type>
+__HIPLOADER_INLINE constexpr Type as_signed(Type value) {
+  return value;
+}
 
 // The threads that have returned.
 struct Departures {
