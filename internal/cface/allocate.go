@@ -162,8 +162,7 @@ func (f *face) hint(address uintptr, bytes uint, device int32) error {
 			return err
 		}
 	}
-	r := f.deviceRegionAt(address)
-	if !r.holds(address, bytes) || r.origin != fromMallocManaged && r.origin != fromLibrary {
+	if !f.deviceRegionAt(address).holds(address, bytes) {
 		return driver.InvalidValue
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"sync/atomic"
 
 	"github.com/hiploader/hiploader/hip"
@@ -143,19 +144,20 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 		"MultiGpuBoardGroupID", "IsLargeBar", "AsicRevision", "PciBusId", "PciDeviceId", "PciDomainID":
 		return 0, true
 	}
-	return 0, false
+	return 0, strings.HasPrefix(name, "MaxTexture")
 }
 
 // settings are preferences that change no result, and that programs read back.
 type settings struct {
-	deviceFlags, cacheConfig atomic.Uint32
-	limits                   [3]atomic.Uint64 // zero until set
-	releaseThreshold         atomic.Uint64
+	deviceFlags, cacheConfig, bankConfig atomic.Uint32
+	limits                               [3]atomic.Uint64 // zero until set
+	releaseThreshold                     atomic.Uint64
 }
 
 const (
 	allDeviceFlags = 0x1f
 	maxCacheConfig = 3
+	maxBankConfig  = 2
 )
 
 // setting gives the entry points that set and get a value.

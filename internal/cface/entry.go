@@ -4,6 +4,7 @@ package cface
 func (f *face) entryPoints() map[string]any {
 	setFlags, getFlags := setting(&f.deviceFlags, allDeviceFlags)
 	setCache, getCache := setting(&f.cacheConfig, maxCacheConfig)
+	setBanks, getBanks := setting(&f.bankConfig, maxBankConfig)
 	return map[string]any{
 		"hipGetLastError":        f.getLastError,
 		"hipPeekAtLastError":     f.peekAtLastError,
@@ -12,19 +13,21 @@ func (f *face) entryPoints() map[string]any {
 		"hiploaderLaunchRefused": launchRefused,
 		"hiploaderBeforeReset":   f.beforeReset,
 
-		"hipGetDeviceCount":       f.constant(1),
-		"hipGetDevice":            f.constant(0),
-		"hipSetDevice":            f.setDevice,
-		"hipDeviceSynchronize":    f.synchronize,
-		"hipDeviceReset":          f.reset,
-		"hiploaderDeviceNames":    f.deviceNames,
-		"hiploaderAttribute":      f.attribute,
-		"hipSetDeviceFlags":       setFlags,
-		"hipGetDeviceFlags":       getFlags,
-		"hipDeviceSetCacheConfig": setCache,
-		"hipDeviceGetCacheConfig": getCache,
-		"hipDeviceSetLimit":       f.setLimit,
-		"hipDeviceGetLimit":       f.getLimit,
+		"hipGetDeviceCount":           f.constant(1),
+		"hipGetDevice":                f.constant(0),
+		"hipSetDevice":                f.setDevice,
+		"hipDeviceSynchronize":        f.synchronize,
+		"hipDeviceReset":              f.reset,
+		"hiploaderDeviceNames":        f.deviceNames,
+		"hiploaderAttribute":          f.attribute,
+		"hipSetDeviceFlags":           setFlags,
+		"hipGetDeviceFlags":           getFlags,
+		"hipDeviceSetCacheConfig":     setCache,
+		"hipDeviceGetCacheConfig":     getCache,
+		"hipDeviceSetSharedMemConfig": setBanks,
+		"hipDeviceGetSharedMemConfig": getBanks,
+		"hipDeviceSetLimit":           f.setLimit,
+		"hipDeviceGetLimit":           f.getLimit,
 
 		"hipMalloc":                  f.malloc,
 		"hipMallocPitch":             f.mallocPitch,

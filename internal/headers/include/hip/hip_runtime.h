@@ -6,12 +6,19 @@
 #else
 #include <hip/hip_runtime_api.h>
 #ifdef __cplusplus
-// Programs count on the C headers that hipcc and nvcc bring along.
-#include <assert.h>
+// Programs count on the headers that hipcc and nvcc bring along.
 #include <hiploader/device.h>
-#include <limits.h>
 #include <math.h>
-#include <time.h>
+
+#include <algorithm>
+#include <cassert>
+#include <climits>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <utility>
 
 #define hipLaunchKernelGGL(kernel, grid, block, sharedBytes, stream, ...) \
   kernel<<<(grid), (block), (sharedBytes), (stream)>>>(__VA_ARGS__)

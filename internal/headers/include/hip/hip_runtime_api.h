@@ -4,6 +4,8 @@
 #include <hip/hip_version.h>
 #include <hiploader/host/shim.h>
 
+#include <hiploader/host/arch.h>
+
 #ifdef HIPLOADER_NVIDIA
 #include <hiploader/host/nvidia.h>
 #else

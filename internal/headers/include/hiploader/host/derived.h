@@ -33,6 +33,19 @@ hipError_t hipLaunchCooperativeKernel(_Kernel* kernel, dim3 grid, dim3 block, vo
 
 static inline hipError_t hipHostFree(void* ptr) { return hipFreeHost(ptr); }
 
+static inline hipError_t hipMemAllocHost(void** ptr, size_t bytes) { return hipHostMalloc(ptr, bytes, hipHostMallocDefault); }
+
+// Every kind of device memory is coherent enough here.
+#define hipDeviceMallocDefault 0
+#define hipDeviceMallocFinegrained 1
+static inline hipError_t hipExtMallocWithFlags(void** ptr, size_t bytes, unsigned flags) {
+  return flags > hipDeviceMallocFinegrained ? hiploaderFail(hipErrorInvalidValue) : hipMalloc(ptr, bytes);
+}
+
+#define hipEventDisableSystemFence 0
+#define hipEventReleaseToDevice 0
+#define hipEventReleaseToSystem 0
+
 static inline hipError_t hipMemcpyWithStream(void* dst, const void* src, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
   hipError_t error = hipMemcpyAsync(dst, src, bytes, kind, stream);
   return error ? error : hipStreamSynchronize(stream);
@@ -57,6 +70,16 @@ HIPLOADER_DIRECTED_COPY(hipMemcpyDtoD, hipMemcpyDeviceToDevice)
 HIPLOADER_ELEMENT_FILL(hipMemsetD8, unsigned char)
 HIPLOADER_ELEMENT_FILL(hipMemsetD16, unsigned short)
 HIPLOADER_ELEMENT_FILL(hipMemsetD32, int)
+
+static inline hipError_t hipDrvGetErrorName(hipError_t error, const char** name) {
+  if (name) *name = hipGetErrorName(error);
+  return name ? hipSuccess : hipErrorInvalidValue;
+}
+
+static inline hipError_t hipDrvGetErrorString(hipError_t error, const char** text) {
+  if (text) *text = hipGetErrorString(error);
+  return text ? hipSuccess : hipErrorInvalidValue;
+}
 
 static inline hipError_t hipInit(unsigned flags) {
   int count;
@@ -108,6 +131,9 @@ static inline hipError_t hipCtxGetCurrent(hipCtx_t* context) {
   hipError_t error = hipGetDevice(&device);
   return error ? error : hipDevicePrimaryCtxRetain(context, device);
 }
+
+static inline hipError_t hipCtxPushCurrent(hipCtx_t context) { return context ? hipCtxSetCurrent(context) : hiploaderFail(hipErrorInvalidValue); }
+static inline hipError_t hipCtxPopCurrent(hipCtx_t* context) { return context ? hipCtxGetCurrent(context) : hipSuccess; }
 
 static inline hipError_t hipCtxCreate(hipCtx_t* context, unsigned flags, hipDevice_t device) {
   hipError_t error = hipDevicePrimaryCtxRetain(context, device);

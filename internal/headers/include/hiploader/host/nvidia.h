@@ -27,6 +27,7 @@ typedef struct hipDeviceProp_t {
 #undef HIPLOADER_ROW
   // HIP's own, and those that CUDA 13 keeps only as attributes.
   char gcnArchName[256];
+  hipDeviceArch_t arch;
   size_t maxSharedMemoryPerMultiProcessor;
   int clockRate, clockInstructionRate, memoryClockRate, computeMode, kernelExecTimeoutEnabled, deviceOverlap;
   int cooperativeMultiDeviceLaunch, isLargeBar, asicRevision;
@@ -41,6 +42,7 @@ static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int
   HIPLOADER_CUDA_PROPERTIES(HIPLOADER_ROW)
 #undef HIPLOADER_ROW
   snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "sm_%d%d", cuda.major, cuda.minor);
+  properties->arch = hiploaderArch(1);
   properties->maxSharedMemoryPerMultiProcessor = cuda.sharedMemPerMultiprocessor;
   properties->deviceOverlap = cuda.asyncEngineCount > 0;
   error = cudaDeviceGetAttribute(&properties->clockRate, cudaDevAttrClockRate, device);
@@ -77,7 +79,9 @@ static inline hipError_t hiploaderFillElements(void* dst, unsigned value, unsign
 
 #if CUDART_VERSION >= 13000
 static inline struct cudaMemLocation hiploaderLocation(int device) {
-  struct cudaMemLocation where = {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, {device < 0 ? 0 : device}};
+  struct cudaMemLocation where;
+  where.type = device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
+  where.id = device == cudaCpuDeviceId ? 0 : device;
   return where;
 }
 #define HIPLOADER_WHERE(device) hiploaderLocation(device)

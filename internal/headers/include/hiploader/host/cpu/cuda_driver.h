@@ -37,19 +37,14 @@ typedef enum cudaError_enum {
   CUDA_ERROR_UNKNOWN = hipErrorUnknown,
 } CUresult;
 
-static inline CUresult cuGetErrorName(CUresult error, const char** name) {
-  if (name) *name = hipGetErrorName((hipError_t)error);
-  return name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-static inline CUresult cuGetErrorString(CUresult error, const char** text) {
-  if (text) *text = hipGetErrorString((hipError_t)error);
-  return text ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
 #define HIPLOADER_DRIVER_CALL(name, params, call) \
   static inline CUresult name params { return (CUresult)call; }
 
+HIPLOADER_DRIVER_CALL(cuGetErrorName, (CUresult error, const char** name), hipDrvGetErrorName((hipError_t)error, name))
+HIPLOADER_DRIVER_CALL(cuGetErrorString, (CUresult error, const char** text), hipDrvGetErrorString((hipError_t)error, text))
+HIPLOADER_DRIVER_CALL(cuOccupancyMaxPotentialBlockSize,
+                      (int* grid, int* threads, hipFunction_t function, size_t (*sharedBytesOf)(int threads), size_t sharedBytes, int limit),
+                      (sharedBytesOf ? hipErrorNotSupported : hipModuleOccupancyMaxPotentialBlockSize(grid, threads, function, sharedBytes, limit)))
 HIPLOADER_DRIVER_CALL(cuMemAlloc, (CUdeviceptr* ptr, size_t bytes), (bytes ? hipMalloc((void**)ptr, bytes) : hipErrorInvalidValue))
 HIPLOADER_DRIVER_CALL(cuMemAllocManaged, (CUdeviceptr* ptr, size_t bytes, unsigned flags), hipMallocManaged((void**)ptr, bytes, flags))
 HIPLOADER_DRIVER_CALL(cuMemAllocAsync, (CUdeviceptr* ptr, size_t bytes, hipStream_t stream), hipMallocAsync((void**)ptr, bytes, stream))

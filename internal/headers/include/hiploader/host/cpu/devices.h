@@ -65,6 +65,17 @@
   X(MultiGpuBoardGroupID, multiGpuBoardGroupID) \
   X(IsLargeBar, isLargeBar) \
   X(AsicRevision, asicRevision) \
+  X(MaxTexture1DWidth, maxTexture1D) \
+  X(MaxTexture2DWidth, maxTexture2D[0]) \
+  X(MaxTexture2DHeight, maxTexture2D[1]) \
+  X(MaxTexture3DWidth, maxTexture3D[0]) \
+  X(MaxTexture3DHeight, maxTexture3D[1]) \
+  X(MaxTexture3DDepth, maxTexture3D[2]) \
+  X(MaxTexture1DLayeredWidth, maxTexture1DLayered[0]) \
+  X(MaxTexture1DLayeredLayers, maxTexture1DLayered[1]) \
+  X(MaxTexture2DLayeredWidth, maxTexture2DLayered[0]) \
+  X(MaxTexture2DLayeredHeight, maxTexture2DLayered[1]) \
+  X(MaxTexture2DLayeredLayers, maxTexture2DLayered[2]) \
   X(PciBusId, pciBusID) \
   X(PciDeviceId, pciDeviceID) \
   X(PciDomainID, pciDomainID)
@@ -78,13 +89,6 @@ typedef enum hipDeviceAttribute_t {
 typedef struct hipUUID_t {
   char bytes[16];
 } hipUUID;
-
-typedef struct hipDeviceArch_t {
-  unsigned hasGlobalInt32Atomics : 1, hasGlobalFloatAtomicExch : 1, hasSharedInt32Atomics : 1, hasSharedFloatAtomicExch : 1,
-      hasFloatAtomicAdd : 1, hasGlobalInt64Atomics : 1, hasSharedInt64Atomics : 1, hasDoubles : 1, hasWarpVote : 1, hasWarpBallot : 1,
-      hasWarpShuffle : 1, hasFunnelShift : 1, hasThreadFenceSystem : 1, hasSyncThreadsExt : 1, hasSurfaceFuncs : 1, has3dGrid : 1,
-      hasDynamicParallelism : 1;
-} hipDeviceArch_t;
 
 typedef struct hipDeviceProp_t {
   char name[256], gcnArchName[256];
@@ -127,8 +131,7 @@ HIPLOADER_FORWARD(hiploaderAttribute, (int64_t* value, const char* name, int dev
 static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   if (!properties) return hiploaderFail(hipErrorInvalidValue);
   memset(properties, 0, sizeof *properties);
-  memset(&properties->arch, 0xff, sizeof properties->arch);
-  properties->arch.hasSurfaceFuncs = properties->arch.hasDynamicParallelism = 0;
+  properties->arch = hiploaderArch(0);
   hipError_t error = hiploaderDeviceNames(properties->name, properties->gcnArchName, device);
   int64_t value = 0;
 #define HIPLOADER_ROW(attribute, field)                               \
@@ -175,6 +178,23 @@ static inline hipError_t hipDeviceDisablePeerAccess(int peer) {
   return hiploaderFail(peer ? hipErrorInvalidDevice : hipErrorPeerAccessNotEnabled);
 }
 
+typedef enum hipDeviceP2PAttr {
+  hipDevP2PAttrPerformanceRank,
+  hipDevP2PAttrAccessSupported,
+  hipDevP2PAttrNativeAtomicSupported,
+} hipDeviceP2PAttr;
+
+static inline hipError_t hipDeviceGetP2PAttribute(int* value, hipDeviceP2PAttr attribute, int device, int peer) {
+  (void)attribute, (void)device, (void)peer;
+  return hiploaderFail(value ? hipErrorInvalidDevice : hipErrorInvalidValue);
+}
+
+static inline hipError_t hipDeviceGetPCIBusId(char* id, int bytes, int device) {
+  if (!id || bytes <= 0 || device) return hiploaderFail(device ? hipErrorInvalidDevice : hipErrorInvalidValue);
+  snprintf(id, (size_t)bytes, "%s", "0000:00:00.0");
+  return hipSuccess;
+}
+
 enum {
   hipDeviceScheduleAuto = 0,
   hipDeviceScheduleSpin = 1,
@@ -200,3 +220,12 @@ HIPLOADER_FORWARD(hipDeviceSetLimit, (hipLimit_t limit, size_t value), (limit, v
 HIPLOADER_FORWARD(hipDeviceGetLimit, (size_t* value, hipLimit_t limit), (value, limit))
 HIPLOADER_FORWARD(hipDeviceSetCacheConfig, (hipFuncCache_t preference), (preference))
 HIPLOADER_FORWARD(hipDeviceGetCacheConfig, (hipFuncCache_t* preference), (preference))
+
+typedef enum hipSharedMemConfig {
+  hipSharedMemBankSizeDefault,
+  hipSharedMemBankSizeFourByte,
+  hipSharedMemBankSizeEightByte,
+} hipSharedMemConfig;
+
+HIPLOADER_FORWARD(hipDeviceSetSharedMemConfig, (hipSharedMemConfig banks), (banks))
+HIPLOADER_FORWARD(hipDeviceGetSharedMemConfig, (hipSharedMemConfig* banks), (banks))

@@ -62,6 +62,17 @@ hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* threads, _Kernel ke
   return hipOccupancyMaxPotentialBlockSize(grid, threads, (const void*)kernel, sharedBytes, limit);
 }
 
+// The largest block that can run, with the shared memory that sharedBytesOf wants for it.
+template <class _Kernel, class _Function>
+hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMem(int* grid, int* threads, _Kernel kernel, _Function sharedBytesOf, int limit = 0) {
+  hipError_t error = hipOccupancyMaxPotentialBlockSize(grid, threads, kernel, 0, limit);
+  for (limit = error ? 0 : *threads; limit > 0; limit /= 2) {
+    error = hipOccupancyMaxPotentialBlockSize(grid, threads, kernel, sharedBytesOf(limit), limit);
+    if (error || *threads) break;
+  }
+  return error;
+}
+
 // What kernel<<<...>>>(...) is rewritten to use.
 namespace __hiploader {
 

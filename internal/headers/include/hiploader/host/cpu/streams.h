@@ -50,6 +50,10 @@ HIPLOADER_FORWARD(hipEventElapsedTime, (float* milliseconds, hipEvent_t start, h
 
 static inline hipError_t hipEventCreate(hipEvent_t* event) { return hipEventCreateWithFlags(event, hipEventDefault); }
 
+static inline hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream HIPLOADER_DEFAULT(0), unsigned flags HIPLOADER_DEFAULT(0)) {
+  return flags ? hiploaderFail(hipErrorNotSupported) : hipEventRecord(event, stream);
+}
+
 #ifdef __cplusplus
 static inline hipError_t hipEventCreate(hipEvent_t* event, unsigned flags) { return hipEventCreateWithFlags(event, flags); }
 #endif

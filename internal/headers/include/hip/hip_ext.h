@@ -1,0 +1,16 @@
+// AMD's launches that record events round a kernel.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+// The flag only allows a launch to run out of order.
+#define hipExtAnyOrderLaunch 1
+
+#define hipExtLaunchKernelGGL(kernel, grid, block, sharedBytes, stream, start, stop, flags, ...) \
+  do {                                                                                           \
+    hipStream_t hiploaderStream = stream;                                                        \
+    hipEvent_t hiploaderStart = start, hiploaderStop = stop;                                     \
+    if (hiploaderStart) (void)hipEventRecord(hiploaderStart, hiploaderStream);                   \
+    hipLaunchKernelGGL(kernel, grid, block, sharedBytes, hiploaderStream, __VA_ARGS__);          \
+    if (hiploaderStop) (void)hipEventRecord(hiploaderStop, hiploaderStream);                     \
+  } while (0)
