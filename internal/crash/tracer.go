@@ -1,0 +1,239 @@
+package crash
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/procfs"
+	"github.com/hiploader/hiploader/internal/stack"
+)
+
+// stuckThreadLimit is how long Kill waits for the stack of a thread that is
+// held up in the kernel, as one in a GPU driver may be.
+const stuckThreadLimit = 500 * time.Millisecond
+
+// Tracer follows a child process with ptrace. The process stops only for
+// signals and when a thread starts or ends, so running code is not slowed.
+//
+// A signal may be handled, so it is only noted. The stack is read when the
+// process is known to be dying, at the stop that each thread makes before its
+// memory is released.
+type Tracer struct {
+	pid     int
+	process *os.Process
+	canary  int
+	report  func(Ending)
+	gone    chan struct{}
+
+	mu       sync.Mutex
+	ending   Ending
+	reported bool
+	awaited  map[int]bool // threads whose stacks Kill still wants
+	stuck    int          // the rank of ending.Frames among those stacks
+	suspect  *suspect
+	space    *stack.Space
+}
+
+// Trace starts to follow a child. report is called once, as soon as its end is
+// certain. The canary is a descriptor that the process should never close.
+func Trace(pid, canary int, report func(Ending)) *Tracer {
+	process, _ := os.FindProcess(pid) // cannot fail on Linux
+	t := &Tracer{pid: pid, process: process, canary: canary, report: report, gone: make(chan struct{})}
+	go t.run()
+	return t
+}
+
+// Gone is closed when the process has been reaped.
+func (t *Tracer) Gone() <-chan struct{} { return t.gone }
+
+// Kill ends the process. If asked, its Ending tells where it was stuck.
+func (t *Tracer) Kill(wantStack bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.reported && !t.ending.Killed {
+		t.ending.Killed = true
+		if wantStack {
+			t.awaited = map[int]bool{}
+			for _, thread := range procfs.Threads(t.pid) {
+				t.awaited[thread] = true
+			}
+			time.AfterFunc(stuckThreadLimit, func() {
+				t.mu.Lock()
+				defer t.mu.Unlock()
+				t.finish(unix.WaitStatus(unix.SIGKILL))
+			})
+		} else {
+			t.finish(unix.WaitStatus(unix.SIGKILL))
+		}
+	}
+	_ = t.process.Kill() // it may have ended by itself
+}
+
+func (t *Tracer) run() {
+	runtime.LockOSThread() // ptrace ties a process to one thread
+	defer runtime.UnlockOSThread()
+	defer close(t.gone)
+
+	waitFor, options := t.pid, 0
+	if t.attach() {
+		waitFor, options = -1, unix.WALL|unix.WNOTHREAD
+	}
+	for {
+		var status unix.WaitStatus
+		thread, err := unix.Wait4(waitFor, &status, options, nil)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		t.mu.Lock()
+		if err != nil || thread == t.pid && !status.Stopped() {
+			t.finish(status)
+			_ = t.process.Release()
+			t.mu.Unlock()
+			return
+		}
+		if status.Stopped() {
+			t.resume(thread, status)
+		} else {
+			t.threadEnded(thread)
+		}
+		t.mu.Unlock()
+	}
+}
+
+// attach reports whether tracing is allowed.
+func (t *Tracer) attach() bool {
+	const options = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_EXITKILL
+	if ptrace(unix.PTRACE_SEIZE, t.pid, options) != nil {
+		return false
+	}
+	// Threads that start from now on are traced; some may have started already.
+	for found := true; found; {
+		found = false
+		for _, thread := range procfs.Threads(t.pid) {
+			found = ptrace(unix.PTRACE_SEIZE, thread, options) == nil || found
+		}
+	}
+	return true
+}
+
+func (t *Tracer) resume(thread int, status unix.WaitStatus) {
+	request, signal := unix.PTRACE_CONT, unix.Signal(0)
+	switch event := int(status >> 16); {
+	case event == 0:
+		request, signal = t.signalled(thread, status.StopSignal())
+	case event == unix.PTRACE_EVENT_EXIT:
+		t.exiting(thread)
+	case event == unix.PTRACE_EVENT_STOP:
+		t.ending.Suspended = status.StopSignal() != unix.SIGTRAP
+		if t.ending.Suspended {
+			request = unix.PTRACE_LISTEN // stays stopped, as it would untraced
+		}
+	}
+	_ = ptrace(request, thread, uintptr(signal)) // fails only if the thread has been killed
+}
+
+func (t *Tracer) exiting(thread int) {
+	var registers unix.PtraceRegs
+	message, err := unix.PtraceGetEventMsg(thread)
+	if t.reported || err != nil || unix.PtraceGetRegs(thread, &registers) != nil {
+		return
+	}
+	status := unix.WaitStatus(message)
+	switch {
+	case status.Signaled() && status.Signal() == unix.SIGKILL && t.ending.Killed:
+		t.considerStuck(thread, stack.FromPtrace(&registers))
+		t.threadEnded(thread)
+	case status.Signaled():
+		t.inspect(thread)
+		if t.suspect != nil && t.suspect.Number == status.Signal() {
+			t.convict()
+		}
+		t.finish(status)
+	case systemCall(&registers) == unix.SYS_EXIT_GROUP:
+		t.inspect(thread)
+		at := stack.FromPtrace(&registers)
+		if t.suspect != nil && t.suspect.thread == thread && status.ExitStatus() == goFatalStatus &&
+			t.space.InProgram(at.PC) && !t.space.InProgram(t.suspect.registers.PC) {
+			t.convict() // Go's handler has given up on a signal from native code
+		} else {
+			t.ending.Frames = t.space.Walk(at).Frames()
+		}
+		t.finish(status)
+	}
+}
+
+// inspect reads what is the same for all threads, once.
+func (t *Tracer) inspect(thread int) {
+	if t.space == nil {
+		t.space = stack.Open(thread)
+		t.ending.Unflushed = t.space.Unflushed()
+		_, err := os.Lstat(fmt.Sprintf("/proc/%d/fd/%d", thread, t.canary))
+		t.ending.ClosedDescriptors = errors.Is(err, os.ErrNotExist)
+	}
+	t.space.Thread = thread
+}
+
+func (t *Tracer) convict() {
+	t.ending.Signal = &t.suspect.Signal
+	t.ending.Frames = t.space.Walk(t.suspect.registers).Frames()
+}
+
+// considerStuck keeps the most telling stack: one that runs the user's code,
+// else one that waits in it. Among equals the oldest thread wins.
+func (t *Tracer) considerStuck(thread int, registers stack.Registers) {
+	const running, waiting = 2 << 32, 1 << 32
+	t.inspect(thread)
+	if t.stuck > waiting {
+		return
+	}
+	calls := t.space.Walk(registers)
+	if !calls.Foreign() {
+		return
+	}
+	frames := calls.Frames()
+	rank := waiting - thread
+	switch stack.Culprit(frames) {
+	case -1:
+		return
+	case 0:
+		rank = running
+	}
+	if rank > t.stuck {
+		t.stuck, t.ending.Frames = rank, frames
+	}
+}
+
+func (t *Tracer) threadEnded(thread int) {
+	if t.awaited[thread] {
+		delete(t.awaited, thread)
+		if len(t.awaited) == 0 && t.space != nil {
+			t.finish(unix.WaitStatus(unix.SIGKILL))
+		}
+	}
+}
+
+func (t *Tracer) finish(status unix.WaitStatus) {
+	if t.reported {
+		return
+	}
+	t.reported = true
+	t.ending.Status = status
+	t.ending.Killed = t.ending.Killed && status.Signaled() && status.Signal() == unix.SIGKILL
+	if t.space != nil {
+		t.space.Close()
+	}
+	t.report(t.ending)
+}
+
+func ptrace(request, thread int, data uintptr) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(thread), 0, data, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}

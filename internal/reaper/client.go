@@ -1,0 +1,188 @@
+package reaper
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"golang.org/x/sys/unix"
+)
+
+// ours is the reaper of this process. It starts with the first plugin.
+var ours struct {
+	sync.Mutex
+	process *exec.Cmd
+	control *net.UnixConn
+}
+
+// Child is the host's handle on one plugin.
+type Child struct {
+	// Scratch is a new private folder, which the reaper removes.
+	Scratch string
+
+	Pid         int
+	Protections []string
+
+	channel *net.UnixConn
+	replies *msgpack.Decoder
+}
+
+// Prepare hands a plugin's descriptors to the reaper and makes its folder. The
+// reaper learns the name first, so that the folder cannot be orphaned.
+func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
+	if fixedFiles+len(files) > maxFiles {
+		return nil, fmt.Errorf("a plugin can be given at most %d files", maxFiles-fixedFiles)
+	}
+	scratch, err := filepath.Abs(filepath.Join(os.TempDir(), "hiploader-"+rand.Text()[:12]))
+	if err != nil {
+		return nil, err
+	}
+	channel, far, err := socketPair(unix.SOCK_STREAM)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(far)
+	descriptors := []int{channelFile: far, refusalsFile: refusals, stdoutFile: stdout, stderrFile: stderr}
+	for _, file := range files {
+		descriptors = append(descriptors, int(file.Fd()))
+	}
+	err = announce(scratch, descriptors)
+	runtime.KeepAlive(files)
+	if err == nil {
+		err = os.Mkdir(scratch, 0o700)
+	}
+	if err != nil {
+		channel.Close()
+		return nil, fmt.Errorf("prepare a scratch folder for the plugin: %w", err)
+	}
+	return &Child{Scratch: scratch, channel: channel, replies: msgpack.NewDecoder(channel)}, nil
+}
+
+func announce(scratch string, descriptors []int) error {
+	ours.Lock()
+	defer ours.Unlock()
+	write := func() error {
+		_, _, err := ours.control.WriteMsgUnix([]byte(scratch), unix.UnixRights(descriptors...), nil)
+		return err
+	}
+	if ours.control != nil && write() == nil {
+		return nil
+	}
+	dismiss() // if there was a reaper, something has killed it
+	if err := launch(); err != nil {
+		return fmt.Errorf("start the reaper: %w", err)
+	}
+	return write()
+}
+
+func launch() error {
+	control, far, err := socketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
+		return err
+	}
+	farFile := os.NewFile(uintptr(far), "control")
+	defer farFile.Close()
+	// Each plugin keeps two of the reaper's threads in system calls, and Go is
+	// slow to take their processors back.
+	processors := "GOMAXPROCS=" + strconv.Itoa(max(16, runtime.NumCPU()))
+	process := &exec.Cmd{
+		Path:        "/proc/self/exe",
+		Args:        []string{processName},
+		Env:         append(os.Environ(), roleVariable+"=1", processors),
+		ExtraFiles:  []*os.File{farFile},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // a kill of the host's group must miss it
+	}
+	if err := process.Start(); err != nil {
+		control.Close()
+		return err
+	}
+	ours.process, ours.control = process, control
+	return nil
+}
+
+// Shutdown kills every plugin, and waits until nothing is left of them or of
+// the reaper.
+func Shutdown() {
+	ours.Lock()
+	defer ours.Unlock()
+	dismiss()
+}
+
+func dismiss() {
+	if ours.control != nil {
+		ours.control.Close()
+		_ = ours.process.Wait() // each plugin reports its own end
+		ours.process, ours.control = nil, nil
+	}
+}
+
+// Start runs the plugin.
+func (c *Child) Start(command Command) error {
+	var reply started
+	err := send(c.channel, command)
+	if err == nil {
+		err = c.replies.Decode(&reply)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("the reaper did not answer: %w", err)
+	case reply.Unavailable != nil:
+		return reply.Unavailable
+	case reply.Error != "":
+		return errors.New(reply.Error)
+	}
+	c.Pid, c.Protections = reply.Pid, reply.Protections
+	return nil
+}
+
+// Inspect kills the plugin, and has its End tell where it was.
+func (c *Child) Inspect() { _, _ = c.channel.Write([]byte{inspect}) } // fails if it has ended
+
+// Kill kills the plugin without waiting.
+func (c *Child) Kill() { _ = c.channel.CloseWrite() } // fails if it has ended
+
+// AwaitEnd blocks until the plugin's end is certain. It fails if the reaper died.
+func (c *Child) AwaitEnd() (end End, err error) {
+	if err = c.replies.Decode(&end); err != nil && c.Pid > 0 {
+		_ = unix.Kill(-c.Pid, unix.SIGKILL)
+	}
+	return end, err
+}
+
+// Release kills the plugin, and blocks until nothing is left of it.
+func (c *Child) Release() {
+	c.Kill()
+	_, _ = io.Copy(io.Discard, c.channel)
+	c.channel.Close()
+	removeScratch(c.Scratch) // in case the reaper has died
+}
+
+func socketPair(kind int) (near *net.UnixConn, far int, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	if near, err = unixConn(pair[0]); err != nil {
+		unix.Close(pair[1])
+	}
+	return near, pair[1], err
+}
+
+// send uses one write, where an encoder would use one for each field.
+func send(channel io.Writer, message any) error {
+	data, err := msgpack.Marshal(message)
+	if err == nil {
+		_, err = channel.Write(data)
+	}
+	return err
+}

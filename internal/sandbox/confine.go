@@ -1,0 +1,99 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// The protections, as reports spell them.
+const (
+	Landlock         = "landlock"
+	Seccomp          = "seccomp"
+	NoCapabilities   = "no-capabilities"
+	NoNetwork        = "no-network"
+	NoSignals        = "no-signals"
+	CleanEnvironment = "clean-environment"
+)
+
+// Confine calls start on a thread that is under the rules, so that the process
+// it starts inherits them, and returns the protections in force. Refusals are
+// written to the log for Hint to read, until the last confined process ends.
+// Confine closes the log.
+func (r *Rules) Confine(log io.WriteCloser, start func() error) (protections []string, err error) {
+	watch := &watcher{log: log}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		// Never unlocked: the thread must end, or the plugin, which shares its
+		// Landlock domain, could signal and trace this process through it.
+		runtime.LockOSThread()
+		if protections, err = r.restrictThread(watch); err == nil {
+			err = start()
+		}
+	}()
+	<-done
+	go watch.run()
+	return protections, err
+}
+
+func (r *Rules) restrictThread(watch *watcher) ([]string, error) {
+	if err := dropPrivileges(); err != nil {
+		return nil, fmt.Errorf("drop privileges: %w", err)
+	}
+	abi := landlockVersion()
+	files, err := newRuleset(r, abi)
+	if err != nil {
+		return nil, fmt.Errorf("set up Landlock: %w", err)
+	}
+	defer files.close()
+	watch.readable, watch.writable = files.readable, files.writable
+
+	filtered := false
+	watch.listener, filtered = installFilter(r.Net, abi)
+	if err := files.enforce(); err != nil {
+		return nil, fmt.Errorf("set up Landlock: %w", err)
+	}
+
+	protections := []string{NoCapabilities, CleanEnvironment}
+	var missing []string
+	record := func(name string, inForce bool) {
+		if inForce {
+			protections = append(protections, name)
+		} else {
+			missing = append(missing, name)
+		}
+	}
+	record(Landlock, abi > 0)
+	record(Seccomp, filtered)
+	record(NoSignals, abi >= abiScopes || watch.listener != nil)
+	if !r.Net {
+		record(NoNetwork, filtered)
+	}
+	if r.Require && len(missing) > 0 {
+		return nil, &driver.UnavailableError{
+			Reason: "the sandbox is required, but this machine lacks: " + strings.Join(missing, ", "),
+			Remedy: "use Linux 5.13 or later with Landlock and seccomp enabled",
+		}
+	}
+	return protections, nil
+}
+
+// dropPrivileges empties the thread's capabilities. With no_new_privs, not
+// even root regains them by exec.
+func dropPrivileges() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	// This ends past the last capability, or at once for an ordinary user.
+	for capability := uintptr(0); unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0) == nil; {
+		capability++
+	}
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}

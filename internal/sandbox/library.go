@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxDependencies bounds the work that a crafted library can cause.
+const maxDependencies = 1024
+
+// LibraryPaths lists what must be readable to load a library: its folder, and
+// the dependencies that run paths lead to. A dependency is listed as a file and
+// only if it is ELF, so a library cannot open up a folder by naming it.
+func LibraryPaths(library string) []string {
+	library, err := filepath.Abs(library)
+	if err != nil {
+		return nil
+	}
+	walk := dependencyWalk{searchPath: filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))}
+	walk.visit(library, nil)
+	paths := append(walk.found, filepath.Dir(library))
+	if target, err := filepath.EvalSymlinks(library); err == nil {
+		paths = append(paths, filepath.Dir(target))
+	}
+	return paths
+}
+
+type dependencyWalk struct {
+	searchPath []string
+	found      []string
+}
+
+func (w *dependencyWalk) visit(path string, inherited []string) {
+	if len(w.found) >= maxDependencies || slices.Contains(w.found, path) {
+		return
+	}
+	needed, runPath, ok := readDynamic(path)
+	if !ok {
+		return
+	}
+	w.found = append(w.found, path)
+	runPath = append(runPath, inherited...)
+	for _, name := range needed {
+		if strings.Contains(name, "/") {
+			w.visit(name, runPath)
+			continue
+		}
+		for _, folder := range slices.Concat(runPath, w.searchPath) {
+			w.visit(filepath.Join(folder, name), runPath)
+		}
+	}
+}
+
+func readDynamic(path string) (needed, runPath []string, ok bool) {
+	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, nil, false
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil, nil, false
+	}
+	defer file.Close()
+	// What cannot be read here is left for the system's loader to report.
+	needed, _ = file.DynString(elf.DT_NEEDED)
+	origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
+	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
+		lists, _ := file.DynString(tag)
+		for _, list := range lists {
+			runPath = append(runPath, filepath.SplitList(origin.Replace(list))...)
+		}
+	}
+	return needed, runPath, true
+}

@@ -1,0 +1,58 @@
+package stack
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+var runtimeLibraries = []string{
+	"[vdso]", "ld-", "libc.so", "libc-", "libm.so", "libdl", "libpthread", "libgcc_s", "libstdc++", "libc++", "libgomp",
+	"libcuda", "libnvidia", "libamdhip64", "libhsa",
+}
+
+// deviceRuntime is the namespace of the code that runs kernels on the CPU.
+const deviceRuntime = "__hiploader::"
+
+func isRuntime(module string) bool { return hasAnyPrefix(module, runtimeLibraries) }
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// Culprit returns the index of the innermost frame in the user's own code, or -1.
+func Culprit(frames []driver.Frame) int {
+	return slices.IndexFunc(frames, func(frame driver.Frame) bool {
+		return !isRuntime(frame.Module) &&
+			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/"}) &&
+			!hasAnyPrefix(frame.Function, []string{"std::", "__", "libcudart"})
+	})
+}
+
+// withoutCloneSuffix drops what the optimiser adds to a name, such as .cold.
+func withoutCloneSuffix(symbol string) string {
+	name, _, _ := strings.Cut(symbol, ".")
+	return name
+}
+
+// kernelRunner is the frame in which the CPU device runs a kernel's body, a lambda.
+var kernelRunner = regexp.MustCompile(`\brun_\w+<(.*?)::(\{lambda|<lambda|\$_)`)
+
+// tidy shows a CPU kernel as its author wrote it, without the device's own frames.
+func tidy(frames []driver.Frame) (shown []driver.Frame) {
+	for _, frame := range frames {
+		runner := kernelRunner.FindStringSubmatch(frame.Function)
+		if last := len(shown) - 1; runner != nil && last >= 0 && strings.Contains(shown[last].Function, "operator()") {
+			shown[last].Function = runner[1]
+		}
+		if strings.HasPrefix(frame.Module, "memfd:") {
+			frame.Module = ""
+		}
+		if runner == nil && !strings.Contains(frame.Function, deviceRuntime) {
+			shown = append(shown, frame)
+		}
+	}
+	return shown
+}
