@@ -3,6 +3,7 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -79,23 +80,26 @@ func prepare() error {
 	if err := unix.Dup3(unix.Stderr, unix.Stdout, 0); err != nil {
 		return err
 	}
-	return unbufferC()
+	return prepareC()
 }
 
-// unbufferC makes C's stdout keep nothing back that a crash would lose, or
-// that would come out during a later step.
-func unbufferC() error {
-	const unbuffered = 2 // _IONBF
+// prepareC gives native code the surroundings that it expects.
+func prepareC() error {
 	program := native.Library{Handle: purego.RTLD_DEFAULT}
-	setvbuf, err := program.Symbol("setvbuf")
-	if err != nil {
+	setvbuf, setvbufErr := program.Symbol("setvbuf")
+	stdout, stdoutErr := program.Symbol("stdout")
+	signal, signalErr := program.Symbol("signal")
+	if err := errors.Join(setvbufErr, stdoutErr, signalErr); err != nil {
 		return err
 	}
-	stdout, err := program.Symbol("stdout")
-	if err != nil {
-		return err
-	}
+	// Buffered text would be lost in a crash, or come out during a later step.
+	const unbuffered = 2 // _IONBF
 	purego.SyscallN(setvbuf, *native.Pointer[uintptr](stdout), 0, unbuffered, 0)
+	// Go's handlers would cut a sleep short when a child ends, and swallow an alarm.
+	const byDefault = 0 // SIG_DFL
+	for _, number := range []unix.Signal{unix.SIGCHLD, unix.SIGALRM} {
+		purego.SyscallN(signal, uintptr(number), byDefault)
+	}
 	return nil
 }
 
