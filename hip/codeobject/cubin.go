@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/elf"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,12 +76,20 @@ func cubinArch(f *elfFile) string {
 
 func isCubinVariable(symbol elfSymbol) bool {
 	section := symbol.section.name
-	return symbol.size > 0 && !nvidiaInternal.MatchString(symbol.name) &&
+	return symbol.size > 0 && !isNVIDIAInternal(symbol.name) &&
 		(strings.HasPrefix(section, ".nv.global") || section == ".nv.constant3")
 }
 
-// nvidiaInternal matches string literals, and the constants of libraries' headers.
-var nvidiaInternal = regexp.MustCompile(`^(?:\$|__unnamed_|__cudart_|_ZNSt)|^_ZN.*(?:14__hip_internal|11__hiploader|4cuda3(?:std|__)|2nv6target|18cooperative_groups)`)
+// These mark string literals, and the constants in libraries' headers.
+var (
+	internalPrefixes   = []string{"$", "__unnamed_", "__cudart_", "_ZNSt"}
+	internalNamespaces = []string{"11__hiploader", "14__hip_internal", "4cuda3std", "4cuda3__", "2nv6target", "18cooperative_groups"}
+)
+
+func isNVIDIAInternal(name string) bool {
+	return slices.ContainsFunc(internalPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
+		strings.HasPrefix(name, "_ZN") && slices.ContainsFunc(internalNamespaces, func(scope string) bool { return strings.Contains(name, scope) })
+}
 
 func cubinKernel(f *elfFile, name string) (Kernel, error) {
 	kernel := Kernel{Name: name}

@@ -108,7 +108,7 @@ func (p *ptxParser) module() *Object {
 				object.Kernels = append(object.Kernels, kernel)
 			}
 		case ".global", ".const":
-			if v := p.variable(); previous != ".extern" && v.Size > 0 && !nvidiaInternal.MatchString(v.name) {
+			if v := p.variable(); previous != ".extern" && v.Size > 0 && !isNVIDIAInternal(v.name) {
 				object.Globals = append(object.Globals, Global{Name: v.name, Size: v.Size})
 			}
 		case ".shared":
