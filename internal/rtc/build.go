@@ -58,7 +58,7 @@ func (w *worker) build() (image []byte, log string, err error) {
 func (w *worker) amend(a *attempt, log string) bool {
 	before := len(a.includes)
 	for _, header := range w.dialect.onDemand {
-		if !slices.Contains(a.includes, header.name) && header.needed.MatchString(log) {
+		if !slices.Contains(a.includes, header.name) && header.needed().MatchString(log) {
 			a.includes = append(a.includes, header.name)
 		}
 	}

@@ -2,6 +2,7 @@ package rtc
 
 import (
 	"regexp"
+	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
@@ -16,7 +17,7 @@ type dialect struct {
 	variables   []string
 	findToolkit func() (toolkit.Toolkit, error)
 
-	arch           *regexp.Regexp
+	arch           pattern
 	archOption     string
 	quotedIncludes string   // the option that adds a folder for #include "file"
 	defaults       []string // options that the caller may override
@@ -37,11 +38,18 @@ type dialect struct {
 	onDemand []onDemandHeader
 }
 
+// pattern is compiled on first use, so that processes that compile nothing start sooner.
+type pattern func() *regexp.Regexp
+
+func lazily(expression string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 type onDemandHeader struct {
 	name   string
-	needed *regexp.Regexp // matches the log of a compile that lacked it
+	needed pattern // matches the log of a compile that lacked it
 }
 
 var dialects = map[driver.Backend]*dialect{driver.NVIDIA: nvrtc, driver.AMD: hiprtc}
 
-var bfloatHeader = onDemandHeader{"hip/hip_bf16.h", regexp.MustCompile(`bfloat16`)}
+var bfloatHeader = onDemandHeader{"hip/hip_bf16.h", lazily(`bfloat16`)}

@@ -3,7 +3,6 @@ package rtc
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 
 	"github.com/ebitengine/purego"
 
@@ -17,7 +16,7 @@ var hiprtc = &dialect{
 	prefix:         "hiprtc",
 	variables:      []string{"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
 	findToolkit:    toolkit.ROCm,
-	arch:           regexp.MustCompile(`^gfx[-0-9a-z]+(?::[a-z]+[-+])*$`),
+	arch:           lazily(`^gfx[-0-9a-z]+(?::[a-z]+[-+])*$`),
 	archOption:     "--offload-arch=",
 	quotedIncludes: "-iquote",
 	defaults:       []string{"-std=c++17"},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ var nvrtc = &dialect{
 	prefix:         "nvrtc",
 	variables:      []string{"NVRTC_APPEND_FLAGS"},
 	findToolkit:    toolkit.CUDA,
-	arch:           regexp.MustCompile(`^(?:sm|compute)_(\d+)[af]?$`),
+	arch:           lazily(`^(?:sm|compute)_(\d+)[af]?$`),
 	archOption:     "--gpu-architecture=",
 	quotedIncludes: "-I",
 	rules: []optionRule{
@@ -52,9 +51,9 @@ var nvrtc = &dialect{
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
 	},
 	onDemand: []onDemandHeader{
-		{"hip/hip_fp16.h", regexp.MustCompile(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
-		{"hip/hip_cooperative_groups.h", regexp.MustCompile(`must be a (?:class or )?namespace name`)},
-		{"hip/hip_complex.h", regexp.MustCompile(`hip(?:Float|Double)?Complex`)},
+		{"hip/hip_fp16.h", lazily(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
+		{"hip/hip_cooperative_groups.h", lazily(`must be a (?:class or )?namespace name`)},
+		{"hip/hip_complex.h", lazily(`hip(?:Float|Double)?Complex`)},
 		bfloatHeader,
 	},
 }
@@ -92,7 +91,7 @@ func checkNVIDIAArch(w *worker) error {
 	for _, number := range numbers[:count] {
 		supported = append(supported, fmt.Sprint("sm_", number))
 	}
-	if !slices.Contains(supported, "sm_"+w.dialect.arch.FindStringSubmatch(w.Arch)[1]) {
+	if !slices.Contains(supported, "sm_"+w.dialect.arch().FindStringSubmatch(w.Arch)[1]) {
 		return fmt.Errorf("this NVRTC does not know the target %s; it knows %s", w.Arch, strings.Join(supported, ", "))
 	}
 	return nil

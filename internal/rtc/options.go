@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,12 +12,12 @@ import (
 
 // optionRule replaces an option with any number of others.
 type optionRule struct {
-	pattern      *regexp.Regexp
+	pattern      pattern
 	replacements []string
 }
 
-func rule(pattern string, replacements ...string) optionRule {
-	return optionRule{regexp.MustCompile(`(?s)^(?:` + pattern + `)$`), replacements}
+func rule(expression string, replacements ...string) optionRule {
+	return optionRule{lazily(`(?s)^(?:` + expression + `)$`), replacements}
 }
 
 // valueOptions maps each option that has a value to the one spelling that the rules expect.
@@ -47,17 +46,17 @@ func (d *dialect) translate(target driver.Target, given []string) (arch string, 
 	for _, option := range joined {
 		named, isArch := strings.CutPrefix(option, archOption)
 		switch {
-		case needsLinking.pattern.MatchString(option):
+		case needsLinking.pattern().MatchString(option):
 			return "", nil, optionError("%s gives code that has to be linked before it can be loaded", option)
 		case !isArch:
 			options = append(options, d.rewrite(option)...)
-		case d.arch.MatchString(named):
+		case d.arch().MatchString(named):
 			arch = named
-		case named != "native" && !nvrtc.arch.MatchString(named) && !hiprtc.arch.MatchString(named):
+		case named != "native" && !nvrtc.arch().MatchString(named) && !hiprtc.arch().MatchString(named):
 			return "", nil, optionError("%q is not a target such as sm_90 or gfx942", named)
 		}
 	}
-	if !d.arch.MatchString(arch) {
+	if !d.arch().MatchString(arch) {
 		return "", nil, optionError("%q is not a target of %s", arch, d.name)
 	}
 	return arch, append(options, d.archOption+arch), nil
@@ -91,10 +90,10 @@ func joinValues(words []string) ([]string, error) {
 
 func (d *dialect) rewrite(option string) []string {
 	for _, r := range d.rules {
-		if r.pattern.MatchString(option) {
+		if r.pattern().MatchString(option) {
 			var options []string
 			for _, replacement := range r.replacements {
-				options = append(options, r.pattern.ReplaceAllString(option, replacement))
+				options = append(options, r.pattern().ReplaceAllString(option, replacement))
 			}
 			return options
 		}
@@ -107,7 +106,7 @@ func optionError(format string, args ...any) error {
 }
 
 // configuresHeaders matches the options for macros that the vendors' headers and the prelude test.
-var configuresHeaders = regexp.MustCompile(`^-[DU](?:_|HIP_|CUDA_|CCCL_|NDEBUG\b)`)
+var configuresHeaders = lazily(`^-[DU](?:_|HIP_|CUDA_|CCCL_|NDEBUG\b)`)
 
 var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
 
@@ -118,7 +117,7 @@ func asDirectives(options []string) (directives string, others []string) {
 	for _, option := range options {
 		value := oneLine.Replace(option[min(2, len(option)):])
 		switch {
-		case configuresHeaders.MatchString(option):
+		case configuresHeaders().MatchString(option):
 			others = append(others, option)
 		case strings.HasPrefix(option, "-D"):
 			name, body, hasBody := strings.Cut(value, "=")

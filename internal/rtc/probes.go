@@ -3,7 +3,6 @@ package rtc
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"text/scanner"
@@ -25,9 +24,9 @@ type probes struct {
 func (p probes) count() int { return len(p.kernels) + len(p.templates) }
 
 var (
-	externC    = regexp.MustCompile(`extern\s*"C"`)
-	kernelName = regexp.MustCompile(`\b__global__\s+(?:(?:void|static|inline)\s+|__launch_bounds__\s*\([^;{]*?\)\s*)*([A-Za-z_]\w*)\s*\(`)
-	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	externC    = lazily(`extern\s*"C"`)
+	kernelName = lazily(`\b__global__\s+(?:(?:void|static|inline)\s+|__launch_bounds__\s*\([^;{]*?\)\s*)*([A-Za-z_]\w*)\s*\(`)
+	identifier = lazily(`^[A-Za-z_]\w*$`)
 )
 
 func texts(program driver.Program) []string {
@@ -37,8 +36,8 @@ func texts(program driver.Program) []string {
 // guessProbes scans the text as it stands. A wrong guess costs only time.
 func guessProbes(program driver.Program) probes {
 	var p probes
-	if text := strings.Join(texts(program), "\n"); externC.MatchString(text) {
-		for _, match := range kernelName.FindAllStringSubmatch(text, -1) {
+	if text := strings.Join(texts(program), "\n"); externC().MatchString(text) {
+		for _, match := range kernelName().FindAllStringSubmatch(text, -1) {
 			if !strings.HasPrefix(match[1], "__") {
 				p.kernels = append(p.kernels, match[1])
 			}
@@ -58,7 +57,7 @@ func guessProbes(program driver.Program) probes {
 // whether any of them lacks their types.
 func untypedKernels(file *codeobject.File) (missed bool, all []string) {
 	for _, kernel := range file.Objects[0].Kernels {
-		if len(kernel.Params) > 0 && kernel.Label == kernel.Name && identifier.MatchString(kernel.Name) {
+		if len(kernel.Params) > 0 && kernel.Label == kernel.Name && identifier().MatchString(kernel.Name) {
 			all = append(all, kernel.Name)
 			missed = missed || kernel.Params[0].Spelling == ""
 		}
