@@ -16,7 +16,9 @@ typedef long long ptrdiff_t;
 #pragma nv_diag_suppress 47
 #include <hiploader/c_library.h>
 
+#pragma nv_diag_suppress 161  // it has pragmas for nvcc's host compiler
 #include <hiploader/nvidia/device.h>
+#pragma nv_diag_default 161
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
