@@ -57,7 +57,7 @@ func buildProbes() (folder string, err error) {
 		return "", err
 	}
 	probes = filepath.Join(folder, "libprobes.so")
-	log, err := exec.Command("c++", "-g", "-O1", "-shared", "-fPIC", "-pthread", "-Wl,-z,lazy", "-o", probes, "testdata/probes.cc").CombinedOutput()
+	log, err := exec.Command("c++", "-g", "-O1", "-shared", "-fPIC", "-pthread", "-Wl,-z,lazy", "-o", probes, "testdata/probes.cc", "-ldl").CombinedOutput()
 	if err != nil {
 		return folder, fmt.Errorf("%w: %s", err, log)
 	}

@@ -1,6 +1,7 @@
 // Functions that misbehave or try a door. One that tries returns 0 or errno.
 #include <arpa/inet.h>
 #include <assert.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -191,4 +192,11 @@ PROBE(open_under_timer) {
   }
   timer_delete(timer);
   return failure;
+}
+
+PROBE(start_cuda) {
+  void *cuda = dlopen("libcuda.so.1", RTLD_NOW), *context;
+  if (!cuda) return -1;
+  if (int error = ((int (*)(unsigned))dlsym(cuda, "cuInit"))(0)) return error;
+  return ((int (*)(void**, int))dlsym(cuda, "cuDevicePrimaryCtxRetain"))(&context, 0);
 }
