@@ -11,10 +11,13 @@
 #include "cpu/execution.h"
 
 #include "device/atomics.h"
+#include "device/fast_math.h"
+#include "device/hip_extras.h"
 #include "device/integer.h"
 #include "device/libc.h"
 #include "device/math.h"
 #include "device/memory.h"
+#include "device/packed.h"
 #include "device/rounding.h"
 #include "device/special_math.h"
 #include "device/unsupported.h"

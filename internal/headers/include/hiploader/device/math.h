@@ -127,22 +127,3 @@ template <class Left, class Right> struct Promoted<Left, Right, true> { using ty
   __HIPLOADER_FUNCTION unsigned long long ull##name(unsigned long long x, unsigned long long y) { return choose(x, y); }
 __HIPLOADER_EXTREMUM(min, __hiploader::lesser)
 __HIPLOADER_EXTREMUM(max, __hiploader::greater)
-
-// The fast intrinsics. The C library declares these names for itself, but does not export them.
-__HIPLOADER_REPLACEMENT float __sinf(float x) __HIPLOADER_NOTHROW { return sinf(x); }
-__HIPLOADER_REPLACEMENT float __cosf(float x) __HIPLOADER_NOTHROW { return cosf(x); }
-__HIPLOADER_REPLACEMENT float __tanf(float x) __HIPLOADER_NOTHROW { return tanf(x); }
-__HIPLOADER_REPLACEMENT float __tanhf(float x) __HIPLOADER_NOTHROW { return tanhf(x); }
-__HIPLOADER_REPLACEMENT float __expf(float x) __HIPLOADER_NOTHROW { return expf(x); }
-__HIPLOADER_REPLACEMENT float __exp10f(float x) __HIPLOADER_NOTHROW { return exp10f(x); }
-__HIPLOADER_REPLACEMENT float __logf(float x) __HIPLOADER_NOTHROW { return logf(x); }
-__HIPLOADER_REPLACEMENT float __log2f(float x) __HIPLOADER_NOTHROW { return log2f(x); }
-__HIPLOADER_REPLACEMENT float __log10f(float x) __HIPLOADER_NOTHROW { return log10f(x); }
-__HIPLOADER_REPLACEMENT void __sincosf(float x, float* sine, float* cosine) __HIPLOADER_NOTHROW { sincosf(x, sine, cosine); }
-// A GPU computes it this way, so a negative base gives NaN.
-__HIPLOADER_REPLACEMENT float __powf(float x, float y) __HIPLOADER_NOTHROW { return exp2f(y * log2f(x)); }
-
-__HIPLOADER_FUNCTION float fdividef(float x, float y) { return x / y; }
-// A GPU multiplies by the reciprocal, which it flushes to zero for a huge divisor.
-__HIPLOADER_FUNCTION float __fdividef(float x, float y) { return fabsf(y) > 1 / FLT_MIN ? x * copysignf(0, y) : x / y; }
-__HIPLOADER_FUNCTION float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }

@@ -1,11 +1,11 @@
 // The math functions that a GPU has and the C library lacks. The float forms go through double.
 #pragma once
 
-#include "math.h"
+#include "fast_math.h"
 
 namespace __hiploader {
 
-constexpr double pi = 3.14159265358979323846, root_pi = 1.77245385090551602730, root_two = 1.41421356237309504880;
+constexpr double root_pi = 1.77245385090551602730, root_two = 1.41421356237309504880;
 
 // Reducing before the multiplication by pi keeps the zeros exact.
 __HIPLOADER_FUNCTION double sinpi(double x) {

@@ -1,0 +1,40 @@
+// What only HIP on AMD has, where it means the same on any device.
+#pragma once
+
+#include "warp.h"
+
+__HIPLOADER_FUNCTION unsigned long long __bitextract_u64(unsigned long long x, unsigned offset, unsigned width) {
+  return x >> offset % 64 & ((1ULL << width % 64) - 1);
+}
+__HIPLOADER_FUNCTION unsigned __bitextract_u32(unsigned x, unsigned offset, unsigned width) {
+  return __bitextract_u64(x, offset % 32, width % 32);
+}
+__HIPLOADER_FUNCTION unsigned long long __bitinsert_u64(unsigned long long x, unsigned long long field, unsigned offset, unsigned width) {
+  const unsigned long long mask = ((1ULL << width % 64) - 1) << offset % 64;
+  return (x & ~mask) | (field << offset % 64 & mask);
+}
+__HIPLOADER_FUNCTION unsigned __bitinsert_u32(unsigned x, unsigned field, unsigned offset, unsigned width) {
+  return __bitinsert_u64(x, field, offset % 32, width % 32);
+}
+
+__HIPLOADER_FUNCTION double powi(double x, int exponent) { return pow(x, exponent); }
+__HIPLOADER_FUNCTION float powif(float x, int exponent) { return pow(x, exponent); }
+__HIPLOADER_FUNCTION unsigned long long __ballot64(int vote, int line = __builtin_LINE()) { return __ballot(vote, line); }
+__HIPLOADER_FUNCTION long long __clock() { return clock64(); }
+__HIPLOADER_FUNCTION long long __clock64() { return clock64(); }
+
+#define __HIP_ARCH_HAS_3DGRID__ 1
+#define __HIP_ARCH_HAS_DOUBLES__ 1
+#define __HIP_ARCH_HAS_FLOAT_ATOMIC_ADD__ 1
+#define __HIP_ARCH_HAS_GLOBAL_FLOAT_ATOMIC_EXCH__ 1
+#define __HIP_ARCH_HAS_GLOBAL_INT32_ATOMICS__ 1
+#define __HIP_ARCH_HAS_GLOBAL_INT64_ATOMICS__ 1
+#define __HIP_ARCH_HAS_SHARED_FLOAT_ATOMIC_EXCH__ 1
+#define __HIP_ARCH_HAS_SHARED_INT32_ATOMICS__ 1
+#define __HIP_ARCH_HAS_SHARED_INT64_ATOMICS__ 1
+#define __HIP_ARCH_HAS_SYNC_THREAD_EXT__ 1
+#define __HIP_ARCH_HAS_THREAD_FENCE_SYSTEM__ 1
+#define __HIP_ARCH_HAS_WARP_BALLOT__ 1
+#define __HIP_ARCH_HAS_WARP_FUNNEL_SHIFT__ 1
+#define __HIP_ARCH_HAS_WARP_SHUFFLE__ 1
+#define __HIP_ARCH_HAS_WARP_VOTE__ 1
