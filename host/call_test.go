@@ -1,0 +1,197 @@
+package host_test
+
+import (
+	"context"
+	"debug/elf"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/report"
+)
+
+const functions = `
+extern "C" {
+int lazyLoad() { printf("no line end"); return 7; }
+int zero() { return 0; }
+int minus() { return -3; }
+int falseWithNoise() { return 0x100; }
+int leave() { exit(0); }
+int crash() { return *(volatile int*)0; }
+int hang() { return sleep(20); }
+int variable = 1;
+}
+int mangled() { return 0; }
+int main(int argc, char** argv, char** envp) {
+  for (char** arg = argv; *arg; arg++) printf("[%s]", *arg);
+  if (envp != environ) return 100;
+  if (argc > 1 && argv[1][0] == 'e') exit(atoi(argv[2]));
+  if (argc > 1 && argv[1][0] == '_') _exit(0);
+  return argc - 1;
+}`
+
+func TestCallVerdicts(t *testing.T) {
+	library := build(t, functions)
+	for name, c := range map[string]struct {
+		call    host.Call
+		status  report.Status
+		phase   report.Phase
+		message string
+	}{
+		"default symbol":     {host.Call{}, report.Pass, "", "lazyLoad returned 7"},
+		"other symbol":       {host.Call{Symbol: "zero"}, report.Pass, "", "zero returned 0"},
+		"wrong value":        {host.Call{Symbol: "minus"}, report.Fail, report.Call, "returned -3, want 0"},
+		"expected value":     {host.Call{Symbol: "minus", Expect: "-3"}, report.Pass, "", "-3"},
+		"expect overrides":   {host.Call{Expect: "1"}, report.Fail, report.Call, "returned 7, want 1"},
+		"any":                {host.Call{Symbol: "minus", Expect: "any"}, report.Pass, "", "-3"},
+		"void":               {host.Call{Symbol: "minus", Returns: "void"}, report.Pass, "", "minus returned"},
+		"bool is one byte":   {host.Call{Symbol: "falseWithNoise", Returns: "bool", Expect: "true"}, report.Fail, report.Call, "returned false, want true"},
+		"exit is no return":  {host.Call{Symbol: "leave", Expect: "any"}, report.Faulted, report.Call, "exit"},
+		"crash":              {host.Call{Symbol: "crash"}, report.Faulted, report.Call, "null"},
+		"main":               {host.Call{Symbol: "main"}, report.Pass, "", "main returned 0"},
+		"main exits":         {host.Call{Symbol: "main", Args: []string{"exit", "0"}}, report.Pass, "", "main returned 0"},
+		"main exits with 2":  {host.Call{Symbol: "main", Args: []string{"exit", "2"}}, report.Fail, report.Call, "returned 2"},
+		"main calls _exit":   {host.Call{Symbol: "main", Args: []string{"_exit"}}, report.Faulted, report.Call, "exit"},
+		"missing symbol":     {host.Call{Symbol: "absent"}, report.Error, report.Dlsym, "undefined symbol: absent; it exports crash,"},
+		"dependency's":       {host.Call{Symbol: "getpid", Expect: "any"}, report.Error, report.Dlsym, "libc.so.6"},
+		"variable":           {host.Call{Symbol: "variable"}, report.Error, report.Dlsym, "not a function"},
+		"not extern C":       {host.Call{Symbol: "mangled"}, report.Error, report.Dlsym, `extern "C"`},
+		"bad expect":         {host.Call{Expect: "4294967296"}, report.Error, report.Start, "fits an int"},
+		"expect of void":     {host.Call{Expect: "0", Returns: "void"}, report.Error, report.Start, "void"},
+		"arguments, no main": {host.Call{Args: []string{"x"}}, report.Error, report.Start, "main"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.call.Path = library
+			step := host.RunCall(t.Context(), host.Config{}, c.call)
+			requireStatus(t, c.status, step)
+			assert.Equal(t, c.phase, step.Phase)
+			assert.Contains(t, step.Message, c.message)
+		})
+	}
+}
+
+func TestCallNeedsNoDeviceAndReportsAll(t *testing.T) {
+	t.Chdir(filepath.Dir(build(t, functions)))
+	step := host.RunCall(t.Context(), host.Config{Backend: hip.AMD}, host.Call{Path: "libtest.so"})
+	requireStatus(t, report.Pass, step)
+	assert.Equal(t, "no line end", step.Output)
+	assert.Equal(t, "passes by returning a positive number", step.Rule)
+	assert.Equal(t, new(int64(7)), step.Returned)
+	assert.Equal(t, new(true), step.Unloaded)
+	assert.Nil(t, step.Device)
+	assert.NotContains(t, []int{0, os.Getpid()}, step.PID)
+}
+
+func TestMainGetsItsArguments(t *testing.T) {
+	library := build(t, functions)
+	step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "main", Args: []string{"a b", "", "é"}, Expect: "3"})
+	requireStatus(t, report.Pass, step)
+	assert.Equal(t, "["+library+"][a b][][é]", step.Output)
+}
+
+func TestCallTimesOutAndCanBeCancelled(t *testing.T) {
+	call := host.Call{Path: build(t, functions), Symbol: "hang"}
+	step := host.RunCall(t.Context(), host.Config{Timeout: 300 * time.Millisecond}, call)
+	requireStatus(t, report.Faulted, step)
+	assert.Equal(t, hip.Timeout, step.Fault.Kind)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(100*time.Millisecond, cancel)
+	assert.Contains(t, host.RunCall(ctx, host.Config{}, call).Message, context.Canceled.Error())
+}
+
+func TestBadFilesAreErrors(t *testing.T) {
+	good, err := os.ReadFile(build(t, functions))
+	require.NoError(t, err)
+	folder := t.TempDir()
+	write := func(name string, content []byte) string {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), content, 0o644))
+		return filepath.Join(folder, name)
+	}
+	foreign := append([]byte{}, good...)
+	binary.LittleEndian.PutUint16(foreign[18:], uint16(elf.EM_RISCV))
+	pipe := filepath.Join(folder, "pipe.so")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	dependency := buildAs(t, filepath.Join(t.TempDir(), "libgone.so"), `extern "C" int gone() { return 1; }`)
+	const callsGone = `extern "C" int gone(); extern "C" int lazyLoad() { return gone(); }`
+
+	for path, message := range map[string]string{
+		filepath.Join(folder, "absent.so"):   "No such file",
+		write("empty.so", nil):               "too short",
+		write("text.so", good[100:]):         "invalid ELF header",
+		write("half.so", good[:len(good)/2]): "truncated",
+		write("most.so", good[:len(good)-1]): "truncated",
+		write("header.so", good[:70]):        "truncated",
+		write("foreign.so", foreign):         "riscv",
+		pipe:                                 "not a regular file",
+		build(t, callsGone):                  "undefined symbol: gone",
+		build(t, callsGone, "-L"+filepath.Dir(dependency), "-lgone"): "libgone.so",
+	} {
+		step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: path})
+		requireStatus(t, report.Error, step)
+		assert.Equal(t, report.Dlopen, step.Phase, path)
+		assert.Contains(t, step.Message, message)
+	}
+
+	linked := build(t, callsGone, "-L"+filepath.Dir(dependency), "-lgone", "-Wl,-rpath,"+filepath.Dir(dependency))
+	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: linked}))
+}
+
+func TestDestructorsRunOnceBeforeTheVerdict(t *testing.T) {
+	const source = `
+struct Noisy { const char* name; ~Noisy() { printf("%s ", name); } };
+static Noisy global{"global"};
+static thread_local Noisy local{"local"};
+__attribute__((destructor)) static void last() { printf("last "); if (getenv("CRASH")) abort(); }
+int main(int argc, char**) { if (local.name && argc > 1) exit(0); }`
+	closes, stays := build(t, source), build(t, source, "-Wl,-z,nodelete")
+	for name, c := range map[string]struct {
+		call     host.Call
+		unloaded bool
+	}{
+		"unloaded":     {host.Call{Path: closes}, true},
+		"stays mapped": {host.Call{Path: stays}, false},
+		"exit":         {host.Call{Path: closes, Args: []string{"exit"}}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.call.Symbol = "main"
+			step := host.RunCall(t.Context(), host.Config{}, c.call)
+			requireStatus(t, report.Pass, step)
+			assert.Equal(t, &c.unloaded, step.Unloaded)
+			assert.ElementsMatch(t, []string{"local", "global", "last"}, strings.Fields(step.Output))
+
+			step = host.RunCall(t.Context(), host.Config{Env: []string{"CRASH=1"}}, c.call)
+			requireStatus(t, report.Faulted, step)
+			assert.Equal(t, report.Dlclose, step.Phase)
+		})
+	}
+}
+
+func TestAForkedChildOfMainMayExit(t *testing.T) {
+	library := build(t, `#include <sys/wait.h>
+int main() {
+  if (fork() == 0) { alarm(20); exit(5); }
+  int status;
+  wait(&status);
+  return WEXITSTATUS(status);
+}`)
+	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "main", Expect: "5"}))
+}
+
+func BenchmarkCall(b *testing.B) {
+	call := host.Call{Path: build(b, functions)}
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			requireStatus(b, report.Pass, host.RunCall(b.Context(), host.Config{}, call))
+		}
+	})
+}

@@ -1,0 +1,72 @@
+package host
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/backend"
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/sandbox"
+)
+
+// The limits of a [Config] that sets none.
+const (
+	DefaultTimeout        = time.Minute
+	DefaultCompileTimeout = 5 * time.Minute
+)
+
+// Config says which device a plugin process uses, and what it may do. Its zero
+// value is the first GPU, or the CPU where there is none, in a sandbox.
+type Config struct {
+	Backend  hip.Backend // if empty, LOADER_BACKEND
+	Device   int
+	WarpSize int // of the CPU device: 32, the default, or 64
+	// Checked catches out-of-bounds access, and blames each fault on one launch.
+	Checked bool
+	// NoSpare saves the memory of the process that [Open] keeps warm for after a fault.
+	NoSpare bool
+	// CacheDir holds compiled code. If empty, LOADER_CACHE or the user's cache folder.
+	CacheDir string
+
+	// Timeout bounds each call and check, and CompileTimeout the compiling for it.
+	// Work on a device is bounded by its contexts instead.
+	Timeout, CompileTimeout time.Duration
+	// MemoryLimit bounds the resident bytes of a process and its children. If zero,
+	// most of what the machine has free.
+	MemoryLimit int64
+
+	// AllowRead and AllowWrite open files and folders to the sandbox.
+	AllowRead, AllowWrite []string
+	AllowNet              bool
+	// Env holds NAME=VALUE, or NAME to pass on the host's value.
+	Env []string
+	// NoSandbox turns confinement off. RequireSandbox refuses to run with only part of it.
+	NoSandbox, RequireSandbox bool
+
+	// Executable is a loader binary to start in place of this program, which then
+	// need not call [Main].
+	Executable string
+	Logger     hclog.Logger
+}
+
+func (c Config) selection() driver.Selection {
+	return backend.WithDefaults(driver.Selection{Backend: c.Backend, Ordinal: c.Device, WarpSize: c.WarpSize})
+}
+
+func (c Config) toolchain() compile.Toolchain {
+	return compile.Toolchain{CacheDir: cmp.Or(c.CacheDir, compile.DefaultCacheDir())}
+}
+
+func (c Config) policy() sandbox.Policy {
+	return sandbox.Policy{Read: c.AllowRead, Write: c.AllowWrite, Net: c.AllowNet, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox}
+}
+
+func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
+
+func (c Config) compileTimeout() time.Duration {
+	return cmp.Or(c.CompileTimeout, DefaultCompileTimeout)
+}

@@ -1,0 +1,33 @@
+// Package host runs GPU kernels and native libraries in plugin processes, so that
+// when one crashes or hangs the caller lives and learns what happened.
+//
+// [Open] gives an isolated device, [RunCall] calls a function of a library, and
+// [FindPlugin] gives a provider with its kernels and checks. All of them need
+// [Main] to be called first.
+package host
+
+import (
+	"github.com/hiploader/hiploader/internal/supervise"
+	"github.com/hiploader/hiploader/shared"
+)
+
+var (
+	mainCalled bool
+	bundled    []shared.Provider
+)
+
+// Main must come first in main, and in TestMain. It returns at once, unless a host
+// started this process as a plugin: then it serves that host and never returns.
+//
+// The providers are bundled: [FindPlugin] knows them by name, and as their sources
+// are the program's own, the host compiles and caches them.
+func Main(providers ...shared.Provider) {
+	if shared.StartedAsPlugin() {
+		shared.Serve(providers...)
+	}
+	mainCalled, bundled = true, providers
+}
+
+// Shutdown ends every plugin process, and waits until they and their files are
+// gone. A program that exits without it is cleaned up after, a moment later.
+func Shutdown() { supervise.Shutdown() }

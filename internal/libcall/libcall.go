@@ -1,0 +1,173 @@
+// Package libcall opens a library in this process, calls one of its functions
+// and closes it, so that all that the library does has happened before it returns.
+package libcall
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/hiploader/hiploader/internal/cface"
+	"github.com/hiploader/hiploader/internal/native"
+	"github.com/hiploader/hiploader/internal/progress"
+)
+
+// Request names the function to call.
+type Request struct {
+	Path   string // absolute
+	Symbol string
+	// Argv is set only for a main function, whose exit(N) counts as returning N.
+	Argv []string
+	// Lazy binds functions at their first call.
+	Lazy bool
+	// Last says that the process has no further use, so all its exit handlers can run.
+	Last bool
+}
+
+// Result is how a call ended.
+type Result struct {
+	Returned int32
+	// Unloaded is false if the library stayed mapped. Its destructors have run
+	// all the same, so it must not be called again.
+	Unloaded bool
+}
+
+type outcome struct {
+	Result
+	err error
+}
+
+// call is one Request on its way.
+type call struct {
+	Request
+	ctx      context.Context
+	progress *progress.Writer
+	libc     *libc
+
+	library    *native.Library
+	finalizers []uintptr
+
+	ended atomic.Bool // by returning or by exit, whichever came first
+	done  chan outcome
+}
+
+// Run makes the call. After an error, the phase last announced is the one that failed.
+func Run(ctx context.Context, request Request, announce *progress.Writer) (Result, error) {
+	libc, err := openLibc()
+	if err != nil {
+		return Result{}, err
+	}
+	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, done: make(chan outcome, 1)}
+	// A main that calls exit never gives its thread back, so it gets one of its own.
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		function, err := c.open()
+		if err != nil {
+			c.done <- outcome{err: err}
+			return
+		}
+		c.end(c.invoke(function), c.close)
+	}()
+	ended := <-c.done
+	libc.flush()
+	return ended.Result, ended.err
+}
+
+func (c *call) open() (function uintptr, err error) {
+	c.progress.Enter(progress.Dlopen)
+	if err := checkFile(c.Path); err != nil {
+		return 0, err
+	}
+	binding := native.Now
+	if c.Lazy {
+		binding = native.Lazy
+	}
+	inUse := isLoaded(c.Path)
+	if c.library, err = native.Open(c.Path, binding); err != nil {
+		return 0, err
+	}
+	object, err := c.libc.linkMap(c.library)
+	if err != nil {
+		return 0, err
+	}
+	if !inUse {
+		c.finalizers = object.finalizers()
+	}
+
+	c.progress.Enter(progress.Dlsym)
+	if function, err = c.library.Symbol(c.Symbol); err != nil {
+		return 0, fmt.Errorf("%w%s", err, suggestSymbol(c.Path, c.Symbol))
+	}
+	switch owner, isData := c.libc.definition(function); {
+	case owner != object:
+		return 0, fmt.Errorf("%s does not define the function %s: only %s does", c.Path, c.Symbol, owner.describe())
+	case isData:
+		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
+	}
+	return function, nil
+}
+
+func (c *call) invoke(function uintptr) int32 {
+	c.progress.Enter(progress.Call)
+	var arguments []uintptr
+	if c.Argv != nil {
+		arguments = c.libc.mainArguments(c.Argv)
+		// Other threads may still be running the library's code, so it stays mapped.
+		c.libc.divertExit(func(status int32) bool { return c.end(status, c.finalize) })
+	}
+	returned, _, _ := purego.SyscallN(function, arguments...)
+	return int32(returned)
+}
+
+// end runs on the thread that ended the call, as GPU runtimes keep their last
+// error by thread. It reports whether the call was still to be ended.
+func (c *call) end(returned int32, release func() (unloaded bool, err error)) bool {
+	if c.ended.Swap(true) {
+		return false
+	}
+	c.libc.flush()
+	ended := outcome{Result: Result{Returned: returned}, err: cface.Settle(c.ctx, c.library)}
+	if ended.err == nil {
+		c.progress.Enter(progress.Dlclose)
+		ended.Unloaded, ended.err = release()
+		// Destructors can launch kernels too.
+		ended.err = errors.Join(ended.err, cface.Settle(c.ctx, nil))
+	}
+	c.done <- ended
+	return true
+}
+
+func (c *call) close() (unloaded bool, err error) {
+	// A library stays mapped for as long as a thread holds its thread_local objects.
+	c.libc.destroyThreadLocals()
+	if err := c.library.Close(); err != nil {
+		return false, err
+	}
+	if unloaded = !isLoaded(c.Path); unloaded {
+		c.finalizers = nil
+	}
+	_, err = c.finalize()
+	return unloaded, err
+}
+
+// finalize runs the destructors that dlclose did not. Ending the process would
+// not do: a Go program does not start in libc, so exit skips .fini_array.
+func (c *call) finalize() (unloaded bool, err error) {
+	for _, finalizer := range c.finalizers {
+		purego.SyscallN(finalizer)
+	}
+	if c.Last {
+		c.libc.runExitHandlers()
+	}
+	return false, nil
+}
+
+func isLoaded(path string) bool {
+	library, err := native.Open(path, native.Lazy|native.NoLoad)
+	return err == nil && library.Close() == nil
+}

@@ -1,0 +1,30 @@
+package pluginpb
+
+import (
+	"github.com/hashicorp/go-plugin"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Handshake opens every connection. Its version covers this package and the
+// isolated device's protocol.
+var Handshake = plugin.HandshakeConfig{
+	ProtocolVersion:  1,
+	MagicCookieKey:   "LOADER_PLUGIN_COOKIE",
+	MagicCookieValue: "hiploader",
+}
+
+// SettingsVariable is the environment variable that holds Settings, as JSON.
+const SettingsVariable = "LOADER_PLUGIN_SETTINGS"
+
+// Settings hold for the whole life of a plugin process.
+type Settings struct {
+	driver.Selection
+	Checked bool
+}
+
+// The files that a plugin is started with, in order.
+const (
+	DeviceMemoryFile = iota
+	ProgressFile
+)

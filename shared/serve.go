@@ -1,0 +1,56 @@
+package shared
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"google.golang.org/grpc"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/backend"
+	"github.com/hiploader/hiploader/internal/cface"
+	"github.com/hiploader/hiploader/internal/progress"
+	"github.com/hiploader/hiploader/internal/remote"
+	"github.com/hiploader/hiploader/internal/supervise/guest"
+	"github.com/hiploader/hiploader/shared/pluginpb"
+)
+
+// StartedAsPlugin reports whether a host started this process.
+func StartedAsPlugin() bool {
+	return os.Getenv(pluginpb.Handshake.MagicCookieKey) == pluginpb.Handshake.MagicCookieValue
+}
+
+// Serve answers the host that started this process, and never returns. Call it
+// from main, not from init, with one provider: only a host that starts its own
+// program can choose among several.
+func Serve(providers ...Provider) {
+	if !StartedAsPlugin() {
+		fmt.Fprintf(os.Stderr, "This is a plugin. Run its checks with: loader run --plugin %s\n", os.Args[0])
+		os.Exit(2)
+	}
+	guest.Serve(pluginpb.Handshake, func(grpcServer *grpc.Server) error { return register(grpcServer, providers) })
+	os.Exit(0)
+}
+
+func register(grpcServer *grpc.Server, providers []Provider) error {
+	var settings pluginpb.Settings
+	if err := json.Unmarshal([]byte(os.Getenv(pluginpb.SettingsVariable)), &settings); err != nil {
+		return fmt.Errorf("reading %s: %w", pluginpb.SettingsVariable, err)
+	}
+	// A program that a check or a library starts is not a plugin.
+	os.Unsetenv(pluginpb.Handshake.MagicCookieKey)
+	os.Unsetenv(pluginpb.SettingsVariable)
+
+	announce, err := progress.NewWriter(guest.File(pluginpb.ProgressFile))
+	if err != nil {
+		return err
+	}
+	s := newServer(providers, settings, announce)
+	cface.Install(s.device)
+	pluginpb.RegisterPluginServer(grpcServer, s)
+	remote.Register(grpcServer, guest.File(pluginpb.DeviceMemoryFile), func() (driver.Native, error) {
+		return backend.Open(settings.Selection)
+	})
+	return nil
+}

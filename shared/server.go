@@ -1,0 +1,148 @@
+package shared
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/backend"
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/libcall"
+	"github.com/hiploader/hiploader/internal/prebuilt"
+	"github.com/hiploader/hiploader/internal/progress"
+	"github.com/hiploader/hiploader/shared/pluginpb"
+)
+
+// server is the plugin's end of the protocol. A host asks one thing at a time.
+type server struct {
+	pluginpb.UnimplementedPluginServer
+	providers []Provider
+	settings  pluginpb.Settings
+	progress  *progress.Writer
+
+	// device opens the device on first use, so a library that needs none costs none.
+	device  func() (*hip.Device, error)
+	opened  atomic.Pointer[pluginpb.Device]
+	kernels *hip.Module
+}
+
+// uncached is the toolchain of a plugin, which must not write to the host's cache.
+var uncached compile.Toolchain
+
+func newServer(providers []Provider, settings pluginpb.Settings, announce *progress.Writer) *server {
+	s := &server{providers: providers, settings: settings, progress: announce}
+	s.device = sync.OnceValues(s.openDevice)
+	return s
+}
+
+func (s *server) openDevice() (*hip.Device, error) {
+	connect := func(context.Context) (driver.Device, error) { return backend.Open(s.settings.Selection) }
+	dev, err := hip.New(context.Background(), connect, hip.Options{
+		Checked:        s.settings.Checked,
+		WhileCompiling: func() func() { return s.progress.Interlude(progress.Compile) },
+	})
+	if err == nil {
+		s.opened.Store(pluginpb.NewDevice(dev.Info()))
+	}
+	return dev, err
+}
+
+// provider returns the provider of that name, or for "" the only one.
+func (s *server) provider(name string) (Provider, error) {
+	for _, p := range s.providers {
+		if p.Name == name || name == "" && len(s.providers) == 1 {
+			return p, nil
+		}
+	}
+	if name != "" {
+		return Provider{}, fmt.Errorf("the program serves no provider named %q", name)
+	}
+	return Provider{}, fmt.Errorf("the program serves %d providers, and a plugin serves one", len(s.providers))
+}
+
+func (s *server) check(provider, name string) (Check, error) {
+	p, err := s.provider(provider)
+	if err != nil {
+		return Check{}, err
+	}
+	return p.Check(name)
+}
+
+func (s *server) Describe(context.Context, *pluginpb.Empty) (*pluginpb.Description, error) {
+	p, err := s.provider("")
+	if err != nil {
+		return nil, err
+	}
+	return p.Describe()
+}
+
+func (s *server) ListDevices(context.Context, *pluginpb.Empty) (*pluginpb.DeviceList, error) {
+	devices, err := backend.List(s.settings.Backend)
+	list := &pluginpb.DeviceList{}
+	for _, info := range devices {
+		if info.Backend == driver.CPU {
+			info.WarpSize = cmp.Or(s.settings.WarpSize, info.WarpSize)
+		}
+		list.Devices = append(list.Devices, pluginpb.NewDevice(info))
+	}
+	return list, err
+}
+
+func (s *server) OpenDevice(context.Context, *pluginpb.Empty) (*pluginpb.Device, error) {
+	_, err := s.device()
+	return s.opened.Load(), err
+}
+
+func (s *server) BuildKernels(ctx context.Context, request *pluginpb.BuildRequest) (*pluginpb.Code, error) {
+	p, err := s.provider("")
+	if err != nil {
+		return nil, err
+	}
+	target := request.GetDevice().Info().Target
+	if image, ok := prebuilt.Find(p.Objects, p.Kernels, target); ok && !request.GetFromSource() {
+		return &pluginpb.Code{Image: image, Embedded: true}, nil
+	}
+	code, err := uncached.Program(ctx, target, p.Kernels)
+	return &pluginpb.Code{Image: code.Image}, err
+}
+
+func (s *server) BuildLibrary(ctx context.Context, request *pluginpb.BuildRequest) (*pluginpb.Code, error) {
+	check, err := s.check("", request.GetCheck())
+	if err != nil {
+		return nil, err
+	}
+	if check.Library == nil {
+		return nil, fmt.Errorf("check %q has no library", check.Name)
+	}
+	library, err := uncached.Library(ctx, request.GetDevice().Info().Target, check.Library.Input())
+	if err != nil {
+		return nil, err
+	}
+	return &pluginpb.Code{Image: library.Image}, library.Close()
+}
+
+func (s *server) Call(ctx context.Context, request *pluginpb.CallRequest) (*pluginpb.CallResult, error) {
+	call := libcall.Request{Path: string(request.GetPath()), Symbol: request.GetSymbol(), Lazy: request.GetLazy(), Last: request.GetLast()}
+	for _, arg := range request.GetArgv() {
+		call.Argv = append(call.Argv, string(arg))
+	}
+	if image := request.GetImage(); len(image) > 0 {
+		// The file outlives the process, so that a crash in it can be traced.
+		folder, err := os.MkdirTemp("", "library")
+		if err != nil {
+			return nil, err
+		}
+		call.Path = filepath.Join(folder, call.Path)
+		if err := os.WriteFile(call.Path, image, 0o500); err != nil {
+			return nil, err
+		}
+	}
+	result, err := libcall.Run(ctx, call, s.progress)
+	return &pluginpb.CallResult{Returned: result.Returned, Unloaded: result.Unloaded, Device: s.opened.Load()}, err
+}
