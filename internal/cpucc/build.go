@@ -32,6 +32,7 @@ type unit struct {
 	flags    []string // for the preprocessor
 	hostCode bool
 
+	depFiles  []string
 	log       string
 	rewritten rewrite.Result
 }
@@ -81,15 +82,16 @@ func named(path, text string) string {
 }
 
 // preprocess also writes the unit's dependencies.
-func (b *build) preprocess(ctx context.Context, u *unit, standard string) (string, error) {
+func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros ...string) (string, error) {
 	input, err := b.scratch.Write(filepath.Join(u.folder, "source"), named(u.Path, u.Text))
 	if err != nil {
 		return "", err
 	}
-	output := b.file(u, "preprocessed")
+	output, depFile := b.file(u, "preprocessed"), b.file(u, fmt.Sprint("read-", len(u.depFiles)))
+	u.depFiles = append(u.depFiles, depFile)
 	u.log, err = b.run(ctx,
-		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", b.file(u, "read"), "-iquote", filepath.Dir(u.Path)},
-		commonFlags, b.preprocessorFlags(), u.flags, b.options.compiler, b.options.preprocessor,
+		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", depFile, "-iquote", filepath.Dir(u.Path)},
+		commonFlags, b.preprocessorFlags(), u.flags, macros, b.options.compiler, b.options.preprocessor,
 		[]string{"-isystem", b.include, input, "-o", output})
 	if err != nil {
 		return "", err
@@ -101,7 +103,7 @@ func (b *build) preprocess(ctx context.Context, u *unit, standard string) (strin
 
 // compileHIP turns a C++ unit into whatever the final flags ask for.
 func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
-	text, err := b.preprocess(ctx, u, b.options.cxxStandard)
+	text, err := b.preprocessHIP(ctx, u)
 	if err != nil {
 		return err
 	}
@@ -134,7 +136,7 @@ func (b *build) output(image []byte, linkLog string, units []*unit, depFiles ...
 	var log string
 	for _, u := range units {
 		log += u.log
-		depFiles = append(depFiles, b.file(u, "read"))
+		depFiles = append(depFiles, u.depFiles...)
 	}
 	read, err := b.scratch.Dependencies(depFiles...)
 	return driver.Output{Image: image, Log: log + linkLog, Read: read}, err

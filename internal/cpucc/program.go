@@ -60,8 +60,6 @@ func (c programCompiler) Compile(ctx context.Context, p driver.Program) (driver.
 	return b.output(image, "", []*unit{u})
 }
 
-var devicePassMacros = []string{"-D__CUDA_ARCH__=800", "-D__HIP_DEVICE_COMPILE__=1"}
-
 func nameExpressions(names []string) string {
 	var text strings.Builder
 	for i, name := range names {

@@ -2,11 +2,12 @@ package rewrite
 
 // function is the definition of a __global__ or __device__ function.
 type function struct {
-	kernel bool
-	head   span // from its first specifier to its body
-	name   string
-	params span
-	body   span // without the braces
+	kernel      bool
+	inNamespace bool // and not in a class or another function
+	head        span // from its first specifier to its body
+	name        string
+	params      span
+	body        span // without the braces
 }
 
 // declarations gives the qualifiers their meaning.
@@ -39,7 +40,8 @@ func (s *source) declarations() {
 		case "__global__", "__device__", "__constant__", "__managed__":
 			if f, isFunction := s.function(i); !isFunction && inNamespace {
 				s.deviceVariable(i)
-			} else if n := len(s.functions); f.body.start > 0 && (n == 0 || s.functions[n-1].body != f.body) {
+			} else if n := len(s.functions); f.body.start > 0 && (n == 0 || s.functions[n-1].body.end < f.body.start) {
+				f.inNamespace = inNamespace
 				s.functions = append(s.functions, f)
 			}
 		}
@@ -119,8 +121,9 @@ func (ts tokens) declaredName(declarator span) (name int, ok bool) {
 }
 
 var (
-	externWord = set("extern")
-	sharedWord = set("__shared__")
+	externWord   = set("extern")
+	sharedWord   = set("__shared__")
+	volatileWord = set("volatile")
 )
 
 // deviceVariable keeps a variable in the object, since the host may look for it.
@@ -132,6 +135,7 @@ func (s *source) deviceVariable(qualifier int) {
 	}
 	for _, name := range names {
 		s.result.Variables[s.at(name)] = true
+		s.volatileGlobals[s.at(name)] = s.contains(specifiers, volatileWord)
 	}
 	onlyDeclared := s.contains(specifiers, externWord) && specifiers == declaration
 	if !onlyDeclared && !s.tokens[qualifier].system {
@@ -148,6 +152,9 @@ func (s *source) sharedVariable(qualifier int, inNamespace bool, path string) {
 	declaration, names := s.variables(qualifier)
 	for _, name := range names {
 		s.shared[s.at(name)] = true
+		if inNamespace && s.contains(declaration, volatileWord) {
+			s.volatileShared[s.at(name)], s.volatileGlobals[s.at(name)] = name, true
+		}
 	}
 	if len(names) == 0 || !s.contains(declaration, externWord) || s.at(names[0]+1) != "[" {
 		return

@@ -34,13 +34,23 @@ type source struct {
 	shared    map[string]bool // the names of its __shared__ variables
 	dynamic   map[string]bool // the extern ones in namespaces, by qualified name
 
+	// These are declared in namespaces.
+	volatileShared  map[string]int
+	volatileGlobals map[string]bool
+
 	takesReference map[string]bool
+}
+
+func newSource(preprocessed string, options Options) *source {
+	return &source{
+		tokens: lex(preprocessed), Options: options, result: Result{Variables: map[string]bool{}},
+		shared: map[string]bool{}, dynamic: map[string]bool{}, volatileShared: map[string]int{}, volatileGlobals: map[string]bool{},
+	}
 }
 
 // Source never fails: what it cannot make sense of, it leaves for the compiler to report.
 func Source(preprocessed string, options Options) Result {
-	s := &source{tokens: lex(preprocessed), Options: options, shared: map[string]bool{}, dynamic: map[string]bool{}}
-	s.result.Variables = map[string]bool{}
+	s := newSource(preprocessed, options)
 	for i := range s.tokens {
 		if qualifiers[s.at(i)] {
 			s.eraseQualifier(i)
@@ -56,6 +66,7 @@ func Source(preprocessed string, options Options) Result {
 			s.refuseUnsupported(f)
 			s.signIndexes(f)
 		}
+		s.lockstep()
 		for _, f := range s.functions {
 			if f.kernel {
 				s.kernel(f)

@@ -59,73 +59,6 @@ __HIPLOADER_INLINE void grid_barrier(const char* file = __builtin_FILE(), int li
   suspend(arrive_at_barrier({file, line}, false, true));
 }
 
-// Runs when no lane of the warp can go on, and reports whether some now can.
-inline bool meet_lanes(Scheduler& s, Warp& warp) {
-  // A lane that yields is most likely on its way, but may be spinning on those that wait.
-  constexpr unsigned most_rounds_waited = 1000;
-  Fiber* lanes = &s.fibers[s.warp * warpSize];
-  auto release = [&](LaneMask group) {
-    warp.exchanging &= ~group;
-    warp.ready |= group;
-#pragma GCC unroll 1
-    for (LaneMask rest = group; rest; rest &= rest - 1) {
-      const int lane = __builtin_ctzll(rest);
-      warp.exchanged[lane] = warp.offered[lane];
-      lanes[lane].mask = group;
-    }
-  };
-
-  LaneMask named = 0, earliest = 0;
-  int earliest_site = __INT_MAX__;
-#pragma GCC unroll 1
-  for (LaneMask rest = warp.exchanging; rest; rest &= rest - 1) {
-    const int site = lanes[__builtin_ctzll(rest)].site;
-    if (!site) named |= rest & -rest;
-    else if (site < earliest_site) earliest = rest & -rest, earliest_site = site;
-    else if (site == earliest_site) earliest |= rest & -rest;
-  }
-  for (LaneMask rest = named; rest; rest &= rest - 1) {
-    const LaneMask lane = rest & -rest, group = (lanes[__builtin_ctzll(rest)].mask | lane) & warp.live;
-    if (group & ~(named & warp.exchanging)) continue;
-    LaneMask agreed = group;
-#pragma GCC unroll 1
-    for (LaneMask others = group; others; others &= others - 1)
-      agreed &= lanes[__builtin_ctzll(others)].mask | (others & -others);
-    if (agreed != group) continue;  // some are in an exchange with other partners
-    release(group);
-    rest = (rest & ~group) | lane;
-  }
-  if (!warp.ready && earliest && (!warp.yielded || ++s.patience > most_rounds_waited)) {
-    s.patience = 0;
-    release(earliest);
-  }
-  return warp.ready;
-}
-
-__HIPLOADER_OPAQUE Switch arrive_at_exchange(LaneMask mask, unsigned long long value, int site) {
-  Scheduler& s = fibers();
-  Warp& warp = s.warps[s.warp];
-  s.meet = meet_lanes;
-  s.running->mask = mask;
-  s.running->site = site;
-  warp.offered[(unsigned)(s.running - s.fibers) % warpSize] = value;
-  warp.exchanging |= running_lane(s);
-  return next_fiber(s);
-}
-
-struct Lanes {
-  LaneMask present;
-  const unsigned long long* value;  // by lane, until this thread next waits
-};
-
-// Shows value to other lanes of the warp. With site 0 those are the live lanes
-// of mask. Otherwise they are the lanes at the same site, lower sites going first.
-__HIPLOADER_INLINE Lanes exchange(LaneMask mask, unsigned long long value, int site) {
-  Scheduler& s = *scheduler;
-  suspend(arrive_at_exchange(mask, value, site));
-  return {s.running->mask, s.warps[s.warp].exchanged};
-}
-
 // Lets the block's other threads run.
 __HIPLOADER_OPAQUE void yield() {
   if (!in_kernel()) return;
@@ -133,6 +66,11 @@ __HIPLOADER_OPAQUE void yield() {
   if (__atomic_load_n(s.launch->stop, __ATOMIC_RELAXED)) fail(Failure::none);
   s.warps[s.warp].yielded |= running_lane(s);
   suspend(next_fiber(s));
+}
+
+// Stands in a loop that may be waiting for another thread of the block.
+__HIPLOADER_INLINE void spin(unsigned& passes) {
+  if (__builtin_expect(++passes % 1024 == 0, 0)) yield();
 }
 
 [[noreturn]] inline void assert_fail(const char* expression, const char* file, int line, const char*) {

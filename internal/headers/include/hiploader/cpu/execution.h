@@ -33,5 +33,6 @@
 #define hipGridDim_z gridDim.z
 
 #include "barriers.h"
+#include "exchange.h"
 #include "kernel.h"
 #include "regions.h"

@@ -6,11 +6,13 @@
 #pragma GCC system_header
 
 #include "context.h"
+#include "place.h"
 
 namespace __hiploader {
 
 struct Fiber {
   Context context;
+  const Place* place;
   uint3 index;
   int site;       // of the exchange that it waits at; 0 if it named its partners
   LaneMask mask;  // those partners, and then the lanes that it met
@@ -18,6 +20,7 @@ struct Fiber {
 
 struct Warp {
   LaneMask live, ready, yielded, exchanging, at_barrier;
+  unsigned rounds_waited;
   unsigned long long offered[warpSize], exchanged[warpSize];
 };
 
@@ -42,7 +45,7 @@ struct Scheduler {
   bool all_must_meet;  // the end of body is a barrier, and no thread returns early
 
   Fiber *running, *looping;  // looping keeps the stack that the plain loop ran on
-  unsigned warp, warp_count, live, patience;
+  unsigned warp, warp_count, live;
   Barrier barrier;
   // Set by the first use of each, so that other kernels need not compile them.
   bool (*meet)(Scheduler&, Warp&);
@@ -105,6 +108,7 @@ struct Switch {
 // Picks the thread that follows the running one, which waits or has ended.
 __HIPLOADER_OPAQUE Switch next_fiber(Scheduler& s) {
   Fiber *from = s.running, *to = s.looping;
+  from->place = innermost_place;
   for (;;) {
     Warp& warp = s.warps[s.warp];
     if (warp.ready) {
@@ -118,6 +122,7 @@ __HIPLOADER_OPAQUE Switch next_fiber(Scheduler& s) {
     if (!end_round(s)) break;
   }
   s.running = to;
+  innermost_place = to->place;
   threadIdx = {to->index.x, to->index.y, to->index.z};
   return {&from->context, &to->context};
 }
@@ -149,10 +154,10 @@ __HIPLOADER_OPAQUE void start_fibers(Scheduler& s) {
   s.live = threads - first;
   s.warp = first / warpSize;
   s.warp_count = (threads + warpSize - 1) / warpSize;
-  s.patience = s.barrier.arrived = s.barrier.votes = 0;
+  s.barrier.arrived = s.barrier.votes = 0;
 #pragma GCC unroll 1
   for (Warp* warp = s.warps; warp != s.warps + s.warp_count; ++warp)
-    warp->live = warp->ready = warp->yielded = warp->exchanging = warp->at_barrier = 0;
+    warp->live = warp->ready = warp->yielded = warp->exchanging = warp->at_barrier = warp->rounds_waited = 0;
 
   char* top = s.worker->fiber_stacks_end;
   uint3 index = {threadIdx.x, threadIdx.y, threadIdx.z};
@@ -161,6 +166,7 @@ __HIPLOADER_OPAQUE void start_fibers(Scheduler& s) {
     Warp& warp = s.warps[rank / warpSize];
     warp.ready = warp.live |= 1ull << rank % warpSize;
     s.fibers[rank].index = index;
+    s.fibers[rank].place = nullptr;
     if (rank != first) s.fibers[rank].context = new_context(top, fiber_main);
     if (++index.x < blockDim.x) continue;
     index.x = 0;

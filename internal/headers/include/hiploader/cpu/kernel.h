@@ -55,10 +55,12 @@ __HIPLOADER_OPAQUE void run_block(void (*loop)(const void*), const void* body, b
   s.body = body;
   s.all_must_meet = all_must_meet;
   threadIdx = {0, 0, 0};
+  const Place* of_block = innermost_place;
+  innermost_place = nullptr;
   loop(body);
-  if (!on_fibers) return;
-  s.finish();
+  if (on_fibers) s.finish();
   on_fibers = false;
+  innermost_place = of_block;
 }
 
 template <class Body>
@@ -108,6 +110,7 @@ inline void run_kernel(Launch* launch, Worker* worker) {
   Context start = new_context((char*)s, run_blocks);
   switch_context(&s->caller, &start);
   scheduler = nullptr;
+  innermost_place = nullptr;
   libc::__hiploader_fflush(libc::__hiploader_stdout);
 }
 

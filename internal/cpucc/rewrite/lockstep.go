@@ -1,0 +1,158 @@
+package rewrite
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The lanes of a GPU's warp run together, and its warps side by side; ours run
+// one at a time. This file marks the code that could tell the difference.
+
+// masklessOperations act on whichever lanes reach them together.
+var masklessOperations = set(`__shfl __shfl_up __shfl_down __shfl_xor __ballot __ballot64 __any __all
+	__activemask __match_any __match_all coalesced_threads`)
+
+// lockstep applies the marks of hiploader/cpu/place.h and barriers.h.
+func (s *source) lockstep() {
+	seeds, stores := maps.Clone(masklessOperations), map[int][]int{}
+	for n, f := range s.functions {
+		if stores[n] = s.markVolatileStores(f); len(stores[n]) > 0 {
+			seeds[f.name] = true
+		}
+	}
+	converging := s.reaching(seeds)
+	for n, f := range s.functions {
+		if s.tokens[f.body.start].system || s.contains(f.head, constexprWord) {
+			continue
+		}
+		marks := append(s.markCalls(f, converging), stores[n]...)
+		volatiles := s.volatileNames(f)
+		statement{children: s.statements(f.body)}.any(func(l statement) bool {
+			if l.kind != loop || strings.Contains(s.tokens[l.start].lead, "#pragma") {
+				return false
+			}
+			if s.maySpin(l, volatiles) {
+				s.wrapLoop(l, fmt.Sprintf("unsigned __hiploader_passes%d = 0;", l.start), fmt.Sprintf("__hiploader::spin(__hiploader_passes%d);", l.start))
+			}
+			if slices.ContainsFunc(marks, func(i int) bool { return l.start <= i && i < l.end }) {
+				s.wrapLoop(l, fmt.Sprintf("__hiploader::Place __hiploader_loop%d(%[1]d);", l.start),
+					fmt.Sprintf("__hiploader::Pass __hiploader_pass{__hiploader_loop%d};", l.start))
+			}
+			return false
+		})
+	}
+}
+
+var constexprWord = set("constexpr")
+
+func (s *source) wrapLoop(l statement, beforeLoop, beforeBody string) {
+	body := l.children[0]
+	s.before(body.start, "{ "+beforeBody+" ")
+	s.after(body.end-1, " }")
+	s.before(l.start, "{ "+beforeLoop+" ")
+	s.after(l.end-1, " }")
+}
+
+// markCalls gives a place to each call of the named functions, and returns where they are.
+func (s *source) markCalls(f function, names map[string]bool) (marks []int) {
+	// A call among another's arguments comes before all that the other does.
+	const argumentsFirst = 1 << 30
+	outerEnd := 0
+	for i := f.body.start; i < f.body.end; i++ {
+		if text := s.at(i); typeOfWords[text] || text == "sizeof" {
+			i = s.next(i+1) - 1
+		}
+		open := i + 1
+		if !names[s.at(i)] || !s.isName(i) || s.isName(i-1) || builtinTypes[s.at(i-1)] {
+			continue
+		}
+		if s.at(open) == "<" {
+			open = s.nextInType(open)
+		}
+		if s.at(open) != "(" {
+			continue
+		}
+		position := i
+		if i < outerEnd {
+			position = s.partner(open) - argumentsFirst
+		}
+		outerEnd = max(outerEnd, s.partner(open))
+		s.before(s.operandStart(open), fmt.Sprintf("([&]() -> decltype(auto) { __hiploader::Place __hiploader_call(%d); return ", position))
+		s.after(s.partner(open), "; }())")
+		marks = append(marks, i)
+	}
+	return marks
+}
+
+// volatileNames maps those that f declares, or is given, to where it does.
+func (s *source) volatileNames(f function) map[string]int {
+	names := map[string]int{}
+	for i, text := range s.in(span{f.params.start, f.body.end}) {
+		if text != "volatile" {
+			continue
+		}
+		end := s.find(i, ";")
+		if i < f.params.end {
+			end = s.find(i, ",")
+		}
+		for _, item := range s.list(span{i, end}) {
+			if name, ok := s.declaredName(item); ok && s.at(item.end) != ">" {
+				names[s.at(name)] = name
+			}
+		}
+	}
+	return names
+}
+
+// markVolatileStores keeps lanes in step around `s[t] += s[t + 16];`, where s may be shared memory.
+func (s *source) markVolatileStores(f function) (marks []int) {
+	volatiles := s.volatileNames(f)
+	maps.DeleteFunc(volatiles, func(name string, at int) bool {
+		pointer := s.at(at-1) == "*" || s.at(at-2) == "*" || at < f.params.end
+		return !s.shared[name] && !pointer || f.kernel && at < f.params.end
+	})
+	maps.Copy(volatiles, s.volatileShared)
+	if len(volatiles) == 0 || len(s.shared) == 0 {
+		return nil
+	}
+	statement{children: s.statements(f.body)}.any(func(store statement) bool {
+		operator := store.start + 1
+		for s.at(operator) == "[" {
+			operator = s.next(operator)
+		}
+		if _, ok := volatiles[s.at(store.start)]; ok && store.kind == simple && operator > store.start+1 && assignments[s.at(operator)] {
+			// C++ evaluates the right side of an assignment first.
+			s.replace(store.start, fmt.Sprintf("(__hiploader::lockstep(%d), %s)", store.start, s.at(store.start)))
+			s.before(store.end-1, fmt.Sprintf(", __hiploader::lockstep(%d)", store.end-1))
+			marks = append(marks, store.start)
+		}
+		return false
+	})
+	return marks
+}
+
+// maySpin reports whether a loop's end hangs on a volatile or atomic read.
+func (s *source) maySpin(l statement, volatiles map[string]int) bool {
+	watches := func(e span, atomics bool) bool {
+		for _, text := range s.in(e) {
+			_, declared := volatiles[text]
+			if declared || s.volatileGlobals[text] || text == "volatile" || atomics && strings.Contains(text, "atomic") {
+				return true
+			}
+		}
+		return false
+	}
+	condition := l.header
+	if s.at(l.start) == "for" {
+		condition.start = min(s.find(condition.start, ";")+1, condition.end)
+		condition.end = s.find(condition.start, ";")
+	}
+	if endless := condition.end-condition.start <= 1 && !s.isName(condition.start); endless {
+		return watches(l.children[0].span, false)
+	}
+	return watches(condition, true) || l.children[0].any(func(poll statement) bool {
+		return poll.kind == simple && s.at(poll.start+1) == "=" && watches(poll.span, true) && s.contains(condition, set(s.at(poll.start)))
+	})
+}

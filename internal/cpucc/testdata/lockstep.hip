@@ -1,0 +1,79 @@
+// Kernels that count on how a GPU runs a warp. Each has one block of 64 threads.
+
+__device__ int warp_sum(int x) {
+  for (int offset = 16; offset; offset /= 2) x += __shfl_xor(x, offset);
+  return x;
+}
+
+__global__ void lanes_join_after_a_branch(int* out) {
+  int x = 1;
+  if (threadIdx.x % 32 < 8) x = __popcll(__ballot(1));
+  out[threadIdx.x] = warp_sum(x);
+}
+
+__global__ void lanes_join_before_the_next_pass(int* out) {
+  for (int pass = 0; pass < 3; pass++) {
+    out[threadIdx.x] += __popcll(__ballot(1));
+    if (threadIdx.x % 4) continue;
+    out[threadIdx.x] += __all(1) - 1;
+  }
+}
+
+__global__ void lanes_join_after_a_loop(int* out) {
+  __syncthreads();
+  int x = 0;
+  for (int i = 0; i < threadIdx.x % 4; i++) x += __any(1);
+  out[threadIdx.x] = warp_sum(x);
+}
+
+__global__ void lanes_join_after_an_argument(int* out) { out[threadIdx.x] = warp_sum(threadIdx.x % 2 ? __any(1) : 0); }
+
+__global__ void halves_exchange_apart(int* out) {
+  unsigned mask = threadIdx.x % 32 < 16 ? 0xffff : 0xffff0000;
+  int x = 1;
+  if (mask == 0xffff) x = __shfl_sync(mask, x, 3);
+  for (int offset = 8; offset; offset /= 2) x += __shfl_xor_sync(mask, x, offset);
+  out[threadIdx.x] = __shfl_xor_sync(~0u, x, 16) + x;
+}
+
+__device__ void reduce_warp(volatile int* s, int t) {
+  s[t] += s[t + 32];
+  s[t] += s[t + 16];
+  for (int offset = 8; offset; offset /= 2) s[t] += s[t + offset];
+}
+
+__global__ void volatile_reduction(int* out) {
+  __shared__ int s[64];
+  s[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  if (threadIdx.x < 32) reduce_warp(s, threadIdx.x);
+  __syncthreads();
+  out[threadIdx.x] = s[0];
+}
+
+__global__ void volatile_scan(int* out) {
+  volatile __shared__ int s[64];
+  int t = threadIdx.x, lane = t % 32;
+  s[t] = 1;
+  if (lane >= 1) s[t] = s[t - 1] + s[t];
+  if (lane >= 2) s[t] += s[t - 2];
+  for (int offset = 4; offset < 32; offset *= 2)
+    if (lane >= offset) s[t] += s[t - offset];
+  out[t] = s[t] - lane;
+}
+
+// The bounds on these loops only keep a broken device from hanging the test.
+__global__ void waits_for_a_later_thread(int* out) {
+  __shared__ volatile int flag;
+  __shared__ int count;
+  if (threadIdx.x == 0) flag = count = 0;
+  __syncthreads();
+  if (threadIdx.x == 63) flag = 5;
+  int passes = 0, seen;
+  while (!flag && ++passes < 1000000);
+  int result = flag;
+  atomicAdd(&count, 1);
+  do seen = atomicAdd(&count, 0);
+  while (seen < 64 && ++passes < 2000000);
+  out[threadIdx.x] = result + seen;
+}

@@ -1,0 +1,90 @@
+// How the lanes of a warp meet.
+#pragma once
+#pragma GCC system_header
+
+#include "fibers.h"
+
+namespace __hiploader {
+
+constexpr int lockstep_site = -1;
+
+// Runs when no lane of the warp can go on, and reports whether some now can.
+inline bool meet_lanes(Scheduler& s, Warp& warp) {
+  Fiber* lanes = &s.fibers[s.warp * warpSize];
+  auto release = [&](LaneMask group) {
+    warp.exchanging &= ~group;
+    warp.ready |= group;
+#pragma GCC unroll 1
+    for (LaneMask rest = group; rest; rest &= rest - 1) {
+      const int lane = __builtin_ctzll(rest);
+      warp.exchanged[lane] = warp.offered[lane];
+      lanes[lane].mask = group;
+    }
+  };
+
+  LaneMask named = 0, earliest = 0;
+  const Fiber* leader = nullptr;  // of the earliest
+#pragma GCC unroll 1
+  for (LaneMask rest = warp.exchanging; rest; rest &= rest - 1) {
+    const Fiber& fiber = lanes[__builtin_ctzll(rest)];
+    if (!fiber.site) {
+      named |= rest & -rest;
+      continue;
+    }
+    const int order = leader ? compare(fiber.place, leader->place) ?: fiber.site - leader->site : -1;
+    if (order < 0) earliest = 0, leader = &fiber;
+    if (order <= 0) earliest |= rest & -rest;
+  }
+  for (LaneMask rest = named; rest; rest &= rest - 1) {
+    const LaneMask lane = rest & -rest, group = (lanes[__builtin_ctzll(rest)].mask | lane) & warp.live;
+    if (group & ~(named & warp.exchanging)) continue;
+    LaneMask agreed = group;
+#pragma GCC unroll 1
+    for (LaneMask others = group; others; others &= others - 1)
+      agreed &= lanes[__builtin_ctzll(others)].mask | (others & -others);
+    if (agreed != group) continue;  // some are in an exchange with other partners
+    release(group);
+    rest = (rest & ~group) | lane;
+  }
+  if (warp.ready || !earliest) return warp.ready;
+  // A lane that yields is most likely on its way, but may be spinning on those that wait.
+  const unsigned most_rounds = leader->site == lockstep_site ? 0 : 10000;
+  if (!warp.yielded || ++warp.rounds_waited > most_rounds) {
+    warp.rounds_waited = 0;
+    release(earliest);
+  }
+  return warp.ready;
+}
+
+__HIPLOADER_OPAQUE Switch arrive_at_exchange(LaneMask mask, unsigned long long value, int site) {
+  Scheduler& s = fibers();
+  Warp& warp = s.warps[s.warp];
+  s.meet = meet_lanes;
+  s.running->mask = mask;
+  s.running->site = site;
+  warp.offered[(unsigned)(s.running - s.fibers) % warpSize] = value;
+  warp.exchanging |= running_lane(s);
+  return next_fiber(s);
+}
+
+struct Lanes {
+  LaneMask present;
+  const unsigned long long* value;  // by lane, until this thread next waits
+};
+
+// Shows value to other lanes of the warp. With site 0 those are the live lanes
+// of mask. Otherwise they are the lanes at the same Place and site.
+__HIPLOADER_INLINE Lanes exchange(LaneMask mask, unsigned long long value, int site) {
+  Scheduler& s = *scheduler;
+  suspend(arrive_at_exchange(mask, value, site));
+  return {s.running->mask, s.warps[s.warp].exchanged};
+}
+
+// Stands on either side of a store to volatile shared memory. Code from before
+// __syncwarp counts on the lanes of a warp making such stores together.
+__HIPLOADER_OPAQUE void lockstep(int position) {
+  Place here(position);
+  if (in_kernel()) exchange(0, 0, lockstep_site);
+}
+
+}  // namespace __hiploader

@@ -1,0 +1,43 @@
+// Where a thread is in the program. A warp operation with no mask takes the lanes
+// that a GPU would run together: those at one place. When lanes wait at several,
+// the earliest goes first, as it would before a GPU's lanes join up again.
+#pragma once
+#pragma GCC system_header
+
+#include "state.h"
+
+namespace __hiploader {
+
+__HIPLOADER_STATE const struct Place* innermost_place;
+
+// The rewrite puts one around each call and loop that leads to such an operation.
+struct Place {
+  const Place* outer = innermost_place;
+  int depth = outer ? outer->depth + 1 : 1;
+  int position;  // in the source
+  unsigned long pass = 0;
+
+  explicit Place(int position) : position(position) { innermost_place = this; }
+  Place(const Place&) = delete;
+  ~Place() { innermost_place = outer; }
+};
+
+// One pass through the body of a loop.
+struct Pass {
+  Place& loop;
+  ~Pass() { ++loop.pass; }
+};
+
+// Negative if a is earlier than b. What lies within a place comes before the place itself.
+inline int compare(const Place* a, const Place* b) {
+  int order = (b ? b->depth : 0) - (a ? a->depth : 0);
+  for (int excess = order; excess < 0; ++excess) a = a->outer;
+  for (int excess = order; excess > 0; --excess) b = b->outer;
+  for (; a; a = a->outer, b = b->outer) {  // the outermost difference decides
+    if (a->position != b->position) order = a->position < b->position ? -1 : 1;
+    else if (a->pass != b->pass) order = a->pass < b->pass ? -1 : 1;
+  }
+  return order;
+}
+
+}  // namespace __hiploader
