@@ -42,7 +42,8 @@ func (hipcc) shared(b *build) (args []string) {
 
 func (h hipcc) compile(b *build, source driver.SourceFile) (direct, filed []string) {
 	if isC(source) {
-		return []string{"-x", "c"}, []string{"-D__HIP_PLATFORM_AMD__", "-isystem", filepath.Join(b.kit.Root, "include")}
+		// Without a target, hipcc would go looking for a GPU.
+		return append(h.shared(b), "-x", "c"), []string{"-Wno-unused-command-line-argument", "-D__HIP_PLATFORM_AMD__", "-idirafter", filepath.Join(b.kit.Root, "include")}
 	}
 	return append(h.shared(b), "-x", "hip"), nil
 }

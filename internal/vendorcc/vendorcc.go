@@ -129,6 +129,11 @@ func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver
 		return output, err
 	}
 	output.Read, err = b.scratch.Dependencies(append(read, linkerRead)...)
+	// nvcc also lists the names in #line directives.
+	output.Read = slices.DeleteFunc(output.Read, func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, os.ErrNotExist)
+	})
 	return output, err
 }
 

@@ -47,8 +47,23 @@ func (s *Scratch) Outside(paths []string) ([]string, error) {
 	return slices.Compact(outside), nil
 }
 
+// GNU ld escapes nothing, but gives each file a line and a phony rule of its own.
+func unescapedByLinker(rules string) (paths []string, rest string) {
+	for line := range strings.SplitSeq(rules, "\n") {
+		path, isRule := strings.CutSuffix(line, ":")
+		if !isRule || !strings.ContainsAny(path, " \t$\\") {
+			continue
+		}
+		if _, err := os.Stat(path); err == nil {
+			paths = append(paths, path)
+			rules = strings.NewReplacer("  "+path+" \\\n", "", "  "+path+"\n", "\n").Replace(rules)
+		}
+	}
+	return paths, rules
+}
+
 func prerequisites(rules string) []string {
-	var paths []string
+	paths, rules := unescapedByLinker(rules)
 	for rule := range strings.SplitSeq(strings.ReplaceAll(rules, "\\\n", " "), "\n") {
 		words := makeWord.FindAllString(rule, -1)
 		lastTarget := slices.IndexFunc(words, func(word string) bool { return strings.HasSuffix(word, ":") })
