@@ -4,6 +4,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -43,6 +44,8 @@ func serve() error {
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1})
 	// A batch system signals all of a job's processes. The host decides.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
+
+	debug.SetGCPercent(400) // the heap is tiny, and would be collected every few starts
 
 	family := newFamily()
 	hostGone := make(chan struct{})

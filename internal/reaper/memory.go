@@ -18,7 +18,9 @@ const (
 	fastestGrowth = 4 << 30
 	shortestPause = 5 * time.Millisecond
 	longestPause  = 250 * time.Millisecond
-	censusPause   = 100 * time.Millisecond
+
+	censusPause    = 100 * time.Millisecond
+	censusLifetime = time.Second // after which an id may be another process's
 )
 
 // memoryWatch kills a plugin whose process tree holds too much memory. The
@@ -70,7 +72,6 @@ func (w *memoryWatch) check() {
 	defer w.mu.Unlock()
 	w.due = time.Time{}
 	if len(w.plugins) == 0 {
-		w.branches = nil
 		return
 	}
 	if time.Since(w.counted) >= censusPause {
@@ -100,6 +101,9 @@ func (w *memoryWatch) check() {
 
 // takeCensus looks up only the processes that are new since the last one.
 func (w *memoryWatch) takeCensus() {
+	if time.Since(w.counted) > censusLifetime {
+		w.branches = nil
+	}
 	branches := make(map[int]int, len(w.branches))
 	for _, pid := range procfs.Processes() {
 		branch, known := w.branches[pid]

@@ -85,9 +85,10 @@ func (s *ruleset) allow(path string, access uint64) error {
 	if err := unix.Fstat(fd, &info); err != nil {
 		return err
 	}
-	s.readable = append(s.readable, pathOf(fd))
+	path = pathOf(fd)
+	s.readable = append(s.readable, path)
 	if access != readAccess {
-		s.writable = append(s.writable, pathOf(fd))
+		s.writable = append(s.writable, path)
 	}
 	if info.Mode&unix.S_IFMT != unix.S_IFDIR {
 		access &= fileAccess

@@ -27,14 +27,20 @@ var devicePatterns = []string{
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/nvidia*", "/dev/dxg", "/dev/kfd", "/dev/dri/renderD*",
 }
 
-var systemPaths = sync.OnceValue(func() []string {
-	return slices.Concat(expand(systemPatterns), loaderFolders())
+// systemPaths leaves out what is absent or covered already: each rule adds to every start.
+var systemPaths = sync.OnceValue(func() (paths []string) {
+	for _, path := range slices.Concat(expand(systemPatterns), loaderFolders()) {
+		if path = resolve(path); path != "" && !within(path, paths) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 })
 
 var devicePaths = sync.OnceValue(func() []string { return expand(devicePatterns) })
 
 // loaderFolders lists the folders that ldconfig has been told about.
-var loaderFolders = sync.OnceValue(func() (folders []string) {
+func loaderFolders() (folders []string) {
 	for _, file := range expand([]string{"/etc/ld.so.conf", "/etc/ld.so.conf.d/*.conf"}) {
 		text, _ := os.ReadFile(file) // an unreadable file names no folder
 		for line := range strings.Lines(string(text)) {
@@ -45,7 +51,7 @@ var loaderFolders = sync.OnceValue(func() (folders []string) {
 		}
 	}
 	return folders
-})
+}
 
 func expand(patterns []string) (paths []string) {
 	for _, pattern := range patterns {

@@ -4,6 +4,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ type Rules struct {
 // policy is Off.
 func (p Policy) Rules(executable, workDir, scratch string) (*Rules, error) {
 	if p.Off && p.Require {
-		return nil, fmt.Errorf("the sandbox cannot be both off and required")
+		return nil, errors.New("the sandbox cannot be both off and required")
 	}
 	if p.Off {
 		return nil, nil
