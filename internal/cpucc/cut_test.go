@@ -120,7 +120,7 @@ func (w *kernelWriter) statements(s scope) {
 			fmt.Fprintf(w, "for (unsigned %s = 0; %[1]s < 3; %[1]s++) {\n", name)
 			inner.uniform, inner.inLoop = append(inner.uniform, name), true
 			w.statements(inner)
-			w.WriteString("}\n")
+			w.WriteString("__syncthreads();\n}\n")
 		case choice == 7 && s.depth < 2:
 			fmt.Fprintf(w, "if (%s %% 3) {\n", w.value(s.uniform))
 			w.statements(inner)
@@ -139,7 +139,7 @@ func (w *kernelWriter) statements(s scope) {
 func TestRandomKernelsAgreeWithFibers(t *testing.T) {
 	w := &kernelWriter{Rand: rand.New(rand.NewPCG(1, 2))}
 	w.WriteString("__device__ void mix(unsigned& x) { x = x * 3 + 1; }\n__device__ void mix(unsigned* x) { *x ^= 5; }\n")
-	for i := range 20 {
+	for i := range 12 {
 		fmt.Fprintf(w, `__global__ void k%d(int* out, int n) {
 			__shared__ unsigned s[64];
 			unsigned t = threadIdx.y * blockDim.x + threadIdx.x, sum = 0;

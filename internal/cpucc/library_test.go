@@ -1,0 +1,85 @@
+package cpucc_test
+
+import (
+	"context"
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/ebitengine/purego"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/cface"
+	"github.com/hiploader/hiploader/internal/cpucc"
+	"github.com/hiploader/hiploader/internal/native"
+)
+
+func TestMain(m *testing.M) {
+	cface.Install(func() (*hip.Device, error) { return hip.Open(context.Background(), hip.Config{Backend: driver.CPU}) })
+	os.Exit(m.Run())
+}
+
+func buildLibrary(t *testing.T, library driver.Library, path string) driver.Output {
+	compiler, err := cpucc.NewLibrary(target)
+	require.NoError(t, err)
+	output, err := compiler.Compile(t.Context(), library)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, output.Image, 0o700))
+	return output
+}
+
+func call(t *testing.T, path, symbol string) int32 {
+	library, err := native.Open(path, native.Now)
+	require.NoError(t, err)
+	function, err := library.Symbol(symbol)
+	require.NoError(t, err)
+	result, _, _ := purego.SyscallN(function)
+	require.NoError(t, library.Close())
+	_, err = native.Open(path, native.Now|native.NoLoad)
+	assert.Error(t, err, "dlclose should unload it")
+	return int32(result)
+}
+
+func TestLibraryOfSeveralSources(t *testing.T) {
+	library := driver.Library{LinkOptions: []string{"-lcudart", "-lm"}}
+	for _, name := range []string{"launches.cu", "other.cpp", "plain.c"} {
+		library.Files = append(library.Files, driver.SourceFile{Path: "testdata/library/" + name, Text: testdata(t, "library/"+name)})
+	}
+	eachCompiler(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "library.so")
+		output := buildLibrary(t, library, path)
+		assert.Empty(t, output.Log)
+		assert.Zero(t, call(t, path, "check"))
+
+		file, err := codeobject.Read(output.Image)
+		require.NoError(t, err)
+		assert.Equal(t, codeobject.FormatLibrary, file.Format)
+		assert.Contains(t, file.Exports, "check")
+		require.Len(t, file.Objects, 1)
+		assert.Len(t, file.Objects[0].Kernels, 9)
+		assert.Equal(t, []codeobject.Global{{Name: "answer", Label: "answer", Size: 4}}, file.Objects[0].Globals)
+	})
+}
+
+func TestPlainLibraryFindsWhatItWasLinkedWith(t *testing.T) {
+	folder := t.TempDir()
+	dependency, path := filepath.Join(folder, "libseven.so"), filepath.Join(t.TempDir(), "user.so")
+	buildLibrary(t, driver.Library{Files: []driver.SourceFile{{Path: "seven.c", Text: "int seven(void) { return 7; }"}}}, dependency)
+	output := buildLibrary(t, driver.Library{
+		Files:       []driver.SourceFile{{Path: "user.cc", Text: `extern "C" { int seven(); int f() { return seven(); } }`}},
+		LinkOptions: []string{"-L" + folder, "-l", "seven"},
+	}, path)
+	assert.Contains(t, output.Read, dependency)
+	assert.EqualValues(t, 7, call(t, path, "f"))
+
+	file, err := elf.Open(path)
+	require.NoError(t, err)
+	defer file.Close()
+	assert.NotNil(t, file.Section(".debug_line"))
+	assert.Nil(t, file.Section(codeobject.CPUSection))
+}

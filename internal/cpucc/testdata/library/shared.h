@@ -1,0 +1,3 @@
+__device__ int rotated_rank();
+void launch_the_other(int* out);
+extern "C" int plain_c(void);
