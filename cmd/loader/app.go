@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/hiploader/hiploader/host/report"
@@ -19,8 +20,8 @@ type app struct {
 	stdout, stderr *os.File
 	json           bool
 	logger         hclog.Logger
-	args           []string // the command line before "--"
-	passed         []string // and after it
+	parsed         *kong.Context
+	passed         []string // the words after "--"
 }
 
 // exitCode is the error of a command that has already said all it has to say.
@@ -42,29 +43,28 @@ func (a *app) main(args []string) int {
 		err = errors.New("interrupted")
 	}
 	failed.SetError(err)
-	if !a.json || report.WriteJSON(a.stdout, failed) != nil {
+	if !a.json || failed.WriteJSON(a.stdout) != nil {
 		fmt.Fprintln(a.stderr, "loader:", report.Text(failed.Message))
 	}
 	return failed.ExitCode()
 }
 
 func (a *app) run(args []string) error {
-	a.args = args
 	if end := slices.Index(args, "--"); end >= 0 {
-		a.args, a.passed = args[:end], args[end+1:]
+		args, a.passed = args[:end], args[end+1:]
 	}
 	// A line that does not parse must still be answered in JSON.
-	a.json = slices.Contains(a.args, "--json")
+	a.json = slices.Contains(args, "--json")
 
 	var line commands
-	selected, err := parse(&line, a.args)
+	selected, err := parse(&line, args)
 	if err != nil {
 		return err
 	}
-	if len(a.passed) > 0 && selected.Selected().Name != "call" {
+	if name := selected.Selected().Name; len(a.passed) > 0 && name != "call" && name != "complete" {
 		return errors.New("only `loader call` takes arguments after --")
 	}
-	a.json = line.JSON
+	a.parsed, a.json = selected, line.JSON
 	a.logger = hclog.New(&hclog.LoggerOptions{Name: "loader", Level: hclog.LevelFromString(line.LogLevel), Output: a.stderr})
 	return selected.Run(a)
 }

@@ -46,6 +46,8 @@ func prefixed(prefix string, values []string) []string {
 // limit is a time limit. Use it as time.Duration(l).
 type limit time.Duration
 
+func (l limit) String() string { return time.Duration(l).String() }
+
 func (l *limit) UnmarshalText(text []byte) error {
 	d, err := time.ParseDuration(string(text))
 	if err != nil || d <= 0 {

@@ -7,8 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/plugins/lazyload"
+	"github.com/hiploader/hiploader/plugins/vectoradd"
 )
 
 // commands is the whole command line.
@@ -17,14 +22,26 @@ type commands struct {
 	LogLevel string           `help:"How much to log on standard error: ${enum}." enum:"off,error,warn,info,debug,trace" default:"off" placeholder:"LEVEL"`
 	Version  kong.VersionFlag `help:"Print the version."`
 
-	Inspect inspectCommand `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
-	Cache   cacheCommand   `cmd:"" help:"Show or empty the compile cache."`
+	Run        runCommand        `cmd:"" help:"Run the checks of plugins."`
+	Call       callCommand       `cmd:"" help:"Call a function of each library or source file."`
+	Inspect    inspectCommand    `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
+	Cache      cacheCommand      `cmd:"" help:"Show or empty the compile cache."`
+	Merge      mergeCommand      `cmd:"" help:"Join the JSON reports of shards."`
+	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
+	Complete   completeCommand   `cmd:"" hidden:""`
 }
 
+// servePlugin never returns in a process that was started as a plugin.
+func servePlugin() { host.Main(lazyload.Provider(), vectoradd.Provider()) }
+
 func main() {
+	servePlugin()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// After the first signal, a second one ends the process at once.
-	context.AfterFunc(ctx, stop)
+	// Another signal ends the process at once, unless it comes with the first:
+	// timeout(1) and others signal both a process and its group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	a := &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.main(os.Args[1:]))
+	code := a.main(os.Args[1:])
+	host.Shutdown()
+	os.Exit(code)
 }

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/runner"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+type callCommand struct {
+	Files       []string `arg:"" name:"file" help:"A shared library, or a .c, .cc, .cpp, .hip or .cu file to build into one."`
+	Symbol      string   `help:"The function to call. Main gets the arguments after --." default:"lazyLoad" placeholder:"NAME"`
+	Expect      string   `help:"The result that passes, or any. By default a positive one for lazyLoad, else 0." placeholder:"N|any"`
+	Returns     string   `help:"What the function returns: ${enum}." enum:"int,void,bool" default:"int" placeholder:"TYPE"`
+	Link        bool     `help:"Build all the files as one library."`
+	LinkLibrary []string `short:"l" help:"Link with this library." placeholder:"NAME"`
+	LibraryPath []string `short:"L" help:"Look for libraries to link in this folder." placeholder:"DIR"`
+	checkFlags
+}
+
+func (*callCommand) Help() string {
+	return `Each file gets a fresh, confined process: dlopen, dlsym, the call, dlclose.
+
+Examples:
+
+	loader call libmine.so --symbol selfTest --expect 1
+	loader call build/*.so --timeout 5s --junit results.xml
+	loader call --link main.hip util.cc -lm --symbol main -- --size 1024`
+}
+
+func (c *callCommand) Run(a *app) error {
+	work := runner.Call{
+		LinkOptions: slices.Concat(prefixed("-L", c.LibraryPath), prefixed("-l", c.LinkLibrary)),
+		Call:        host.Call{Symbol: c.Symbol, Args: a.passed, Expect: c.Expect, Returns: c.Returns},
+	}
+	if err := work.Validate(); err != nil {
+		return err
+	}
+	if c.Link {
+		if i := slices.IndexFunc(c.Files, func(f string) bool { return !compile.IsSource(f) }); i >= 0 {
+			return errors.New("--link builds sources, and " + c.Files[i] + " is none; link a library with -L and -l")
+		}
+		work.Files = c.Files
+		return c.runOne(a, runner.Check{Name: strings.Join(c.Files, " "), Work: work})
+	}
+	checks, definition := make([]runner.Check, len(c.Files)), a.definition()
+	for i, file := range c.Files {
+		work.Files = []string{file}
+		checks[i] = runner.Check{Name: file, Work: work, Definition: definition, Command: a.command(work.Files)}
+	}
+	return c.run(a, checks, nil)
+}

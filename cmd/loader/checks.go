@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/runner"
+)
+
+// checkFlags are those of every command that runs checks.
+type checkFlags struct {
+	deviceFlags
+	compilerFlags
+	sandboxFlags
+	reportFlags
+	Timeout limit    `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
+	Memory  byteSize `group:"Limits" help:"Resident memory of each process, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
+
+	Jobs     uint16 `group:"Many checks" short:"j" help:"Checks at once. By default it suits the cores and GPUs." placeholder:"N"`
+	Filter   string `group:"Many checks" help:"Run only the checks whose name, or plugin/name, matches." placeholder:"REGEXP"`
+	FailFast bool   `group:"Many checks" help:"Stop at the first step that does not pass."`
+	Shard    string `group:"Many checks" help:"Run part I of N, from 0. With auto, Slurm or Kubernetes says which." placeholder:"I/N|auto"`
+}
+
+// sandboxFlags loosen or insist on confinement.
+type sandboxFlags struct {
+	AllowRead      []string `group:"Sandbox" help:"Let the code read this file or folder." placeholder:"PATH"`
+	AllowWrite     []string `group:"Sandbox" help:"Let the code write this file or folder." placeholder:"PATH"`
+	AllowNet       bool     `group:"Sandbox" help:"Let the code use the network."`
+	Env            []string `group:"Sandbox" help:"Pass or set an environment variable." placeholder:"NAME[=VALUE]"`
+	NoSandbox      bool     `group:"Sandbox" help:"Do not confine the code." xor:"sandbox"`
+	RequireSandbox bool     `group:"Sandbox" help:"Refuse to run if this kernel lacks a protection." xor:"sandbox"`
+}
+
+// runOne runs a check that this same command line would repeat.
+func (f *checkFlags) runOne(a *app, check runner.Check) error {
+	check.Command = a.command(a.operands())
+	check.Definition = a.definition()
+	return f.run(a, []runner.Check{check}, nil)
+}
+
+// run makes the checks and reports on them. The inputs are files that were read to find them.
+func (f *checkFlags) run(a *app, checks []runner.Check, inputs []string) error {
+	plan, err := f.plan(checks)
+	if err != nil {
+		return err
+	}
+	outputs := f.paths()
+	for _, check := range checks {
+		in, out := check.Work.Paths()
+		inputs, outputs = append(inputs, in...), append(outputs, out...)
+	}
+	if err := refuseOverwrite(outputs, inputs); err != nil {
+		return err
+	}
+	out, err := f.open(a, plan.Checks)
+	if err != nil {
+		return err
+	}
+	return out.finish(plan.Run(a.ctx, runner.Options{
+		Config:          f.config(a),
+		OneDevice:       f.Device != nil,
+		Jobs:            int(f.Jobs),
+		CompilerOptions: f.options(),
+		FailFast:        f.FailFast,
+		OnStep:          out.step,
+		OnCheck:         out.checkDone,
+	}))
+}
+
+func (f *checkFlags) plan(checks []runner.Check) (_ *runner.Plan, err error) {
+	var filter *regexp.Regexp
+	if f.Filter != "" {
+		if filter, err = regexp.Compile(f.Filter); err != nil {
+			return nil, fmt.Errorf("--filter takes a regular expression: %w", err)
+		}
+	}
+	var shard runner.Shard
+	if f.Shard != "" {
+		if shard, err = runner.ParseShard(f.Shard, os.Getenv); err != nil {
+			return nil, fmt.Errorf("--shard: %w", err)
+		}
+	}
+	return runner.NewPlan(checks, filter, shard)
+}
+
+func (f *checkFlags) config(a *app) host.Config {
+	device := f.selection()
+	return host.Config{
+		Backend:        device.Backend,
+		Device:         device.Ordinal,
+		WarpSize:       device.WarpSize,
+		Checked:        true,
+		Timeout:        time.Duration(f.Timeout),
+		CompileTimeout: time.Duration(f.CompileTimeout),
+		MemoryLimit:    int64(f.Memory),
+		AllowRead:      f.AllowRead,
+		AllowWrite:     f.AllowWrite,
+		AllowNet:       f.AllowNet,
+		Env:            f.Env,
+		NoSandbox:      f.NoSandbox,
+		RequireSandbox: f.RequireSandbox,
+		Logger:         a.logger,
+	}
+}
+
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n == 0 || n > math.MaxInt64 {
+		return errors.New("want a positive size, such as 512MiB or 4GiB")
+	}
+	*b = byteSize(n)
+	return nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/manifest"
+	"github.com/hiploader/hiploader/host/runner"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+type runCommand struct {
+	Plugin  []string `help:"A plugin's name, an executable, a plugin.toml, or a folder to search for them. Repeat it for more." placeholder:"NAME|PATH"`
+	More    []string `arg:"" optional:"" name:"plugin" help:"More plugins, as for --plugin."`
+	Library string   `help:"Give lazyload another library." placeholder:"FILE"`
+	checkFlags
+}
+
+func (*runCommand) Help() string {
+	return `Examples:
+
+	loader run --plugin lazyload
+	loader run --plugin ./kernels --filter 'softmax' --junit results.xml
+	loader run --plugin ./kernels --shard 0/4 --report shard-0.json`
+}
+
+func (c *runCommand) Run(a *app) error {
+	var s suite
+	for _, plugin := range slices.Concat(c.Plugin, c.More) {
+		if err := s.add(a, plugin, c.Library); err != nil {
+			return err
+		}
+	}
+	if len(c.Plugin)+len(c.More) == 0 {
+		return errors.New("name a plugin with --plugin; `loader plugins` lists them")
+	}
+	isProvider := func(check runner.Check) bool { _, ok := check.Work.(runner.Provider); return ok }
+	if c.Library != "" && !slices.ContainsFunc(s.checks, isProvider) {
+		return errors.New("--library is for lazyload; to test a library by itself, use `loader call`")
+	}
+	return c.run(a, s.checks, s.manifests)
+}
+
+// suite is the checks of the plugins that a command line names.
+type suite struct {
+	checks    []runner.Check
+	manifests []string
+	seen      map[fileID]bool
+}
+
+func (s *suite) add(a *app, plugin, library string) error {
+	info, statErr := os.Stat(plugin)
+	if filepath.Ext(plugin) == ".toml" && (statErr != nil || !info.IsDir()) {
+		s.addManifest(a, plugin)
+		return statErr
+	}
+	// A plugin's name wins over a folder that happens to have it.
+	isFolder := statErr == nil && info.IsDir()
+	if !isFolder || filepath.Base(plugin) == plugin {
+		found, err := host.FindPlugin(plugin)
+		if err == nil {
+			s.checks = append(s.checks, runner.Check{
+				Plugin:     found.Name,
+				Work:       runner.Provider{Plugin: found, Library: library},
+				Definition: a.definition(),
+				Command:    a.command([]string{"--plugin", plugin}),
+			})
+		}
+		if err == nil || !isFolder {
+			return err
+		}
+	}
+	paths, err := manifest.Find(plugin)
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("there is no plugin.toml under %s; `loader new` writes one", plugin)
+	}
+	for _, path := range paths {
+		s.addManifest(a, path)
+	}
+	return err
+}
+
+func (s *suite) addManifest(a *app, path string) {
+	id, _ := identify(path)
+	if s.seen[id] {
+		return
+	}
+	if s.seen == nil {
+		s.seen = map[fileID]bool{}
+	}
+	s.seen[id] = true
+	s.manifests = append(s.manifests, path)
+
+	var text string
+	checks, err := manifest.Load(path)
+	if err == nil {
+		text, err = compile.ReadSource(path)
+	}
+	if err != nil {
+		s.checks = append(s.checks, runner.Check{Name: path, Work: runner.Broken{Err: err}, Command: a.command([]string{"--plugin", path})})
+		return
+	}
+	definition := fmt.Sprintf("%x %s", sha256.Sum256([]byte(text)), a.definition())
+	for _, check := range checks {
+		check.Definition = definition
+		check.Command = a.command([]string{"--plugin", path, "--filter", "^" + regexp.QuoteMeta(check.Name) + "$"})
+		s.checks = append(s.checks, check)
+	}
+}

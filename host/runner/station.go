@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
+)
+
+// A GPU gets several checks at once, since each spends up to a second idle when
+// it faults. Every one of them holds a context of about half a gibibyte.
+const (
+	maxGPUSeats   = 8
+	memoryPerSeat = 4 << 30
+)
+
+// station is one device, and the checks that take turns on it.
+type station struct {
+	config host.Config
+	seats  int // checks at once, by default
+	pool   *pool
+	// target starts a process the first time, so only work that compiles asks for it.
+	target func() (driver.Target, error)
+
+	// turn is held exclusively by a check that needs the device to itself.
+	turn             sync.RWMutex
+	present, arrived atomic.Int64 // checks that share it now, and that ever have
+}
+
+func openStations(ctx context.Context, b *batch, options Options) []*station {
+	list := sync.OnceValues(func() ([]driver.Info, error) { return host.Devices(ctx, b.config) })
+	open := func(ordinal, seats int) *station {
+		s := &station{config: b.config, seats: seats}
+		s.config.Device = ordinal
+		s.pool = newPool(ctx, cmp.Or(options.Jobs, seats), s.turn.RLocker(), func() (*host.Process, error) {
+			config := *b.launchConfig
+			config.Device = ordinal
+			return host.OpenProcess(ctx, config)
+		})
+		s.target = sync.OnceValues(func() (driver.Target, error) {
+			if b.launchConfig != nil {
+				return s.pool.target() // the process is needed anyway
+			}
+			return listedTarget(list, s.config)
+		})
+		return s
+	}
+
+	var stations []*station
+	if len(b.checks) > 1 && b.config.Backend != driver.CPU {
+		// If this fails, the checks that need a device will say why.
+		devices, _ := list()
+		for _, d := range devices {
+			if d.Backend != driver.CPU && (!options.OneDevice || d.Ordinal == b.config.Device) {
+				stations = append(stations, open(d.Ordinal, min(max(int(d.MemoryBytes/memoryPerSeat), 2), maxGPUSeats)))
+			}
+		}
+	}
+	if stations == nil {
+		stations = append(stations, open(b.config.Device, runtime.GOMAXPROCS(0)))
+	}
+	return stations
+}
+
+func listedTarget(list func() ([]driver.Info, error), config host.Config) (driver.Target, error) {
+	devices, err := list()
+	if err != nil {
+		return driver.Target{}, err
+	}
+	for _, d := range devices {
+		if d.Ordinal == config.Device {
+			return d.Target, nil
+		}
+	}
+	return driver.Target{}, &driver.UnavailableError{Reason: fmt.Sprintf("there is no device %d", config.Device), Remedy: "`loader devices` lists them"}
+}
+
+// seats gives each worker its station. They alternate, so that a few checks spread over all.
+func seats(stations []*station, jobs, checks int) []*station {
+	if jobs == 0 {
+		for _, s := range stations {
+			jobs += s.seats
+		}
+	}
+	workers := make([]*station, min(jobs, checks))
+	for i := range workers {
+		workers[i] = stations[i%len(stations)]
+	}
+	return workers
+}
+
+func (s *station) runs(code driver.Target) bool {
+	own, err := s.target()
+	return err == nil && own == code
+}
+
+// occupy does work on the device, alone if it must be, and reports whether other checks ran beside it.
+func (s *station) occupy(alone bool, work func()) (crowded bool) {
+	turn := s.turn.RLocker()
+	if alone {
+		turn = &s.turn
+	}
+	turn.Lock()
+	defer turn.Unlock()
+	arrival := s.arrived.Add(1)
+	crowded = s.present.Add(1) > 1
+	defer s.present.Add(-1)
+	work()
+	return crowded || s.arrived.Load() != arrival
+}

@@ -1,0 +1,2 @@
+__global__ void store(int* out, int value, long long offset) { out[offset] = value; }
+__global__ void warp(int* out) { *out = warpSize; }
