@@ -1,0 +1,37 @@
+export CGO_ENABLED := 0
+
+# The packages whose tests use a device.
+GPU_PACKAGES ?= conformance
+GPU_KIT := dist/gpu
+
+.PHONY: build run test test-gpu bench soak lint proto clean
+
+build:
+	go generate ./plugins/...
+	go build -o bin/ ./cmd/...
+
+run: build
+	bin/loader run --plugin lazyload
+
+test:
+	go test -timeout 30m ./...
+
+# Copy the checkout, with the kit in it, to a GPU machine and start $(GPU_KIT)/run there.
+test-gpu: build
+	rm -rf $(GPU_KIT)
+	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench
+	for package in $(GPU_PACKAGES); do go test -c -ldflags '-s -w' -o $(GPU_KIT)/tests/$$package.test ./$$package || exit; done
+	install -m 755 .ci/run-gpu-kit $(GPU_KIT)/run
+
+bench: build
+	go run ./bench --loader bin/loader $(BENCH_FLAGS)
+
+lint:
+	golangci-lint run ./...
+	go vet ./...
+
+proto:
+	buf generate
+
+clean:
+	rm -rf bin dist plugins/vectoradd/objects/*.co
