@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/host"
+)
+
+// Ticks of the device's clock, which runs at 1 to 3 GHz.
+const (
+	aboutAMillisecond = 2_000_000
+	manySeconds       = 20_000_000_000
+)
+
+// spareStartUp is ample time for a spare to become warm.
+const spareStartUp = 1500 * time.Millisecond
+
+func isolatedRig(ctx context.Context, config host.Config) (*rig, error) {
+	return openRig(ctx, func() (*hip.Device, error) { return host.Open(ctx, config) })
+}
+
+// dawdler gives a function that runs one slow kernel on three buffers, and waits.
+func (r *rig) dawdler(ctx context.Context) (func(ctx context.Context, ticks int64) error, error) {
+	var buffers [3]*hip.Buffer[float32]
+	for i := range buffers {
+		var err error
+		if buffers[i], err = hip.Upload(ctx, r.dev, make([]float32, 1000)); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, ticks int64) error {
+		return errors.Join(r.dawdle.Launch(hip.Over(1, 1), buffers[0], buffers[1], buffers[2], ticks), r.dev.Wait(ctx))
+	}, nil
+}
+
+func checkedOverhead(ctx context.Context, fast *rig) (string, error) {
+	checked, err := isolatedRig(ctx, host.Config{Checked: true, NoSpare: true})
+	if err != nil {
+		return "", err
+	}
+	defer checked.dev.Close()
+	var times [2]float64
+	for i, r := range []*rig{fast, checked} {
+		dawdle, err := r.dawdler(ctx)
+		if err != nil {
+			return "", err
+		}
+		if times[i], err = medianTime(101, func() error { return dawdle(ctx, aboutAMillisecond) }); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%+.1f%% (%s, against %s)", 100*(times[1]/times[0]-1), spell(times[1]), spell(times[0])), nil
+}
+
+// oneResult allocates, uploads, launches, downloads and verifies.
+func (r *rig) oneResult(ctx context.Context) error {
+	f, err := r.newFolder(ctx, r.dev.DefaultStream())
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.burst(ctx, 1, false), f.finish(ctx))
+}
+
+func recovery(checked bool) func(context.Context, *rig) (string, error) {
+	return func(ctx context.Context, _ *rig) (string, error) {
+		r, err := isolatedRig(ctx, host.Config{Checked: checked})
+		if err != nil {
+			return "", err
+		}
+		defer r.dev.Close()
+		if err := r.oneResult(ctx); err != nil {
+			return "", err
+		}
+		times := make([]float64, 5)
+		for i := range times {
+			time.Sleep(spareStartUp)
+			err := errors.Join(r.folds[0].Launch(hip.Over(1, 1), nil, uint32(0)), r.dev.Wait(ctx))
+			if _, isFault := errors.AsType[*hip.Fault](err); !isFault {
+				return "", errors.Join(errors.New("a null pointer gave no fault"), err)
+			}
+			start := time.Now()
+			if err := r.oneResult(ctx); err != nil {
+				return "", err
+			}
+			times[i] = microseconds(time.Since(start))
+		}
+		return fmt.Sprintf("%s (slowest of %d: %s)", spell(median(times)), len(times), spell(slices.Max(times))), nil
+	}
+}
+
+func lateness(ctx context.Context, _ *rig) (string, error) {
+	r, err := isolatedRig(ctx, host.Config{NoSpare: true})
+	if err != nil {
+		return "", err
+	}
+	defer r.dev.Close()
+	dawdle, err := r.dawdler(ctx)
+	if err != nil {
+		return "", err
+	}
+	deadline := time.Now().Add(200 * time.Millisecond)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	if err := dawdle(ctx, manySeconds); !errors.Is(err, context.DeadlineExceeded) {
+		return "", errors.Join(errors.New("the kernel was not stopped"), err)
+	}
+	return spell(microseconds(time.Since(deadline))), nil
+}

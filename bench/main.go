@@ -1,0 +1,100 @@
+// Command bench times the isolated device beside its baselines, in one run.
+//
+// On an NVIDIA GPU the baseline is C++ on CUDA's driver API, which needs nvcc,
+// and CuPy is timed where it is installed. On any other device the baseline is
+// this project's own driver in process.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/host"
+)
+
+type options struct {
+	Rounds int    `default:"3" help:"How many times each side runs all its rows, in turn."`
+	Chart  string `type:"path" help:"Write an SVG chart of the ratios to this file."`
+	Loader string `type:"existingfile" help:"Also time this loader binary's start-up."`
+	Only   string `enum:"all,rows,costs" default:"all" help:"Run only the rows that have a baseline, or only the other costs."`
+}
+
+func main() {
+	host.Main()
+	var o options
+	cli := kong.Parse(&o)
+	cli.FatalIfErrorf(run(context.Background(), o))
+}
+
+func run(ctx context.Context, o options) error {
+	// The spare would be starting, on the same GPU, during the first rows.
+	ours, err := openRig(ctx, func() (*hip.Device, error) { return host.Open(ctx, host.Config{NoSpare: true}) })
+	if err != nil {
+		return err
+	}
+	defer ours.dev.Close()
+	info := ours.dev.Info()
+	fmt.Printf("%s (%s, %s), isolated, with argument checks and the sandbox\n\n", info.Name, info.Backend, info.Arch)
+
+	work, err := os.MkdirTemp("", "hiploader-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	base, err := newBaseline(ctx, work, ours)
+	if err != nil {
+		return err
+	}
+
+	if o.Only != "costs" {
+		if err := compare(ctx, o, ours, base); err != nil {
+			return err
+		}
+	}
+	if o.Only == "rows" {
+		return nil
+	}
+	return printCosts(ctx, ours, base, o.Loader)
+}
+
+func compare(ctx context.Context, o options, ours *rig, base *baseline) error {
+	times := results{}
+	for range o.Rounds {
+		if err := base.measure(ctx, times); err != nil {
+			return err
+		}
+		if err := ours.measure(ctx, times, sideOurs); err != nil {
+			return err
+		}
+	}
+	if err := base.measurePeers(ctx, times); err != nil {
+		return err
+	}
+	if err := printTable(os.Stdout, times, base.name); err != nil || o.Chart == "" {
+		return err
+	}
+	return writeChart(o.Chart, times, ours.dev.Info().Name, base.name)
+}
+
+// medianTime runs work once to warm up, and returns the median of that many more runs, in microseconds.
+func medianTime(runs int, work func() error) (float64, error) {
+	times := make([]float64, runs+1)
+	for i := range times {
+		start := time.Now()
+		if err := work(); err != nil {
+			return 0, err
+		}
+		times[i] = microseconds(time.Since(start))
+	}
+	return median(times[1:]), nil
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
