@@ -75,6 +75,11 @@ class thread_group {
     else team().meet();
   }
 
+  // A barrier in two halves. All the waiting is done in the second.
+  struct arrival_token {};
+  arrival_token barrier_arrive() const { return {}; }
+  void barrier_wait(arrival_token&&, __HIPLOADER_CALL_SITE) const { sync(file, line); }
+
   // Those of the group that are in this thread's warp.
   __hiploader::Team team() const { return 1ULL * lanes_; }
 
@@ -237,6 +242,13 @@ template <class Group> inline void sync(const Group& group, __HIPLOADER_CALL_SIT
 template <class Group> inline void synchronize(const Group& group, __HIPLOADER_CALL_SITE) { group.sync(file, line); }
 template <class Group> inline auto thread_rank(const Group& group) { return group.thread_rank(); }
 template <class Group> inline auto group_size(const Group& group) { return group.size(); }
+
+// CUDA 11 keeps wide tiles here.
+namespace experimental {
+template <unsigned ValueBytes = 8, unsigned MaxBlockSize = 1024> using block_tile_memory = cooperative_groups::block_tile_memory<MaxBlockSize>;
+using cooperative_groups::this_thread_block;
+using cooperative_groups::tiled_partition;
+}  // namespace experimental
 
 }  // namespace cooperative_groups
 

@@ -23,6 +23,14 @@ __HIPLOADER_FUNCTION unsigned long long __ballot64(int vote, int line = __builti
 __HIPLOADER_FUNCTION long long __clock() { return clock64(); }
 __HIPLOADER_FUNCTION long long __clock64() { return clock64(); }
 
+#define __AMDGCN_WAVEFRONT_SIZE __HIPLOADER_WARP_SIZE__
+#define __AMDGCN_WAVEFRONT_SIZE__ __HIPLOADER_WARP_SIZE__
+#define __builtin_amdgcn_wavefrontsize() warpSize
+#define __builtin_amdgcn_s_barrier() __syncthreads()
+#define __builtin_amdgcn_wave_barrier() static_cast<void>(__activemask())
+#define __builtin_amdgcn_readlane(x, lane) __shfl(x, lane)
+#define __builtin_amdgcn_readfirstlane(x) __shfl(x, __builtin_ctzll(__activemask()))
+
 #define __HIP_ARCH_HAS_3DGRID__ 1
 #define __HIP_ARCH_HAS_DOUBLES__ 1
 #define __HIP_ARCH_HAS_FLOAT_ATOMIC_ADD__ 1

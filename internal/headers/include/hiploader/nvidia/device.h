@@ -32,18 +32,28 @@ template <int = 0> __device__ inline long long wall_clock64() { return clock64()
 template <class Real, class Term> __device__ inline Real unsafeAtomicAdd(Real* address, Term x) { return atomicAdd(address, x); }
 template <class Real, class Term> __device__ inline Real safeAtomicAdd(Real* address, Term x) { return atomicAdd(address, x); }
 
-// The forms without a mask take in the lanes that are running.
-#define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
-#define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
-#define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
-#define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
-#define __ballot(...) static_cast<unsigned long long>(__ballot_sync(__activemask(), __VA_ARGS__))
-#define __match_any(...) static_cast<unsigned long long>(__match_any_sync(__activemask(), __VA_ARGS__))
-#define __match_all(...) static_cast<unsigned long long>(__match_all_sync(__activemask(), __VA_ARGS__))
-
-// The toolkit has types of these names, which a function-like macro would break.
+// The forms without a mask take in the lanes that are running. The toolkit's headers declare some
+// of these names, so they are renamed: a function-like macro would break those declarations.
+#define __shfl __hiploader_shfl
+#define __shfl_up __hiploader_shfl_up
+#define __shfl_down __hiploader_shfl_down
+#define __shfl_xor __hiploader_shfl_xor
+#define __ballot __hiploader_ballot
 #define __any __hiploader_any
 #define __all __hiploader_all
+#define __HIPLOADER_SHUFFLE(name, masked)                                                       \
+  template <class Value> __device__ inline Value name(Value x, int operand, int width = 32) {   \
+    return masked(__activemask(), x, operand, width);                                           \
+  }
+__HIPLOADER_SHUFFLE(__shfl, __shfl_sync)
+__HIPLOADER_SHUFFLE(__shfl_up, __shfl_up_sync)
+__HIPLOADER_SHUFFLE(__shfl_down, __shfl_down_sync)
+__HIPLOADER_SHUFFLE(__shfl_xor, __shfl_xor_sync)
+__device__ inline unsigned long long __ballot(int vote) { return __ballot_sync(__activemask(), vote); }
 __device__ inline int __any(int vote) { return __any_sync(__activemask(), vote); }
 __device__ inline int __all(int vote) { return __all_sync(__activemask(), vote); }
+template <class Value> __device__ inline unsigned long long __match_any(Value x) { return __match_any_sync(__activemask(), x); }
+template <class Value> __device__ inline unsigned long long __match_all(Value x, int* same) {
+  return __match_all_sync(__activemask(), x, same);
+}
 #endif
