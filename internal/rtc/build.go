@@ -23,6 +23,7 @@ const (
 type attempt struct {
 	includes []string
 	probes   probes
+	headers  map[string]string // stand in for files
 }
 
 // build returns an image that describes itself. As a rule the compiler runs
@@ -35,6 +36,9 @@ func (w *worker) build() (image []byte, log string, err error) {
 		t, err = w.try(a)
 	}
 	if err != nil {
+		return nil, t.log, err
+	}
+	if err := w.checkStandIns(a.headers); err != nil {
 		return nil, t.log, err
 	}
 	if image, err = w.annotate(t, a); err != nil {
@@ -56,6 +60,10 @@ func (w *worker) build() (image []byte, log string, err error) {
 
 // amend changes an attempt that failed, unless the fault is the user's.
 func (w *worker) amend(a *attempt, log string) bool {
+	if headers := w.standIns(); len(headers) > len(a.headers) {
+		a.headers = headers
+		return true
+	}
 	before := len(a.includes)
 	for _, header := range w.dialect.onDemand {
 		if !slices.Contains(a.includes, header.name) && header.needed().MatchString(log) {
@@ -79,7 +87,7 @@ func (w *worker) try(a attempt) (translation, error) {
 	}
 	source.WriteString(lineDirective(optionsFile) + w.Directives)
 	source.WriteString(lineDirective(cmp.Or(w.Program.File, unnamedSource)))
-	source.WriteString(strings.TrimPrefix(w.Program.Source, "\ufeff"))
+	source.WriteString(strings.TrimPrefix(w.Program.Source, byteOrderMark))
 	source.WriteString("\n\n") // the first newline may follow a backslash
 
 	expressions := a.probes.write(&source)
@@ -88,7 +96,7 @@ func (w *worker) try(a attempt) (translation, error) {
 		expressions = append(expressions, "&"+nameOf(name))
 	}
 
-	t, err := w.library.compile(w.dialect.programName(w.scratch), source.String(), w.Program.Options, expressions, w.output())
+	t, err := w.library.compile(w.dialect.programName(w.scratch), source.String(), a.headers, w.Program.Options, expressions, w.output())
 	t.log = w.tidy(t.log)
 	return t, err
 }

@@ -29,6 +29,8 @@ type dialect struct {
 	setUp func(w *worker) ([]string, error)
 	// programName is what the library is told that the source is called.
 	programName func(scratch string) string
+	// rejectsMarks is set if a header may not begin with a byte order mark.
+	rejectsMarks bool
 	// borrowed lists what it uses of the headers that libraries are built with.
 	borrowed []string
 	// builtIn lists headers, beyond those of both dialects, that need add nothing.

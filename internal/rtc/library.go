@@ -93,10 +93,13 @@ type translation struct {
 }
 
 // compile's result has the log, even with an error. output is "CUBIN", "PTX" or "Code".
-func (l *library) compile(name, source string, options, expressions []string, output string) (t translation, err error) {
+func (l *library) compile(name, source string, headers map[string]string, options, expressions []string, output string) (t translation, err error) {
 	var program uintptr
-	const none = uintptr(0)
-	if err := l.check("CreateProgram", pointer(&program), cString(source), cString(name), none, none, none); err != nil {
+	var names, texts []string
+	for name, text := range headers {
+		names, texts = append(names, name), append(texts, text)
+	}
+	if err := l.check("CreateProgram", pointer(&program), cString(source), cString(name), uintptr(len(names)), cStrings(texts), cStrings(names)); err != nil {
 		return t, err
 	}
 	defer l.call("DestroyProgram", pointer(&program))
@@ -111,11 +114,7 @@ func (l *library) compile(name, source string, options, expressions []string, ou
 			return t, err
 		}
 	}
-	var argv []unsafe.Pointer
-	for _, option := range options {
-		argv = append(argv, cString(option))
-	}
-	err = l.check("CompileProgram", program, uintptr(len(argv)), pointer(&argv[0]))
+	err = l.check("CompileProgram", program, uintptr(len(options)), cStrings(options))
 	log, logErr := l.get(program, "ProgramLog")
 	t.log = strings.TrimRight(string(log), "\x00")
 	if err := cmp.Or(err, logErr); err != nil {
@@ -145,3 +144,11 @@ func (l *library) get(program uintptr, what string) ([]byte, error) {
 func withoutSpaces(s string) string { return strings.ReplaceAll(s, " ", "") }
 
 func cString(s string) unsafe.Pointer { return pointer(native.CString(s)) }
+
+func cStrings(texts []string) unsafe.Pointer {
+	var array []unsafe.Pointer
+	for _, text := range texts {
+		array = append(array, cString(text))
+	}
+	return pointer(unsafe.SliceData(array))
+}

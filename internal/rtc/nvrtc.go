@@ -45,7 +45,8 @@ var nvrtc = &dialect{
 	filesRead: filesListed,
 	setUp:     setUpNVRTC,
 	// Quoted includes are first looked for beside this name.
-	programName: func(scratch string) string { return filepath.Join(scratch, headersFolder, mainFile) },
+	programName:  func(scratch string) string { return filepath.Join(scratch, headersFolder, mainFile) },
+	rejectsMarks: true,
 	borrowed: []string{
 		"hiploader/nvidia/device.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",

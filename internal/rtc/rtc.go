@@ -108,7 +108,7 @@ func (c *compiler) prepare(scratch *run.Scratch, program driver.Program) error {
 		if !filepath.IsLocal(name) {
 			return &driver.CompileError{Message: fmt.Sprintf("the header name %q must be relative, and stay within its folder", name)}
 		}
-		if _, err := scratch.Write(filepath.Join(headersFolder, name), text); err != nil {
+		if _, err := scratch.Write(filepath.Join(headersFolder, name), strings.TrimPrefix(text, byteOrderMark)); err != nil {
 			return err
 		}
 	}

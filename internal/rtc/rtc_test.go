@@ -183,6 +183,34 @@ func TestLogNamesTheUsersFileAndLine(t *testing.T) {
 	})
 }
 
+func writeFiles(t *testing.T, dir string, files map[string]string) {
+	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+}
+
+func TestHeadersWithByteOrderMarks(t *testing.T) {
+	eachCompiler(t, func(t *testing.T, c testCompiler) {
+		dir := t.TempDir()
+		writeFiles(t, dir, map[string]string{
+			"lib/outer.h": "\ufeff#include \"inner.h\"\r\n#include \"../plain.h\"\r\n",
+			"lib/inner.h": "\ufeff#pragma once\r\nstruct Inner {};",
+			"plain.h":     "#include <lib/inner.h>\n#warning look\n",
+			"inner.h":     "struct Other {};",
+		})
+		output, err := c.Compile(t.Context(), driver.Program{
+			File:    dir + "/k.hip",
+			Source:  "#include \"lib/outer.h\"\n#include \"inner.h\"\n#include \"memory.h\"\n__global__ void k(Inner, Other, Held) {}",
+			Headers: map[string]string{"memory.h": "\ufeffstruct Held {};"},
+			Options: []string{"-I" + dir},
+		})
+		require.NoError(t, err)
+		assert.Regexp(t, `plain\.h[(:]2\b`, output.Log)
+		assert.Subset(t, output.Read, []string{dir + "/lib/outer.h", dir + "/lib/inner.h", dir + "/inner.h"})
+	})
+}
+
 func TestReadListsTheHeadersReallyRead(t *testing.T) {
 	eachCompiler(t, func(t *testing.T, c testCompiler) {
 		dir := filepath.Join(t.TempDir(), "with space")
@@ -194,10 +222,7 @@ func TestReadListsTheHeadersReallyRead(t *testing.T) {
 			"inc/deep/nested.h": "#include \"last.h\"\n",
 			"inc/deep/last.h":   "",
 		}
-		for name, text := range files {
-			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-		}
+		writeFiles(t, dir, files)
 		output, err := c.Compile(t.Context(), driver.Program{
 			File:    dir + "/src/k.hip",
 			Source:  "#include \"beside.h\"\n#include \"memory.h\"\n#if 0\n#include \"unused.h\"\n#endif\n",
