@@ -24,6 +24,7 @@ type commands struct {
 
 	Run        runCommand        `cmd:"" help:"Run the checks of plugins."`
 	Call       callCommand       `cmd:"" help:"Call a function of each library or source file."`
+	Build      buildCommand      `cmd:"" help:"Compile source to a code object or a shared library."`
 	Inspect    inspectCommand    `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
 	Cache      cacheCommand      `cmd:"" help:"Show or empty the compile cache."`
 	Merge      mergeCommand      `cmd:"" help:"Join the JSON reports of shards."`

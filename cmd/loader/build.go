@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/build"
+	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/backend"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+type buildCommand struct {
+	Files       []string `arg:"" name:"file" help:"Source files."`
+	Output      string   `short:"o" required:"" help:"The file to write." placeholder:"OUT"`
+	Arch        []string `help:"A target, such as sm_90, gfx942, cpu or x86-64-v2. Repeat it for a bundle. By default, the device's." placeholder:"ARCH"`
+	Name        []string `help:"Instantiate a template, and record a name expression." placeholder:"EXPR"`
+	Library     bool     `help:"Build a shared library, with its host code."`
+	LinkLibrary []string `short:"l" help:"Link with this library." placeholder:"NAME"`
+	LibraryPath []string `short:"L" help:"Look for libraries to link in this folder." placeholder:"DIR"`
+	deviceFlags
+	compilerFlags
+}
+
+func (*buildCommand) Help() string {
+	return `With --arch no GPU is needed, only its compiler.
+
+Examples:
+
+	loader build saxpy.hip -o saxpy.co --name 'saxpy<float>'
+	loader build saxpy.hip -o saxpy.co --arch sm_90 --arch gfx942 --arch x86-64-v2
+	loader build --library main.hip util.cc -lm -o libmine.so`
+}
+
+func (c *buildCommand) Run(a *app) error {
+	if err := refuseOverwrite([]string{c.Output}, c.Files); err != nil {
+		return err
+	}
+	// Which headers are inputs is known only after the compile, and not from the cache.
+	if compile.IsSource(c.Output) || slices.Contains([]string{".h", ".hh", ".hpp", ".cuh", ".inc"}, filepath.Ext(c.Output)) {
+		return fmt.Errorf("the output %s is named like source, and may be an input; choose another path", c.Output)
+	}
+	targets, err := c.targets(a)
+	if err != nil {
+		return err
+	}
+	result, err := build.Request{
+		Files: c.Files, Targets: targets, Library: c.Library, Names: c.Name,
+		Options:     c.options(),
+		LinkOptions: slices.Concat(prefixed("-L", c.LibraryPath), prefixed("-l", c.LinkLibrary)),
+		CacheDir:    compile.DefaultCacheDir(),
+		Timeout:     time.Duration(c.CompileTimeout),
+	}.Build(a.ctx)
+	if err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o666)
+	if c.Library {
+		mode = 0o777
+	}
+	if err := result.Save(c.Output, mode); err != nil {
+		return err
+	}
+	return c.print(a, targets, result)
+}
+
+func (c *buildCommand) targets(a *app) ([]driver.Target, error) {
+	if len(c.Arch) > 0 {
+		return build.Targets(c.Arch, c.WarpSize)
+	}
+	selection := backend.WithDefaults(c.selection())
+	if selection.Backend == driver.CPU {
+		return build.Targets([]string{string(driver.CPU)}, c.WarpSize)
+	}
+	devices, err := host.Devices(a.ctx, host.Config{Backend: selection.Backend, Logger: a.logger})
+	if err == nil && selection.Ordinal >= len(devices) {
+		err = &driver.UnavailableError{Reason: fmt.Sprintf("there is no GPU %d", selection.Ordinal)}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; or name a target with --arch", err)
+	}
+	return []driver.Target{devices[selection.Ordinal].Target}, nil
+}
+
+func (c *buildCommand) print(a *app, targets []driver.Target, result build.Result) error {
+	built := struct {
+		Schema  int             `json:"schema"`
+		Status  report.Status   `json:"status"`
+		File    string          `json:"file"`
+		Bytes   int             `json:"bytes"`
+		Targets []driver.Target `json:"targets"`
+		Cached  bool            `json:"cached"`
+		Log     string          `json:"log,omitempty"`
+	}{report.Schema, report.Pass, c.Output, len(result.Image), targets, result.Cached, result.Log}
+	return a.print(built, func(w io.Writer) {
+		var names []string
+		for _, target := range targets {
+			names = append(names, target.Arch)
+		}
+		fmt.Fprint(a.stderr, report.Text(result.Log))
+		fmt.Fprintf(w, "%s: %s for %s\n", report.Line(c.Output), humanize.IBytes(uint64(built.Bytes)), strings.Join(names, ", "))
+	})
+}
