@@ -72,7 +72,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // json FILE PATH=REGEXP... checks that the file is one document, and values in
-// it. A path is keys and indexes with dots between, and # is a length.
+// it. A path is keys and indexes with dots between, or ends in "length".
 func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
 	var document any
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &document))
@@ -84,7 +84,7 @@ func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
 			object, _ := value.(map[string]any)
 			if i, err := strconv.Atoi(key); err == nil && i < len(list) {
 				value = list[i]
-			} else if value = object[key]; key == "#" {
+			} else if value = object[key]; key == "length" {
 				value = len(list)
 			}
 		}

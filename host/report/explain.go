@@ -69,7 +69,7 @@ func explain(s *Step, withOutput bool) string {
 		row("rule", Line(s.Rule))
 	}
 	for _, t := range s.Tolerances {
-		row("tolerance", Line(fmt.Sprintf("argument %d: rtol %s, atol %s", t.Arg, t.Rtol, t.Atol)))
+		row("tolerance", Line(fmt.Sprintf("argument %d: rtol %s, atol %s", t.Arg+1, t.Rtol, t.Atol)))
 	}
 	if s.Unloaded != nil && !*s.Unloaded {
 		row("note", "the library stayed loaded after dlclose")

@@ -41,6 +41,11 @@ func (p *Printer) Summary(w io.Writer, r *Report) {
 	for _, d := range r.allDevices() {
 		p.Device(w, d)
 	}
+	verdict := p.paint(colorOf(r.Status), strings.ToUpper(string(r.Status))+":")
+	if len(r.Steps) == 0 && r.Message != "" {
+		fmt.Fprintln(w, verdict, Text(r.Message))
+		return
+	}
 	counts := map[Status]int{}
 	for i := range r.Steps {
 		s := &r.Steps[i]
@@ -62,7 +67,7 @@ func (p *Printer) Summary(w io.Writer, r *Report) {
 	if r.Message != "" {
 		fmt.Fprintln(w, Text(r.Message))
 	}
-	fmt.Fprintf(w, "%s %s in %s%s\n", p.paint(colorOf(r.Status), strings.ToUpper(string(r.Status))+":"), tally(counts, r.NotRun), duration(r.Seconds), shardOf(r.Suite))
+	fmt.Fprintf(w, "%s %s in %s%s\n", verdict, tally(counts, r.NotRun), duration(r.Seconds), shardOf(r.Suite))
 }
 
 // Device introduces d, unless it has done so before.

@@ -102,6 +102,8 @@ func (c *Check) judge(s *report.Step) {
 	case s.Fault.Kind == c.Fault && inPhase:
 		s.Status, s.Hint = report.Pass, ""
 		s.Message = "faulted as expected: " + s.Message
+	case s.Fault.Kind == c.Fault && c.Phase == "":
+		s.Message = fmt.Sprintf("expected the fault %s in the call or launch, but it came in %s: %s", expected, s.Phase, s.Message)
 	default:
 		s.Message = fmt.Sprintf("expected the fault %s, but got %q in %s: %s", expected, s.Fault.Kind, s.Phase, s.Message)
 	}

@@ -1,1 +1,5 @@
-complete -c loader -a '(loader complete -- (commandline -opc)[2..] (commandline -ct | string collect -a) 2>/dev/null)'
+function __loader_offers
+    set -l last (commandline -ct)
+    loader complete -- (commandline -opc)[2..] "$last" 2>/dev/null
+end
+complete -c loader -a '(__loader_offers)'
