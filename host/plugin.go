@@ -15,8 +15,8 @@ const describeLimit = 10 * time.Second
 // Description is what a plugin offers.
 type Description struct {
 	Summary string   `json:"summary,omitempty"`
-	Kernels []string `json:"kernels"`
-	Checks  []string `json:"checks"`
+	Kernels []string `json:"kernels,omitempty"`
+	Checks  []string `json:"checks,omitempty"`
 }
 
 // Describe asks the plugin what it offers. That runs an executable, but opens no device.
@@ -32,7 +32,7 @@ func (p *Plugin) Describe(ctx context.Context, config Config) (Description, erro
 	if err != nil {
 		return Description{}, err
 	}
-	d := Description{Summary: offered.GetSummary(), Kernels: append([]string{}, offered.GetKernels()...), Checks: []string{}}
+	d := Description{Summary: offered.GetSummary(), Kernels: offered.GetKernels()}
 	for _, check := range offered.GetChecks() {
 		d.Checks = append(d.Checks, check.GetName())
 	}

@@ -92,21 +92,24 @@ func (f *checkFlags) plan(checks []runner.Check) (_ *runner.Plan, err error) {
 }
 
 func (f *checkFlags) config(a *app) host.Config {
-	device := f.selection()
+	config := hostConfig(a, f.deviceFlags, f.sandboxFlags)
+	config.Checked, config.MemoryLimit = true, int64(f.Memory)
+	config.Timeout, config.CompileTimeout = time.Duration(f.Timeout), time.Duration(f.CompileTimeout)
+	return config
+}
+
+func hostConfig(a *app, device deviceFlags, sandbox sandboxFlags) host.Config {
+	selection := device.selection()
 	return host.Config{
-		Backend:        device.Backend,
-		Device:         device.Ordinal,
-		WarpSize:       device.WarpSize,
-		Checked:        true,
-		Timeout:        time.Duration(f.Timeout),
-		CompileTimeout: time.Duration(f.CompileTimeout),
-		MemoryLimit:    int64(f.Memory),
-		AllowRead:      f.AllowRead,
-		AllowWrite:     f.AllowWrite,
-		AllowNet:       f.AllowNet,
-		Env:            f.Env,
-		NoSandbox:      f.NoSandbox,
-		RequireSandbox: f.RequireSandbox,
+		Backend:        selection.Backend,
+		Device:         selection.Ordinal,
+		WarpSize:       selection.WarpSize,
+		AllowRead:      sandbox.AllowRead,
+		AllowWrite:     sandbox.AllowWrite,
+		AllowNet:       sandbox.AllowNet,
+		Env:            sandbox.Env,
+		NoSandbox:      sandbox.NoSandbox,
+		RequireSandbox: sandbox.RequireSandbox,
 		Logger:         a.logger,
 	}
 }

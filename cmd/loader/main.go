@@ -26,6 +26,9 @@ type commands struct {
 	Call       callCommand       `cmd:"" help:"Call a function of each library or source file."`
 	Build      buildCommand      `cmd:"" help:"Compile source to a code object or a shared library."`
 	Inspect    inspectCommand    `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
+	Plugins    pluginsCommand    `cmd:"" help:"List the plugins, with their kernels and checks."`
+	Devices    devicesCommand    `cmd:"" help:"List the devices, and what keeps others from being used."`
+	New        newCommand        `cmd:"" help:"Write a plugin that passes as it is."`
 	Cache      cacheCommand      `cmd:"" help:"Show or empty the compile cache."`
 	Merge      mergeCommand      `cmd:"" help:"Join the JSON reports of shards."`
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`

@@ -21,6 +21,11 @@ func (a *app) command(operands []string) string {
 	if len(a.passed) > 0 {
 		words = slices.Concat(words, []string{"--"}, a.passed)
 	}
+	return shellLine(words...)
+}
+
+// shellLine joins words, quoting them in place where a shell needs it.
+func shellLine(words ...string) string {
 	for i, word := range words {
 		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
 			words[i] = quoted

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/report"
+)
+
+type devicesCommand struct {
+	deviceFlags
+	sandboxFlags
+}
+
+func (*devicesCommand) Help() string {
+	return `Examples:
+
+	loader devices
+	loader devices --backend nvidia    # exits with 4 unless there is such a GPU`
+}
+
+type deviceList struct {
+	Schema   int             `json:"schema"`
+	Status   report.Status   `json:"status"`
+	Devices  []hip.Info      `json:"devices"`
+	Backends []listedBackend `json:"backends"`
+}
+
+type listedBackend struct {
+	Backend hip.Backend   `json:"backend"`
+	Status  report.Status `json:"status"`
+	Message string        `json:"message,omitempty"`
+	// Limits says what cannot be done on the devices that it has.
+	Limits []string `json:"limits,omitempty"`
+}
+
+func (c *devicesCommand) Run(a *app) error {
+	states := host.Backends(a.ctx, hostConfig(a, c.deviceFlags, c.sandboxFlags))
+	if err := a.ctx.Err(); err != nil {
+		return err
+	}
+	list := deviceList{Schema: report.Schema, Status: report.Pass, Devices: []hip.Info{}}
+	for _, state := range states {
+		list.Devices = append(list.Devices, state.Devices...)
+		list.Backends = append(list.Backends, listBackend(state))
+	}
+	if len(list.Devices) == 0 {
+		list.Status = report.StatusOf(states[len(states)-1].Err)
+	}
+	if err := a.print(list, list.write); err != nil || list.Status == report.Pass {
+		return err
+	}
+	return exitCode(list.Status.ExitCode())
+}
+
+func listBackend(state host.BackendState) listedBackend {
+	listed := listedBackend{Backend: state.Backend, Status: report.StatusOf(state.Err)}
+	if state.Err != nil {
+		listed.Message = state.Err.Error()
+	}
+	if state.KernelsErr != nil {
+		listed.Limits = append(listed.Limits, "cannot compile kernels: "+state.KernelsErr.Error())
+	}
+	if state.LibrariesErr != nil {
+		listed.Limits = append(listed.Limits, "cannot build libraries: "+state.LibrariesErr.Error())
+	}
+	return listed
+}
+
+func (l deviceList) write(w io.Writer) {
+	for _, backend := range l.Backends {
+		if backend.Status != report.Pass {
+			fmt.Fprintf(w, "%-9s %s: %s\n", backend.Backend, backend.Status, report.Line(backend.Message))
+		}
+		for _, d := range l.Devices {
+			if d.Backend == backend.Backend {
+				fmt.Fprintf(w, "%-9s %s (%s, %d multiprocessors, %s)\n", fmt.Sprint(d.Backend, " ", d.Ordinal),
+					report.Line(d.Name), report.Line(d.Arch), d.Multiprocessors, humanize.IBytes(uint64(d.MemoryBytes)))
+			}
+		}
+		for _, limit := range backend.Limits {
+			fmt.Fprintf(w, "%-9s %s\n", "", report.Line(limit))
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/hiploader/hiploader"
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/scaffold"
+)
+
+type newCommand struct {
+	Dir string `arg:"" help:"The folder to write, which also names the plugin."`
+	Go  bool   `help:"Write a Go module instead of a plugin.toml."`
+}
+
+func (*newCommand) Help() string {
+	return `Examples:
+
+	loader new saxpy && loader run --plugin saxpy/
+	loader new mine --go && go build -C mine && loader run --plugin mine/loader-plugin-mine`
+}
+
+type newPlugin struct {
+	Schema int           `json:"schema"`
+	Status report.Status `json:"status"`
+	Name   string        `json:"name"`
+	Files  []string      `json:"files"`
+	// Next holds the commands that run it.
+	Next []string `json:"next"`
+}
+
+func (c *newCommand) Run(a *app) error {
+	plugin, err := c.plugin()
+	if err != nil {
+		return err
+	}
+	made := newPlugin{Schema: report.Schema, Status: report.Pass, Name: plugin.Name, Next: c.next(plugin.Name)}
+	if made.Files, err = plugin.Write(); err != nil {
+		return err
+	}
+	return a.print(made, made.write)
+}
+
+func (c *newCommand) plugin() (*scaffold.Plugin, error) {
+	if c.Go {
+		return scaffold.Module(c.Dir, hiploader.Source)
+	}
+	return scaffold.Manifest(c.Dir)
+}
+
+func (c *newCommand) next(name string) []string {
+	if !c.Go {
+		return []string{shellLine("loader", "run", "--plugin", filepath.Clean(c.Dir)+"/")}
+	}
+	return []string{
+		shellLine("go", "build", "-C", c.Dir),
+		shellLine("loader", "run", "--plugin", filepath.Clean(c.Dir)+"/"+host.ExecutablePrefix+name),
+	}
+}
+
+func (p newPlugin) write(w io.Writer) {
+	for _, file := range p.Files {
+		fmt.Fprintln(w, "wrote", report.Line(file))
+	}
+	fmt.Fprintln(w, "To run it:")
+	for _, command := range p.Next {
+		fmt.Fprintln(w, " ", report.Line(command))
+	}
+}
