@@ -109,6 +109,10 @@ var mathFunctions = []struct {
 	{"norm3d", -10, 10, func(x float64) float64 { return math.Sqrt(x*x + 5) }},
 	{"cyl_bessel_i0", -20, 20, besselIntegral(0)},
 	{"cyl_bessel_i1", -20, -0.1, besselIntegral(1)},
+	{"exp2", -120, 120, math.Exp2},
+	{"exp10", -30, 30, func(x float64) float64 { return math.Pow(10, x) }},
+	{"log2", 2, 1e30, math.Log2},
+	{"log10", 0, 1e-30, math.Log10},
 }
 
 // besselIntegral is the modified Bessel function as the mean of a periodic function.

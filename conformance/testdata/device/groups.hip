@@ -104,4 +104,12 @@ __global__ void copies(Report* report) {
   cg::wait(cg::this_thread_block());
   EXPECT(copy[rank() % 5], rank() % 5 * (rank() % 5));
 }
+
+__global__ void split_barrier(Report* report) {
+  __shared__ int slots[128];
+  cg::thread_block block = cg::this_thread_block();
+  slots[rank()] = rank();
+  block.barrier_wait(block.barrier_arrive());
+  EXPECT(slots[127 - rank()], 127 - rank());
+}
 #endif

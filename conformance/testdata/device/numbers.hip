@@ -47,6 +47,22 @@ __global__ void wide_integers(Report* report) {
 #endif
 }
 
+#ifndef __AMDGCN__
+__global__ void packed_integers(Report* report) {
+  const unsigned x = opaque(0x7f80ff01u), y = 0x01ff0102;
+  EXPECT(__vadd4(x, y), 0x807f0003);
+  EXPECT(__vaddss4(x, y), 0x7f800003);
+  EXPECT(__vaddus4(x, y), 0x80ffff03);
+  EXPECT(__vsubus2(y, x), 0);
+  EXPECT(__vabsdiffs4(x, y), 0x7e7f0201);
+  EXPECT(__vabsss4(x), 0x7f7f0101);
+  EXPECT(__vavgs4(x, y), 0x40bf0002);
+  EXPECT(__vcmplts2(x, y), 0x0000ffff);
+  EXPECT(__vsetgtu4(x, y), 0x01000100);
+  EXPECT(__vsadu4(x, y), 0x7e + 0x7f + 0xfe + 1);
+}
+#endif
+
 __global__ void conversions(Report* report) {
   EXPECT(__float2int_rn(opaque(2.5f)), 2);
   EXPECT(__float2int_rn(opaque(-3.5f)), -4);
@@ -131,6 +147,12 @@ __global__ void special_values(Report* report) {
   EXPECT_TRUE(isnan(__powf(zero - 2, opaque(2.f))));
   EXPECT(__fdividef(opaque(FLT_MAX), opaque(FLT_MAX)), 0);
 #endif
+}
+
+__global__ void fast_intrinsics(Report* report) {
+  const float x = (rank() - 64.f) / 21;
+  EXPECT_TRUE(fabs(__sinf(x) - sin(double(x))) < 2e-6 && fabs(__cosf(x) - cos(double(x))) < 2e-6);
+  EXPECT_TRUE(fabs(__logf(__expf(x)) - x) < 4e-6 && fabs(__powf(3, x) / pow(3.0, double(x)) - 1) < 4e-6);
 }
 
 __global__ void vectors(Report* report) {

@@ -85,9 +85,10 @@ template <class Real> inline __hiploader::if_real<Real, bool>(isinf)(Real x) { r
 template <class Real> inline __hiploader::if_real<Real, bool>(isfinite)(Real x) { return __builtin_isfinite(x); }
 template <class Real> inline __hiploader::if_real<Real, bool>(signbit)(Real x) { return __builtin_signbit(x); }
 
-template <class Real> inline __hiploader::if_real<Real, Real> abs(Real x) { return fabs(x); }
-template <class Long>
-inline __hiploader::if_true<__hip_internal::is_one_of<Long, long, long long>, Long> abs(Long x) { return llabs(x); }
+__HIPLOADER_FUNCTION float abs(float x) { return fabsf(x); }
+__HIPLOADER_FUNCTION double abs(double x) { return fabs(x); }
+__HIPLOADER_FUNCTION long abs(long x) { return labs(x); }
+__HIPLOADER_FUNCTION long long abs(long long x) { return llabs(x); }
 
 namespace __hiploader {
 

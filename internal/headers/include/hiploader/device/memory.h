@@ -14,12 +14,12 @@ __HIPLOADER_FUNCTION int __syncthreads_or(int vote, __HIPLOADER_CALL_SITE) { ret
 __HIPLOADER_FUNCTION int __syncthreads_and(int vote, __HIPLOADER_CALL_SITE) { return __syncthreads_count(!vote, file, line) == 0; }
 
 #define __HIPLOADER_LOAD(name) \
-  template <int = 0, class Value> inline Value name(const Value* address) { return *address; }
+  template <int = 0, class Pointer> inline auto name(Pointer address) { return *address; }
 __HIPLOADER_LOAD(__ldg) __HIPLOADER_LOAD(__ldca) __HIPLOADER_LOAD(__ldcs) __HIPLOADER_LOAD(__ldlu)
 
 // These bypass a GPU's first cache, so code uses them to see what another block wrote.
 #define __HIPLOADER_FRESH_LOAD(name) \
-  template <int = 0, class Value> inline Value name(const Value* address) { return __threadfence_block(), *address; }
+  template <int = 0, class Pointer> inline auto name(Pointer address) { return __threadfence_block(), *address; }
 __HIPLOADER_FRESH_LOAD(__ldcg) __HIPLOADER_FRESH_LOAD(__ldcv)
 
 #define __HIPLOADER_STORE(name) \
