@@ -46,7 +46,7 @@ func (c programCompiler) Compile(ctx context.Context, p driver.Program) (driver.
 		flags:      slices.Concat(devicePassMacros, []string{"-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", filepath.Join(b.include, "hiploader/device.h")}),
 	}
 	object := b.scratch.Path("module.so")
-	err = b.compileHIP(ctx, u, slices.Concat([]string{"-fno-exceptions", "-o", object, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker))
+	err = b.compileHIP(ctx, u, slices.Concat([]string{"-o", object, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker))
 	if err != nil {
 		return driver.Output{}, err
 	}
