@@ -24,6 +24,7 @@ type commands struct {
 
 	Run        runCommand        `cmd:"" help:"Run the checks of plugins."`
 	Call       callCommand       `cmd:"" help:"Call a function of each library or source file."`
+	Launch     launchCommand     `cmd:"" help:"Run one kernel, and compare its results."`
 	Build      buildCommand      `cmd:"" help:"Compile source to a code object or a shared library."`
 	Inspect    inspectCommand    `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
 	Plugins    pluginsCommand    `cmd:"" help:"List the plugins, with their kernels and checks."`

@@ -61,7 +61,7 @@ func (r *run) compare(ctx context.Context, b *buffer) (problem string, err error
 		if rule.Rtol, rule.Atol, err = r.tolerances(ctx, b); err != nil {
 			return "", err
 		}
-		r.step.Tolerances = append(r.step.Tolerances, report.Tolerance{Arg: b.position, Rtol: report.Float(rule.Rtol, 64), Atol: report.Float(rule.Atol, 64)})
+		r.step.Tolerances = append(r.step.Tolerances, report.Tolerance{Arg: b.position, Rtol: rounded(rule.Rtol), Atol: rounded(rule.Atol)})
 	}
 	verdict, err := array.Compare(ctx, r.result(ctx, b), rule)
 	if err != nil {
@@ -111,6 +111,8 @@ func explain(v array.Verdict, rule array.Rule, shape array.Shape) string {
 	}
 	return problem
 }
+
+func rounded(x float64) report.Number { return report.Number(fmt.Sprintf("%.7g", x)) }
 
 func elements(count int) string {
 	return humanize.Comma(int64(count)) + " " + english.PluralWord(count, "element", "")

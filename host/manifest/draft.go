@@ -33,7 +33,7 @@ type draft struct {
 }
 
 func newDraft(dir string) draft {
-	return draft{dir: dir, places: map[string]place{}, call: host.Call{Symbol: host.DefaultSymbol, Returns: "int"}}
+	return draft{dir: dir, places: map[string]place{}}
 }
 
 func (d *draft) apply(given table, at place) error {

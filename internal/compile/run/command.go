@@ -16,6 +16,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/excerpt"
+)
+
+// The first errors explain the rest, and the last lines tell of a crash.
+const (
+	logHeadBytes = 48 << 10
+	logTailBytes = 16 << 10
 )
 
 // strayWait bounds the wait for a descendant that keeps the log's pipe open.
@@ -44,7 +51,7 @@ func (s *Scratch) Run(ctx context.Context, c Command) (log string, err error) {
 	if c.Name == "" {
 		c.Name = filepath.Base(c.Path)
 	}
-	var printed boundedLog
+	printed := excerpt.Buffer{HeadBytes: logHeadBytes, TailBytes: logTailBytes}
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Env = slices.Concat(os.Environ(), []string{"TMPDIR=" + s.Dir, "LC_ALL=C"}, c.Env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, &printed, &printed

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hiploader/hiploader/host/launch"
+	"github.com/hiploader/hiploader/host/runner"
+)
+
+type launchCommand struct {
+	File        string   `arg:"" help:"Source, or a code object."`
+	Kernel      string   `arg:"" help:"A name, or a name expression such as 'saxpy<float>'."`
+	Grid        string   `required:"" help:"Blocks in the grid." placeholder:"X[,Y,Z]"`
+	Block       string   `required:"" help:"Threads in a block." placeholder:"X[,Y,Z]"`
+	Arg         []string `help:"The kernel's next argument." placeholder:"ARG"`
+	Shared      string   `help:"Size of the extern __shared__ array." default:"0" placeholder:"BYTES"`
+	Cooperative bool     `help:"Allow barriers across the grid."`
+	Set         []string `help:"Set a __device__ or __constant__ variable to a number, hex:BYTES or a .npy file." placeholder:"GLOBAL=VALUE"`
+	Rtol        *float64 `help:"Relative tolerance. By default 1e-9 for f64, 1e-4 for f32, 2e-3 for f16 and 2e-2 for bf16." placeholder:"X"`
+	Atol        *float64 `help:"Absolute tolerance. By default rtol times the median size of the wanted values." placeholder:"X"`
+	Seed        uint64   `help:"Seed of fill=random." placeholder:"N"`
+	Repeat      int      `help:"Time N more launches, with the buffers restored before each." placeholder:"N"`
+	checkFlags
+}
+
+func (*launchCommand) Help() string {
+	return `An argument is one of:
+
+	7  -2.5  7u64  2.5f32  true  null     a scalar
+	hex:0100000000000040                  a struct, by value
+	x.npy                                 a buffer that holds the file's array
+	f32:1024  i32:64x64                   a new buffer, filled with poison
+
+After a buffer may come:
+
+	,fill=0  ,fill=iota  ,fill=random     its first contents
+	,want=y.npy  ,want=110                what it must hold afterwards
+	,save=y.npy                           where to write it
+	,partial                              poison may be left in it
+
+Example:
+
+	loader launch saxpy.hip 'saxpy<float>' --grid 4 --block 256 \
+	    --arg 1024 --arg 2.0 --arg x.npy --arg y.npy,want=expected.npy`
+}
+
+func (c *launchCommand) Run(a *app) error {
+	check, err := c.check()
+	if err != nil {
+		return err
+	}
+	return c.runOne(a, runner.Check{Name: c.Kernel, Work: runner.Launch{Check: check}})
+}
+
+func (c *launchCommand) check() (_ *launch.Check, err error) {
+	check := &launch.Check{File: c.File, Kernel: c.Kernel, Rtol: c.Rtol, Atol: c.Atol, Seed: c.Seed, Repeat: c.Repeat}
+	if check.Shape.Grid, err = launch.ParseDim(c.Grid); err != nil {
+		return nil, fmt.Errorf("--grid: %w", err)
+	}
+	if check.Shape.Block, err = launch.ParseDim(c.Block); err != nil {
+		return nil, fmt.Errorf("--block: %w", err)
+	}
+	shared, err := humanize.ParseBytes(c.Shared)
+	if err != nil || shared > math.MaxInt32 {
+		return nil, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", c.Shared)
+	}
+	check.Shape.SharedBytes, check.Shape.Cooperative = int(shared), c.Cooperative
+	for _, text := range c.Arg {
+		arg, err := launch.ParseArg(text, "")
+		if err != nil {
+			return nil, err
+		}
+		check.Args = append(check.Args, arg)
+	}
+	for _, text := range c.Set {
+		setting, err := launch.ParseSetting(text, "")
+		if err != nil {
+			return nil, err
+		}
+		check.Set = append(check.Set, setting)
+	}
+	return check, check.Validate()
+}

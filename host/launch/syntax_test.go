@@ -1,0 +1,70 @@
+package launch
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip"
+)
+
+func TestPathsInArguments(t *testing.T) {
+	for text, want := range map[string][]string{
+		"x.npy":                                {"d/x.npy"},
+		"/a b/x.NPY, want=y.npy , partial":     {"/a b/x.NPY", "d/y.npy"},
+		"a,b.npy,want=c,d.npy,save=e,f/g.npy":  {"d/a,b.npy", "d/c,d.npy", "d/e,f/g.npy"},
+		"lr=1,bs=2/x.npy,want=3":               {"d/lr=1,bs=2/x.npy"},
+		"f32:4,save=../y.npy,fill=iota,want=1": {"d/../y.npy"},
+		"run:1.npy":                            {"d/run:1.npy"},
+	} {
+		arg, err := ParseArg(text, "d")
+		require.NoError(t, err)
+		check := Check{Args: []Arg{arg}}
+		require.Equal(t, want, append(check.Inputs()[1:], check.Outputs()...), text)
+	}
+}
+
+func TestMistakenArgumentsAreRefused(t *testing.T) {
+	for text, cause := range map[string]string{
+		"":                             "expected a number",
+		"x.txt":                        "a .npy file",
+		"1,2":                          "on its own",
+		"7,want=7":                     "only a buffer",
+		"hex:123":                      "two hexadecimal digits",
+		"300u8":                        "does not fit",
+		"float:4":                      "the types are",
+		"f32:":                         "whole number",
+		"f32:-1":                       "whole number",
+		"f32:99999999999x99999999999":  "too large",
+		"f32:4,wnat=1":                 "wnat",
+		"f32:4,":                       "after a buffer",
+		"f32:4,want":                   "want is",
+		"f32:4,want=":                  "want is",
+		"f32:4,want=1,want=2":          "twice",
+		"f32:4,partial=false":          "no value",
+		"f32:4,save=out,want=y.npy":    "must name a .npy",
+		"f32:4,save=out,wnat=y.npy":    "must name a .npy",
+		"f32:4,save=out.npy,other.npy": "other.npy",
+		"f32:4,fill=":                  "fill is",
+		"f32:4,fill=ones":              "iota or random",
+		"i32:4,fill=0.5":               "does not fit",
+		"x.npy,fill=0":                 "new buffer",
+	} {
+		_, err := ParseArg(text, "")
+		require.ErrorContains(t, err, cause, text)
+	}
+	for _, text := range []string{"g", "=1", "g=", "g=null", "g=f32:4"} {
+		_, err := ParseSetting(text, "")
+		require.ErrorContains(t, err, "GLOBAL=VALUE", text)
+	}
+}
+
+func TestParseDim(t *testing.T) {
+	dim, err := ParseDim("4, 2")
+	require.NoError(t, err)
+	require.Equal(t, hip.Dim3{X: 4, Y: 2, Z: 1}, dim)
+	for _, text := range []string{"", "0", "4,0", "-1", "1,2,3,4", "4294967297", "2.5"} {
+		_, err := ParseDim(text)
+		require.Error(t, err, text)
+	}
+}
