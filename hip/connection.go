@@ -54,7 +54,7 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 		c.interrupt = interrupter.Interrupt
 	}
 	if d.options.Checked {
-		if c.Device, err = guard.New(ctx, opened); err != nil {
+		if c.Device, err = guard.New(ctx, opened, d.options.Trail); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}

@@ -22,6 +22,8 @@ type Options struct {
 	CacheDir string
 	// WhileCompiling, if set, is called as each compile begins, and its result as that ends.
 	WhileCompiling func() (done func())
+	// Trail, if set, is a plugin's shared memory in which checked mode describes each launch, for after a crash.
+	Trail []byte
 }
 
 // Device is a GPU, or the CPU standing in for one.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/excerpt"
+	"github.com/hiploader/hiploader/internal/guard"
 	"github.com/hiploader/hiploader/internal/progress"
 )
 
@@ -50,6 +52,9 @@ func runStep[Request, Reply any](ctx context.Context, p *child, config Config, s
 		err = p.Fault()
 	} else {
 		err = p.Explain(ctx, err)
+	}
+	if fault, ok := errors.AsType[*driver.Fault](err); ok {
+		guard.BlameByTrail(fault, p.progress.Trail())
 	}
 	if phase, ok := p.progress.Phase(); ok {
 		step.Phase = report.Phase(phase)

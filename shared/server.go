@@ -45,6 +45,7 @@ func (s *server) openDevice() (*hip.Device, error) {
 	connect := func(context.Context) (driver.Device, error) { return backend.Open(s.settings.Selection) }
 	dev, err := hip.New(context.Background(), connect, hip.Options{
 		Checked:        s.settings.Checked,
+		Trail:          s.progress.Trail,
 		WhileCompiling: func() func() { return s.progress.Interlude(progress.Compile) },
 	})
 	if err == nil {

@@ -77,14 +77,14 @@ func (f *face) linkAdd(h handle, inputType int32, data []byte, options uint32) a
 	return rtcSuccess
 }
 
-func (f *face) linkAddData(h handle, inputType int32, image uintptr, bytes uint, _ uintptr, options uint32) answer {
+func (f *face) linkAddData(h handle, inputType int32, image uintptr, bytes uint, _ uintptr, options uint32, _, _ uintptr) answer {
 	if image == 0 || int(bytes) < 0 {
 		return rtcInvalidInput
 	}
 	return f.linkAdd(h, inputType, native.Bytes(image, int(bytes)), options)
 }
 
-func (f *face) linkAddFile(h handle, inputType int32, path uintptr, options uint32) answer {
+func (f *face) linkAddFile(h handle, inputType int32, path uintptr, options uint32, _, _ uintptr) answer {
 	data, err := os.ReadFile(native.GoString(path))
 	if err != nil {
 		return rtcInvalidInput

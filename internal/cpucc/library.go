@@ -50,6 +50,7 @@ func (c libraryCompiler) Compile(ctx context.Context, l driver.Library) (driver.
 	deviceCode := slices.ContainsFunc(units, func(u *unit) bool { return u.rewritten.DeviceCode })
 	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker-read")
 	log, err := b.run(ctx, b.linkFlags(deviceCode), b.options.compiler, objects, b.options.linker, runPaths(b.options.linker),
+		[]string{"-Xlinker", "--version-script=" + filepath.Join(b.include, "hiploader/private.map")},
 		[]string{"-pthread", "-ldl", "-Xlinker", "--dependency-file=" + linkerRead, "-o", library})
 	if err != nil {
 		return driver.Output{}, err

@@ -20,6 +20,7 @@ type device struct {
 	driver.Device
 	*worker
 	stream driver.Stream
+	trail  []byte
 
 	// Only the worker touches the rest.
 	suspect  *driver.Launch // launched, and not yet verified
@@ -32,12 +33,12 @@ type device struct {
 	scratch  driver.HostMemory
 }
 
-// New wraps inner, which it then owns.
-func New(ctx context.Context, inner driver.Device) (driver.Device, error) {
+// New wraps inner, which it then owns. The trail is nil, or has [TrailBytes].
+func New(ctx context.Context, inner driver.Device, trail []byte) (driver.Device, error) {
 	if inner.Info().FenceBytes <= 0 {
 		return nil, driver.Errorf(driver.NotSupported, "checked mode needs virtual memory management, which this device lacks")
 	}
-	d := &device{Device: inner, slots: spans.New[*slot](), pool: pool.New(inner.Free)}
+	d := &device{Device: inner, trail: trail, slots: spans.New[*slot](), pool: pool.New(inner.Free)}
 	var err error
 	if d.stream, err = inner.NewStream(); err != nil {
 		return nil, err
@@ -64,6 +65,7 @@ func (d *device) Launch(l *driver.Launch) error {
 		}
 		d.suspect = &launch
 		d.launches++
+		d.leaveTrail()
 		return d.Device.Launch(&launch)
 	})
 }

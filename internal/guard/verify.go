@@ -121,15 +121,17 @@ func (d *device) position(s *slot) int {
 }
 
 // locate says where an offset outside a buffer lies.
-func (d *device) locate(s *slot, offset int) string {
+func (d *device) locate(s *slot, offset int) string { return outside(d.position(s), offset, s.bytes) }
+
+func outside(position, offset, bytes int) string {
 	side, buffer := "past the end", "a buffer"
 	if offset < 0 {
 		side = "before the start"
 	}
-	if position := d.position(s); position > 0 {
+	if position > 0 {
 		buffer = fmt.Sprintf("argument %d", position)
 	}
-	return fmt.Sprintf("%s of %s, at offset %d of its %d bytes", side, buffer, offset, s.bytes)
+	return fmt.Sprintf("%s of %s, at offset %d of its %d bytes", side, buffer, offset, bytes)
 }
 
 // blame adds to a fault the launch that caused it, and the buffer that it ran off.

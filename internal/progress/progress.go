@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/guard"
 )
 
 // Phase is spelled as in a report.
@@ -29,7 +31,11 @@ const (
 
 var phases = []Phase{Compile, Load, Launch, Dlopen, Dlsym, Call, Dlclose}
 
-const wordSize = 8
+// The word is followed by the trail of checked mode.
+const (
+	wordSize = 8
+	fileSize = wordSize + guard.TrailBytes
+)
 
 func (p Phase) word() []byte {
 	word := make([]byte, wordSize)
@@ -50,7 +56,7 @@ func NewReader() (*Reader, error) {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
 	file := os.NewFile(uintptr(fd), "progress")
-	if err = file.Truncate(wordSize); err == nil {
+	if err = file.Truncate(int64(fileSize)); err == nil {
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
 	}
 	if err != nil {
@@ -74,17 +80,27 @@ func (r *Reader) Phase() (Phase, bool) {
 	return phase, err == nil && slices.Contains(phases, phase)
 }
 
+// Trail returns what checked mode in the plugin last left.
+func (r *Reader) Trail() []byte {
+	trail := make([]byte, guard.TrailBytes)
+	_, _ = r.File.ReadAt(trail, wordSize) // a blank trail says nothing
+	return trail
+}
+
 // Writer is the plugin's end. It keeps no descriptor that a library could close.
-type Writer struct{ word *atomic.Uint64 }
+type Writer struct {
+	Trail []byte
+	word  *atomic.Uint64
+}
 
 // NewWriter maps a Reader's file for the rest of the process's life, and closes it.
 func NewWriter(file *os.File) (*Writer, error) {
 	defer file.Close()
-	memory, err := unix.Mmap(int(file.Fd()), 0, wordSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err := unix.Mmap(int(file.Fd()), 0, fileSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
-	return &Writer{word: (*atomic.Uint64)(unsafe.Pointer(&memory[0]))}, nil
+	return &Writer{Trail: memory[wordSize:], word: (*atomic.Uint64)(unsafe.Pointer(&memory[0]))}, nil
 }
 
 // Enter announces a phase.

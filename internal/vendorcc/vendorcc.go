@@ -119,7 +119,9 @@ func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver
 
 	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker.read")
 	direct, filed := c.link(b)
-	filed = slices.Concat(filed, b.linker, []string{"-Xlinker", "--dependency-file=" + linkerRead})
+	filed = slices.Concat(filed, b.linker, []string{
+		"-Xlinker", "--version-script=" + filepath.Join(b.include, "hiploader/private.map"), "-Xlinker", "--dependency-file=" + linkerRead,
+	})
 	linkLog, err := b.run(ctx, "link", slices.Concat(direct, []string{"-shared", "-o", library}, objects), filed)
 	if err != nil {
 		return output, err
