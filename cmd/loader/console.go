@@ -14,8 +14,10 @@ import (
 	"github.com/hiploader/hiploader/host/runner"
 )
 
-// On a terminal, the passes of a longer run only move the bar.
-const listedPasses = 50
+const (
+	listedPasses = 50 // on a terminal, the passes of a longer run only move the bar
+	barWidth     = 30 // leaves room for the terminal's own ^C
+)
 
 // console shows a run to a person, under a progress bar where there is a terminal.
 type console struct {
@@ -41,7 +43,7 @@ func newConsole(file *os.File, checks []runner.Check, verbose bool) *console {
 	}
 	if terminal && len(checks) > 1 {
 		c.hidePasses = len(checks) > listedPasses && !verbose
-		c.progress = mpb.New(mpb.WithOutput(file))
+		c.progress = mpb.New(mpb.WithOutput(file), mpb.WithWidth(barWidth))
 		c.bar = c.progress.AddBar(int64(len(checks)),
 			mpb.BarRemoveOnComplete(),
 			mpb.PrependDecorators(decor.CountersNoUnit("%d/%d")),

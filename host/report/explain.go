@@ -14,6 +14,9 @@ import (
 // headline is what a step's line says after its name and time.
 func headline(s *Step) string {
 	first, _, _ := strings.Cut(s.Message, "\n")
+	if s.Phase == Compile {
+		first = cmp.Or(firstCompilerError(s.Output), first)
+	}
 	var parts []string
 	if first != "" {
 		parts = append(parts, first)
@@ -22,6 +25,15 @@ func headline(s *Step) string {
 		parts = append(parts, evidence(s)...)
 	}
 	return Line(strings.Join(parts, "; "))
+}
+
+func firstCompilerError(log string) string {
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, "error: ") {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
 }
 
 // evidence is what a pass rests on.

@@ -61,16 +61,11 @@ type Broken struct{ Err error }
 func (Broken) Paths() (inputs, outputs []string) { return nil, nil }
 
 func (w Broken) prepare(context.Context, *builder) (task, error) {
-	return failedTask(report.Start, w.Err), nil
+	return task{}, w.Err
 }
 
-func failedTask(phase report.Phase, err error) task {
-	return task{run: func(_ context.Context, _ *station, emit func(report.Step)) {
-		emit(failedStep(phase, err))
-	}}
-}
-
-func failedStep(phase report.Phase, err error) (s report.Step) {
+func failedStep(phase report.Phase, err error, began time.Time) report.Step {
+	s := report.Step{Seconds: time.Since(began).Seconds()}
 	s.SetError(phase, err)
 	return s
 }

@@ -47,9 +47,10 @@ func (k *kernel) run(ctx context.Context, on *station, emit func(report.Step)) {
 	// An expected fault counts only in a fresh process, so trying a used one would waste it.
 	fresh, alone := !k.shared || k.meantToFault, k.timed
 	for {
+		began := time.Now()
 		process, used, err := on.pool.take(fresh)
 		if err != nil {
-			emit(failedStep(report.Start, err))
+			emit(failedStep(report.Start, err, began))
 			return
 		}
 		var step report.Step

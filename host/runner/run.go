@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
@@ -101,10 +102,12 @@ type job struct {
 
 func (r *run) prepare(ctx context.Context, index int, on *station) job {
 	check := &r.plan.Checks[index]
-	b := &builder{plan: r.plan, check: check, on: on, options: r.options.CompilerOptions}
+	b := &builder{plan: r.plan, check: check, on: on, options: r.options.CompilerOptions, phase: report.Start}
+	began := time.Now()
 	t, err := check.Work.prepare(ctx, b)
 	if err != nil {
-		t = failedTask(b.phase, err)
+		step := failedStep(b.phase, err, began)
+		t = task{run: func(_ context.Context, _ *station, emit func(report.Step)) { emit(step) }}
 	}
 	return job{task: t, index: index, builtFor: b.builtFor}
 }
