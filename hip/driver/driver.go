@@ -136,6 +136,13 @@ type Native interface {
 	Signal(s Stream, flag Ptr, value uint32) error
 }
 
+// ThreadBinder is a Native whose calls each pay to make it their thread's device.
+type ThreadBinder interface {
+	// BindThread pays once. The result is for the calling goroutine alone, which
+	// must be locked to its thread, and must not use it after Close.
+	BindThread() (Native, error)
+}
+
 // Interrupter is a Device whose work can be stopped.
 type Interrupter interface {
 	// Interrupt makes every call, blocked or later, fail with a Timeout fault.

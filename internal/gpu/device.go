@@ -9,6 +9,12 @@ import (
 )
 
 type device struct {
+	*state
+	// bound says that every call comes from a thread that has the device selected.
+	bound bool
+}
+
+type state struct {
 	vendor  Vendor
 	calls   *Calls
 	info    driver.Info
@@ -44,7 +50,7 @@ func Open(v Vendor, ordinal int) (driver.Native, error) {
 			Remedy: "`loader devices` lists them",
 		}
 	}
-	d := &device{vendor: v, calls: v.Shared(), owned: map[resource]func() error{}}
+	d := &device{state: &state{vendor: v, calls: v.Shared(), owned: map[resource]func() error{}}}
 	if d.info, err = v.Describe(ordinal); err != nil {
 		return nil, err
 	}
@@ -62,10 +68,17 @@ func Open(v Vendor, ordinal int) (driver.Native, error) {
 
 func (d *device) Info() driver.Info { return d.info }
 
+func (d *device) BindThread() (driver.Native, error) {
+	return &device{state: d.state, bound: true}, d.on(func() error { return nil })
+}
+
 var errClosed = driver.Errorf(driver.InvalidHandle, "the device is closed")
 
 // on runs work on a thread that has this device selected.
 func (d *device) on(work func() error) error {
+	if d.bound {
+		return work()
+	}
 	d.open.RLock()
 	defer d.open.RUnlock()
 	return d.selected(work)

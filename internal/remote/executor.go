@@ -18,6 +18,7 @@ const commandsPerRound = 1024
 // that are already waiting go to the driver together. None waits for another.
 type executor struct {
 	*server
+	device  driver.Native // the server's, bound to this thread
 	ring    *ring.Reader
 	control driver.Ptr // where the device reaches the ring's Control
 	spinner spin.Spinner
@@ -36,7 +37,7 @@ type stream struct {
 
 func newExecutor(s *server, reader *ring.Reader, control driver.Ptr) *executor {
 	return &executor{
-		server: s, ring: reader, control: control,
+		server: s, device: s.device, ring: reader, control: control,
 		spinner: spin.Spinner{Budget: spin.Budget(s.device.Info().Backend == driver.CPU)},
 		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{},
 	}
@@ -64,6 +65,11 @@ func (e *executor) run() {
 
 func (e *executor) serve() error {
 	var err error
+	if binder, ok := e.device.(driver.ThreadBinder); ok {
+		if e.device, err = binder.BindThread(); err != nil {
+			return err
+		}
+	}
 	execute := e.execute
 	somethingToDo := func() bool {
 		if len(e.waits) > 0 {
