@@ -75,15 +75,9 @@ func (b *build) tidy(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, b.include+"/", ""), b.scratch.Dir+"/", "")
 }
 
-// named makes the compiler speak of text as the file at path.
-func named(path, text string) string {
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace(path)
-	return fmt.Sprintf("#line 1 \"%s\"\n%s\n", quoted, strings.TrimPrefix(text, "\ufeff"))
-}
-
 // preprocess also writes the unit's dependencies.
 func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros ...string) (string, error) {
-	input, err := b.scratch.Write(filepath.Join(u.folder, "source"), named(u.Path, u.Text))
+	input, err := b.scratch.Write(filepath.Join(u.folder, "source"), run.Named(u.Path, u.Text))
 	if err != nil {
 		return "", err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // nameVariable, with a number, points at what a name expression names.
@@ -35,7 +36,7 @@ func (c programCompiler) Compile(ctx context.Context, p driver.Program) (driver.
 	// Headers lie beside the source, where quoted includes look first.
 	const folder = "program/a/b/c" // deep enough for a name such as "../x.h"
 	for name, text := range p.Headers {
-		if _, err := b.scratch.Write(filepath.Join(folder, name), named(name, text)); err != nil {
+		if _, err := b.scratch.Write(filepath.Join(folder, name), run.Named(name, text)); err != nil {
 			return driver.Output{}, &driver.CompileError{Message: fmt.Sprintf("the header %q: %v", name, err)}
 		}
 	}
@@ -64,7 +65,7 @@ func nameExpressions(names []string) string {
 	var text strings.Builder
 	for i, name := range names {
 		operand := strings.TrimPrefix(strings.TrimSpace(name), "&")
-		text.WriteString("\n" + named("name expression "+name,
+		text.WriteString("\n" + run.Named("name expression "+name,
 			fmt.Sprintf(`extern "C" { auto %s%d = &%s; }`, nameVariable, i, operand)))
 	}
 	return text.String()
