@@ -51,8 +51,8 @@ func TestCutKernelsAgreeWithFibers(t *testing.T) {
 	})
 }
 
-// Each of these misleads the rewrite, and the compiler has to catch it.
-func TestWrongGuessesFallBackToFibers(t *testing.T) {
+// Each of these could mislead a rewrite that knows no types.
+func TestHiddenEffectsAgreeWithFibers(t *testing.T) {
 	for name, c := range map[string]struct{ before, body string }{
 		"assignment through a conditional": {"", "int a = 1, b = 2; (threadIdx.x % 2 ? a : b) = 7; __syncthreads(); int result = a;"},
 		"constructor that reads the thread": {

@@ -220,9 +220,8 @@ func (c *cutter) keep(v *variable, scope span) {
 	}
 	c.private++
 	v.number = c.private
-	// An object that is constructed in place might point into itself; a lambda's type has no name.
-	movable := c.at(v.initialiser.start) != "(" && c.at(v.initialiser.start+1) != "[" && !c.contains(span{v.start, v.name}, referenceMarks)
-	c.refused = c.refused || c.private > maxPrivate || !v.statement.empty() && !movable
+	lambda, reference := c.at(v.initialiser.start+1) == "[", c.contains(span{v.start, v.name}, referenceMarks)
+	c.refused = c.refused || c.private > maxPrivate || !v.statement.empty() && (lambda || reference)
 }
 
 // finish decides what becomes of the variables that a region declares, and writes its ends.
@@ -321,6 +320,17 @@ func (c *cutter) spellDeclaration(v *variable) string {
 	return fmt.Sprintf("%s %s %s %s; %s", c.spell(v.specifiers), c.spell(span{v.start, v.name}), constant, c.spell(span{v.name, v.end}), assertion)
 }
 
+// construct makes v in its array, since an object may point into itself.
+func (c *cutter) construct(v *variable) string {
+	initialiser := c.spell(v.initialiser)
+	if value := (span{v.initialiser.start + 1, v.end}); c.at(v.initialiser.start) == "=" {
+		if initialiser = c.spell(value); c.at(value.start) != "{" {
+			initialiser = "(" + initialiser + ")"
+		}
+	}
+	return fmt.Sprintf("::new (%s.slot(__hiploader_rank)) typename decltype(%[1]s)::Element %s; ", v.array(), initialiser)
+}
+
 // respell replaces the declarations in a region that cannot stand as they are.
 func (c *cutter) respell(own []*variable) {
 	for len(own) > 0 {
@@ -329,7 +339,7 @@ func (c *cutter) respell(own []*variable) {
 			v := own[0]
 			changed = changed || v.home == referenced || v.home == recomputed
 			if v.home == referenced {
-				text += "{ " + c.spellDeclaration(v) + v.save() + "} " + c.redeclare(v, true)
+				text += c.construct(v) + c.redeclare(v, true)
 			} else {
 				text += c.spellDeclaration(v)
 			}

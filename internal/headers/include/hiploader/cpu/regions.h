@@ -6,6 +6,16 @@
 #include "state.h"
 
 namespace __hiploader {
+struct Slot {
+  void* address;
+};
+}  // namespace __hiploader
+
+// Placement new, without the cost of including <new>.
+__HIPLOADER_INLINE void* operator new(__SIZE_TYPE__, __hiploader::Slot slot) { return slot.address; }
+__HIPLOADER_INLINE void* operator new[](__SIZE_TYPE__, __hiploader::Slot slot) { return slot.address; }
+
+namespace __hiploader {
 
 template <class Type>
 constexpr bool scalar_or_fail() {
@@ -28,17 +38,17 @@ __HIPLOADER_STATE Column<Bytes, Alignment> column;
 // A kernel's Numberth variable, for each thread.
 template <class Type, int Number>
 struct Private {
-  static_assert(sizeof(Type) <= 1024);
-  // It is moved here from where it was made, so it must not point into itself.
-  static_assert(__is_trivially_copyable(Type) && (__has_trivial_constructor(Type) || alignof(Type) < alignof(void*)));
+  static_assert(sizeof(Type) <= 1024 && __has_trivial_destructor(Type));
+  using Element = Type;
+
+  static __HIPLOADER_INLINE Slot slot(unsigned long rank) { return {(void*)__builtin_addressof(at(rank))}; }
 
   static __HIPLOADER_INLINE Type& at(unsigned long rank) {
     return ((Type*)column<sizeof(Type), alignof(Type), Number>.bytes)[rank];
   }
 
   static __HIPLOADER_INLINE void put(unsigned long rank, const Type& value) {
-    if constexpr (__is_trivially_assignable(Type&, const Type&)) at(rank) = value;
-    else __builtin_memcpy((void*)__builtin_addressof(at(rank)), (const void*)__builtin_addressof(value), sizeof(Type));
+    ::new (slot(rank)) Type(value);
   }
 };
 
