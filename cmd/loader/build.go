@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -63,6 +64,9 @@ func (c *buildCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if targets, err = result.Targets(); err != nil {
+		return err
+	}
 	mode := fs.FileMode(0o666)
 	if c.Library {
 		mode = 0o777
@@ -107,6 +111,6 @@ func (c *buildCommand) print(a *app, targets []driver.Target, result build.Resul
 			names = append(names, target.Arch)
 		}
 		fmt.Fprint(a.stderr, report.Text(result.Log))
-		fmt.Fprintf(w, "%s: %s for %s\n", report.Line(c.Output), humanize.IBytes(uint64(built.Bytes)), strings.Join(names, ", "))
+		fmt.Fprintf(w, "%s: %s for %s\n", report.Line(c.Output), humanize.IBytes(uint64(built.Bytes)), cmp.Or(strings.Join(names, ", "), "the host"))
 	})
 }

@@ -157,3 +157,18 @@ func join(results []compile.Result) (joined Result, err error) {
 	joined.Image, err = codeobject.Bundle(images...)
 	return joined, err
 }
+
+// Targets lists those of the device code, which an option may have changed from those asked for.
+func (r Result) Targets() ([]driver.Target, error) {
+	file, err := codeobject.Read(r.Image)
+	if err != nil {
+		return nil, err
+	}
+	targets := []driver.Target{}
+	for _, object := range file.Objects {
+		if !slices.Contains(targets, object.Target) {
+			targets = append(targets, object.Target)
+		}
+	}
+	return targets, nil
+}

@@ -5,6 +5,7 @@ package rtc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,6 +56,18 @@ func (c *compiler) Compile(ctx context.Context, program driver.Program) (driver.
 	if err := checkText(program); err != nil {
 		return driver.Output{}, err
 	}
+	output, err := c.compile(ctx, program)
+	// NVRTC can crash on name expressions after an error in the source, and take the log with it.
+	if failure, ok := errors.AsType[*driver.CompileError](err); ok && failure.Log == "" && len(program.Names) > 0 && ctx.Err() == nil {
+		program.Names = nil
+		if _, cause := c.compile(ctx, program); cause != nil {
+			err = cause
+		}
+	}
+	return output, err
+}
+
+func (c *compiler) compile(ctx context.Context, program driver.Program) (driver.Output, error) {
 	scratch, err := run.NewScratch()
 	if err != nil {
 		return driver.Output{}, err

@@ -268,6 +268,7 @@ func TestBadInput(t *testing.T) {
 			"-I needs a value":                    {Source: source, Options: []string{"-I"}},
 			"has to be linked":                    {Source: source, Options: []string{"-fgpu-rdc"}},
 			"nothing":                             {Source: source, Names: []string{"nothing<int>"}},
+			"stray":                               {Source: "@ stray\ntemplate <class T> __global__ void k(T) {}", Names: []string{"k<int>"}},
 			"empty":                               {Source: source, Names: []string{" "}},
 			"NUL":                                 {Source: source + "\x00 junk"},
 			"must be relative":                    {Source: source, Headers: map[string]string{"../x.h": ""}},
