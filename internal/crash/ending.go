@@ -29,6 +29,7 @@ type Signal struct {
 	Address       uint64
 	Access        string // "read", "write", "call" or unknown
 	StackOverflow bool
+	InKernel      bool // of the CPU device
 }
 
 // sentByKernel is the si_code of a fault that has no address.

@@ -43,6 +43,7 @@ func (e Ending) Explain(cause *driver.Fault, output string) *driver.Fault {
 		}
 		fault.Message += where(", in ", e.Frames)
 	case signal != nil:
+		fault.Kind = signal.kind()
 		fault.Signal = cmp.Or(unix.SignalName(signal.Number), fmt.Sprintf("signal %d", signal.Number))
 		fault.Message = signal.describe(fault.Signal, output) + where(" in ", e.Frames)
 		if signal.hasAddress() {
@@ -83,10 +84,23 @@ func where(lead string, frames []driver.Frame) string {
 	return ""
 }
 
+// kind gives a CPU kernel's crash the kind that it would have on a GPU.
+func (s *Signal) kind() driver.FaultKind {
+	switch {
+	case !s.InKernel || s.StackOverflow:
+		return driver.Crash
+	case s.Number == unix.SIGSEGV:
+		return driver.OutOfBounds
+	case s.Number == unix.SIGILL || s.Number == unix.SIGTRAP:
+		return driver.DeviceError
+	}
+	return driver.Crash
+}
+
 // nullPage is how far past a null pointer a field or element may lie.
 const nullPage = 4096
 
-// The si_codes of SIGFPE.
+// integerDivide is an si_code of SIGFPE.
 const integerDivide = 1
 
 func (s *Signal) describe(name, output string) string {
@@ -123,8 +137,8 @@ var abortReasons = []struct {
 	{regexp.MustCompile(`throwing an instance of '(.*)'\n +what\(\): +(.*)(?s:.*)$`), "uncaught exception $1: $2"},
 	{regexp.MustCompile(`throwing an instance of '(.*)'\n$`), "uncaught exception $1"},
 	{regexp.MustCompile(`uncaught exception of type (.*)\n$`), "uncaught exception $1"},
-	{regexp.MustCompile(`\*\*\* (.*) \*\*\*: terminated\n$`), "$1"},
-	{regexp.MustCompile(`((?:\w*(?:free|alloc|chunk|consolidate)\w*\(\): |double free|corrupted |terminate called).*)\n$`), "$1"},
+	{regexp.MustCompile(`\*\*\* (.*) \*\*\*: terminated\n$`), `aborted with "$1"`},
+	{regexp.MustCompile(`((?:\w*(?:free|alloc|chunk|consolidate)\w*\(\): |double free|corrupted |terminate called).*)\n$`), `aborted with "$1"`},
 }
 
 func abortReason(output string) string {

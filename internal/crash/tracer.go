@@ -180,8 +180,9 @@ func (t *Tracer) inspect(thread int) {
 }
 
 func (t *Tracer) convict() {
-	t.ending.Signal = &t.suspect.Signal
-	t.ending.Frames = t.space.Walk(t.suspect.registers).Frames()
+	calls := t.space.Walk(t.suspect.registers)
+	t.suspect.InKernel = calls.InKernel()
+	t.ending.Signal, t.ending.Frames = &t.suspect.Signal, calls.Frames()
 }
 
 // considerStuck keeps the most telling stack: one that runs the user's code,

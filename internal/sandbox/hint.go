@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 const (
 	refusedRead    = 'r'
 	refusedWrite   = 'w'
+	refusedEntry   = 'e' // to make, remove or rename: it is the folder that changes
 	refusedNetwork = 'n'
 	refusedSignal  = 's'
 )
@@ -46,19 +48,24 @@ func explain(record string) string {
 	if record == "" {
 		return ""
 	}
-	path := record[1:]
-	if quoted := strconv.Quote(path); quoted != `"`+path+`"` || strings.Contains(path, " ") {
-		path = quoted
-	}
-	switch record[0] {
+	switch path := record[1:]; record[0] {
 	case refusedRead:
-		return "a read (allow it with --allow-read " + path + ")"
+		return "a read (allow it with --allow-read " + printable(path) + ")"
 	case refusedWrite:
-		return "a write (allow it with --allow-write " + path + ")"
+		return "a write (allow it with --allow-write " + printable(path) + ")"
+	case refusedEntry:
+		return "a write of " + printable(filepath.Base(path)) + " (allow it with --allow-write " + printable(filepath.Dir(path)) + ")"
 	case refusedNetwork:
 		return "a socket (allow it with --allow-net)"
 	case refusedSignal:
 		return "a signal to another process (only --no-sandbox allows it)"
 	}
 	return ""
+}
+
+func printable(path string) string {
+	if quoted := strconv.Quote(path); quoted != `"`+path+`"` || strings.Contains(path, " ") {
+		return quoted
+	}
+	return path
 }

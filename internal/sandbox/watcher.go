@@ -101,12 +101,13 @@ func (w *watcher) observeFile(c *call, name string, at operands) answer {
 	exists := target != ""
 	switch {
 	case strings.HasPrefix(name, "mkdir") && exists, (name == "rmdir" || strings.HasPrefix(name, "unlink")) && !exists:
-		return proceed // fails for that reason
+		// It fails for that reason.
 	case flags&unix.O_CREAT != 0 && (!exists || at.value == none):
-		writes, target = true, resolve(filepath.Dir(path)) // it is the folder that changes
-	}
-	switch {
-	case !filepath.IsAbs(target) || strings.HasPrefix(target, "/memfd:"): // absent, or not Landlock's concern
+		if folder := resolve(filepath.Dir(path)); folder != "" && !within(folder, w.writable) {
+			w.note(refusedEntry, filepath.Join(folder, filepath.Base(path)))
+		}
+	case !filepath.IsAbs(target) || strings.HasPrefix(target, "/memfd:"):
+		// It is absent, or not Landlock's concern.
 	case writes && !within(target, w.writable):
 		w.note(refusedWrite, target)
 	case !writes && !within(target, w.readable):

@@ -26,7 +26,7 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 func Culprit(frames []driver.Frame) int {
 	return slices.IndexFunc(frames, func(frame driver.Frame) bool {
 		return !isRuntime(frame.Module) &&
-			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/"}) &&
+			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/", "hiploader/", "hip/"}) &&
 			!hasAnyPrefix(frame.Function, []string{"std::", "__", "libcudart"})
 	})
 }
@@ -38,19 +38,20 @@ func withoutCloneSuffix(symbol string) string {
 }
 
 // kernelRunner is the frame in which the CPU device runs a kernel's body, a lambda.
-var kernelRunner = regexp.MustCompile(`\brun_\w+<(.*?)::(\{lambda|<lambda|\$_)`)
+var kernelRunner = regexp.MustCompile(deviceRuntime + `run_threads<(.*?)::(\{lambda|\$_)`)
 
 // tidy shows a CPU kernel as its author wrote it, without the device's own frames.
 func tidy(frames []driver.Frame) (shown []driver.Frame) {
 	for _, frame := range frames {
-		runner := kernelRunner.FindStringSubmatch(frame.Function)
-		if last := len(shown) - 1; runner != nil && last >= 0 && strings.Contains(shown[last].Function, "operator()") {
-			shown[last].Function = runner[1]
-		}
 		if strings.HasPrefix(frame.Module, "memfd:") {
 			frame.Module = ""
 		}
-		if runner == nil && !strings.Contains(frame.Function, deviceRuntime) {
+		runner := kernelRunner.FindStringSubmatch(frame.Function)
+		if last := len(shown) - 1; runner != nil && last >= 0 && strings.Contains(shown[last].Function, "operator()") {
+			shown[last].Function = runner[1]
+			break
+		}
+		if !strings.Contains(frame.Function, deviceRuntime) && !strings.HasPrefix(frame.File, "hiploader/cpu/") {
 			shown = append(shown, frame)
 		}
 	}

@@ -42,9 +42,7 @@ func (s *Space) Walk(registers Registers) Stack {
 			registers, interrupted = s.undoCall(registers), false
 			continue
 		}
-		if len(calls) == 0 || calls[len(calls)-1] != here {
-			calls = append(calls, here)
-		}
+		calls = append(calls, here)
 		caller := guarded(func() (step, error) { return s.caller(here, registers) })
 		registers, interrupted = caller.Registers, caller.interrupted
 	}
@@ -58,10 +56,21 @@ func (calls Stack) Foreign() bool {
 
 // Frames names the calls, with those that were inlined.
 func (calls Stack) Frames() (frames []driver.Frame) {
+	named := map[location][]driver.Frame{} // a recursion repeats a few
 	for _, call := range calls {
-		frames = append(frames, call.frames()...)
+		if named[call] == nil {
+			named[call] = call.frames()
+		}
+		frames = append(frames, named[call]...)
 	}
 	return tidy(frames)
+}
+
+// InKernel reports whether the calls are those of a kernel on the CPU device.
+func (calls Stack) InKernel() bool {
+	return slices.ContainsFunc(calls, func(call location) bool {
+		return call.module != nil && kernelRunner.MatchString(readable(call.module.functionAt(call.address)))
+	})
 }
 
 type step struct {

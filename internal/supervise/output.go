@@ -2,9 +2,9 @@ package supervise
 
 import (
 	"errors"
-	"io"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,6 +18,10 @@ const (
 	// drainLimit is the most that a pipe can hold. A reader that went on until
 	// the pipe was empty might never get away from a flood.
 	drainLimit = 1 << 20
+	chunkBytes = 16 << 10
+
+	// gatherPause lets small writes collect, so that each does not wake the host.
+	gatherPause = time.Millisecond
 )
 
 // pipe collects a bounded excerpt of what a plugin writes to it.
@@ -45,34 +49,34 @@ func newPipe(writerFlags int) (p *pipe, writer int, err error) {
 func (p *pipe) follow() {
 	raw, err := p.file.SyscallConn()
 	for ended := false; err == nil && !ended; {
+		var size int
 		err = raw.Read(func(fd uintptr) bool {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			stop := p.drain(int(fd))
-			ended = stop != nil && !errors.Is(stop, unix.EAGAIN)
-			return !errors.Is(stop, unix.EAGAIN)
+			size, ended = p.drain(int(fd))
+			return size > 0 || ended
 		})
+		if size < chunkBytes {
+			time.Sleep(gatherPause)
+		}
 	}
 }
 
-var chunks = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
-// drain returns what stopped it, or nil if that was its limit.
-func (p *pipe) drain(fd int) error {
-	chunk := chunks.Get().(*[32 << 10]byte)
+// drain reads what the pipe holds.
+func (p *pipe) drain(fd int) (size int, ended bool) {
+	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
-	for total := 0; total < drainLimit; {
+	for size < drainLimit {
 		n, err := unix.Read(fd, chunk[:])
-		if err != nil {
-			return err
-		}
-		if n == 0 {
-			return io.EOF
+		if n <= 0 {
+			return size, !errors.Is(err, unix.EAGAIN)
 		}
 		_, _ = p.text.Write(chunk[:n])
-		total += n
+		size += n
 	}
-	return nil
+	return size, false
 }
 
 // Write adds text that reached the host by another way.
@@ -93,7 +97,7 @@ func (p *pipe) take() string {
 
 func (p *pipe) catchUp() {
 	if raw, err := p.file.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = p.drain(int(fd)) }) // fails once closed
+		_ = raw.Control(func(fd uintptr) { p.drain(int(fd)) }) // fails once closed
 	}
 }
 

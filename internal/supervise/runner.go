@@ -50,8 +50,12 @@ func (r *pluginRunner) Start(context.Context) error {
 	if err != nil {
 		return err
 	}
+	name := path
+	if path == "/proc/self/exe" {
+		name = os.Args[0] // for ps, and for libc's messages
+	}
 	err = child.Start(reaper.Command{
-		Path: path, Args: append([]string{path}, spec.Args...), Env: r.environment(), Dir: dir,
+		Path: path, Args: append([]string{name}, spec.Args...), Env: r.environment(), Dir: dir,
 		SocketFolder: r.socketFolder, Rules: rules, MemoryLimit: spec.MemoryLimit,
 	})
 	if err == nil {

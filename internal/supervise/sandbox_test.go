@@ -59,7 +59,7 @@ func TestFilesOutsideAreClosed(t *testing.T) {
 	assert.Equal(t, denied, p.must(t, "try_read "+file))
 	assert.Equal(t, "the sandbox refused a read (allow it with --allow-read "+file+")", p.Hint())
 	assert.Equal(t, denied, p.must(t, "try_write "+file+".new"))
-	assert.Equal(t, "the sandbox refused a write (allow it with --allow-write "+filepath.Dir(file)+")", p.Hint())
+	assert.Equal(t, "the sandbox refused a write of data.new (allow it with --allow-write "+filepath.Dir(file)+")", p.Hint())
 
 	assert.Equal(t, strconv.Itoa(int(unix.ENOENT)), p.must(t, "try_read "+file+".absent"))
 	assert.Empty(t, p.Hint(), "a missing file is no refusal")

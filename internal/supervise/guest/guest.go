@@ -61,10 +61,20 @@ func File(index int) *os.File {
 	return file.(func() *os.File)()
 }
 
+// socketFolder is the last descriptor that the host passes, or 0 without a host.
+var socketFolder int
+
+// ExitIfCutOff ends the process if native code has closed its descriptors. The
+// host then blames that code, and not what would have run next.
+func ExitIfCutOff() {
+	if _, err := unix.FcntlInt(uintptr(socketFolder), unix.F_GETFD, 0); err != nil {
+		unix.Exit(1)
+	}
+}
+
 func prepare() error {
-	// The socket's folder is the last descriptor that the host passes.
-	last, _ := strconv.Atoi(filepath.Base(os.Getenv(plugin.EnvUnixSocketDir)))
-	for fd := firstFile; fd <= last; fd++ {
+	socketFolder, _ = strconv.Atoi(filepath.Base(os.Getenv(plugin.EnvUnixSocketDir)))
+	for fd := firstFile; fd <= socketFolder; fd++ {
 		unix.CloseOnExec(fd)
 	}
 	// Orphans stay in this process's tree, where they count against its limits.
