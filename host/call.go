@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/ring"
 	"github.com/hiploader/hiploader/internal/sandbox"
 	"github.com/hiploader/hiploader/internal/supervise"
 	"github.com/hiploader/hiploader/shared/pluginpb"
@@ -93,13 +95,19 @@ func (c Call) request(symbol string) (*pluginpb.CallRequest, error) {
 // call gives step the verdict on one call.
 func (p *child) call(ctx context.Context, config Config, step *report.Step, request *pluginpb.CallRequest, rule rule) {
 	step.Rule = rule.String()
-	result, err := runStep(ctx, p, config, step, report.Dlopen, p.rpc.Call, request)
+	result, err := runStep(ctx, p, config, step, report.Call, p.rpc.Call, request)
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
 		if message, undefined := supervise.UndefinedSymbol(fault); undefined {
 			step.Output, err = fault.Output, errors.New(message)
 		}
 	}
+	if err == nil && p.ringWasWritten() {
+		step.Phase, err = report.Call, &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
+	}
 	if err != nil {
+		if returned, ok := p.progress.Result(); ok {
+			step.Returned = rule.value(returned)
+		}
 		step.SetError(step.Phase, err)
 		return
 	}
@@ -108,4 +116,10 @@ func (p *child) call(ctx context.Context, config Config, step *report.Step, requ
 		step.Device = config.describe(result.GetDevice())
 	}
 	rule.judge(step, result.GetReturned())
+}
+
+// ringWasWritten looks for pages in the device's shared memory, which a call has no use for.
+func (p *child) ringWasWritten() bool {
+	info, err := p.memory.Stat()
+	return err == nil && info.Sys().(*syscall.Stat_t).Blocks > 0
 }

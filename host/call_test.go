@@ -172,6 +172,7 @@ int main(int argc, char**) { if (local.name && argc > 1) exit(0); }`
 			step = host.RunCall(t.Context(), host.Config{Env: []string{"CRASH=1"}}, c.call)
 			requireStatus(t, report.Faulted, step)
 			assert.Equal(t, report.Dlclose, step.Phase)
+			assert.Equal(t, new(int64(0)), step.Returned)
 		})
 	}
 }
@@ -185,6 +186,24 @@ int main() {
   return WEXITSTATUS(status);
 }`)
 	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "main", Expect: "5"}))
+}
+
+func TestGarbageInSharedMemoryIsAFault(t *testing.T) {
+	library := build(t, `#include <string.h>
+extern "C" int descriptor() { return pwrite(3, "garbage", 7, 0) != 7; }
+extern "C" int mappings() {
+  FILE* maps = fopen("/proc/self/maps", "r");
+  char line[512], *from, *to;
+  while (fgets(line, sizeof line, maps))
+    if (strstr(line, "rw-s") && sscanf(line, "%p-%p", &from, &to) == 2) memset(from, 0xA5, 4096);
+  return 0;
+}`)
+	for _, symbol := range []string{"descriptor", "mappings"} {
+		step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: symbol})
+		requireStatus(t, report.Faulted, step)
+		assert.Equal(t, hip.Protocol, step.Fault.Kind)
+		assert.Equal(t, report.Call, step.Phase)
+	}
 }
 
 func BenchmarkCall(b *testing.B) {

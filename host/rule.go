@@ -79,20 +79,25 @@ func (r rule) String() string {
 	return "passes by returning " + r.wanted
 }
 
-// judge gives step its verdict, from what the function left in its result register.
+// value reads a result, if the function has one, from its result register.
+func (r rule) value(register int32) *int64 {
+	switch r.returns {
+	case "void":
+		return nil
+	case "bool":
+		return new(boolValue(uint8(register) != 0)) // the upper bytes are undefined
+	}
+	return new(int64(register))
+}
+
+// judge gives its verdict to a step whose function returned.
 func (r rule) judge(step *report.Step, register int32) {
-	step.Status = report.Pass
-	if r.returns == "void" {
-		step.Message = r.symbol + " returned"
+	step.Status, step.Message = report.Pass, r.symbol+" returned"
+	if step.Returned = r.value(register); step.Returned == nil {
 		return
 	}
-	value := int64(register)
-	if r.returns == "bool" {
-		value = boolValue(uint8(register) != 0) // the upper bytes are undefined
-	}
-	step.Returned = &value
-	step.Message = r.symbol + " returned " + r.spell(value)
-	if !r.passes(value) {
+	step.Message += " " + r.spell(*step.Returned)
+	if !r.passes(*step.Returned) {
 		step.Status, step.Phase = report.Fail, report.Call
 		step.Message += ", want " + r.wanted
 	}

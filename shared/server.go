@@ -46,7 +46,7 @@ func (s *server) openDevice() (*hip.Device, error) {
 	dev, err := hip.New(context.Background(), connect, hip.Options{
 		Checked:        s.settings.Checked,
 		Trail:          s.progress.Trail,
-		WhileCompiling: func() func() { return s.progress.Interlude(progress.Compile) },
+		WhileCompiling: s.progress.Compiling,
 	})
 	if err == nil {
 		s.opened.Store(pluginpb.NewDevice(dev.Info()))

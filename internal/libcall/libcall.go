@@ -11,9 +11,11 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/cface"
 	"github.com/hiploader/hiploader/internal/native"
 	"github.com/hiploader/hiploader/internal/progress"
+	"github.com/hiploader/hiploader/internal/ring"
 )
 
 // Request names the function to call.
@@ -131,7 +133,11 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 		return false
 	}
 	c.libc.flush()
+	c.progress.Return(returned)
 	ended := outcome{Result: Result{Returned: returned}, err: cface.Settle(c.ctx, c.library)}
+	if ended.err == nil && c.progress.Overwritten() {
+		ended.err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
+	}
 	if ended.err == nil {
 		c.progress.Enter(progress.Dlclose)
 		ended.Unloaded, ended.err = release()

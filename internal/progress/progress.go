@@ -1,12 +1,11 @@
-// Package progress lets a host see which phase a plugin is in. The phase is a
-// word of shared memory, so it outlives a crash and costs no round trip.
+// Package progress lets a host see how far a plugin has come. That is kept in
+// shared memory, so it outlives a crash and costs no round trip.
 package progress
 
 import (
-	"bytes"
 	"encoding/binary"
 	"os"
-	"slices"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -31,16 +30,30 @@ const (
 
 var phases = []Phase{Compile, Load, Launch, Dlopen, Dlsym, Call, Dlclose}
 
-// The word is followed by the trail of checked mode.
+// The file holds the phase, what a call returned, and the trail of checked mode.
 const (
 	wordSize = 8
-	fileSize = wordSize + guard.TrailBytes
+	resultAt = wordSize
+	trailAt  = resultAt + wordSize
+	fileSize = trailAt + guard.TrailBytes
 )
 
-func (p Phase) word() []byte {
-	word := make([]byte, wordSize)
-	copy(word, p)
-	return word
+// resultMark is the upper half of the result's word, once there is a result.
+const resultMark = 0x72657475
+
+func (p Phase) word() uint64 {
+	var word [wordSize]byte
+	copy(word[:], p)
+	return binary.NativeEndian.Uint64(word[:])
+}
+
+func phaseOf(word uint64) (Phase, bool) {
+	for _, phase := range phases {
+		if phase.word() == word {
+			return phase, true
+		}
+	}
+	return "", false
 }
 
 // Reader is the host's end.
@@ -49,7 +62,7 @@ type Reader struct {
 	File *os.File
 }
 
-// NewReader makes the shared word.
+// NewReader makes the shared file.
 func NewReader() (*Reader, error) {
 	fd, err := unix.MemfdCreate("progress", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
@@ -66,31 +79,44 @@ func NewReader() (*Reader, error) {
 	return &Reader{File: file}, nil
 }
 
-// Clear forgets the last phase.
+// Clear forgets the last phase and result.
 func (r *Reader) Clear() error {
-	_, err := r.File.WriteAt(Phase("").word(), 0)
+	_, err := r.File.WriteAt(make([]byte, trailAt), 0)
 	return err
 }
 
 // Phase returns the phase last announced, unless there is none or it was overwritten.
 func (r *Reader) Phase() (Phase, bool) {
-	word := make([]byte, wordSize)
-	_, err := r.File.ReadAt(word, 0)
-	phase := Phase(bytes.TrimRight(word, "\x00"))
-	return phase, err == nil && slices.Contains(phases, phase)
+	return phaseOf(r.word(0))
+}
+
+// Result returns what the plugin's call returned, if it got that far.
+func (r *Reader) Result() (returned int32, ok bool) {
+	word := r.word(resultAt)
+	return int32(word), word>>32 == resultMark
+}
+
+func (r *Reader) word(at int64) uint64 {
+	var word [wordSize]byte
+	_, _ = r.File.ReadAt(word[:], at) // a blank word says nothing
+	return binary.NativeEndian.Uint64(word[:])
 }
 
 // Trail returns what checked mode in the plugin last left.
 func (r *Reader) Trail() []byte {
 	trail := make([]byte, guard.TrailBytes)
-	_, _ = r.File.ReadAt(trail, wordSize) // a blank trail says nothing
+	_, _ = r.File.ReadAt(trail, trailAt) // a blank trail says nothing
 	return trail
 }
 
 // Writer is the plugin's end. It keeps no descriptor that a library could close.
 type Writer struct {
-	Trail []byte
-	word  *atomic.Uint64
+	Trail         []byte
+	phase, result *atomic.Uint64
+
+	mu       sync.Mutex
+	entered  Phase
+	compiles int // in progress
 }
 
 // NewWriter maps a Reader's file for the rest of the process's life, and closes it.
@@ -100,14 +126,35 @@ func NewWriter(file *os.File) (*Writer, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
-	return &Writer{Trail: memory[wordSize:], word: (*atomic.Uint64)(unsafe.Pointer(&memory[0]))}, nil
+	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
+	return &Writer{Trail: memory[trailAt:], phase: word(0), result: word(resultAt)}, nil
 }
 
 // Enter announces a phase.
-func (w *Writer) Enter(phase Phase) { w.word.Store(binary.NativeEndian.Uint64(phase.word())) }
+func (w *Writer) Enter(phase Phase) { w.change(func() { w.entered = phase }) }
 
-// Interlude announces a phase that lasts until leave is called.
-func (w *Writer) Interlude(phase Phase) (leave func()) {
-	before := w.word.Swap(binary.NativeEndian.Uint64(phase.word()))
-	return func() { w.word.Store(before) }
+// Compiling announces Compile until done has been called for every compile in progress.
+func (w *Writer) Compiling() (done func()) {
+	w.change(func() { w.compiles++ })
+	return func() { w.change(func() { w.compiles-- }) }
+}
+
+func (w *Writer) change(apply func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	apply()
+	phase := w.entered
+	if w.compiles > 0 {
+		phase = Compile
+	}
+	w.phase.Store(phase.word())
+}
+
+// Return announces what a call returned.
+func (w *Writer) Return(value int32) { w.result.Store(resultMark<<32 | uint64(uint32(value))) }
+
+// Overwritten reports whether other code has written over the phase last announced.
+func (w *Writer) Overwritten() bool {
+	_, ok := phaseOf(w.phase.Load())
+	return !ok
 }
