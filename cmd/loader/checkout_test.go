@@ -27,8 +27,7 @@ func userEnvironment(t *testing.T) []string {
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
 		env = append(env, name+"="+strings.TrimSpace(run(t, ".", nil, "go", "env", name)))
 	}
-	// With paths trimmed, a copy of the tree finds the last copy's packages in the build cache.
-	return append(env, "GOFLAGS=-trimpath")
+	return env
 }
 
 func run(t *testing.T, dir string, env []string, words ...string) string {

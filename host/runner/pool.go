@@ -14,6 +14,10 @@ import (
 // that has waited this long for a used one: then the others are slow or faulting.
 const patience = 15 * time.Millisecond
 
+// maxSpeculative bounds the starts for checks that a used process may yet serve.
+// Two are enough to keep the driver creating contexts without a pause.
+const maxSpeculative = 2
+
 // pool holds the processes of one device that no check is using.
 type pool struct {
 	ctx  context.Context
@@ -25,11 +29,12 @@ type pool struct {
 	used       chan *host.Process
 	background sync.WaitGroup
 
-	mu      sync.Mutex
-	limit   int // of live
-	live    int // processes, from before they start until they have ended
-	coming  int // of those, the ones that no check has taken yet
-	waiting int // checks that have asked for one more
+	mu     sync.Mutex
+	limit  int // of live
+	live   int // processes, from before they start until they have ended
+	coming int // of those, the ones that no check has taken yet
+	// Checks that have asked for one more.
+	wantFresh, wantAny int
 }
 
 type opened struct {
@@ -54,21 +59,25 @@ func (p *pool) take(needFresh bool) (_ *host.Process, used bool, _ error) {
 	default:
 	}
 
-	asked := false
+	var counted *int // in which demand
+	var arrived int
+	defer p.update(func() {
+		p.coming -= arrived
+		if counted != nil {
+			*counted--
+		}
+	})
 	ask := func() {
-		if !asked {
-			asked = true
-			p.update(func() { p.waiting++ })
+		if counted == nil {
+			if counted = &p.wantAny; needFresh {
+				counted = &p.wantFresh
+			}
+			p.update(func() { *counted++ })
 		}
 		if !p.grow() && needFresh {
 			p.makeRoom()
 		}
 	}
-	defer func() {
-		if asked {
-			p.update(func() { p.waiting-- })
-		}
-	}()
 	if needFresh {
 		ask()
 	}
@@ -79,7 +88,7 @@ func (p *pool) take(needFresh bool) (_ *host.Process, used bool, _ error) {
 		case process := <-reusable:
 			return process, true, nil
 		case o := <-p.fresh:
-			p.update(func() { p.coming-- })
+			arrived = 1
 			return o.process, false, o.err
 		case <-impatient.C:
 			ask()
@@ -89,12 +98,12 @@ func (p *pool) take(needFresh bool) (_ *host.Process, used bool, _ error) {
 	}
 }
 
-// grow starts a process if more checks wait than are provided for. It returns
-// false if the limit forbids that.
+// grow starts a process if more are wanted than are coming. It returns false if
+// the limit forbids that.
 func (p *pool) grow() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.coming >= p.waiting {
+	if p.coming >= p.wantFresh+min(p.wantAny, maxSpeculative) {
 		return true
 	}
 	if p.live >= p.limit {

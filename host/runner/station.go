@@ -57,7 +57,7 @@ func openStations(ctx context.Context, b *batch, options Options) []*station {
 		devices, _ := list()
 		for _, d := range devices {
 			if d.Backend != driver.CPU && (!options.OneDevice || d.Ordinal == b.config.Device) {
-				stations = append(stations, open(d.Ordinal, min(max(int(d.MemoryBytes/memoryPerSeat), 2), maxGPUSeats)))
+				stations = append(stations, open(d.Ordinal, gpuSeats(d, b)))
 			}
 		}
 	}
@@ -65,6 +65,14 @@ func openStations(ctx context.Context, b *batch, options Options) []*station {
 		stations = append(stations, open(b.config.Device, runtime.GOMAXPROCS(0)))
 	}
 	return stations
+}
+
+func gpuSeats(d driver.Info, b *batch) int {
+	seats := min(max(int(d.MemoryBytes/memoryPerSeat), 2), maxGPUSeats)
+	if b.launchConfig == nil {
+		return min(seats, runtime.GOMAXPROCS(0)) // libraries need cores too
+	}
+	return seats
 }
 
 func listedTarget(list func() ([]driver.Info, error), config host.Config) (driver.Target, error) {
