@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/cpu/isa"
 )
 
@@ -33,10 +34,8 @@ func parseTarget(name string, warpSize int) (driver.Target, error) {
 	switch _, isLevel := isa.Find(name); {
 	case strings.Contains(name, ","):
 		return driver.Target{}, fmt.Errorf("%q is more than one target: name each by itself", name)
-	case strings.HasPrefix(name, "sm_"), strings.HasPrefix(name, "compute_"):
-		return driver.Target{Backend: driver.NVIDIA, Arch: name}, nil
-	case strings.HasPrefix(name, "gfx"):
-		return driver.Target{Backend: driver.AMD, Arch: name}, nil
+	case option.VendorOf(name) != "":
+		return driver.Target{Backend: option.VendorOf(name), Arch: name}, nil
 	case isLevel && name != "":
 		if warpSize = cmp.Or(warpSize, 32); warpSize != 32 && warpSize != 64 {
 			return driver.Target{}, fmt.Errorf("the warp size is 32 or 64, not %d", warpSize)

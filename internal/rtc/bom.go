@@ -59,7 +59,7 @@ func unmarked(paths []string) map[string]string {
 				headers[name] = fmt.Sprintf("#include \"%s\"\n", file)
 			}
 		}
-		headers[file] = lineDirective(path) + anchorIncludes(text, folderOf(path))
+		headers[file] = run.Named(path, anchorIncludes(text, folderOf(path)))
 	}
 	return headers
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // The names that a log gives to text that is not the user's source.
@@ -85,13 +86,12 @@ func (w *worker) try(a attempt) (translation, error) {
 	for _, header := range append([]string{preludeHeader}, a.includes...) {
 		fmt.Fprintf(&source, "#include <%s>\n", header)
 	}
-	source.WriteString(lineDirective(optionsFile) + w.Directives)
-	source.WriteString(lineDirective(cmp.Or(w.Program.File, unnamedSource)))
-	source.WriteString(strings.TrimPrefix(w.Program.Source, byteOrderMark))
-	source.WriteString("\n\n") // the first newline may follow a backslash
+	source.WriteString(run.Named(optionsFile, w.Directives))
+	source.WriteString(run.Named(cmp.Or(w.Program.File, unnamedSource), w.Program.Source))
+	source.WriteString("\n") // the last line may end with a backslash
 
 	expressions := a.probes.write(&source)
-	source.WriteString(lineDirective(namesFile))
+	source.WriteString(run.Named(namesFile, ""))
 	for _, name := range w.Program.Names {
 		expressions = append(expressions, "&"+nameOf(name))
 	}
@@ -105,10 +105,6 @@ func (w *worker) try(a attempt) (translation, error) {
 func nameOf(expression string) string {
 	return strings.TrimLeft(strings.Join(strings.Fields(expression), " "), "& ")
 }
-
-var fileNameEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
-
-func lineDirective(file string) string { return `#line 1 "` + fileNameEscapes.Replace(file) + "\"\n" }
 
 // output names the library's function that gives the image.
 func (w *worker) output() string {

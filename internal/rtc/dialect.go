@@ -17,7 +17,6 @@ type dialect struct {
 	variables   []string
 	findToolkit func() (toolkit.Toolkit, error)
 
-	arch           pattern
 	archOption     string
 	quotedIncludes string   // the option that adds a folder for #include "file"
 	defaults       []string // options that the caller may override

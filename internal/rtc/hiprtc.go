@@ -16,20 +16,19 @@ var hiprtc = &dialect{
 	prefix:         "hiprtc",
 	variables:      []string{"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
 	findToolkit:    toolkit.ROCm,
-	arch:           lazily(`^gfx[-0-9a-z]+(?::[a-z]+[-+])*$`),
 	archOption:     "--offload-arch=",
 	quotedIncludes: "-iquote",
 	defaults:       []string{"-std=c++17"},
 	rules: []optionRule{
-		rule(`--?fmad=false`, "-ffp-contract=off"),
-		rule(`--?fmad=true`, "-ffp-contract=fast"),
+		rule(`--fmad=false`, "-ffp-contract=off"),
+		rule(`--fmad=true`, "-ffp-contract=fast"),
 		rule(`--?use_fast_math`, "-ffast-math"),
 		rule(`--?ftz=true`, "-fgpu-flush-denormals-to-zero"),
 		rule(`-lineinfo|--generate-line-info`, "-gline-tables-only"),
 		rule(`-G|--device-debug`, "-g"),
 		rule(`--disable-warnings`, "-w"),
 		// These permit or tune what only NVIDIA's compiler does.
-		rule(`--?(?:ftz=false|prec-(?:div|sqrt)=.+|maxrregcount=.+|restrict|extra-device-vectorization)`),
+		rule(`--?(?:ftz=false|rdc=false|Xptxas=.+|prec-(?:div|sqrt)=.+|maxrregcount=.+|restrict|extra-device-vectorization)`),
 		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),
 	},
 	ownOptions: func(_ toolkit.Toolkit, scratch *run.Scratch) []string {

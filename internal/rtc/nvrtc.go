@@ -18,7 +18,6 @@ var nvrtc = &dialect{
 	prefix:         "nvrtc",
 	variables:      []string{"NVRTC_APPEND_FLAGS"},
 	findToolkit:    toolkit.CUDA,
-	arch:           lazily(`^(?:sm|compute)_(\d+)[af]?$`),
 	archOption:     "--gpu-architecture=",
 	quotedIncludes: "-I",
 	rules: []optionRule{
@@ -31,7 +30,7 @@ var nvrtc = &dialect{
 		rule(`-g|-gline-tables-only`, "-lineinfo"),
 		rule(`-Werror`, "-Xcudafe=--promote_warnings"),
 		// NVRTC always optimises, and has neither clang's warnings nor AMD's modes.
-		rule(`-O[0-3sz]?|-W[a-z][-a-z0-9+=]*|-fno-gpu-rdc|-m(?:no-)?(?:unsafe-fp-atomics|cumode|wavefrontsize64)`),
+		rule(`-O[0-3sz]?|-W[a-z][-a-z0-9+=]*|-fno-gpu-rdc|-rdc=false|-m(?:no-)?(?:unsafe-fp-atomics|cumode|wavefrontsize64)`),
 		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),
 	},
 	ownOptions: func(kit toolkit.Toolkit, _ *run.Scratch) []string {
@@ -92,7 +91,8 @@ func checkNVIDIAArch(w *worker) error {
 	for _, number := range numbers[:count] {
 		supported = append(supported, fmt.Sprint("sm_", number))
 	}
-	if !slices.Contains(supported, "sm_"+w.dialect.arch().FindStringSubmatch(w.Arch)[1]) {
+	_, version, _ := strings.Cut(w.Arch, "_")
+	if !slices.Contains(supported, "sm_"+strings.TrimRight(version, "af")) {
 		return fmt.Errorf("this NVRTC does not know the target %s; it knows %s", w.Arch, strings.Join(supported, ", "))
 	}
 	return nil

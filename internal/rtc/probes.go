@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // probes make the compiler tell the types of kernels' parameters. No code object
@@ -101,8 +102,7 @@ func (p probes) write(source *strings.Builder) (expressions []string) {
 	if p.count() == 0 {
 		return nil
 	}
-	source.WriteString(lineDirective(probesFile))
-	source.WriteString("#include <" + probesHeader + ">\n")
+	source.WriteString(run.Named(probesFile, "#include <"+probesHeader+">"))
 	for _, kernel := range p.kernels {
 		fmt.Fprintf(source, "#undef %[1]s\n__HIPLOADER_DECOY(%[1]s)\n", kernel)
 	}
