@@ -1,22 +1,29 @@
 package cface
 
 import (
-	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"structs"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/gpu"
 	"github.com/hiploader/hiploader/internal/native"
-	"github.com/hiploader/hiploader/internal/nvidia"
+)
+
+const (
+	ptxTooNew      driver.Code = 222
+	outOfResources driver.Code = 701
 )
 
 // onlyFromLaunches are the last errors that no other call leaves.
-var onlyFromLaunches = []driver.Code{driver.InvalidConfiguration, invalidDeviceFunction, driver.NoBinaryForDevice, 222, 701}
+var onlyFromLaunches = []driver.Code{driver.InvalidConfiguration, invalidDeviceFunction, driver.NoBinaryForDevice, ptxTooNew, outOfResources}
 
 // vendorRefusal is the refused launch that is still the thread's last error in a vendor's runtime.
 func vendorRefusal(library *native.Library) error {
@@ -34,17 +41,16 @@ func vendorRefusal(library *native.Library) error {
 		return nil
 	}
 	code := peek.Do()
-	if code == 0 || !slices.Contains(onlyFromLaunches, code) && !cuda.lastLoggedALaunch() {
+	if code == 0 {
 		return nil
 	}
-	vendor, err := nvidia.Load()
-	if err != nil {
-		return err
+	if reason, ok := cuda.loggedRefusal(); ok {
+		return fmt.Errorf("%s (CUDA error %d)", reason, int(code))
 	}
-	if code == driver.InvalidConfiguration { // the runtime's own code, which the driver cannot name
-		return errors.New("invalid configuration argument (9)")
+	if slices.Contains(onlyFromLaunches, code) {
+		return fmt.Errorf("CUDA error %d", int(code))
 	}
-	return errors.New(vendor.Explain(code))
+	return nil
 }
 
 // linkMap is what a handle from dlopen points to.
@@ -78,20 +84,24 @@ func cudaLastError(library *native.Library) gpu.Call {
 	return gpu.Call{}
 }
 
-var loggedCall = regexp.MustCompile(`Returning \d+ \(\w+\) from (\w+)`)
+// endsWithLaunch matches a log whose last entry is a launch's, with the line before it that gives the reason.
+var endsWithLaunch = regexp.MustCompile(`(?:\] ([^\n]*)\n)?[^\n]*Returning \d+ \(\w+\) from cuLaunchKernel\w*\s*$`)
 
-// lastLoggedALaunch tells a launch's "invalid argument" from that of a call
-// which returned it. Drivers keep the log from CUDA 12.9.
-func (c *cudaCalls) lastLoggedALaunch() bool {
+// loggedRefusal tells a launch's "invalid argument" from that of a call which
+// returned it. Drivers keep the log from CUDA 12.9.
+func (c *cudaCalls) loggedRefusal() (reason string, ok bool) {
 	dump, err := c.library.Symbol("cuLogsDumpToMemory")
 	if err != nil {
-		return false
+		return "", false
 	}
 	const logBytes = 25600 // the most that the driver keeps
 	log, size := make([]byte, logBytes), uintptr(logBytes)
 	if (gpu.Call{Address: dump}).Do(0, uintptr(unsafe.Pointer(&log[0])), uintptr(unsafe.Pointer(&size)), 0) != 0 {
-		return false
+		return "", false
 	}
-	calls := loggedCall.FindAllSubmatch(log, -1)
-	return len(calls) > 0 && bytes.HasPrefix(calls[len(calls)-1][1], []byte("cuLaunchKernel"))
+	match := endsWithLaunch.FindStringSubmatch(unix.ByteSliceToString(log))
+	if match == nil {
+		return "", false
+	}
+	return cmp.Or(match[1], "invalid launch"), true
 }
