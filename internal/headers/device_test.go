@@ -34,7 +34,13 @@ func TestDeviceLibrary(t *testing.T) {
 				assert.Empty(t, result.Log)
 			})
 			t.Run("after the standard library", func(t *testing.T) {
-				files := []driver.SourceFile{{Path: "neighbours.cc", Text: string(neighbours)}}
+				files := []driver.SourceFile{
+					{Path: "neighbours.cc", Text: string(neighbours)},
+					{Path: "cuda_host.cc", Text: `#include <vector_types.h>
+						inline float fminf(float a, float) { return a; }
+						inline float rsqrtf(float a) { return a; }
+						inline int max(int a, int) { return a; }`},
+				}
 				library, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: files})
 				require.NoError(t, err)
 				assert.Empty(t, library.Log)

@@ -1,5 +1,5 @@
 #if defined(__NVCC__) || defined(__HIP_PLATFORM_NVIDIA__)
 #include_next <vector_functions.h>
 #else
-#include <hiploader/device.h>
+#include <cuda_runtime.h>
 #endif

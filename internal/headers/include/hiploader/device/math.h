@@ -115,8 +115,6 @@ template <class Left, class Right> struct Promoted<Left, Right, true> { using ty
 // The overloads of one type win over std::min and std::max, which treat NaN differently. None
 // starts with a type parameter, so min<long>(a, b) is always std's.
 #define __HIPLOADER_EXTREMUM(name, choose)                                                                         \
-  __HIPLOADER_REPLACEMENT float f##name##f(float x, float y) __HIPLOADER_NOTHROW { return choose(x, y); }          \
-  __HIPLOADER_REPLACEMENT double f##name(double x, double y) __HIPLOADER_NOTHROW { return choose(x, y); }          \
   __HIPLOADER_FUNCTION int(name)(int x, int y) { return choose(x, y); }                                            \
   __HIPLOADER_FUNCTION unsigned(name)(unsigned x, unsigned y) { return choose(x, y); }                             \
   __HIPLOADER_FUNCTION float(name)(float x, float y) { return choose(x, y); }                                      \
@@ -128,3 +126,11 @@ template <class Left, class Right> struct Promoted<Left, Right, true> { using ty
   __HIPLOADER_FUNCTION unsigned long long ull##name(unsigned long long x, unsigned long long y) { return choose(x, y); }
 __HIPLOADER_EXTREMUM(min, __hiploader::lesser)
 __HIPLOADER_EXTREMUM(max, __hiploader::greater)
+
+// The host files of a CUDA program may define these for themselves, as helper_math.h does.
+#if defined(__CUDACC__) || defined(__HIPCC_RTC__) || !defined(__CUDA_RUNTIME_H__)
+__HIPLOADER_REPLACEMENT float fminf(float x, float y) __HIPLOADER_NOTHROW { return __hiploader::lesser(x, y); }
+__HIPLOADER_REPLACEMENT float fmaxf(float x, float y) __HIPLOADER_NOTHROW { return __hiploader::greater(x, y); }
+__HIPLOADER_REPLACEMENT double fmin(double x, double y) __HIPLOADER_NOTHROW { return __hiploader::lesser(x, y); }
+__HIPLOADER_REPLACEMENT double fmax(double x, double y) __HIPLOADER_NOTHROW { return __hiploader::greater(x, y); }
+#endif
