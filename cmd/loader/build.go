@@ -79,11 +79,11 @@ func (c *buildCommand) Run(a *app) error {
 
 func (c *buildCommand) targets(a *app) ([]driver.Target, error) {
 	if len(c.Arch) > 0 {
-		return build.Targets(c.Arch, c.WarpSize)
+		return build.Targets(c.Arch, c.selection().WarpSize)
 	}
 	selection := backend.WithDefaults(c.selection())
 	if selection.Backend == driver.CPU {
-		return build.Targets([]string{string(driver.CPU)}, c.WarpSize)
+		return build.Targets([]string{string(driver.CPU)}, c.selection().WarpSize)
 	}
 	devices, err := host.Devices(a.ctx, host.Config{Backend: selection.Backend, Logger: a.logger})
 	if err == nil && selection.Ordinal >= len(devices) {

@@ -11,11 +11,14 @@ import (
 type deviceFlags struct {
 	Backend  driver.Backend `group:"Device" help:"Back end: ${enum}. Auto is a GPU if there is one." enum:"auto,cpu,nvidia,amd" default:"auto" env:"LOADER_BACKEND" placeholder:"NAME"`
 	Device   *uint16        `group:"Device" help:"Use only device N. By default many checks use every GPU." placeholder:"N"`
-	WarpSize int            `group:"Device" help:"Warp size of the CPU device: 32 or 64." placeholder:"N"`
+	WarpSize *int           `group:"Device" help:"Warp size of the CPU device: 32 or 64." enum:"32,64" placeholder:"N"`
 }
 
 func (f deviceFlags) selection() driver.Selection {
-	s := driver.Selection{Backend: f.Backend, WarpSize: f.WarpSize}
+	s := driver.Selection{Backend: f.Backend}
+	if f.WarpSize != nil {
+		s.WarpSize = *f.WarpSize
+	}
 	if f.Device != nil {
 		s.Ordinal = int(*f.Device)
 	}
