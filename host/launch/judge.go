@@ -77,6 +77,10 @@ func (r *run) compare(ctx context.Context, b *buffer) (problem string, err error
 	return explain(verdict, rule, b.contents.Shape), nil
 }
 
+// halfRounding is what rounding to f16 may add to a tiny value. The outputs of
+// a long softmax are that small.
+const halfRounding = 0x1p-25
+
 func (r *run) tolerances(ctx context.Context, b *buffer) (rtol, atol float64, err error) {
 	rtol = b.contents.Type.DefaultRtol()
 	if r.check.Rtol != nil {
@@ -90,7 +94,11 @@ func (r *run) tolerances(ctx context.Context, b *buffer) (rtol, atol float64, er
 		sample.Shape = nil // one element tells all
 	}
 	median, err := array.MedianMagnitude(ctx, sample)
-	return rtol, rtol * median, err
+	atol = rtol * median
+	if b.contents.Type == (array.Type{Class: array.Float, Size: 2}) && r.check.Rtol == nil {
+		atol = max(atol, halfRounding)
+	}
+	return rtol, atol, err
 }
 
 func explain(v array.Verdict, rule array.Rule, shape array.Shape) string {

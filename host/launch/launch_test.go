@@ -169,6 +169,13 @@ func TestMismatchIsReportedAndStillSaved(t *testing.T) {
 	require.Equal(t, report.Pass, r.runCheck(check).Status)
 }
 
+func TestTinyHalvesMayBeRoundedButNotLost(t *testing.T) {
+	r := newRig(t)
+	r.writeFloats("want.npy", 1e-6)
+	r.expect("store<__half> 1 1 1e-6 f16:1,want=want.npy", report.Pass, "")
+	r.expect("store<__half> 1 1 0 f16:1,want=want.npy", report.Fail, "")
+}
+
 func TestBadInputIsAnError(t *testing.T) {
 	r := newRig(t)
 	r.writeFloats("x.npy", 1, 2, 3, 4)
