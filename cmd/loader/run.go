@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/manifest"
@@ -56,7 +57,7 @@ type suite struct {
 
 func (s *suite) add(a *app, plugin, library string) error {
 	info, statErr := os.Stat(plugin)
-	if filepath.Ext(plugin) == ".toml" && (statErr != nil || !info.IsDir()) {
+	if strings.EqualFold(filepath.Ext(plugin), ".toml") && (statErr != nil || !info.IsDir()) {
 		s.addManifest(a, plugin)
 		return statErr
 	}

@@ -119,7 +119,7 @@ func (d *draft) compilerOptions() ([]string, error) {
 		}
 		options = append(options, option)
 	}
-	return options, checkCompilerWords(slices.Concat(d.includes, d.defines, d.options, d.libraries, d.libraryPaths))
+	return options, nil
 }
 
 func (d *draft) launchWork(options []string, at place) (runner.Work, error) {

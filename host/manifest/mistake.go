@@ -82,6 +82,8 @@ func syntaxError(path, text string, err error) error {
 	switch {
 	case strings.ContainsAny(line, "“”‘’"):
 		message += `; use straight quotes (")`
+	case strings.ContainsRune(line, '\u00a0'):
+		message = "the line holds a no-break space; type a plain one"
 	case strings.Contains(message, "already"):
 		message += "; a key stands once in a table, and each check starts with [[check]]"
 	case strings.Contains(line, `\`):

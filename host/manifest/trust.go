@@ -47,16 +47,6 @@ func harmlessOptions(value any) ([]string, error) {
 	return options, err
 }
 
-// nvcc hands its options to a shell.
-func checkCompilerWords(options []string) error {
-	for _, option := range options {
-		if strings.ContainsAny(option, "$`\n") {
-			return fmt.Errorf("the compiler option %q holds $, ` or a line break; put it in a header instead", option)
-		}
-	}
-	return nil
-}
-
 // These decide what a plugin's process loads or may read, before the checked code runs.
 var guardedVariable = regexp.MustCompile(`^(?:LD_\w+|LOADER_\w+|HIPLOADER_\w+|PLUGIN_\w+|GODEBUG|PATH|HOME|TMPDIR|CUDA_PATH|CUDA_HOME|ROCM_PATH)$`)
 

@@ -62,35 +62,32 @@ func newProbes(start time.Time, libraries []string) *probes {
 var (
 	mention      = regexp.MustCompile(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
 	computedTest = regexp.MustCompile(`^(?:_next)?\s*\(\s*\w`)
+	definition   = regexp.MustCompile(`^\s*#\s*define\b`)
 )
 
-// scan notes the names that a file includes or tests for.
+// scan notes the names that a file includes or tests for. Libraries wrap the
+// test in macros such as LIB_HAS_INCLUDE.
 func (p *probes) scan(path string, text []byte) {
-	for {
-		before, after, ok := bytes.Cut(text, []byte("include"))
-		if !ok {
-			return
-		}
-		text = after
-		next := after[:min(len(after), unix.PathMax)]
-		if match := mention.FindSubmatch(next); match != nil {
-			name := string(match[2])
-			p.names[name] = true
-			if match[1][0] == '"' {
-				p.try(parent(path), name)
-			}
-		} else if bytes.HasSuffix(before, []byte("__has_")) && computedTest.Match(next) && !definesFallback(before) {
-			p.unsettled = true // only the preprocessor knows the name
-		} else if bytes.HasSuffix(bytes.TrimRight(before, " \t"), []byte("#")) {
-			p.computeIn = append(p.computeIn, parent(path))
+	for _, word := range [][]byte{[]byte("include"), []byte("INCLUDE")} {
+		for before, after, ok := bytes.Cut(text, word); ok; before, after, ok = bytes.Cut(after, word) {
+			p.note(path, before[bytes.LastIndexByte(before, '\n')+1:], after[:min(len(after), unix.PathMax)])
 		}
 	}
 }
 
-// definesFallback recognises "#define __has_include(x) 0", written for older compilers.
-func definesFallback(before []byte) bool {
-	line := bytes.TrimSuffix(before, []byte("__has_"))
-	return bytes.HasSuffix(bytes.TrimRight(line, " \t"), []byte("define"))
+// note takes the text on either side of the word.
+func (p *probes) note(path string, lineStart, rest []byte) {
+	if match := mention.FindSubmatch(rest); match != nil {
+		name := string(match[2])
+		p.names[name] = true
+		if match[1][0] == '"' {
+			p.try(parent(path), name)
+		}
+	} else if bytes.HasSuffix(lineStart, []byte("__has_")) && computedTest.Match(rest) && !definition.Match(lineStart) {
+		p.unsettled = true // only the preprocessor knows the name
+	} else if string(bytes.TrimSpace(lineStart)) == "#" {
+		p.computeIn = append(p.computeIn, parent(path))
+	}
 }
 
 // try follows name down from dir for as long as it exists.
