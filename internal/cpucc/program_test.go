@@ -94,9 +94,9 @@ func TestDescribesAndRunsEveryKindOfKernel(t *testing.T) {
 func TestDynamicSharedMemoryInEverySpelling(t *testing.T) {
 	const source = `
 extern __shared__ int global[];
-extern __shared__ int global[];
+extern "C" { extern __shared__ int global[]; }
 template <class T> __device__ T* memory() { extern __shared__ __align__(16) unsigned char bytes[]; return (T*)bytes; }
-__global__ void k(int* out) {
+extern "C" __global__ void k(int* out) {
   extern volatile __shared__ int rows[][2];
   __shared__ extern int same[];
   global[threadIdx.x] = threadIdx.x + 1;

@@ -57,8 +57,7 @@ KERNEL(asserts) {
 KERNEL(traps) { __trap(); }
 
 KERNEL(two_barriers) {
-  if (threadIdx.x < 7) __syncthreads();
-  else __syncthreads();
+  if (threadIdx.x < 7) __syncthreads(); else __syncthreads();
 }
 
 KERNEL(barrier_in_a_helper) {

@@ -156,3 +156,12 @@ func (s *source) maySpin(l statement, volatiles map[string]int) bool {
 		return poll.kind == simple && s.at(poll.start+1) == "=" && watches(poll.span, true) && s.contains(condition, set(s.at(poll.start)))
 	})
 }
+
+// numberBarriers lets threads that wait at different barriers be noticed, even on one line.
+func (s *source) numberBarriers(f function) {
+	for i, text := range s.in(f.body) {
+		if text == "__syncthreads" && s.at(i+1) == "(" && s.at(i+2) == ")" {
+			s.after(i+1, fmt.Sprintf("__builtin_FILE(), __builtin_LINE(), %d", i))
+		}
+	}
+}

@@ -65,6 +65,7 @@ func Source(preprocessed string, options Options) Result {
 		for _, f := range s.functions {
 			s.refuseUnsupported(f)
 			s.signIndexes(f)
+			s.numberBarriers(f)
 		}
 		s.lockstep()
 		for _, f := range s.functions {

@@ -6,25 +6,33 @@
 
 namespace __hiploader {
 
-__HIPLOADER_OPAQUE Switch arrive_at_barrier(Site site, bool vote, bool whole_grid) {
-  Scheduler& s = fibers();
+[[noreturn]] __HIPLOADER_OPAQUE void fail_at_other_barrier(Site site, Site others) {
+  fail(Failure::divergence, "it waits at %s:%d, but other threads of the block wait at %s:%d", site.file, site.line,
+       others.file, others.line);
+}
+
+__HIPLOADER_OPAQUE void arrive_at_barrier(Scheduler& s, Site site, bool vote, bool whole_grid) {
   Barrier& barrier = s.barrier;
   if (!barrier.arrived++) {
     barrier.site = site;
     barrier.whole_grid = whole_grid;
-  } else if (barrier.site.line != site.line || barrier.whole_grid != whole_grid) {
-    fail(Failure::divergence, "it waits at %s:%d, but other threads of the block wait at %s:%d", site.file, site.line,
-         barrier.site.file, barrier.site.line);
+  } else if (barrier.site.line != site.line || barrier.site.number != site.number || barrier.whole_grid != whole_grid) {
+    fail_at_other_barrier(site, barrier.site);
   }
   barrier.votes += vote;
-  s.warps[s.warp].at_barrier |= running_lane(s);
-  return next_fiber(s);
+  s.warp->at_barrier |= s.running->lane;
+}
+
+__HIPLOADER_INLINE Scheduler& wait_at_barrier(Site site, bool vote, bool whole_grid) {
+  Scheduler& s = fibers();
+  arrive_at_barrier(s, site, vote, whole_grid);
+  suspend(s);
+  return s;
 }
 
 // A barrier that returns how many of the block's live threads voted true.
 __HIPLOADER_INLINE int barrier_count(bool vote, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
-  suspend(arrive_at_barrier({file, line}, vote, false));
-  return scheduler->barrier.result;
+  return wait_at_barrier({file, line}, vote, false).barrier.result;
 }
 
 __HIPLOADER_INLINE bool cooperative() { return scheduler->launch->cooperative; }
@@ -56,7 +64,7 @@ inline void meet_other_blocks(Scheduler& s) {
 __HIPLOADER_INLINE void grid_barrier(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
   if (!cooperative()) fail(Failure::misuse, "the grid barrier at %s:%d needs a cooperative launch", file, line);
   scheduler->meet_grid = meet_other_blocks;
-  suspend(arrive_at_barrier({file, line}, false, true));
+  wait_at_barrier({file, line}, false, true);
 }
 
 // Lets the block's other threads run.
@@ -64,8 +72,8 @@ __HIPLOADER_OPAQUE void yield() {
   if (!in_kernel()) return;
   Scheduler& s = fibers();
   if (__atomic_load_n(s.launch->stop, __ATOMIC_RELAXED)) fail(Failure::none);
-  s.warps[s.warp].yielded |= running_lane(s);
-  suspend(next_fiber(s));
+  s.warp->yielded |= s.running->lane;
+  suspend(s);
 }
 
 // Stands in a loop that may be waiting for another thread of the block.
@@ -84,6 +92,6 @@ __HIPLOADER_INLINE void spin(unsigned& passes) {
 
 }  // namespace __hiploader
 
-__HIPLOADER_INLINE void __syncthreads(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
-  __hiploader::suspend(__hiploader::arrive_at_barrier({file, line}, false, false));
+__HIPLOADER_INLINE void __syncthreads(const char* file = __builtin_FILE(), int line = __builtin_LINE(), int number = 0) {
+  __hiploader::wait_at_barrier({file, line, number}, false, false);
 }

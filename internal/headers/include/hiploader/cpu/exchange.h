@@ -9,8 +9,8 @@ namespace __hiploader {
 constexpr int lockstep_site = -1;
 
 // Runs when no lane of the warp can go on, and reports whether some now can.
-inline bool meet_lanes(Scheduler& s, Warp& warp) {
-  Fiber* lanes = &s.fibers[s.warp * warpSize];
+inline bool meet_lanes(Warp& warp) {
+  Fiber* lanes = warp.lanes;
   auto release = [&](LaneMask group) {
     warp.exchanging &= ~group;
     warp.ready |= group;
@@ -56,15 +56,13 @@ inline bool meet_lanes(Scheduler& s, Warp& warp) {
   return warp.ready;
 }
 
-__HIPLOADER_OPAQUE Switch arrive_at_exchange(LaneMask mask, unsigned long long value, int site) {
-  Scheduler& s = fibers();
-  Warp& warp = s.warps[s.warp];
+__HIPLOADER_OPAQUE void arrive_at_exchange(Scheduler& s, LaneMask mask, unsigned long long value, int site) {
+  Warp& warp = *s.warp;
   s.meet = meet_lanes;
   s.running->mask = mask;
   s.running->site = site;
-  warp.offered[(unsigned)(s.running - s.fibers) % warpSize] = value;
-  warp.exchanging |= running_lane(s);
-  return next_fiber(s);
+  warp.offered[s.running - warp.lanes] = value;
+  warp.exchanging |= s.running->lane;
 }
 
 struct Lanes {
@@ -75,9 +73,10 @@ struct Lanes {
 // Shows value to other lanes of the warp. With site 0 those are the live lanes
 // of mask. Otherwise they are the lanes at the same Place and site.
 __HIPLOADER_INLINE Lanes exchange(LaneMask mask, unsigned long long value, int site) {
-  Scheduler& s = *scheduler;
-  suspend(arrive_at_exchange(mask, value, site));
-  return {s.running->mask, s.warps[s.warp].exchanged};
+  Scheduler& s = fibers();
+  arrive_at_exchange(s, mask, value, site);
+  suspend(s);
+  return {s.running->mask, s.warp->exchanged};
 }
 
 // Stands on either side of a store to volatile shared memory. Code from before

@@ -10,15 +10,17 @@
 
 namespace __hiploader {
 
-struct Fiber {
+struct alignas(64) Fiber {
   Context context;
   const Place* place;
   uint3 index;
   int site;       // of the exchange that it waits at; 0 if it named its partners
+  LaneMask lane;  // its own bit
   LaneMask mask;  // those partners, and then the lanes that it met
 };
 
 struct Warp {
+  Fiber* lanes;
   LaneMask live, ready, yielded, exchanging, at_barrier;
   unsigned rounds_waited;
   unsigned long long offered[warpSize], exchanged[warpSize];
@@ -27,6 +29,7 @@ struct Warp {
 struct Site {
   const char* file;
   int line;
+  int number = 0;  // tells apart the barriers on one line
 };
 
 struct Barrier {
@@ -45,12 +48,13 @@ struct Scheduler {
   bool all_must_meet;  // the end of body is a barrier, and no thread returns early
 
   Fiber *running, *looping;  // looping keeps the stack that the plain loop ran on
-  unsigned warp, warp_count, live;
+  Warp *warp, *warps_end;
+  unsigned live;
   Barrier barrier;
   // Set by the first use of each, so that other kernels need not compile them.
-  bool (*meet)(Scheduler&, Warp&);
+  bool (*meet)(Warp&);
   void (*meet_grid)(Scheduler&);
-  void (*finish)();
+  void (*finish)(Scheduler&);
 
   Warp warps[max_threads / warpSize];
   Fiber fibers[max_threads];
@@ -81,7 +85,7 @@ __HIPLOADER_OPAQUE bool end_round(Scheduler& s) {
   const bool complete = barrier.arrived == s.live;
   LaneMask woken = 0;
 #pragma GCC unroll 1
-  for (Warp* warp = s.warps; warp != s.warps + s.warp_count; ++warp) {
+  for (Warp* warp = s.warps; warp != s.warps_end; ++warp) {
     LaneMask& waiting = complete ? warp->at_barrier : warp->yielded;
     woken |= warp->ready = waiting;
     waiting = 0;
@@ -101,47 +105,43 @@ __HIPLOADER_OPAQUE bool end_round(Scheduler& s) {
   return true;
 }
 
-struct Switch {
-  Context *from, *to;
-};
-
-// Picks the thread that follows the running one, which waits or has ended.
-__HIPLOADER_OPAQUE Switch next_fiber(Scheduler& s) {
-  Fiber *from = s.running, *to = s.looping;
-  from->place = innermost_place;
+// Picks the warp that goes next. It reports whether any thread is left.
+__HIPLOADER_OPAQUE bool next_warp(Scheduler& s) {
   for (;;) {
-    Warp& warp = s.warps[s.warp];
-    if (warp.ready) {
-      to = &s.fibers[s.warp * warpSize + __builtin_ctzll(warp.ready)];
-      warp.ready &= warp.ready - 1;
-      break;
-    }
-    if (warp.exchanging && s.meet(s, warp)) continue;
-    if (++s.warp < s.warp_count) continue;
-    s.warp = 0;
-    if (!end_round(s)) break;
+    if (s.warp->ready || (s.warp->exchanging && s.meet(*s.warp))) return true;
+    if (++s.warp != s.warps_end) continue;
+    s.warp = s.warps;
+    if (!end_round(s)) return false;
   }
-  s.running = to;
-  innermost_place = to->place;
-  threadIdx = {to->index.x, to->index.y, to->index.z};
-  return {&from->context, &to->context};
 }
 
-__HIPLOADER_INLINE void suspend(Switch next) { switch_context(next.from, next.to); }
-
-__HIPLOADER_INLINE LaneMask running_lane(Scheduler& s) { return 1ull << (unsigned)(s.running - s.fibers) % warpSize; }
+// Runs other threads until the running one is made ready, or until all have ended.
+// It is inlined, since each function pays a call to find thread-local variables.
+__HIPLOADER_INLINE void suspend(Scheduler& s) {
+  Fiber *from = s.running, *to = s.looping;
+  if (__builtin_expect(s.warp->ready != 0, 1) || next_warp(s)) {
+    Warp& warp = *s.warp;
+    to = warp.lanes + __builtin_ctzll(warp.ready);
+    warp.ready &= warp.ready - 1;
+  }
+  s.running = to;
+  from->place = innermost_place;
+  innermost_place = to->place;
+  threadIdx = {to->index.x, to->index.y, to->index.z};
+  switch_context(&from->context, &to->context);
+}
 
 // Returns only on the looping fiber, once all threads have ended.
-__HIPLOADER_OPAQUE void end_fiber() {
-  Scheduler& s = *scheduler;
-  s.warps[s.warp].live &= ~running_lane(s);
+__HIPLOADER_INLINE void end_fiber(Scheduler& s) {
+  s.warp->live &= ~s.running->lane;
   --s.live;
-  suspend(next_fiber(s));
+  suspend(s);
 }
 
 inline void fiber_main() {
-  scheduler->loop(scheduler->body);
-  end_fiber();
+  Scheduler& s = *scheduler;
+  s.loop(s.body);
+  end_fiber(s);
   __builtin_unreachable();
 }
 
@@ -152,19 +152,21 @@ __HIPLOADER_OPAQUE void start_fibers(Scheduler& s) {
   s.finish = end_fiber;
   s.running = s.looping = &s.fibers[first];
   s.live = threads - first;
-  s.warp = first / warpSize;
-  s.warp_count = (threads + warpSize - 1) / warpSize;
+  s.warp = s.warps + first / warpSize;
+  s.warps_end = s.warps + (threads + warpSize - 1) / warpSize;
   s.barrier.arrived = s.barrier.votes = 0;
 #pragma GCC unroll 1
-  for (Warp* warp = s.warps; warp != s.warps + s.warp_count; ++warp)
+  for (Warp* warp = s.warps; warp != s.warps_end; ++warp) {
+    warp->lanes = s.fibers + (warp - s.warps) * warpSize;
     warp->live = warp->ready = warp->yielded = warp->exchanging = warp->at_barrier = warp->rounds_waited = 0;
+  }
 
   char* top = s.worker->fiber_stacks_end;
   uint3 index = {threadIdx.x, threadIdx.y, threadIdx.z};
 #pragma GCC unroll 1
   for (unsigned rank = first; rank < threads; ++rank, top -= stack_bytes) {
     Warp& warp = s.warps[rank / warpSize];
-    warp.ready = warp.live |= 1ull << rank % warpSize;
+    warp.ready = warp.live |= s.fibers[rank].lane = 1ull << rank % warpSize;
     s.fibers[rank].index = index;
     s.fibers[rank].place = nullptr;
     if (rank != first) s.fibers[rank].context = new_context(top, fiber_main);
@@ -172,7 +174,7 @@ __HIPLOADER_OPAQUE void start_fibers(Scheduler& s) {
     index.x = 0;
     if (++index.y == blockDim.y) index = {0, 0, index.z + 1};
   }
-  s.warps[s.warp].ready &= ~running_lane(s);
+  s.warp->ready &= ~s.running->lane;
 }
 
 __HIPLOADER_INLINE Scheduler& fibers() {

@@ -58,7 +58,7 @@ __HIPLOADER_OPAQUE void run_block(void (*loop)(const void*), const void* body, b
   const Place* of_block = innermost_place;
   innermost_place = nullptr;
   loop(body);
-  if (on_fibers) s.finish();
+  if (on_fibers) s.finish(s);
   on_fibers = false;
   innermost_place = of_block;
 }
