@@ -260,3 +260,12 @@ func BenchmarkLoadLaunchUnload(b *testing.B) {
 		require.NoError(b, errors.Join(r.run(r.launch("count_around_a_barrier", 4, 4)), r.Unload(b.Context(), r.module)))
 	}
 }
+
+func BenchmarkCooperativeLaunch(b *testing.B) {
+	r := newRig(b)
+	l := r.launch("grid_rounds", 8*uint32(r.Info().Multiprocessors), 32)
+	l.Cooperative = true
+	for b.Loop() {
+		require.NoError(b, r.run(l))
+	}
+}
