@@ -119,13 +119,13 @@ __HIPLOADER_OPAQUE bool next_warp(Scheduler& s) {
 // It is inlined, since each function pays a call to find thread-local variables.
 __HIPLOADER_INLINE void suspend(Scheduler& s) {
   Fiber *from = s.running, *to = s.looping;
+  from->place = innermost_place;
   if (__builtin_expect(s.warp->ready != 0, 1) || next_warp(s)) {
     Warp& warp = *s.warp;
     to = warp.lanes + __builtin_ctzll(warp.ready);
     warp.ready &= warp.ready - 1;
   }
   s.running = to;
-  from->place = innermost_place;
   innermost_place = to->place;
   threadIdx = {to->index.x, to->index.y, to->index.z};
   switch_context(&from->context, &to->context);
