@@ -136,3 +136,12 @@ func TestPrebuiltCUDALibrary(t *testing.T) {
 	}
 	requireFaults(t, library, refusedLaunch, unawaitedFault)
 }
+
+func TestCallsFromConstructorsAndDestructors(t *testing.T) {
+	if target(t).Backend != hip.CPU {
+		t.Skip("a vendor's runtime promises nothing outside main")
+	}
+	step := host.RunCall(t.Context(), checked, host.Call{Path: build(t, "modules.cc", "-DSTATIC_OBJECT"), Symbol: "badImages"})
+	requireStatus(t, report.Pass, step)
+	assert.Equal(t, "1100 1101 0 0", step.Output)
+}

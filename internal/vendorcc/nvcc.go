@@ -34,7 +34,7 @@ func (nvcc) take(o *options, name, value string) bool {
 		o.direct, o.host = append(o.direct, "--fmad=false"), append(o.host, name)
 	case slices.Contains([]string{"--fmad", "-gencode", "-Xptxas", "-maxrregcount", "-ccbin"}, name):
 		o.direct = append(o.direct, name+"="+value)
-	case value == "" && name != "" && (nvccOption.MatchString(name) || !hostOption.MatchString(name)):
+	case value == "" && (nvccOption.MatchString(name) || !hostOption.MatchString(name)):
 		o.direct = append(o.direct, name)
 	default:
 		return false

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/option"
 )
 
 // options are the user's, sorted by who reads them.
@@ -20,60 +20,33 @@ type options struct {
 	relocatable            bool
 }
 
-var (
-	// takesValue maps the options that have a value, attached or as the next word, to one spelling.
-	takesValue = map[string]string{
-		"-D": "-D", "--define-macro": "-D", "-U": "-U", "--undefine-macro": "-U", "-I": "-I", "--include-path": "-I",
-		"-isystem": "-isystem", "-iquote": "-iquote", "-idirafter": "-idirafter", "-include": "-include", "--pre-include": "-include",
-		"-l": "-l", "-L": "-L", "-Xlinker": "-Xlinker", "-Xcompiler": "-Xcompiler", "--compiler-options": "-Xcompiler",
-		"-std": "-std", "--std": "-std", "-fmad": "--fmad", "--fmad": "--fmad", "-rdc": "-rdc", "--relocatable-device-code": "-rdc",
-		"-arch": "-arch", "--gpu-architecture": "-arch", "--offload-arch": "-arch", "--amdgpu-target": "-arch",
-		"-gencode": "-gencode", "--generate-code": "-gencode", "-Xptxas": "-Xptxas", "--ptxas-options": "-Xptxas",
-		"-maxrregcount": "-maxrregcount", "--maxrregcount": "-maxrregcount", "-ccbin": "-ccbin", "--compiler-bindir": "-ccbin",
-	}
-	architecture = map[driver.Backend]*regexp.Regexp{
-		driver.NVIDIA: regexp.MustCompile(`^(sm|compute)_\d+[af]?$`),
-		driver.AMD:    regexp.MustCompile(`^gfx[0-9a-z-]+(:[a-z]+[+-])*$`),
-	}
-	// plainWord means the same to a shell as it does to us.
-	plainWord = regexp.MustCompile(`^[\w=,.:/+-]+$`)
-)
-
-func optionError(message string) error { return &driver.CompileError{Message: message} }
+// plainWord means the same to a shell as it does to us.
+var plainWord = regexp.MustCompile(`^[\w=,.:/+-]+$`)
 
 func (c *compiler) parse(words []string) (o options, err error) {
-	for i := 0; i < len(words); i++ {
-		word := words[i]
-		name, value, attached := strings.Cut(word, "=")
-		if len(word) > 2 && word[0] == '-' && strings.ContainsRune("DUIlL", rune(word[1])) && word != "-lineinfo" {
-			name, value, attached = word[:2], strings.TrimSpace(word[2:]), true
-		}
-		if name = takesValue[name]; name == "" {
-			name, value = word, ""
-		} else if !attached {
-			if i++; i == len(words) {
-				return o, optionError("the option " + word + " needs a value")
-			}
-			value = words[i]
-		}
-		if err := c.add(&o, name, value); err != nil {
+	given, err := option.Split(words)
+	if err != nil {
+		return o, err
+	}
+	for _, each := range given {
+		if err := c.add(&o, each.Name, each.Value); err != nil {
 			return o, err
 		}
 	}
 	if len(o.architectures) == 0 {
-		if !architecture[c.target.Backend].MatchString(c.target.Arch) {
+		if option.VendorOf(c.target.Arch) != c.target.Backend {
 			return o, unknownTarget(c.target.Arch)
 		}
 		o.architectures = []string{c.target.Arch}
 	}
 	if i := slices.IndexFunc(o.direct, func(word string) bool { return !plainWord.MatchString(word) }); i >= 0 {
-		return o, optionError(filepath.Base(c.path) + " would hand the option " + o.direct[i] + " to a shell")
+		return o, option.Errorf("%s would hand the option %s to a shell", filepath.Base(c.path), o.direct[i])
 	}
 	return o, nil
 }
 
 func unknownTarget(name string) error {
-	return optionError(name + " is not a target such as sm_90 or gfx942")
+	return option.Errorf("%s is not a target such as sm_90 or gfx942", name)
 }
 
 func (c *compiler) add(o *options, name, value string) error {
@@ -81,12 +54,12 @@ func (c *compiler) add(o *options, name, value string) error {
 		return nil
 	}
 	switch name {
-	case "":
-	case "-arch":
+	case "-x": // a file's extension says what it is
+	case option.Arch:
 		// The other vendor's is passed over, so that one list of options serves both.
-		if architecture[c.target.Backend].MatchString(value) {
+		if vendor := option.VendorOf(value); vendor == c.target.Backend {
 			o.architectures = append(o.architectures, value)
-		} else if value != "native" && !architecture[driver.NVIDIA].MatchString(value) && !architecture[driver.AMD].MatchString(value) {
+		} else if vendor == "" && value != "native" {
 			return unknownTarget(value)
 		}
 	case "-std":

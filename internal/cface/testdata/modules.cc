@@ -190,3 +190,27 @@ CHECK(linking) {
   OK(hipModuleLaunchKernel(k, 1, 1, 1, 1, 1, 1, 0, nullptr, args, nullptr));
   GIVES(77, result.read());
 }
+
+// The loader's lock is held while these run.
+#ifdef STATIC_OBJECT
+__global__ void increment(int* value) { ++*value; }
+
+static struct Static : Result {
+  hipModule_t module;
+  Static() {
+    Compiled compiled = compile();
+    hipFunction_t store;
+    char term = 0;
+    void* args[] = {&address, &term};
+    OK(hipModuleLoadData(&module, compiled.code.data()));
+    OK(hipModuleGetFunction(&store, module, compiled.store.c_str()));
+    OK(hipModuleLaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, nullptr, args, nullptr));
+    printf("%d ", read());
+  }
+  ~Static() {
+    increment<<<1, 1>>>(address);
+    printf("%d ", read());
+    printf("%d %d", hipModuleUnload(module), hipFree(address));
+  }
+} object;
+#endif
