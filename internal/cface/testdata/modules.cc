@@ -37,7 +37,10 @@ static Compiled compile() {
 
 struct Result {
   int* address;
-  Result() { OK(hipMalloc(&address, sizeof(int))); }
+  Result() {
+    OK(hipMalloc(&address, sizeof(int)));
+    assert(address);  // in a file with no device code
+  }
   int read() {
     int got = 0;
     OK(hipMemcpy(&got, address, sizeof got, hipMemcpyDeviceToHost));

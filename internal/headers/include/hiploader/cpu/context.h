@@ -40,6 +40,11 @@ __HIPLOADER_INLINE void switch_context(Context* from, Context* to) {
         "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "cc", "memory");
 }
 
+// It names no vector register: assert reaches it also from files that are not tuned to the processor.
+__HIPLOADER_INLINE void leave_for_context(Context* to) {
+  __asm__ volatile("movq 0(%0), %%rsp\n\tmovq 8(%0), %%rbp\n\tjmpq *16(%0)" : : "S"(to) : "memory");
+}
+
 #elif defined(__aarch64__)
 
 constexpr long futex_call = 98;
@@ -66,6 +71,11 @@ __HIPLOADER_INLINE void switch_context(Context* from, Context* to) {
         "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15",
         "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
         "v30", "v31", "cc", "memory");
+}
+
+__HIPLOADER_INLINE void leave_for_context(Context* to) {
+  Context abandoned;
+  switch_context(&abandoned, to);
 }
 
 #else

@@ -67,8 +67,7 @@ struct Scheduler {
   worker.block = {blockIdx.x, blockIdx.y, blockIdx.z};
   worker.thread = {threadIdx.x, threadIdx.y, threadIdx.z};
   __atomic_store_n(scheduler->launch->stop, 1, __ATOMIC_RELEASE);
-  Context abandoned;
-  switch_context(&abandoned, &scheduler->caller);
+  leave_for_context(&scheduler->caller);
   __builtin_unreachable();
 }
 
