@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -23,7 +24,9 @@ const (
 	maxStagingBuffers  = 32
 	stagingBufferBytes = 2 << 20
 	minChunkBytes      = 256 << 10
-	maxCopiers         = 12
+	// A copy is cut for this many threads, which fill the bus on the way up. On
+	// the way down each waits for its chunk, so a long copy gains from more.
+	uploaders, downloaders = 8, 14
 	// smallBufferBytes keeps a program that copies little from pinning much.
 	smallBufferBytes = ring.MaxPayload
 )
@@ -47,14 +50,18 @@ func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 	if len(src) <= ring.MaxPayload {
 		return c.pushWithin(ctx, ring.Command{Op: opUpload, Stream: uint32(s), A: uint64(dst)}, src)
 	}
-	return c.inChunks(ctx, src, func(b *stagingBuffer, offset int, chunk []byte) error {
-		copy(b.Bytes, chunk)
+	return c.inChunks(ctx, src, uploaders, func(b *stagingBuffer, offset int, chunk []byte) error {
+		if c.info.Backend == driver.CPU {
+			copy(b.Bytes, chunk)
+		} else {
+			copyPastCache(b.Bytes, chunk)
+		}
 		return c.transfer(ctx, b, s, dst+driver.Ptr(offset), b.Ptr, len(chunk))
 	})
 }
 
 func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
-	return c.inChunks(ctx, dst, func(b *stagingBuffer, offset int, chunk []byte) error {
+	return c.inChunks(ctx, dst, downloaders, func(b *stagingBuffer, offset int, chunk []byte) error {
 		if err := c.transfer(ctx, b, s, b.Ptr, src+driver.Ptr(offset), len(chunk)); err != nil {
 			return err
 		}
@@ -74,11 +81,11 @@ func (c *client) transfer(ctx context.Context, b *stagingBuffer, s driver.Stream
 }
 
 // inChunks calls move on each chunk of memory, with a buffer that nothing else is using.
-func (c *client) inChunks(ctx context.Context, memory []byte, move func(b *stagingBuffer, offset int, chunk []byte) error) error {
+func (c *client) inChunks(ctx context.Context, memory []byte, copiers int, move func(b *stagingBuffer, offset int, chunk []byte) error) error {
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
-	copiers := min(runtime.GOMAXPROCS(0), maxCopiers)
-	chunkBytes := min(max(pool.RoundUp(len(memory)/copiers, 4096), minChunkBytes), stagingBufferBytes)
+	copiers = min(copiers, runtime.GOMAXPROCS(0))
+	chunkBytes := min(max(pool.RoundUp((len(memory)-1)/min(copiers, uploaders)+1, os.Getpagesize()), minChunkBytes), stagingBufferBytes)
 	moveChunk := func(offset int) error {
 		chunk := memory[offset:min(offset+chunkBytes, len(memory))]
 		b, err := c.takeBuffer(ctx, len(chunk))
