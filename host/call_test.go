@@ -177,15 +177,18 @@ int main(int argc, char**) { if (local.name && argc > 1) exit(0); }`
 	}
 }
 
-func TestAForkedChildOfMainMayExit(t *testing.T) {
-	library := build(t, `#include <sys/wait.h>
+func TestAForkedChildDoesNotGiveTheVerdict(t *testing.T) {
+	for _, ending := range []string{"exit(5)", "return 5"} {
+		library := build(t, `#include <sys/wait.h>
 int main() {
-  if (fork() == 0) { alarm(20); exit(5); }
-  int status;
-  wait(&status);
-  return WEXITSTATUS(status);
+  for (int i = 0, status; i < 200; i++) {
+    if (fork() == 0) { alarm(10); `+ending+`; }
+    if (wait(&status) < 0 || WEXITSTATUS(status) != 5) return 1;
+  }
+  return 15;
 }`)
-	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "main", Expect: "5"}))
+		requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "main", Expect: "15"}))
+	}
 }
 
 func TestGarbageInSharedMemoryIsAFault(t *testing.T) {

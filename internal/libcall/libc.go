@@ -27,6 +27,7 @@ var openLibc = sync.OnceValues(func() (*libc, error) {
 		missing = errors.Join(missing, err)
 		return address
 	}
+	ownPID, libcExit = uintptr(os.Getpid()), find("exit")
 	c := &libc{
 		dlinfo: find("dlinfo"), dladdr1: find("dladdr1"), fflush: find("fflush"), onExit: find("on_exit"),
 		cxaFinalize: find("__cxa_finalize"), callTLSDestructors: find("__call_tls_dtors"),
@@ -39,26 +40,24 @@ func (c *libc) flush()               { purego.SyscallN(c.fflush, 0) }
 func (c *libc) runExitHandlers()     { purego.SyscallN(c.cxaFinalize, 0) }
 func (c *libc) destroyThreadLocals() { purego.SyscallN(c.callTLSDestructors) }
 
-// mainArguments returns argc, argv and envp, which live as long as the process.
-func (c *libc) mainArguments(args []string) []uintptr {
-	argv, _, _ := purego.SyscallN(c.calloc, uintptr(len(args)+1), unsafe.Sizeof(uintptr(0)))
+// mainArguments returns arguments that live as long as the process.
+func (c *libc) mainArguments(args []string) (argc, argv, envp uintptr) {
+	argv, _, _ = purego.SyscallN(c.calloc, uintptr(len(args)+1), unsafe.Sizeof(uintptr(0)))
 	pointers := unsafe.Slice(native.Pointer[uintptr](argv), len(args))
 	for i, arg := range args {
 		pointers[i], _, _ = purego.SyscallN(c.strdup, uintptr(unsafe.Pointer(native.CString(arg))))
 	}
-	return []uintptr{uintptr(len(args)), argv, *native.Pointer[uintptr](c.environ)}
+	return uintptr(len(args)), argv, *native.Pointer[uintptr](c.environ)
 }
 
 // divertExit has exit call handle. If that returns true, the exit never proceeds.
 func (c *libc) divertExit(handle func(status int32) bool) {
-	pid := os.Getpid()
-	handler := purego.NewCallback(func(status int32, _ uintptr) {
-		// A forked child inherits the handler.
-		if os.Getpid() == pid && handle(status) {
+	handler := purego.NewCallback(func(status int32) {
+		if handle(status) {
 			select {}
 		}
 	})
-	purego.SyscallN(c.onExit, handler, 0)
+	purego.SyscallN(c.onExit, handleUnlessForked, handler)
 }
 
 // linkMap is the public start of struct link_map, which stands for a loaded object.

@@ -16,6 +16,7 @@ import (
 	"github.com/hiploader/hiploader/internal/native"
 	"github.com/hiploader/hiploader/internal/progress"
 	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/supervise/guest"
 )
 
 // Request names the function to call.
@@ -93,6 +94,7 @@ func (c *call) open() (function uintptr, err error) {
 	if c.library, err = native.Open(c.Path, binding); err != nil {
 		return 0, err
 	}
+	guest.ExitIfCutOff()
 	object, err := c.libc.linkMap(c.library)
 	if err != nil {
 		return 0, err
@@ -116,13 +118,13 @@ func (c *call) open() (function uintptr, err error) {
 
 func (c *call) invoke(function uintptr) int32 {
 	c.progress.Enter(progress.Call)
-	var arguments []uintptr
+	var argc, argv, envp uintptr
 	if c.Argv != nil {
-		arguments = c.libc.mainArguments(c.Argv)
+		argc, argv, envp = c.libc.mainArguments(c.Argv)
 		// Other threads may still be running the library's code, so it stays mapped.
 		c.libc.divertExit(func(status int32) bool { return c.end(status, c.finalize) })
 	}
-	returned, _, _ := purego.SyscallN(function, arguments...)
+	returned, _, _ := purego.SyscallN(callUnlessForked, argc, argv, envp, function)
 	return int32(returned)
 }
 
@@ -134,6 +136,7 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 	}
 	c.libc.flush()
 	c.progress.Return(returned)
+	guest.ExitIfCutOff()
 	ended := outcome{Result: Result{Returned: returned}, err: cface.Settle(c.ctx, c.library)}
 	if ended.err == nil && c.progress.Overwritten() {
 		ended.err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
@@ -151,6 +154,9 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 func (c *call) close() (unloaded bool, err error) {
 	// A library stays mapped for as long as a thread holds its thread_local objects.
 	c.libc.destroyThreadLocals()
+	// GNU OpenMP's idle threads spin in its code, so unmapping that is a race that
+	// any sound user of it can lose. The error says only that it is not loaded.
+	_, _ = native.Open("libgomp.so.1", native.Lazy|native.NoLoad)
 	if err := c.library.Close(); err != nil {
 		return false, err
 	}

@@ -1,0 +1,45 @@
+#include "textflag.h"
+
+#define SYS_getpid 172
+
+GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·callUnlessForked(SB)/8, $call<>(SB)
+GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
+
+// Variables are loaded in two steps: in one, the assembler would use R27, which C keeps.
+
+TEXT call<>(SB), NOSPLIT|NOFRAME, $0
+	SUB  $16, RSP
+	STP  (R19, R30), (RSP)
+	CALL (R3)
+	MOVD R0, R19
+	MOVD $SYS_getpid, R8
+	SVC
+	MOVD $·ownPID(SB), R9
+	MOVD (R9), R9
+	CMP  R0, R9
+	MOVD R19, R0
+	BEQ  parent
+	MOVD $·libcExit(SB), R9
+	MOVD (R9), R9
+	CALL (R9)
+
+parent:
+	LDP (RSP), (R19, R30)
+	ADD $16, RSP
+	RET
+
+TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD R0, R10
+	MOVD $SYS_getpid, R8
+	SVC
+	MOVD $·ownPID(SB), R9
+	MOVD (R9), R9
+	CMP  R0, R9
+	BNE  child
+	MOVD R10, R0
+	JMP  (R1)
+
+child:
+	RET
