@@ -34,7 +34,7 @@ func (c *completionCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.print(map[string]string{"script": string(script)}, func(w io.Writer) { w.Write(script) })
+	return a.print(map[string]string{"script": string(script)}, func(w io.Writer) { fmt.Fprintf(w, "%s", script) })
 }
 
 // completeCommand prints what the last of the words after "--" could become.

@@ -33,7 +33,7 @@ func (p *Printer) Step(w io.Writer, s *Step) {
 	if !p.Many || p.Verbose && s.Status == Pass {
 		text += indent(explain(s, true))
 	}
-	io.WriteString(w, text)
+	fmt.Fprint(w, text)
 }
 
 // Summary ends the output.
@@ -51,7 +51,7 @@ func (p *Printer) Summary(w io.Writer, r *Report) {
 		s := &r.Steps[i]
 		counts[s.Status]++
 		if p.Many && s.Status != Pass {
-			io.WriteString(w, "\n"+p.line(s)+indent(explain(s, true)))
+			fmt.Fprint(w, "\n"+p.line(s)+indent(explain(s, true)))
 		}
 	}
 	if len(r.Steps) > 0 {

@@ -68,7 +68,7 @@ func (r *Report) addDevice(d driver.Info) {
 	case r.Device == nil:
 		r.Device = &d
 	case !slices.Contains(known, d):
-		r.Devices = append(known, d)
+		r.Devices = slices.Concat(known, []driver.Info{d})
 	}
 }
 

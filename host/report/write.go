@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 )
 
@@ -23,23 +24,18 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		return err
 	}
 	const tail = "]\n}\n" // steps is the last field
-	out := bufio.NewWriter(w)
-	out.Write(bytes.TrimSuffix(piece.Bytes(), []byte(tail)))
+	out := bufio.NewWriter(w) // it keeps the first error for Flush
+	fmt.Fprintf(out, "%s", bytes.TrimSuffix(piece.Bytes(), []byte(tail)))
+	comma, lastLine := "", ""
 	for i := range r.Steps {
 		piece.Reset()
 		if err := r.Steps[i].WriteLine(&piece); err != nil {
 			return err
 		}
-		if i > 0 {
-			out.WriteByte(',')
-		}
-		out.WriteString("\n    ")
-		out.Write(bytes.TrimSpace(piece.Bytes()))
+		fmt.Fprintf(out, "%s\n    %s", comma, bytes.TrimSpace(piece.Bytes()))
+		comma, lastLine = ",", "\n  "
 	}
-	if len(r.Steps) > 0 {
-		out.WriteString("\n  ")
-	}
-	out.WriteString(tail)
+	fmt.Fprint(out, lastLine, tail)
 	return out.Flush()
 }
 

@@ -57,7 +57,8 @@ func (k *kernel) run(ctx context.Context, on *station, emit func(report.Step)) {
 		crowded := on.occupy(alone, func() { step = k.runIn(ctx, process) })
 		healthy := process.Device.Fault() == nil
 		starved := crowded && ranShort(&step) && !k.meantToFault
-		suspect := used && step.Status != report.Pass && !(healthy && wasRefused(&step))
+		settled := step.Status == report.Pass || healthy && wasRefused(&step)
+		suspect := used && !settled
 
 		if k.shared && healthy && !starved && !suspect {
 			on.pool.give(process)
