@@ -72,3 +72,14 @@ func TestCheckedModeSeesBuffersReachedThroughMemory(t *testing.T) {
 	require.NoError(t, indirect.Launch(one, upload(t, dev, []hip.Ptr{x.Ptr()}), int32(3)))
 	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "indirect: write past the end of a buffer, at offset 12")
 }
+
+func TestCheckedModeHoldsMoreBuffersThanItHasFences(t *testing.T) {
+	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	poke := kernel(t, load(t, dev, basics), "poke")
+	var last *hip.Buffer[uint32]
+	for range 40_000 {
+		last = must(hip.Alloc[uint32](t.Context(), dev, 64))(t)
+	}
+	require.NoError(t, poke.Launch(one, last, int64(64), uint32(0)))
+	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "at offset 256 of its 256 bytes")
+}

@@ -27,6 +27,7 @@ type device struct {
 	launches int
 	slots    spans.Index[*slot]
 	live     []*slot
+	fenced   int // of live
 	made     int // slots, ever
 	turn     int // in live, of the next bystander to verify
 	pool     *pool.Pool

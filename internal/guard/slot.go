@@ -10,6 +10,9 @@ import (
 const (
 	leadBytes   = 4 * driver.Alignment
 	canaryBytes = leadBytes + driver.Alignment
+	// Fences cost mappings, which Linux limits, and 2 MiB each on a GPU. Past this
+	// many, or an eighth of the device's memory, further buffers get canaries only.
+	maxFenced = 8192
 )
 
 // slot is a fenced mapping that ends with a buffer:
@@ -18,6 +21,7 @@ const (
 type slot struct {
 	base   driver.Ptr
 	mapped int
+	margin int // of each fence, that counts as this slot; 0 if it has none
 	ptr    driver.Ptr
 	bytes  int
 
@@ -26,6 +30,7 @@ type slot struct {
 	index    int    // in device.live
 }
 
+func (s *slot) start() uint64    { return uint64(s.base) - uint64(s.margin) }
 func (s *slot) lead() driver.Ptr { return s.ptr - leadBytes }
 func (s *slot) tail() driver.Ptr { return s.ptr + driver.Ptr(s.bytes) }
 
@@ -55,23 +60,39 @@ func newCanary(serial int, s *slot) []byte {
 	return canary
 }
 
-func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
-	fence := d.Info().FenceBytes
+// place finds memory for a buffer of that size.
+func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
+	info := d.Info()
 	padded := pool.RoundUp(max(bytes, 1), driver.Alignment)
-	s := &slot{bytes: bytes, mapped: pool.RoundUp(leadBytes+padded, fence)}
-	err := d.now(ctx, func(ctx context.Context) (err error) {
+	if d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
+		padded = pool.RoundUp(bytes+1, driver.Alignment)
+		s = &slot{bytes: bytes, mapped: leadBytes + padded}
+		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.pool.Drain)
+	} else {
+		// Two neighbours may share a fence, so each is given the nearer half.
+		s = &slot{bytes: bytes, mapped: pool.RoundUp(leadBytes+padded, info.FenceBytes), margin: info.FenceBytes / 2}
 		var pooled bool
 		if s.base, pooled = d.pool.Take(s.mapped); !pooled {
-			if s.base, err = pool.Allocate(ctx, s.mapped, d.AllocFenced, d.pool.Drain); err != nil {
-				return err
-			}
+			s.base, err = pool.Allocate(ctx, s.mapped, d.AllocFenced, d.pool.Drain)
 		}
-		s.ptr = s.base + driver.Ptr(s.mapped-padded)
+		if err == nil {
+			d.fenced++
+		}
+	}
+	s.ptr = s.base + driver.Ptr(s.mapped-padded)
+	return s, err
+}
+
+func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
+	var s *slot
+	err := d.now(ctx, func(ctx context.Context) (err error) {
+		if s, err = d.place(ctx, bytes); err != nil {
+			return err
+		}
 		d.made++
 		s.canary, s.verified, s.index = newCanary(d.made, s), d.launches, len(d.live)
 		d.live = append(d.live, s)
-		// Two neighbours may share a fence, so each is given the nearer half.
-		d.slots.Add(uint64(s.base)-uint64(fence/2), s.mapped+fence, s)
+		d.slots.Add(s.start(), s.mapped+2*s.margin, s)
 		if err := d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes]); err != nil || len(s.canary) == leadBytes {
 			return err
 		}
@@ -96,7 +117,11 @@ func (d *device) Free(ptr driver.Ptr) error {
 		last := d.live[len(d.live)-1]
 		d.live[s.index], last.index = last, s.index
 		d.live = d.live[:len(d.live)-1]
-		d.slots.Remove(uint64(s.base) - uint64(d.Info().FenceBytes/2))
+		d.slots.Remove(s.start())
+		if s.margin == 0 {
+			return d.Device.Free(s.base)
+		}
+		d.fenced--
 		return d.pool.Put(s.base, s.mapped)
 	})
 }

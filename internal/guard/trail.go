@@ -34,11 +34,10 @@ func (d *device) leaveTrail() {
 	}
 	var t trail
 	copy(t.label[:], d.suspect.Function.Label)
-	buffers, margin := t.buffers[:0], uint64(d.Info().FenceBytes/2)
+	buffers := t.buffers[:0]
 	for position, s := range d.arguments {
 		if len(buffers) < cap(buffers) {
-			base := uint64(s.base)
-			buffers = append(buffers, trailBuffer{int64(position), int64(s.bytes), uint64(s.ptr), base - margin, base + uint64(s.mapped) + margin})
+			buffers = append(buffers, trailBuffer{int64(position), int64(s.bytes), uint64(s.ptr), s.start(), s.start() + uint64(s.mapped+2*s.margin)})
 		}
 	}
 	*trailIn(d.trail) = t
