@@ -70,6 +70,7 @@ func (k *kernel) run(ctx context.Context, on *station, emit func(report.Step)) {
 			return
 		}
 		fresh, alone = true, alone || starved
+		on.config.Logger.Info("running a kernel again in a fresh process", "alone", alone, "pid", step.PID, "seconds", step.Seconds, "after", step.Message)
 	}
 }
 

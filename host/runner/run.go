@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
@@ -38,6 +40,9 @@ const compileAhead = 64
 // Run makes the checks, and reports their steps in the plan's order. If ctx
 // ends, the report holds the steps that had finished and is marked interrupted.
 func (p *Plan) Run(ctx context.Context, options Options) *report.Report {
+	if options.Config.Logger == nil {
+		options.Config.Logger = hclog.NewNullLogger()
+	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	r := &run{plan: p, options: options, record: newRecord(p, options, stop)}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -147,7 +148,7 @@ func TestCodeIsBuiltAgainForADeviceOfAnotherKind(t *testing.T) {
 	require.NoError(t, err)
 	var stations []*station
 	for _, warpSize := range []int{32, 64} {
-		config := host.Config{Backend: driver.CPU, WarpSize: warpSize, CacheDir: t.TempDir()}
+		config := host.Config{Backend: driver.CPU, WarpSize: warpSize, CacheDir: t.TempDir(), Logger: hclog.NewNullLogger()}
 		s := openStations(t.Context(), batches(checks, config)[0], Options{})[0]
 		defer s.pool.close()
 		stations = append(stations, s)

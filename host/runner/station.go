@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
@@ -40,7 +41,10 @@ func openStations(ctx context.Context, b *batch, options Options) []*station {
 		s.pool = newPool(ctx, cmp.Or(options.Jobs, seats), s.turn.RLocker(), func() (*host.Process, error) {
 			config := *b.launchConfig
 			config.Device = ordinal
-			return host.OpenProcess(ctx, config)
+			began := time.Now()
+			process, err := host.OpenProcess(ctx, config)
+			config.Logger.Info("opened a device process", "device", ordinal, "took", time.Since(began), "error", err)
+			return process, err
 		})
 		s.target = sync.OnceValues(func() (driver.Target, error) {
 			if b.launchConfig != nil {
