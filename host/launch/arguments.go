@@ -123,7 +123,8 @@ func (r *run) describeSetting(setting Setting) error {
 			return err
 		}
 	}
-	if known && (contents.Type.Size != elem.Size || contents.Type.Class != elem.Class && !(elem.Exact() && contents.Type.Exact())) {
+	onlySignDiffers := elem.Exact() && contents.Type.Exact() && elem.Size == contents.Type.Size
+	if known && contents.Type != elem && !onlySignDiffers {
 		return fmt.Errorf("expected %s, given %v", spell(declared), contents.Type)
 	}
 	if contents.Bytes() != memory.Len() {

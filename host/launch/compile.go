@@ -12,6 +12,8 @@ import (
 	"github.com/hiploader/hiploader/internal/compile"
 )
 
+const maxCodeBytes = 2 << 30
+
 // Compiled is a check with its code for one target. It may be run many times.
 type Compiled struct {
 	check  *Check
@@ -32,8 +34,8 @@ func (c *Check) Compile(ctx context.Context, tools compile.Toolchain, target dri
 		}
 		return c.compileSource(ctx, tools, target, source)
 	}
-	if info, err := os.Stat(c.File); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", c.File)
+	if info, err := os.Stat(c.File); err == nil && (!info.Mode().IsRegular() || info.Size() > maxCodeBytes) {
+		return nil, fmt.Errorf("%s is not a code object: expected a regular file of at most %d GiB", c.File, maxCodeBytes>>30)
 	}
 	image, err := os.ReadFile(c.File)
 	if err != nil {
@@ -101,6 +103,14 @@ func (c *Check) compileSource(ctx context.Context, tools compile.Toolchain, targ
 		program.Names = []string{c.Kernel}
 	}
 	plain, err := build()
+	if failed := refusal(ctx, err); failed != nil && program.Names != nil {
+		program.Names = nil
+		if unnamed, sourceErr := build(); sourceErr == nil { // so the name is at fault
+			if _, missing := unnamed.object.Kernel(c.Kernel); missing != nil {
+				failed.Message = missing.Error() + "; " + failed.Message
+			}
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,10 +130,18 @@ func (c *Check) compileSource(ctx context.Context, tools compile.Toolchain, targ
 		program.Source = source + typeProbeSource
 	}
 	named, err := build()
-	if _, refused := errors.AsType[*driver.CompileError](err); refused && ctx.Err() == nil {
+	if refusal(ctx, err) != nil {
 		return plain, missing
 	}
 	return named, err
+}
+
+// refusal is err if the compiler finished, and found its input wrong.
+func refusal(ctx context.Context, err error) *driver.CompileError {
+	if failed, ok := errors.AsType[*driver.CompileError](err); ok && ctx.Err() == nil {
+		return failed
+	}
+	return nil
 }
 
 // typeOfGlobal is that of its elements, if it is an array. It may be unknown.

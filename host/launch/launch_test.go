@@ -191,6 +191,7 @@ func TestBadInputIsAnError(t *testing.T) {
 		"store<float> 1 1 1 f32:99999999x999999": "out of memory",
 		"product 1 hex:03 null f32:1":            "given 1 bytes",
 		"hidden 1 i32:1,want=0.5":                "does not fit",
+		"stoer<int> 1 1 1 i32:1":                 "the module has count",
 		"cuont 1 i32:1":                          "count",
 		"count 1 i32:1 +cals=1":                  "calls",
 		"count 1 i32:1 +calls=2.5":               "does not fit",

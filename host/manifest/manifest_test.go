@@ -139,7 +139,7 @@ func TestMistakesGetALineAndAFix(t *testing.T) {
 		{aCall + "grid = 4", "only a launch has a kernel"},
 		{aCall + "jobs = 4", "pass --jobs"},
 		{aLaunch + "expect = 4", "is for a call"},
-		{aLaunch + "args = ['f32:4,wnat=1']", "want="},
+		{aLaunch + "args = ['f32:4,wish=1']", "want="},
 		{aLaunch + "args = 1, 2", "needs brackets"},
 		{aLaunch + "rtol = nan", "finite"},
 		{aLaunch + "[check.set] # here\ng = 'oops'", "GLOBAL=VALUE"},

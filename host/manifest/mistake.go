@@ -100,7 +100,9 @@ func syntaxError(path, text string, err error) error {
 
 // unknown suggests the nearest known word, or lists them all.
 func unknown(what, word string, known []string) error {
-	distance := func(to string) int { return levenshtein.ComputeDistance(strings.ToLower(fmt.Sprintf("%.40s", word)), to) }
+	distance := func(to string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(fmt.Sprintf("%.40s", word)), to)
+	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 	if distance(nearest) <= min(2, len(word)/2) {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)

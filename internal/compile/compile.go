@@ -4,9 +4,11 @@ package compile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -109,7 +111,11 @@ func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.L
 }
 
 func build[Input any](ctx context.Context, t Toolchain, target driver.Target, compiler driver.Compiler[Input], input Input, request cache.Request) (Result, error) {
-	compile := func() (driver.Output, error) { return compiler.Compile(ctx, input) }
+	compile := func() (driver.Output, error) {
+		output, err := compiler.Compile(ctx, input)
+		nameFirstError(err)
+		return output, err
+	}
 	if t.CacheDir == "" {
 		output, err := compile()
 		return Result{Image: output.Image, Log: output.Log}, err
@@ -117,4 +123,16 @@ func build[Input any](ctx context.Context, t Toolchain, target driver.Target, co
 	request.Target, request.Compiler = target, compiler.Identity()
 	output, cached, err := cache.In(t.CacheDir).Do(ctx, request, compile)
 	return Result{Image: output.Image, Log: output.Log, Cached: cached}, err
+}
+
+var errorLine = regexp.MustCompile(`(?m)^.*\berror:.*$`)
+
+// nameFirstError puts the cause in a message that has only an exit status, as
+// summaries show no log.
+func nameFirstError(err error) {
+	if failed, ok := errors.AsType[*driver.CompileError](err); ok && strings.Contains(failed.Message, "exit status") {
+		if line := errorLine.FindString(failed.Log); line != "" {
+			failed.Message = fmt.Sprintf("%s: %.300s", failed.Message, line)
+		}
+	}
 }

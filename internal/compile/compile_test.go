@@ -71,7 +71,12 @@ func TestEveryCompilerIsCachedUntilAHeaderChanges(t *testing.T) {
 
 				require.NoError(t, os.WriteFile(header, []byte("#error edited"), 0o600))
 				_, err = build(t, tools, target, source)
-				require.ErrorContains(t, err, "edited")
+				var failed *driver.CompileError
+				require.ErrorAs(t, err, &failed)
+				require.Contains(t, failed.Log, "edited")
+				if target.Backend == driver.CPU {
+					require.Contains(t, failed.Message, "value.h:1")
+				}
 			})
 		}
 	}

@@ -129,7 +129,7 @@ func TestNewHeaderThatWouldBeFoundFirstGivesNewCode(t *testing.T) {
 		"named by a macro":        {"#define H <a.h>\n#include H", "late/a.h", "early/a.h"},
 		"in a folder of CPATH":    {`#include <a.h>`, "last/a.h", "variable/a.h"},
 		"that was only asked for": {"#if __has_include(<b.h>)\nnew\n#else\nold\n#endif", "late/a.h", "late/b.h"},
-		"asked for by a wrapper":  {"#define HAS_INCLUDE(x) __has_include(x)\n#if HAS_INCLUDE(<b.h>)\nnew\n#else\nold\n#endif", "late/a.h", "late/b.h"},
+		"asked for by a wrapper":  {"#define has_include(x) __has_include(x)\n#define HAS_INCLUDE(x) has_include(x)\n#if HAS_INCLUDE(<b.h>)\nnew\n#else\nold\n#endif", "late/a.h", "late/b.h"},
 		"of the system":           {"#include <stdbool.h>\n#ifdef _STDBOOL_H\nold\n#elif defined __STDBOOL_H\nold\n#endif", "late/a.h", "early/stdbool.h"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -69,7 +69,9 @@ var (
 // test in macros such as LIB_HAS_INCLUDE.
 func (p *probes) scan(path string, text []byte) {
 	for _, word := range [][]byte{[]byte("include"), []byte("INCLUDE")} {
-		for before, after, ok := bytes.Cut(text, word); ok; before, after, ok = bytes.Cut(after, word) {
+		for _, after, ok := bytes.Cut(text, word); ok; _, after, ok = bytes.Cut(after, word) {
+			at := len(text) - len(after) - len(word)
+			before := text[max(0, at-unix.PathMax):at]
 			p.note(path, before[bytes.LastIndexByte(before, '\n')+1:], after[:min(len(after), unix.PathMax)])
 		}
 	}
