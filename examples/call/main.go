@@ -21,5 +21,4 @@ func main() {
 	config := host.Config{Checked: true, Timeout: 5 * time.Second}
 	step := host.RunCall(context.Background(), config, host.Call{Path: os.Args[1], Symbol: os.Args[2]})
 	fmt.Printf("%s: %s\n%s", step.Status, step.Message, step.Output)
-	os.Exit(step.Status.ExitCode())
 }
