@@ -61,14 +61,13 @@ func waitForCUDA() error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var current uintptr
-	c.Current.Do(uintptr(unsafe.Pointer(&current)))
-	if current != 0 {
+	if c.Current.Do(uintptr(unsafe.Pointer(&current))) == 0 && current != 0 {
 		// A context that the code has destroyed gives an error that is no fault.
 		if fault := onlyFault(gpu.Check(vendor, c.Synchronize, c.Synchronize.Do())); fault != nil {
 			return fault
 		}
 	}
-	defer vendor.Select().Do(current)
+	defer func() { _ = vendor.Select().Do(current) }() // it was current, unless the code had destroyed it
 	for ordinal := range int(c.devices) {
 		if fault := onlyFault(c.waitForPrimary(vendor, ordinal)); fault != nil {
 			return fault
@@ -88,7 +87,9 @@ func (c *cudaCalls) waitForPrimary(vendor gpu.Vendor, ordinal int) error {
 		return err
 	}
 	defer func() { _ = vendor.Release(ordinal) }() // fails only after the fault that is returned
-	vendor.Select().Do(context)
+	if code := vendor.Select().Do(context); code != 0 {
+		return gpu.Check(vendor, vendor.Select(), code)
+	}
 	return gpu.Check(vendor, c.Synchronize, c.Synchronize.Do())
 }
 

@@ -1,4 +1,5 @@
 #include <hip/hip_cooperative_groups.h>
+#include <hip/hip_ext.h>
 #include <hip/hip_runtime.h>
 
 #include <atomic>
@@ -195,7 +196,7 @@ CHECK(streamsAndEvents) {
   add<<<1, 1, 0, first>>>(value, 3);
   OK(hipEventRecord(untimed, first));
   OK(hipStreamWaitEvent(second, untimed, 0));
-  hipLaunchKernelGGL(times, 1, 1, 0, second, value, 7);
+  hipExtLaunchKernelGGL(times, 1, 1, 0, second, nullptr, end, 0, value, 7);
   OK(hipMemcpyAsync(seen, value, sizeof(int), hipMemcpyDeviceToHost, second));
   OK(hipLaunchHostFunc(second, [](void* seen) { ((int*)seen)[1] = *(int*)seen; }, seen));
   OK(hipStreamAddCallback(second, [](hipStream_t, hipError_t status, void* seen) { ((int*)seen)[1] += 100 + status; }, seen, 0));
@@ -246,6 +247,8 @@ CHECK(launches) {
   hipLaunchKernelGGL(empty, 1, 1, 0, 0);
   GIVES(blocks + 4 + 'a', read(counts));
   int grid = 0, block = 0;
+  OK(hipOccupancyMaxPotentialBlockSizeVariableSMem(&grid, &block, times, [](int threads) { return 8 * threads; }));
+  EXPECT(grid > 0 && block > 0);
   OK(hipOccupancyMaxPotentialBlockSize(&grid, &block, times, 0, 256));
   EXPECT(grid > 0 && block > 0 && block <= 256);
   hipFuncAttributes attributes;

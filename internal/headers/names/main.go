@@ -33,7 +33,7 @@ func rows() []row {
 	for line := range strings.Lines(table) {
 		line, _, _ = strings.Cut(line, "#")
 		words := strings.Fields(line)
-		if len(words) > 2 && strings.Contains("<=>", words[1]) {
+		if len(words) > 2 && strings.ContainsAny(words[1], "<=>") {
 			all = append(all, row{words[0], words[2:], words[1] != ">", words[1] != "<"})
 			continue
 		}

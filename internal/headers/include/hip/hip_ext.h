@@ -11,6 +11,6 @@
     hipStream_t hiploaderStream = stream;                                                        \
     hipEvent_t hiploaderStart = start, hiploaderStop = stop;                                     \
     if (hiploaderStart) (void)hipEventRecord(hiploaderStart, hiploaderStream);                   \
-    hipLaunchKernelGGL(kernel, grid, block, sharedBytes, hiploaderStream, __VA_ARGS__);          \
+    kernel<<<(grid), (block), (sharedBytes), hiploaderStream>>>(__VA_ARGS__);                    \
     if (hiploaderStop) (void)hipEventRecord(hiploaderStop, hiploaderStream);                     \
   } while (0)

@@ -35,6 +35,11 @@ static inline hipError_t hipHostFree(void* ptr) { return hipFreeHost(ptr); }
 
 static inline hipError_t hipMemAllocHost(void** ptr, size_t bytes) { return hipHostMalloc(ptr, bytes, hipHostMallocDefault); }
 
+static inline hipError_t hipMemAllocPitch(hipDeviceptr_t* ptr, size_t* pitch, size_t width, size_t height, unsigned elementBytes) {
+  (void)elementBytes;  // every pitch suits every element
+  return hipMallocPitch(ptr, pitch, width, height);
+}
+
 // Every kind of device memory is coherent enough here.
 #define hipDeviceMallocDefault 0
 #define hipDeviceMallocFinegrained 1
@@ -104,6 +109,13 @@ static inline hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
   hipDeviceProp_t properties;
   hipError_t error = bytes ? hipGetDeviceProperties(&properties, device) : hiploaderFail(hipErrorInvalidValue);
   if (!error) *bytes = properties.totalGlobalMem;
+  return error;
+}
+
+static inline hipError_t hipDeviceGetUuid(hipUUID* uuid, hipDevice_t device) {
+  hipDeviceProp_t properties;
+  hipError_t error = uuid ? hipGetDeviceProperties(&properties, device) : hiploaderFail(hipErrorInvalidValue);
+  if (!error) *uuid = properties.uuid;
   return error;
 }
 

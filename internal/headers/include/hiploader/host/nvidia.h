@@ -30,7 +30,7 @@ typedef struct hipDeviceProp_t {
   hipDeviceArch_t arch;
   size_t maxSharedMemoryPerMultiProcessor;
   int clockRate, clockInstructionRate, memoryClockRate, computeMode, kernelExecTimeoutEnabled, deviceOverlap;
-  int cooperativeMultiDeviceLaunch, isLargeBar, asicRevision;
+  int cooperativeMultiDeviceLaunch, isLargeBar, asicRevision, gcnArch;
 } hipDeviceProp_t;
 
 static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {

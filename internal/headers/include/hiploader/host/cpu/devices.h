@@ -107,6 +107,7 @@ typedef struct hipDeviceProp_t {
       pageableMemoryAccess, pageableMemoryAccessUsesHostPageTables, hostNativeAtomicSupported, hostRegisterSupported,
       canUseHostPointerForRegisteredMem, memoryPoolsSupported;
   int ECCEnabled, tccDriver, isMultiGpuBoard, multiGpuBoardGroupID, isLargeBar, asicRevision, pciBusID, pciDeviceID, pciDomainID;
+  int gcnArch;  // zero, as on NVIDIA
   // All zero: there are no textures or surfaces.
   int maxTexture1D, maxTexture1DLinear, maxTexture2D[2], maxTexture2DLinear[3], maxTexture3D[3], maxTexture1DLayered[2],
       maxTexture2DLayered[3], maxSurface1D, maxSurface2D[2], maxSurface3D[3];
