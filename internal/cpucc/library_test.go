@@ -71,7 +71,8 @@ func TestPlainLibraryFindsWhatItWasLinkedWith(t *testing.T) {
 	dependency, path := filepath.Join(folder, "libseven.so"), filepath.Join(t.TempDir(), "user.so")
 	buildLibrary(t, driver.Library{Files: []driver.SourceFile{{Path: "seven.c", Text: "int seven(void) { return 7; }"}}}, dependency)
 	output := buildLibrary(t, driver.Library{
-		Files:       []driver.SourceFile{{Path: "user.cc", Text: `extern "C" { int seven(); int f() { return seven(); } }`}},
+		Files: []driver.SourceFile{{Path: "user.cc", Text: "#include <hip/hip_runtime.h>\n#include <cassert>\n" +
+			`extern "C" { int seven(); int f() { assert(seven()); return seven(); } }`}},
 		LinkOptions: []string{"-L" + folder, "-l", "seven"},
 	}, path)
 	assert.Contains(t, output.Read, dependency)

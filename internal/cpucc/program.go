@@ -3,9 +3,11 @@ package cpucc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +28,35 @@ func New(target driver.Target) (driver.Compiler[driver.Program], error) {
 	return programCompiler{t}, err
 }
 
+// builtIn has the headers that hiprtc needs no include for, and the words that
+// show them to be missing. Reading them all would slow every compile.
+var builtIn = []struct{ header, names string }{
+	{"hip/hip_fp16.h", `(__)?half2?|__\w*half\w*`},
+	{"hip/hip_bfloat16.h", `hip_bfloat16`},
+	{"hip/hip_complex.h", `(make_)?hip\w*Complex`},
+	{"hip/hip_cooperative_groups.h", `cooperative_groups|namespace name`},
+}
+
 func (c programCompiler) Compile(ctx context.Context, p driver.Program) (driver.Output, error) {
+	output, err := c.compile(ctx, p)
+	var failure *driver.CompileError
+	if !errors.As(err, &failure) || ctx.Err() != nil {
+		return output, err
+	}
+	var includes []string
+	for _, b := range builtIn {
+		if regexp.MustCompile(`\b(` + b.names + `)\b`).MatchString(failure.Log) {
+			includes = append(includes, "-include", b.header)
+		}
+	}
+	if includes == nil {
+		return output, err
+	}
+	p.Options = slices.Concat(includes, p.Options)
+	return c.compile(ctx, p)
+}
+
+func (c programCompiler) compile(ctx context.Context, p driver.Program) (driver.Output, error) {
 	b, err := c.begin(p.Options)
 	if err != nil {
 		return driver.Output{}, err

@@ -143,6 +143,17 @@ __global__ void k(int* out, float a, float b) { out[0] = BESIDE + MEMORY + N; ou
 	})
 }
 
+func TestSomeHeadersNeedNoInclude(t *testing.T) {
+	const source = `namespace cg = cooperative_groups;
+__global__ void k(int* out) { *out = __half2float(__float2half(3.f)) + cg::this_thread_block().size(); }`
+	eachCompiler(t, func(t *testing.T) {
+		dev := open(t)
+		got, err := run(t, dev, load(t, dev, compile(t, dev, hip.Program{Source: source})), "k", shape(1, 1), 1)
+		require.NoError(t, err)
+		assert.Equal(t, []int32{4}, got)
+	})
+}
+
 func TestErrorsNameTheirCause(t *testing.T) {
 	const barrier = "__global__ void k(int* out) {\n  int t = threadIdx.x;\n  __syncthreads();\n  out[t] = missing;\n}"
 	eachCompiler(t, func(t *testing.T) {

@@ -95,9 +95,7 @@ inline void run_blocks() {
   } while (!launch.cooperative && !__atomic_load_n(stop, __ATOMIC_RELAXED));
 
   if (launch.cooperative) __atomic_add_fetch(&launch.grid_left, 1, __ATOMIC_RELEASE);
-  Context ended;
-  switch_context(&ended, &scheduler->caller);
-  __builtin_unreachable();
+  leave_for_context(&scheduler->caller);
 }
 
 // The driver's way in. Each worker of a launch calls it once.
