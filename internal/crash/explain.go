@@ -17,18 +17,18 @@ import (
 // Explain makes the fault of a process from its ending and from what it
 // printed. cause is why it was killed, and counts only if the kill ended it.
 func (e Ending) Explain(cause *driver.Fault, output string) *driver.Fault {
-	signal, goMessage := e.Signal, ""
-	if signal != nil || e.Status.Signaled() || e.Status.ExitStatus() == goFatalStatus {
-		var dumped *Signal
-		output, dumped = cutGoDump(output)
-		signal = cmp.Or(signal, dumped)
-	}
-	if signal == nil && e.Status.Signaled() {
+	// Go has no native frames, so an exit that has some is the library's own.
+	byGo := e.Signal == nil && e.Status.ExitStatus() == goFatalStatus && len(e.Frames) == 0
+	signal := e.Signal
+	if byGo {
+		signal = dumpedSignal(output)
+	} else if signal == nil && e.Status.Signaled() {
 		signal = &Signal{Number: e.Status.Signal()}
 	}
-	beforeGo := output
-	if e.Status.ExitStatus() == goFatalStatus && len(e.Frames) == 0 {
-		beforeGo, goMessage, _ = goFailure(output)
+	output = WithoutGoDumps(output)
+	beforeGo, goMessage := output, ""
+	if byGo {
+		beforeGo, goMessage = goFailure(output)
 	}
 
 	fault := &driver.Fault{Kind: driver.Crash}
@@ -118,6 +118,8 @@ func (s *Signal) describe(name, output string) string {
 		return fmt.Sprintf("bus error: %s at %#x", access, s.Address)
 	case s.hasAddress() && s.Address < nullPage:
 		return "null pointer " + access
+	case s.Access == "call":
+		return fmt.Sprintf("jump to %#x, where there is no code, or its library has been unloaded", s.Address)
 	case s.hasAddress():
 		return fmt.Sprintf("invalid %s at %#x", access, s.Address)
 	case s.Number == unix.SIGSEGV:
@@ -125,7 +127,7 @@ func (s *Signal) describe(name, output string) string {
 	case s.Number == unix.SIGFPE && s.Code == integerDivide:
 		return "integer division by zero or overflow"
 	}
-	return s.Number.String()
+	return s.Number.String() // as in "illegal instruction"
 }
 
 // abortReasons match the last words of libc and of the C++ runtimes.

@@ -13,27 +13,47 @@ const goFatalStatus = 2
 
 var (
 	goSignalDump = regexp.MustCompile(`(SIG[A-Z]+): [^\n]*\nPC=0x[0-9a-f]+ m=\d+ sigcode=(\d+)(?: addr=0x([0-9a-f]+))?`)
+	goDumpEnd    = regexp.MustCompile(`\n(gs|fault) +0x[0-9a-f]+\n`) // the last register
 	goFatalError = regexp.MustCompile(`(?m)(?:^runtime: .*\n)*^(panic|fatal error): (.*)`)
 )
 
-// cutGoDump removes what the Go runtime prints about a signal in native code,
-// and returns the signal that it names.
-func cutGoDump(output string) (string, *Signal) {
-	at := goSignalDump.FindStringIndex(output)
-	if at == nil {
-		return output, nil
+// WithoutGoDumps removes what the Go runtime prints about a signal in native
+// code, as it also does in a forked child.
+func WithoutGoDumps(output string) string {
+	var kept strings.Builder
+	for strings.Contains(output, "\nPC=0x") { // far quicker than the pattern
+		start := goSignalDump.FindStringIndex(output)
+		if start == nil {
+			break
+		}
+		kept.WriteString(output[:start[0]])
+		output = output[start[1]:]
+		end := goDumpEnd.FindStringIndex(output)
+		if end == nil {
+			return kept.String()
+		}
+		output = output[end[1]:]
 	}
-	dump := goSignalDump.FindStringSubmatch(output[at[0]:])
+	return kept.String() + output
+}
+
+// dumpedSignal returns the signal that the Go runtime last reported, if any.
+func dumpedSignal(output string) *Signal {
+	dumps := goSignalDump.FindAllStringSubmatch(output, -1)
+	if dumps == nil {
+		return nil
+	}
+	dump := dumps[len(dumps)-1]
 	code, _ := strconv.ParseUint(dump[2], 10, 64)
 	address, _ := strconv.ParseUint(dump[3], 16, 64)
-	return output[:at[0]], &Signal{Number: unix.SignalNum(dump[1]), Code: int32(code), Address: address}
+	return &Signal{Number: unix.SignalNum(dump[1]), Code: int32(code), Address: address}
 }
 
 // goFailure finds a panic or a fatal error of the Go runtime.
-func goFailure(output string) (before, message string, found bool) {
+func goFailure(output string) (before, message string) {
 	at := goFatalError.FindStringSubmatchIndex(output)
 	if at == nil {
-		return output, "", false
+		return output, ""
 	}
-	return output[:at[0]], strings.TrimSpace(output[at[2]:at[1]]), true
+	return output[:at[0]], strings.TrimSpace(output[at[2]:at[1]])
 }

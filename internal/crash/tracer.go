@@ -190,7 +190,7 @@ func (t *Tracer) convict() {
 func (t *Tracer) considerStuck(thread int, registers stack.Registers) {
 	const running, waiting = 2 << 32, 1 << 32
 	t.inspect(thread)
-	if t.stuck > waiting {
+	if t.stuck > waiting || !t.space.HasForeignCode() {
 		return
 	}
 	calls := t.space.Walk(registers)

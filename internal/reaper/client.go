@@ -99,6 +99,7 @@ func launch() error {
 		Path:        "/proc/self/exe",
 		Args:        []string{processName},
 		Env:         append(os.Environ(), roleVariable+"=1", processors),
+		Dir:         "/",
 		ExtraFiles:  []*os.File{farFile},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // a kill of the host's group must miss it
 	}

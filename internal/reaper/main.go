@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/procfs"
 )
 
 const (
@@ -38,6 +40,10 @@ func serve() error {
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
+	}
+	// What the host's own parent left open must not reach a plugin.
+	for _, fd := range procfs.Descriptors(os.Getpid()) {
+		unix.CloseOnExec(fd)
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only for ps
 	// Plugins inherit this. Unlike 0, a limit of 1 also stops dumps to a pipe.

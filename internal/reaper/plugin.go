@@ -44,7 +44,7 @@ func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
 	}
 	p := &plugin{shared: files[fixedFiles:], memoryLimit: command.MemoryLimit}
 	defer closeAll(p.shared)
-	protections, err := f.start(p, command, files)
+	protections, err := f.start(p, command, scratch, files)
 	if err != nil {
 		reply := started{Error: err.Error()}
 		errors.As(err, &reply.Unavailable)
@@ -86,7 +86,7 @@ func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
 // files reaches the folder for its socket.
 func SocketFolderFd(files int) int { return 3 + files }
 
-func (f *family) start(p *plugin, command Command, files []int) (protections []string, err error) {
+func (f *family) start(p *plugin, command Command, scratch string, files []int) (protections []string, err error) {
 	defer closeAll(files[stdoutFile : stderrFile+1])
 	refusals := dropWhenFull(files[refusalsFile])
 	folder, err := unix.Open(command.SocketFolder, unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -104,6 +104,10 @@ func (f *family) start(p *plugin, command Command, files []int) (protections []s
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
 	fork := func() error {
+		// After su, or for root without its capabilities, the folder may be out of reach.
+		if errors.Is(unix.Faccessat2(unix.AT_FDCWD, command.Dir, unix.X_OK, unix.AT_EACCESS), unix.EACCES) {
+			attributes.Dir = scratch
+		}
 		return f.register(func() (int, error) {
 			pid, err := syscall.ForkExec(command.Path, command.Args, attributes)
 			p.pid = pid

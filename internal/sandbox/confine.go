@@ -26,7 +26,7 @@ const (
 // written to the log for Hint to read, until the last confined process ends.
 // Confine closes the log.
 func (r *Rules) Confine(log io.WriteCloser, start func() error) (protections []string, err error) {
-	watch := &watcher{log: log}
+	watch := &watcher{log: log, scratch: r.Scratch}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -94,7 +95,7 @@ func (s *ruleset) allow(path string, access uint64) error {
 		access &= fileAccess
 	}
 	err = ll.LandlockAddPathBeneathRule(s.fd, &ll.PathBeneathAttr{AllowedAccess: access & s.handled, ParentFd: fd}, 0)
-	if err == unix.EBADFD { //nolint:errorlint // a bare errno
+	if errors.Is(err, unix.EBADFD) {
 		return nil // a pipe or a memfd, which Landlock does not guard
 	}
 	return err

@@ -64,11 +64,11 @@ func (l *listener) serve(decide func(*call) answer) {
 		if ready[0].Revents&unix.POLLHUP != 0 {
 			return
 		}
-		// Either request fails if the caller has just been killed or interrupted.
-		var c call
 		if ready[0].Revents&unix.POLLIN == 0 {
 			continue
 		}
+		// Either request fails if the caller has just been killed or interrupted.
+		var c call
 		if _, err := l.request(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)); err != nil {
 			continue
 		}
@@ -79,12 +79,12 @@ func (l *listener) serve(decide func(*call) answer) {
 }
 
 // give ends the call by handing the caller a copy of fd.
-func (l *listener) give(c *call, fd int) answer {
+func (l *listener) give(c *call, fd int, options uint32) answer {
 	addition := struct { // seccomp_notif_addfd
 		_                           structs.HostLayout
 		id                          uint64
 		_, source, _, targetOptions uint32
-	}{id: c.id, source: uint32(fd), targetOptions: unix.O_CLOEXEC}
+	}{id: c.id, source: uint32(fd), targetOptions: options}
 	given, err := l.request(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
 	if err != nil {
 		return outcome(err)

@@ -25,6 +25,7 @@ type Policy struct {
 type Rules struct {
 	Read    []string
 	Write   []string
+	Scratch string
 	Net     bool
 	Require bool
 }
@@ -51,7 +52,7 @@ func (p Policy) Rules(executable, workDir, scratch string) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rules{Read: read, Write: write, Net: p.Net, Require: p.Require}, nil
+	return &Rules{Read: read, Write: write, Scratch: scratch, Net: p.Net, Require: p.Require}, nil
 }
 
 // absolute also drops repeats and empty names.

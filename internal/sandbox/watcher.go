@@ -19,6 +19,7 @@ import (
 type watcher struct {
 	listener           *listener
 	log                io.WriteCloser
+	scratch            string
 	readable, writable []string
 }
 
@@ -85,16 +86,14 @@ func (w *watcher) observeFile(c *call, name string, at operands) answer {
 		flags = c.args[at.value]
 	}
 	writes := flags&(unix.O_WRONLY|unix.O_RDWR|unix.O_TRUNC) != 0
-	if flags&unix.O_PATH != 0 || !writes && within(path, []string{"/usr", "/lib", "/sys"}) {
+	if path == "" || flags&unix.O_PATH != 0 || !writes && within(path, []string{"/usr", "/lib", "/sys"}) {
 		return proceed
 	}
 	if match := threadName.FindStringSubmatch(path); match != nil && at.value != none {
-		fd, err := unix.Open(fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), unix.O_RDWR|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return proceed
-		}
-		defer unix.Close(fd)
-		return w.listener.give(c, fd)
+		return w.openInstead(c, fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags)
+	}
+	if path == "/tmp" && flags&unix.O_TMPFILE == unix.O_TMPFILE { // libc's tmpfile ignores TMPDIR
+		return w.openInstead(c, w.scratch, flags)
 	}
 
 	target := resolve(path)
@@ -114,6 +113,16 @@ func (w *watcher) observeFile(c *call, name string, at operands) answer {
 		w.note(refusedRead, target)
 	}
 	return proceed
+}
+
+// openInstead answers a call to open with a file of the watcher's choice.
+func (w *watcher) openInstead(c *call, path string, flags uint64) answer {
+	fd, err := unix.Open(path, int(flags)&(unix.O_ACCMODE|unix.O_TMPFILE)|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return proceed
+	}
+	defer unix.Close(fd)
+	return w.listener.give(c, fd, uint32(flags&unix.O_CLOEXEC))
 }
 
 func (w *watcher) changeAttribute(c *call, name string, at operands) error {
@@ -196,6 +205,9 @@ func (c *call) path(at operands) string {
 		return base
 	}
 	path := c.text(c.args[at.path])
+	if path == "" {
+		return ""
+	}
 	if !filepath.IsAbs(path) {
 		return base + "/" + path
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 var runtimeLibraries = []string{
-	"[vdso]", "ld-", "libc.so", "libc-", "libm.so", "libdl", "libpthread", "libgcc_s", "libstdc++", "libc++", "libgomp",
-	"libcuda", "libnvidia", "libamdhip64", "libhsa",
+	"[vdso]", "[vsyscall]", "ld-linux", "libc.so", "libm.so", "libdl.", "librt.", "libutil.", "libpthread", "libgcc_s", "libstdc++", "libc++", "libgomp",
+	"libcuda.", "libcudart.", "libnvidia", "libamdhip64", "libhsa",
 }
 
 // deviceRuntime is the namespace of the code that runs kernels on the CPU.

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -58,6 +60,13 @@ func (s *Space) Close() {
 func (s *Space) InProgram(pc uint64) bool {
 	m := s.codeAt(pc)
 	return m != nil && m.path == s.program
+}
+
+// HasForeignCode reports whether anything is loaded besides the program and the runtime libraries.
+func (s *Space) HasForeignCode() bool {
+	return slices.ContainsFunc(s.mappings, func(m mapping) bool {
+		return m.path != s.program && !isRuntime(filepath.Base(m.path))
+	})
 }
 
 func (s *Space) codeAt(pc uint64) *mapping {

@@ -92,6 +92,12 @@ func TestHandledSignalIsNoFault(t *testing.T) {
 	assert.Equal(t, driver.Exit, p.mustFault(t, "quit 2").Kind)
 }
 
+func TestCrashOfAForkedChildIsNoFault(t *testing.T) {
+	p := start(t)
+	assert.Equal(t, "0", p.must(t, "crash_in_child"))
+	assert.Equal(t, "after", p.Output())
+}
+
 func TestGoPanicKeepsItsTrace(t *testing.T) {
 	fault := start(t).mustFault(t, "panic out of ideas")
 	assert.Equal(t, driver.Crash, fault.Kind)

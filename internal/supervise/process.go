@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/crash"
 	"github.com/hiploader/hiploader/internal/reaper"
 	"github.com/hiploader/hiploader/internal/sandbox"
 	"github.com/hiploader/hiploader/internal/wire"
@@ -74,7 +75,7 @@ func (p *Process) Output() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.fault == nil {
-		return p.output.take()
+		return crash.WithoutGoDumps(p.output.take())
 	}
 	text := p.lastWords
 	p.lastWords = ""

@@ -39,8 +39,8 @@ type pluginRunner struct {
 func (r *pluginRunner) Start(context.Context) error {
 	child, spec := r.process.child, r.spec
 	dir, err := filepath.Abs(spec.Dir)
-	if err != nil {
-		return err
+	if err != nil { // the host's working folder has been removed
+		dir = child.Scratch
 	}
 	path, err := filepath.Abs(spec.Path)
 	if err != nil {

@@ -206,3 +206,25 @@ func TestCUDAStartsInside(t *testing.T) {
 	assert.Equal(t, allowed, p.must(t, "start_cuda"))
 	assert.Empty(t, p.Hint(), "what the driver tries of its own accord would mislead a user")
 }
+
+func TestTmpfileWorksInside(t *testing.T) {
+	assert.Equal(t, allowed, confined(t, sandbox.Policy{}).must(t, "use_tmpfile"))
+}
+
+func TestInheritedDescriptorsStayOut(t *testing.T) {
+	file := newFile(t)
+	fd, err := unix.Open(file, unix.O_WRONLY, 0) // as a shell's redirection leaves one
+	require.NoError(t, err)
+	defer unix.Close(fd)
+	Shutdown()
+	defer Shutdown()
+	p := confined(t, sandbox.Policy{})
+	assert.NotContains(t, p.must(t, fmt.Sprintf("shell ls -l /proc/%d/fd", p.Pid())), file)
+}
+
+func TestUnreachableWorkingFolderStopsNoStart(t *testing.T) {
+	closed := t.TempDir()
+	require.NoError(t, os.Chmod(closed, 0))
+	p := confined(t, sandbox.Policy{}, func(spec *Spec) { spec.Dir = closed })
+	assert.Equal(t, p.child.Scratch+"\n<nil>", p.must(t, "shell pwd"))
+}

@@ -105,9 +105,10 @@ func prepareC() error {
 	// Buffered text would be lost in a crash, or come out during a later step.
 	const unbuffered = 2 // _IONBF
 	purego.SyscallN(setvbuf, *native.Pointer[uintptr](stdout), 0, unbuffered, 0)
-	// Go's handlers would cut a sleep short when a child ends, and swallow an alarm.
+	// Go's handlers would cut a sleep short when a child ends, swallow an alarm,
+	// and turn an abort into an exit. Go needs none of them.
 	const byDefault = 0 // SIG_DFL
-	for _, number := range []unix.Signal{unix.SIGCHLD, unix.SIGALRM} {
+	for _, number := range []unix.Signal{unix.SIGCHLD, unix.SIGALRM, unix.SIGABRT, unix.SIGILL, unix.SIGTRAP} {
 		purego.SyscallN(signal, uintptr(number), byDefault)
 	}
 	return nil

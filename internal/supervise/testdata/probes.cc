@@ -200,3 +200,15 @@ PROBE(start_cuda) {
   if (int error = ((int (*)(unsigned))dlsym(cuda, "cuInit"))(0)) return error;
   return ((int (*)(void**, int))dlsym(cuda, "cuDevicePrimaryCtxRetain"))(&context, 0);
 }
+
+PROBE(use_tmpfile) {
+  FILE* file = tmpfile();
+  return !file || fputs("text", file) < 0 || fclose(file) ? errno : 0;
+}
+
+PROBE(crash_in_child) {
+  if (fork() == 0) shapes::fill(nowhere);
+  int status;
+  wait(&status);
+  return printf("after") < 0 || status == 0;
+}
