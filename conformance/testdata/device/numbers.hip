@@ -82,6 +82,8 @@ __global__ void conversions(Report* report) {
   EXPECT(__float2uint_rn(opaque(-7.f)), 0);
   EXPECT(__float2uint_rz(opaque(5e9f)), UINT_MAX);
   EXPECT(__float2ll_rn(opaque(1e19f)), LLONG_MAX);
+  EXPECT(lround(opaque(-2.5)), -3);
+  EXPECT(normcdfinvf(opaque(0.5f)), 0);
   EXPECT(__float2ll_rn(opaque(NAN)), LLONG_MIN);
   EXPECT(__double2int_rn(opaque(double(NAN))), INT_MIN);
   EXPECT(__double2ull_ru(opaque(1e30)), ULLONG_MAX);

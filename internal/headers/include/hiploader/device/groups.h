@@ -50,8 +50,10 @@ template <class Group> class Collectives {
   }
 
   LaneSet by_rank(LaneSet lanes) const {
+    const LaneSet members = self().team().mask, run = members >> __builtin_ctzll(members);
+    if ((run & (run + 1)) == 0) return lanes >> __builtin_ctzll(members);  // no gaps
     LaneSet ranks = 0, bit = 1;
-    for (LaneSet rest = self().team().mask; rest; rest &= rest - 1, bit <<= 1)
+    for (LaneSet rest = members; rest; rest &= rest - 1, bit <<= 1)
       if (lanes & rest & -rest) ranks |= bit;
     return ranks;
   }

@@ -45,7 +45,7 @@ __HIPLOADER_FUNCTION double erfcinv(double y) {
 
 __HIPLOADER_FUNCTION double erfinv(double y) { return fabs(y) <= 0.5 ? central_erfinv(y) : copysign(erfcinv(1 - fabs(y)), y); }
 __HIPLOADER_FUNCTION double normcdf(double x) { return erfc(-x / root_two) / 2; }
-__HIPLOADER_FUNCTION double normcdfinv(double y) { return -root_two * erfcinv(2 * y); }
+__HIPLOADER_FUNCTION double normcdfinv(double y) { return 0 - root_two * erfcinv(2 * y); }
 __HIPLOADER_FUNCTION double rcbrt(double x) { return 1 / cbrt(x); }
 
 // The power series of the modified Bessel function of order 0 or 1.
