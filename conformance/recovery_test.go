@@ -64,6 +64,18 @@ func TestTheDeviceWorksAgainAfterAFault(t *testing.T) {
 	})
 }
 
+func TestAFaultOnOneStreamIsNotReportedAgain(t *testing.T) {
+	dev := isolated(t, host.Config{})
+	poke, stream := kernel(t, load(t, dev, basics), "poke"), newStream(t, dev)
+	for _, wait := range []func(context.Context) error{stream.Wait, dev.DefaultStream().Wait, dev.Wait} {
+		upload(t, dev, []uint32{1})
+		require.NoError(t, poke.Launch(one.On(stream), nil, int64(0), uint32(1)))
+		requireFault(t, wait(t.Context()), hip.OutOfBounds)
+		require.NoError(t, dev.Wait(t.Context()))
+		requireWorks(t, dev, poke)
+	}
+}
+
 func TestADeadlineStopsTheKernel(t *testing.T) {
 	bothModes(t, func(t *testing.T, dev *hip.Device) {
 		module := load(t, dev, basics)

@@ -44,15 +44,15 @@ type Device struct {
 	closed  bool
 	spare   *spare
 	modules map[*Module]struct{}
-	// lost holds the streams whose work a fault discarded, until a wait says so.
-	lost map[*Stream]*connection
+	// lost holds the streams whose launches a fault discarded, until a wait says so.
+	lost map[*Stream]loss
 	// launch is reused, so that launching allocates nothing.
 	launch driver.Launch
 }
 
 // New makes a Device of the driver that connect opens.
 func New(ctx context.Context, connect func(context.Context) (driver.Device, error), options Options) (*Device, error) {
-	d := &Device{options: options, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]*connection{}}
+	d := &Device{options: options, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]loss{}}
 	d.main = &Stream{dev: d}
 	c, err := d.connect(ctx)
 	if err != nil {

@@ -28,13 +28,30 @@ func (d *Device) explain(ctx context.Context, c *connection, s *Stream, err erro
 	if !d.options.Restart {
 		return c.fault
 	}
-	delete(d.lost, s)
+	d.told(s)
 	anothersDeadline := c.fault.Cause != nil && ctx.Err() == nil
 	if c.reported || anothersDeadline {
 		return c.reset("this work")
 	}
 	c.reported = true
 	return c.fault
+}
+
+// loss is the end of a stream's launches, with a connection.
+type loss struct {
+	with *connection
+	// implied says that a caller who was waiting behind them has had an error.
+	implied bool
+}
+
+// told notes that a caller who was using s, if any, has learnt of a fault.
+func (d *Device) told(s *Stream) {
+	delete(d.lost, s)
+	for other, lost := range d.lost {
+		if s != nil && s.orderedWith(other) {
+			d.lost[other] = loss{with: lost.with, implied: true}
+		}
+	}
 }
 
 // reset says that what was lost with c. It does not wrap the fault, which is another caller's.
@@ -65,7 +82,10 @@ func (d *Device) retire(c *connection) {
 		return
 	}
 	for _, q := range c.busy {
-		d.lost[q.stream] = c
+		// Whatever else was queued went to buffers, which tell of their own loss.
+		if q.launched > q.finished {
+			d.lost[q.stream] = loss{with: c}
+		}
 	}
 	for m := range d.modules {
 		m.loseGlobals(c)

@@ -129,6 +129,7 @@ func (k *Kernel) launch(shape *Shape, pack func(*connection) error) error {
 		if err := c.Launch(l); err != nil {
 			return err
 		}
+		q.launched = q.last
 		if k.suspectIn != c {
 			k.suspectIn, c.suspects = c, append(c.suspects, k)
 		}

@@ -2,7 +2,6 @@ package hip
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -15,19 +14,6 @@ type Stream struct {
 	independent bool
 	closed      bool
 	queue       *queue
-}
-
-// queue is a Stream in one connection. Its numbers are readings of that connection's clock.
-type queue struct {
-	stream *Stream
-	conn   *connection
-	handle driver.Stream
-	marker driver.Event // orders another stream after this one
-
-	last     uint64 // the latest operation queued here
-	finished uint64 // all that was queued here up to this has finished
-	// How far this stream has waited for the default stream, and that for this.
-	followed, preceded uint64
 }
 
 // DefaultStream is the stream that is used where none is named.
@@ -60,14 +46,17 @@ func (d *Device) Wait(ctx context.Context) error {
 		return err
 	}
 	defer d.mu.Unlock()
-	defer clear(d.lost) // this caller hears of every stream's loss
-	for _, lostWith := range d.lost {
-		return lostWith.reset("queued work")
+	if err = d.drain(ctx, c); err != nil {
+		err = d.explain(ctx, c, d.main, err)
 	}
-	if err := d.drain(ctx, c); err != nil {
-		return d.explain(ctx, c, nil, err)
+	for s, lost := range d.lost {
+		if err == nil && !lost.implied {
+			err = lost.with.reset("queued work")
+		}
+		d.lost[s] = loss{with: lost.with, implied: true}
 	}
-	return nil
+	delete(d.lost, d.main)
+	return err
 }
 
 // drain waits for every stream.
@@ -108,9 +97,9 @@ func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 // inspect calls look on the queue of s, unless its work was lost.
 func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 	return s.dev.locked(ctx, s, func(c *connection) error {
-		if lostWith := s.dev.lost[s]; lostWith != nil {
+		if lost, ok := s.dev.lost[s]; ok {
 			delete(s.dev.lost, s)
-			return lostWith.reset("the work on this stream")
+			return lost.with.reset("the work on this stream")
 		}
 		q, err := s.ordered(c)
 		if err != nil {
@@ -154,112 +143,4 @@ func (d *Device) stream(s *Stream) (*Stream, error) {
 		return nil, driver.Errorf(driver.InvalidHandle, "the stream belongs to another device")
 	}
 	return s, nil
-}
-
-// queueOn returns the queue of s in c, which it makes on first use.
-func (s *Stream) queueOn(c *connection) (*queue, error) {
-	if s.closed {
-		return nil, driver.Errorf(driver.InvalidHandle, "the stream is closed")
-	}
-	if s.queue == nil || s.queue.conn != c {
-		handle, err := c.NewStream()
-		if err != nil {
-			return nil, err
-		}
-		s.queue = &queue{stream: s, conn: c, handle: handle}
-	}
-	return s.queue, nil
-}
-
-// ordered returns the queue of s, held behind whatever the default stream's rule demands.
-func (s *Stream) ordered(c *connection) (*queue, error) {
-	q, err := s.queueOn(c)
-	if err != nil || s.independent {
-		return q, err
-	}
-	for _, other := range c.busy {
-		var seen *uint64
-		switch {
-		case other == q || other.stream.independent:
-			continue
-		case s == s.dev.main:
-			seen = &other.preceded
-		case other.stream == s.dev.main:
-			seen = &q.followed
-		default:
-			continue
-		}
-		if *seen < other.last {
-			*seen = other.last
-			if err := q.follow(other); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return q, nil
-}
-
-func (q *queue) follow(other *queue) (err error) {
-	if other.marker == 0 {
-		if other.marker, err = q.conn.NewEvent(); err != nil {
-			return err
-		}
-	}
-	if err := q.conn.Record(other.marker, other.handle); err != nil {
-		return err
-	}
-	return q.conn.After(q.handle, other.marker)
-}
-
-// enqueue returns the queue of s, ready for one more operation.
-func (s *Stream) enqueue(c *connection) (*queue, error) {
-	q, err := s.ordered(c)
-	if err == nil {
-		q.touch()
-	}
-	return q, err
-}
-
-// touch notes that an operation has been queued.
-func (q *queue) touch() {
-	c := q.conn
-	if q.last <= q.finished {
-		q.finished = c.clock
-		c.busy = append(c.busy, q)
-	}
-	c.clock++
-	q.last = c.clock
-}
-
-func (q *queue) wait(ctx context.Context) error {
-	return q.finishing(func() error { return q.conn.Wait(ctx, q.handle) })
-}
-
-// finishing runs a driver call that returns only once earlier work on q has finished.
-func (q *queue) finishing(call func() error) error {
-	upTo := q.conn.clock
-	if err := q.stream.dev.unlocked(call); err != nil {
-		return err
-	}
-	q.finish(upTo)
-	return nil
-}
-
-// finish notes that all that was queued on q up to that reading of the clock has finished.
-func (q *queue) finish(upTo uint64) {
-	c, d := q.conn, q.stream.dev
-	q.finished = max(q.finished, upTo)
-	c.busy = slices.DeleteFunc(c.busy, func(q *queue) bool { return q.last <= q.finished })
-	for _, k := range c.suspects {
-		k.module.ran = true
-		if len(c.busy) == 0 {
-			k.suspectIn = nil
-		}
-	}
-	if len(c.busy) == 0 {
-		c.suspects = c.suspects[:0]
-	}
-	if d.options.Restart && !d.options.NoSpare {
-		d.startSpare()
-	}
 }
