@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/headers"
@@ -60,9 +61,11 @@ func mustRead(embedded fs.FS, name string) string {
 	return string(text)
 }
 
-func preludeVersion(d *dialect) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, preludeFiles(d)))) // maps print in order
-}
+// preludeVersion is on the path of every cache hit, so it is worked out once.
+var preludeVersion = sync.OnceValue(func() string {
+	files := fmt.Append(nil, preludeFiles(nvrtc), preludeFiles(hiprtc)) // maps print in order
+	return fmt.Sprintf("%x", sha256.Sum256(files))
+})
 
 func writePrelude(scratch *run.Scratch, d *dialect) error {
 	for name, text := range preludeFiles(d) {

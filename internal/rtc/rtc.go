@@ -45,7 +45,7 @@ func New(target driver.Target) (driver.Compiler[driver.Program], error) {
 }
 
 func (c *compiler) Identity() string {
-	identity := fmt.Sprintln(c.dialect.name, revision, c.target, preludeVersion(c.dialect), c.toolkit.Includes())
+	identity := fmt.Sprintln(c.dialect.name, revision, c.target, preludeVersion(), c.toolkit.Includes())
 	for _, variable := range c.dialect.variables {
 		identity += variable + "=" + os.Getenv(variable) + "\n"
 	}

@@ -57,7 +57,7 @@ func CUDA() (Toolkit, error) { return cuda.find() }
 func ROCm() (Toolkit, error) { return rocm.find() }
 
 func (v *vendor) find() (Toolkit, error) {
-	for _, root := range v.candidates() {
+	for root := range v.candidates {
 		t := Toolkit{Root: root, vendor: v}
 		if firstFile(t.libraryFolders(), v.runtimeCompilers) != "" || t.ownCompiler() != "" {
 			return t, nil
@@ -69,26 +69,28 @@ func (v *vendor) find() (Toolkit, error) {
 	return Toolkit{}, v.lacks("neither " + v.compiler + " nor " + strings.Join(v.runtimeCompilers, " or ") + " was found")
 }
 
-func (v *vendor) candidates() []string {
-	var roots []string
+// candidates yields folders, and searches no further than it is asked to.
+func (v *vendor) candidates(yield func(root string) bool) {
 	for _, variable := range v.variables {
 		if folder := os.Getenv(variable); folder != "" {
-			if root, err := filepath.Abs(folder); err == nil {
-				roots = append(roots, root)
+			if root, err := filepath.Abs(folder); err == nil && !yield(root) {
+				return
 			}
 		}
 	}
 	if compiler, err := exec.LookPath(v.compiler); err == nil {
-		if compiler, err = filepath.EvalSymlinks(compiler); err == nil {
-			roots = append(roots, filepath.Dir(filepath.Dir(compiler)))
+		if compiler, err = filepath.EvalSymlinks(compiler); err == nil && !yield(filepath.Dir(filepath.Dir(compiler))) {
+			return
 		}
 	}
 	for _, pattern := range v.folders {
 		versions, _ := filepath.Glob(pattern) // fails only for a malformed pattern
-		slices.Reverse(versions)
-		roots = append(roots, versions...)
+		for _, root := range slices.Backward(versions) {
+			if !yield(root) {
+				return
+			}
+		}
 	}
-	return roots
 }
 
 func rootOfLibrary(path string) string {
