@@ -1,10 +1,12 @@
 export CGO_ENABLED := 0
 
 # The packages whose tests use a device.
-GPU_PACKAGES ?= conformance
+GPU_PACKAGES ?= conformance examples/faults internal/cface internal/supervise host host/launch host/runner
 GPU_KIT := dist/gpu
+# A module of its own, so that users do not depend on the simulator.
+SIMULATOR := internal/amd/simulator
 
-.PHONY: build run test test-gpu bench soak lint proto clean
+.PHONY: build run test test-amd test-gpu bench soak lint proto clean
 
 build:
 	go generate ./plugins/...
@@ -16,22 +18,33 @@ run: build
 test:
 	go test -timeout 30m ./...
 
+test-amd:
+	go -C $(SIMULATOR) test ./...
+
 # Copy the checkout, with the kit in it, to a GPU machine and start $(GPU_KIT)/run there.
 test-gpu: build
 	rm -rf $(GPU_KIT)
-	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench
+	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench ./bench/checks
 	for package in $(GPU_PACKAGES); do go test -c -ldflags '-s -w' -o $(GPU_KIT)/tests/$$package.test ./$$package || exit; done
 	install -m 755 .ci/run-gpu-kit $(GPU_KIT)/run
 
 bench: build
 	go run ./bench --loader bin/loader $(BENCH_FLAGS)
+	go run ./bench/cpu
+	go run ./bench/checks -loader bin/loader
+
+soak:
+	go test ./examples/faults -run TestSoak -soak 10000 -timeout 30m -v
 
 lint:
 	golangci-lint run ./...
 	go vet ./...
+	cd $(SIMULATOR) && golangci-lint run ./... && go vet ./...
 
 proto:
 	buf generate
 
 clean:
 	rm -rf bin dist plugins/vectoradd/objects/*.co
+
+include dist.mk
