@@ -45,13 +45,14 @@ func (c Config) narrowed() (Config, error) {
 		}
 		chosen = visible[c.Device]
 	}
-	c.Backend, c.Device, c.Env = backend, 0, append(env, variable+"="+chosen)
+	env = append(env, variable+"="+chosen)
+	c.Backend, c.Device, c.Env = backend, 0, env
 	return c, nil
 }
 
 // describe numbers a device as the caller does.
 func (c Config) describe(device *pluginpb.Device) *hip.Info {
 	info := device.Info()
-	info.Ordinal = c.Device
+	info.Ordinal, info.Name, info.Arch = c.Device, bounded(info.Name, maxMessageBytes), bounded(info.Arch, maxMessageBytes)
 	return &info
 }

@@ -12,4 +12,4 @@ var (
 )
 
 // What the two need.
-var ownPID, libcExit uintptr
+var ownPID, libcExit uintptr //nolint:unused // read in assembly
