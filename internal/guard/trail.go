@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -46,11 +45,9 @@ func (d *device) leaveTrail() {
 // BlameByTrail gives the fault of a process that crashed in a kernel what
 // checked mode would have added. The trail may be blank, or hold any bytes.
 func BlameByTrail(fault *driver.Fault, memory []byte) {
-	inKernel := slices.ContainsFunc(fault.Frames, func(frame driver.Frame) bool { return strings.HasPrefix(frame.File, "hiploader/cpu/") })
-	if !inKernel || fault.Kind != driver.Crash {
+	if fault.Kind != driver.OutOfBounds || fault.Signal == "" {
 		return
 	}
-	Reclassify(fault)
 	t := trailIn(memory)
 	label := strings.ToValidUTF8(unix.ByteSliceToString(t.label[:]), "")
 	if label == "" {
