@@ -47,7 +47,7 @@ var nvrtc = &dialect{
 	programName:  func(scratch string) string { return filepath.Join(scratch, headersFolder, mainFile) },
 	rejectsMarks: true,
 	borrowed: []string{
-		"hiploader/nvidia/device.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
+		"hiploader/nvidia/device.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
 	},
 	onDemand: []onDemandHeader{

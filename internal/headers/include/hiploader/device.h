@@ -11,6 +11,7 @@
 #include "cpu/execution.h"
 
 #include "device/atomics.h"
+#include "device/coordinates.h"
 #include "device/fast_math.h"
 #include "device/hip_extras.h"
 #include "device/integer.h"

@@ -32,8 +32,7 @@ template <class Group> class Collectives {
   template <class Value> Value shfl_xor(Value x, unsigned bits) const { return read_or_keep(x, self().thread_rank() ^ bits); }
 
   int any(int vote) const {
-    if (self().size() <= warpSize) return self().team().any(vote);
-    vote = __any_sync(~0ULL, vote);
+    vote = self().team().any(vote);
     for (unsigned bit = warpSize; bit < self().size(); bit *= 2) vote |= shfl_xor(vote, bit);
     return vote;
   }
@@ -213,7 +212,7 @@ class coalesced_group : public thread_group, public __hiploader::Collectives<coa
   unsigned siblings_, place_;
 };
 
-inline coalesced_group coalesced_threads(int line = __builtin_LINE()) { return coalesced_group(__activemask(line)); }
+inline coalesced_group coalesced_threads(int line = __builtin_LINE()) { return coalesced_group(__hiploader::Team::at(line).meet().present); }
 
 // The part of parent's lanes that holds this one, when they are taken size at a time.
 inline coalesced_group tiled_partition(const coalesced_group& parent, unsigned size) {

@@ -1,6 +1,7 @@
 // What HIP's kernel language has and CUDA's lacks, for nvcc and NVRTC.
 #pragma once
 
+#include <hiploader/device/coordinates.h>
 #include <hiploader/device/traits.h>
 
 // CUDA 13 deprecates some of the vector types that HIP has operators for.
@@ -12,19 +13,6 @@
 #pragma nv_diag_default 1444
 
 #ifdef __CUDACC__
-#define hipThreadIdx_x threadIdx.x
-#define hipThreadIdx_y threadIdx.y
-#define hipThreadIdx_z threadIdx.z
-#define hipBlockIdx_x blockIdx.x
-#define hipBlockIdx_y blockIdx.y
-#define hipBlockIdx_z blockIdx.z
-#define hipBlockDim_x blockDim.x
-#define hipBlockDim_y blockDim.y
-#define hipBlockDim_z blockDim.z
-#define hipGridDim_x gridDim.x
-#define hipGridDim_y gridDim.y
-#define hipGridDim_z gridDim.z
-
 template <int = 0> __device__ inline unsigned __lane_id() {
   return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % warpSize;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hiploader/c_library.h>
-#include <hiploader/coordinates.h>
+#include <hiploader/device/coordinates.h>
 
 #ifndef offsetof
 #define offsetof(type, member) __builtin_offsetof(type, member)
