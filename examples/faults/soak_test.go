@@ -56,10 +56,10 @@ func (f footprint) within(before footprint) bool {
 type mix struct{ healthy, quick, slow []trial }
 
 func (m *mix) add(want verdict, run trial) {
-	switch {
-	case want.kind == "":
+	switch want.kind {
+	case "":
 		m.healthy = append(m.healthy, run)
-	case want.kind == driver.Timeout || want.kind == driver.MemoryExhausted:
+	case driver.Timeout, driver.MemoryExhausted:
 		m.slow = append(m.slow, run)
 	default:
 		m.quick = append(m.quick, run)

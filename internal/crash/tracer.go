@@ -124,12 +124,12 @@ func (t *Tracer) attach() bool {
 
 func (t *Tracer) resume(thread int, status unix.WaitStatus) {
 	request, signal := unix.PTRACE_CONT, unix.Signal(0)
-	switch event := int(status >> 16); {
-	case event == 0:
+	switch event := status >> 16; event {
+	case 0:
 		request, signal = t.signalled(thread, status.StopSignal())
-	case event == unix.PTRACE_EVENT_EXIT:
+	case unix.PTRACE_EVENT_EXIT:
 		t.exiting(thread)
-	case event == unix.PTRACE_EVENT_STOP:
+	case unix.PTRACE_EVENT_STOP:
 		t.ending.Suspended = status.StopSignal() != unix.SIGTRAP
 		if t.ending.Suspended {
 			request = unix.PTRACE_LISTEN // stays stopped, as it would untraced
@@ -143,6 +143,9 @@ func (t *Tracer) exiting(thread int) {
 	message, err := unix.PtraceGetEventMsg(thread)
 	if t.reported || err != nil || unix.PtraceGetRegs(thread, &registers) != nil {
 		return
+	}
+	if _, err := os.Lstat(fmt.Sprintf("/proc/%d/task/%d", t.pid, thread)); err != nil {
+		return // a process that a bare clone made is traced too
 	}
 	status := unix.WaitStatus(message)
 	switch {
@@ -188,7 +191,7 @@ func (t *Tracer) convict() {
 // considerStuck keeps the most telling stack: one that runs the user's code,
 // else one that waits in it. Among equals the oldest thread wins.
 func (t *Tracer) considerStuck(thread int, registers stack.Registers) {
-	const running, waiting = 2 << 32, 1 << 32
+	const running, waiting, elsewhere = 3 << 32, 2 << 32, 1 << 32
 	t.inspect(thread)
 	if t.stuck > waiting || !t.space.HasForeignCode() {
 		return
@@ -201,7 +204,10 @@ func (t *Tracer) considerStuck(thread int, registers stack.Registers) {
 	rank := waiting - thread
 	switch stack.Culprit(frames) {
 	case -1:
-		return
+		if len(calls) < stack.MaxDepth {
+			return
+		}
+		rank = elsewhere - thread // so deep in a library that the user's code is out of sight
 	case 0:
 		rank = running
 	}

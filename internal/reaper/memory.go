@@ -84,7 +84,7 @@ func (w *memoryWatch) check() {
 		}
 	}
 	for p := range w.plugins {
-		tree := append(trees[p.pid], p.pid)
+		tree := append([]int{p.pid}, trees[p.pid]...)
 		used := p.usage(tree, "status", "RssAnon", "VmSwap", "RssShmem")
 		if used > p.memoryLimit && len(tree) > 1 { // slower, but counts pages shared by a fork once
 			used = p.usage(tree, "smaps_rollup", "Pss_Anon", "SwapPss", "Pss_Shmem")

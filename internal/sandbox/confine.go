@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -56,7 +57,12 @@ func (r *Rules) restrictThread(watch *watcher) ([]string, error) {
 
 	filtered := false
 	watch.listener, filtered = installFilter(r.Net, abi)
-	if err := files.enforce(); err != nil {
+	// Without a watcher, CUDA can name its threads only if all of /proc is
+	// writable. For root that would include the kernel's settings.
+	if abi > 0 && watch.listener == nil && unix.Geteuid() != 0 {
+		err = files.allow("/proc", deviceAccess)
+	}
+	if err := errors.Join(err, files.enforce()); err != nil {
 		return nil, fmt.Errorf("set up Landlock: %w", err)
 	}
 

@@ -21,7 +21,7 @@ func LibraryPaths(library string) []string {
 	}
 	walk := dependencyWalk{searchPath: filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))}
 	walk.visit(library, nil)
-	paths := append(walk.found, filepath.Dir(library))
+	paths := append([]string{filepath.Dir(library)}, walk.found...)
 	if target, err := filepath.EvalSymlinks(library); err == nil {
 		paths = append(paths, filepath.Dir(target))
 	}

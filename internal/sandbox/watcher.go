@@ -167,6 +167,9 @@ func (w *watcher) checkSignal(c *call) answer {
 	if target != -1 {
 		target = max(target, -target)
 		if _, exists := procfs.Parent(target); !exists {
+			if landlockVersion() >= abiScopes {
+				return proceed // a group can outlive its leader
+			}
 			return outcome(unix.ESRCH)
 		}
 		self := unix.Getpid()

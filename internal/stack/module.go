@@ -30,6 +30,7 @@ type module struct {
 	rules   func() frame.FrameDescriptionEntries
 	symbols func() []elf.Symbol
 	debug   func() *dwarf.Data
+	units   sync.Map // of *unit, by offset
 }
 
 // runtimeModules holds libc and its like, which nearly every stack passes through.

@@ -39,66 +39,21 @@ func (l location) sourceFrames() ([]driver.Frame, error) {
 	if debug == nil {
 		return nil, nil
 	}
-	entries := debug.Reader()
-	unit, err := entries.SeekPC(l.address)
+	unit, err := l.module.unitAt(l.address)
 	if err != nil {
 		return nil, err
 	}
-	lines, err := debug.LineReader(unit)
-	if err != nil || lines == nil {
-		return nil, err
-	}
-	place := placeOf(lines, l.address)
+	place := unit.placeOf(l.address)
 	var frames []driver.Frame
-	for _, function := range slices.Backward(functionsAt(debug, entries, l.address)) {
+	for _, function := range slices.Backward(unit.functionsAt(l.address)) {
 		place.Function = nameOf(debug, function)
 		frames = append(frames, place)
-
-		place = driver.Frame{}
-		file, inlined := function.Val(dwarf.AttrCallFile).(int64)
-		if files := lines.Files(); inlined && file < int64(len(files)) && files[file] != nil {
-			line, _ := function.Val(dwarf.AttrCallLine).(int64)
-			place = driver.Frame{File: files[file].Name, Line: int(line)}
-		}
+		place = unit.callSiteOf(function)
 	}
 	if frames == nil {
 		return []driver.Frame{place}, nil
 	}
 	return frames, nil
-}
-
-// placeOf reads the whole table: LineReader.SeekPC takes its sequences to be
-// in order, which they are not when functions have sections of their own.
-func placeOf(lines *dwarf.LineReader, address uint64) (place driver.Frame) {
-	var previous, row dwarf.LineEntry
-	for ; lines.Next(&row) == nil; previous = row {
-		if previous.File != nil && !previous.EndSequence && previous.Address <= address && address < row.Address {
-			place = driver.Frame{File: previous.File.Name, Line: previous.Line}
-		}
-	}
-	return place
-}
-
-// functionsAt reads on through a unit, and returns the function that holds the
-// address and the calls inlined there, outermost first.
-func functionsAt(debug *dwarf.Data, entries *dwarf.Reader, address uint64) (functions []*dwarf.Entry) {
-	for {
-		entry, _ := entries.Next()
-		if entry == nil || entry.Tag == dwarf.TagCompileUnit {
-			return functions
-		}
-		if entry.Tag != dwarf.TagSubprogram && entry.Tag != dwarf.TagInlinedSubroutine {
-			continue
-		}
-		ranges, _ := debug.Ranges(entry)
-		if !slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] }) {
-			continue
-		}
-		if entry.Tag == dwarf.TagSubprogram {
-			functions = nil
-		}
-		functions = append(functions, entry)
-	}
 }
 
 // nameOf follows an inlined call or a definition to its declaration.

@@ -10,8 +10,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// maxDepth bounds a walk, and with it the frames of a runaway recursion.
-const maxDepth = 64
+// MaxDepth bounds a walk, and with it the frames of a runaway recursion.
+const MaxDepth = 64
 
 // Registers are a thread's, by their DWARF numbers.
 type Registers struct {
@@ -29,7 +29,7 @@ type Stack []location
 func (s *Space) Walk(registers Registers) Stack {
 	var calls Stack
 	interrupted := true // the PC is that of an instruction yet to run, not a return address
-	for depth := 0; depth < maxDepth && !s.InProgram(registers.PC); depth++ {
+	for depth := 0; depth < MaxDepth && !s.InProgram(registers.PC); depth++ {
 		pc := registers.PC
 		if !interrupted {
 			pc--

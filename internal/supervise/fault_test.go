@@ -131,6 +131,16 @@ func TestHangsGiveTheirFrames(t *testing.T) {
 	}
 }
 
+func TestDeepHangKeepsItsInnermostFrames(t *testing.T) {
+	p := start(t)
+	p.must(t, "say loaded")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	_, err := p.do(ctx, "wait_deep")
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.Contains(t, functions(p.Fault()), "__descend(int)")
+}
+
 func TestStopWithADeviceFaultSettlesAtOnce(t *testing.T) {
 	p := start(t)
 	p.must(t, "say before")
@@ -171,6 +181,25 @@ func BenchmarkStartCallClose(b *testing.B) {
 			for b.Loop() {
 				p := start(b, func(spec *Spec) { spec.Sandbox.Off = off })
 				p.must(b, "say hello")
+				require.NoError(b, p.Close())
+			}
+		})
+	}
+}
+
+// BenchmarkStop times a kill up to its verdict, with and without the stack.
+func BenchmarkStop(b *testing.B) {
+	for _, kind := range []driver.FaultKind{driver.DeviceError, driver.Timeout} {
+		b.Run(string(kind), func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				p := start(b)
+				p.must(b, "say loaded")
+				go p.do(b.Context(), "wait_for_ever") //nolint:errcheck // it ends in the fault
+				time.Sleep(5 * time.Millisecond)
+				b.StartTimer()
+				p.Stop(&driver.Fault{Kind: kind})
+				require.Equal(b, kind, p.Fault().Kind)
 				require.NoError(b, p.Close())
 			}
 		})

@@ -32,7 +32,7 @@ func TestStderrIsNeverParsed(t *testing.T) {
 		p.must(t, "complain "+line)
 		assert.Equal(t, line+"\n", p.Output())
 	}
-	p.mustFault(t, "quit 1")
+	assert.Equal(t, new(1), p.mustFault(t, "quit 1").ExitCode)
 	<-p.gone
 	assert.Empty(t, log.String(), "a death is for the caller to report")
 }

@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -10,27 +11,26 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unsafe"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/sandbox"
 )
 
-// startReaperWithout starts the reaper as a container would that forbids some system calls.
-func startReaperWithout(t *testing.T, calls ...string) {
+// startReaperUnder starts the reaper from a thread that restrict has changed.
+func startReaperUnder(t *testing.T, restrict func() error) {
 	t.Helper()
 	Shutdown()
 	t.Cleanup(Shutdown)
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread() // and the thread ends with its filter
-		err := seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Policy: seccomp.Policy{
-			DefaultAction: seccomp.ActionAllow,
-			Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionErrno, Names: calls}},
-		}})
+		err := errors.Join(seccomp.SetNoNewPrivs(), restrict())
 		if err == nil {
 			var p *Process
 			if p, err = Start(t.Context(), testSpec()); err == nil {
@@ -40,6 +40,36 @@ func startReaperWithout(t *testing.T, calls ...string) {
 		done <- err
 	}()
 	require.NoError(t, <-done)
+}
+
+// startReaperWithout stands for a container that forbids some system calls.
+func startReaperWithout(t *testing.T, calls ...string) {
+	t.Helper()
+	startReaperUnder(t, func() error {
+		return seccomp.LoadFilter(seccomp.Filter{Policy: seccomp.Policy{
+			DefaultAction: seccomp.ActionAllow,
+			Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionErrno, Names: calls}},
+		}})
+	})
+}
+
+func TestSandboxHoldsUnderAnotherListener(t *testing.T) {
+	startReaperUnder(t, func() error {
+		allow := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&allow)))
+		if errno != 0 {
+			return errno
+		}
+		t.Cleanup(func() { unix.Close(int(fd)) })
+		return nil
+	})
+	file := newFile(t)
+	p := confined(t, sandbox.Policy{Read: []string{file}})
+	assert.Equal(t, denied, p.must(t, "try_write "+file))
+	assert.Equal(t, denied, p.must(t, "try_chmod "+file))
+	assert.Contains(t, p.Protections(), sandbox.NoNetwork)
+	assert.Equal(t, os.Geteuid() != 0, p.must(t, "name_thread") == allowed)
+	assert.Empty(t, p.Hint())
 }
 
 func TestVerdictsHoldWithoutTracing(t *testing.T) {
@@ -88,7 +118,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, binary.Close())
 
-	tests := exec.Command(binary.Name(), "-test.run", "Deaths|Protection|Files|Network|Processes|Compilers|Named|Shutdown|Limit")
+	tests := exec.Command(binary.Name(), "-test.run", "Deaths|Protection|Files|Network|Processes|Compilers|Named|Shutdown|Limit|Listener")
 	tests.Dir = folder
 	tests.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	log, err := tests.CombinedOutput()

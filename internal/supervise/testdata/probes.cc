@@ -212,3 +212,7 @@ PROBE(crash_in_child) {
   wait(&status);
   return printf("after") < 0 || status == 0;
 }
+
+// Stands for a standard algorithm that recurses deeply.
+NOINLINE static int __descend(int depth) { return depth ? __descend(depth - 1) + !nowhere : sleep(patience); }
+PROBE(wait_deep) { return __descend(200); }
