@@ -1,4 +1,4 @@
-// Command cpu times the CPU device beside PoCL, and checks that their results agree.
+// Command cpu times the isolated CPU device beside PoCL, and checks that their results agree.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
 )
 
 //go:embed kernels.hip
@@ -54,6 +55,7 @@ type measurement struct {
 }
 
 func main() {
+	host.Main()
 	flag.Parse()
 	if err := compare(context.Background()); err != nil {
 		log.Fatal(err)
@@ -61,7 +63,7 @@ func main() {
 }
 
 func compare(ctx context.Context) error {
-	dev, err := hip.Open(ctx, hip.Config{Backend: driver.CPU})
+	dev, err := host.Open(ctx, host.Config{Backend: driver.CPU})
 	if err != nil {
 		return err
 	}
@@ -159,7 +161,11 @@ func (w workload) measure(ctx context.Context, dev *hip.Device, module *hip.Modu
 	if err := buffers[0].Fill(0); err != nil {
 		return m, err
 	}
-	m.time, err = median(*runs, func() error {
+	launches := *runs
+	if w.kernel == "empty" {
+		launches *= 100 // so that they outlast the device's waking up
+	}
+	m.time, err = median(launches, func() error {
 		if err := kernel.Launch(hip.Shape{Grid: w.grid, Block: w.block}, args...); err != nil {
 			return err
 		}
