@@ -77,7 +77,7 @@ func (b *build) tidy(text string) string {
 
 // preprocess also writes the unit's dependencies.
 func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros ...string) (string, error) {
-	input, err := b.scratch.Write(filepath.Join(u.folder, "source"), run.Named(u.Path, u.Text))
+	input, err := b.scratch.Write(filepath.Join(u.folder, "(source)"), run.Named(u.Path, u.Text))
 	if err != nil {
 		return "", err
 	}

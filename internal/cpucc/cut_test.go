@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,7 +99,7 @@ func (w *kernelWriter) value(names []string) string {
 func (w *kernelWriter) statements(s scope) {
 	for range 3 + w.IntN(5) {
 		w.names++
-		name, all := fmt.Sprint("v", w.names), append(s.varying[:len(s.varying):len(s.varying)], s.uniform...)
+		name, all := fmt.Sprint("v", w.names), slices.Concat(s.varying, s.uniform)
 		inner := s
 		inner.depth++
 		switch choice := w.IntN(12); {

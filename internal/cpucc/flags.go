@@ -27,7 +27,8 @@ func (b *build) preprocessorFlags() []string {
 func (b *build) cxxFlags() []string {
 	flags := []string{"-std=" + b.options.cxxStandard, "-fno-semantic-interposition"}
 	if b.clang {
-		return append(flags, "-fno-caret-diagnostics", "-Wno-gnu-line-marker", "-Wno-unknown-warning-option", "-Wno-parentheses-equality", "-Wno-c++11-narrowing")
+		return append(flags, "-fno-caret-diagnostics", "-Wno-gnu-line-marker", "-Wno-unknown-warning-option", "-Wno-unused-command-line-argument",
+			"-Wno-parentheses-equality", "-Wno-c++11-narrowing")
 	}
 	return append(flags, "-fno-gnu-unique")
 }

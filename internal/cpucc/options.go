@@ -27,7 +27,7 @@ var (
 	gpuOnly = regexp.MustCompile(`^--?(use_fast_math|ffast-math|lineinfo|generate-line-info|G|device-debug|restrict|default-device|` +
 		`device-as-default-execution-space|(expt-)?extended-lambda|expt-relaxed-constexpr|extra-device-vectorization|device-int128|` +
 		`(ftz|prec-div|prec-sqrt)=.*|f(no-)?gpu-.*|m(no-)?(unsafe-fp-atomics|cumode|wavefrontsize64)|` +
-		`march=native|m64)$`)
+		`[fd]lto.*|march=native|m64)$`)
 	// oldStandard matches those that our headers cannot be compiled in.
 	oldStandard = regexp.MustCompile(`\+\+(98|03|0x|11|1y|14)$`)
 	// runtimeLibrary matches those whose work the CPU device does.

@@ -28,7 +28,7 @@ func Family() string {
 // Levels lists those of this machine's family, from the most portable on.
 func Levels() []Level {
 	if runtime.GOARCH != "amd64" {
-		return []Level{{Name: Family(), Present: true}}
+		return []Level{{Family(), []string{"-mbranch-protection=none"}, true}} // fibers jump to unmarked places
 	}
 	x := &cpu.X86
 	levels := []Level{

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -42,17 +41,6 @@ type cutter struct {
 	braced  []span // the branches and bodies around regions, which may have been one statement
 	refused bool   // the kernel cannot be cut
 	again   bool   // perThread has grown
-}
-
-// region is a run of statements that each thread goes through by itself.
-type region struct {
-	span
-	prelude   string // before the loop
-	enter     string // for each thread
-	leave     string
-	returns   []statement
-	atBarrier bool // one follows it
-	last      bool // nothing follows it
 }
 
 var uncuttable = set("goto try ... alloca __builtin_alloca")
@@ -235,36 +223,3 @@ func (c *cutter) control(s statement) {
 }
 
 func (c *cutter) edit(change func()) { c.edits = append(c.edits, change) }
-
-// apply writes the regions, now that it is known whether threads return from any but the last.
-func (c *cutter) apply(prologue string) {
-	for _, change := range c.edits {
-		change()
-	}
-	departures := slices.ContainsFunc(c.regions, func(r *region) bool { return len(r.returns) > 0 && !r.last })
-	if departures {
-		prologue += "__hiploader::Departures __hiploader_departures; auto* const __hiploader_gone = &__hiploader_departures; "
-	}
-	c.after(c.body.start-1, prologue)
-	for _, r := range c.regions {
-		skip, check := "", ""
-		if departures {
-			skip = "if (__hiploader_gone->has(__hiploader_rank)) return; "
-		}
-		if len(r.returns) > 0 && !r.last {
-			check = "if (__hiploader_gone->all()) return; "
-			for _, s := range r.returns {
-				c.before(s.start, "{ __hiploader_gone->add(__hiploader_rank); ")
-				c.after(s.end-1, " }")
-			}
-		}
-		c.before(r.start, r.prelude+eachThread+skip+r.enter)
-		c.after(r.end-1, fmt.Sprintf(" %s}, %t); %s", r.leave, r.atBarrier && !departures, check))
-	}
-	for _, s := range c.braced {
-		c.before(s.start, "{")
-		c.after(s.end-1, "}")
-	}
-}
-
-const eachThread = "__hiploader::each_thread([=](unsigned long __hiploader_rank __attribute__((unused))) " + alwaysInline + " -> void { "

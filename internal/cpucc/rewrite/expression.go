@@ -3,7 +3,6 @@ package rewrite
 import (
 	"maps"
 	"slices"
-	"strings"
 )
 
 // dependence says what the value of an expression may vary with.
@@ -17,11 +16,12 @@ const (
 )
 
 var (
-	assignments  = set("= += -= *= /= %= &= |= ^= <<= >>= and_eq or_eq xor_eq")
-	steps        = set("++ --")
-	pureCalls    = union(builtinTypes, set("min max sizeof alignof size_t uint32_t int32_t uint64_t int64_t this_thread_block"))
-	impureTokens = union(assignments, steps, asmWords, set("{ ; new delete throw this operator"))
-	casts        = set("static_cast reinterpret_cast")
+	assignments     = set("= += -= *= /= %= &= |= ^= <<= >>= and_eq or_eq xor_eq")
+	steps           = set("++ --")
+	pureCalls       = union(builtinTypes, set("min max sizeof alignof size_t uint32_t int32_t uint64_t int64_t this_thread_block"))
+	impureTokens    = union(assignments, steps, asmWords, set("{ ; new delete throw this operator"))
+	typePunctuation = set(":: * & < > >> ,")
+	casts           = set("static_cast reinterpret_cast")
 )
 
 func (ts tokens) isMember(i int) bool { return ts.at(i-1) == "." || ts.at(i-1) == "->" }
@@ -92,7 +92,7 @@ func (c *cutter) isCall(i int) bool {
 // isCast reports whether the parentheses that close at i may hold a type.
 func (c *cutter) isCast(i int) bool {
 	for j, text := range c.in(c.inside(c.partner(i))) {
-		if c.variableAt(j) != nil || !c.isWord(j) && !strings.Contains(":: * & < >> ,", text) && c.at(j-1) != "<" && c.at(j-1) != "," {
+		if c.variableAt(j) != nil || !c.isWord(j) && !typePunctuation[text] && c.at(j-1) != "<" && c.at(j-1) != "," {
 			return false
 		}
 	}

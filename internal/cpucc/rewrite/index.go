@@ -11,7 +11,7 @@ func (s *source) signIndexes(f function) {
 		d, _ := s.declaration(span{i, s.find(i, ";")})
 		for _, one := range d.declarators {
 			plus := s.find(one.initialiser.start, "+", ",", ";")
-			if one.initialiser.empty() || plus >= one.end {
+			if one.pointer || one.initialiser.empty() || plus >= one.end {
 				continue
 			}
 			left, right := span{one.initialiser.start + 1, plus}, span{plus + 1, one.end}

@@ -51,16 +51,16 @@ func (s *source) inKernel(i int) bool {
 func (ts tokens) operandStart(end int) int {
 	i := end
 	for {
-		switch last := ts.at(i - 1); {
-		case last == "]":
+		switch ts.at(i - 1) {
+		case "]":
 			i = ts.partner(i - 1)
 			continue
-		case last == ")":
+		case ")":
 			if i = ts.partner(i - 1); ts.isName(i-1) || ts.at(i-1) == ">" || ts.at(i-1) == "]" {
 				continue
 			}
 			return i
-		case last == ">" || last == ">>":
+		case ">", ">>":
 			i = ts.anglesStart(i - 1)
 		}
 		if !ts.isWord(i - 1) {

@@ -16,7 +16,7 @@ type Options struct {
 // Result is a rewritten source.
 type Result struct {
 	Text string
-	// DeviceCode is whether it has any, outside system headers.
+	// DeviceCode is whether it has a kernel, or other device code outside system headers.
 	DeviceCode bool
 	// Variables has the unqualified names of its __device__ and __constant__ variables.
 	Variables map[string]bool
@@ -82,7 +82,7 @@ func (s *source) eraseQualifier(i int) {
 	switch {
 	case s.at(i) != "__noinline__":
 		s.replace(i, "")
-		s.result.DeviceCode = s.result.DeviceCode || !s.tokens[i].system
+		s.result.DeviceCode = s.result.DeviceCode || !s.tokens[i].system || s.at(i) == "__global__"
 	case s.at(i-1) != "(" && s.at(i-1) != "," && s.at(i-1) != "::" && s.at(i-1) != "[": // else it is an attribute already
 		s.replace(i, "__attribute__((noinline))")
 	}

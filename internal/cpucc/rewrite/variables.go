@@ -1,11 +1,8 @@
 package rewrite
 
 import (
-	"fmt"
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // home is where a variable of a kernel that is cut lives.
@@ -39,6 +36,7 @@ type variable struct {
 var (
 	staticWords    = set("static __shared__ constexpr typedef using static_assert namespace extern thread_local")
 	constantWords  = set("const constexpr")
+	afterNewName   = set("= , ; { }")
 	referenceMarks = set("& &&")
 )
 
@@ -172,7 +170,7 @@ func (c *cutter) declareStatic(s span) (declared []*variable) {
 		if v := c.variableAt(i); v != nil && v.home != inBlock || c.at(i) == "threadIdx" {
 			c.refused = true
 		}
-		if c.isName(i) && strings.Contains("= , ; { }", c.at(i+1)) && !c.isMember(i) && c.visible[c.at(i)] == nil {
+		if c.isName(i) && afterNewName[c.at(i+1)] && !c.isMember(i) && c.visible[c.at(i)] == nil {
 			c.refuseShadow(c.at(i), i)
 		}
 	}
@@ -211,144 +209,4 @@ func (c *cutter) threadStatement(s statement, scopeEnd int) (declared []*variabl
 		declared = append(declared, c.declare(v))
 	}
 	return declared
-}
-
-// keep gives v an array by thread.
-func (c *cutter) keep(v *variable, scope span) {
-	if v.home = referenced; v.scalar && !c.usedIn(v, scope, c.mayEscape) {
-		v.home = copied
-	}
-	c.private++
-	v.number = c.private
-	lambda, reference := c.at(v.initialiser.start+1) == "[", c.contains(span{v.start, v.name}, referenceMarks)
-	c.refused = c.refused || c.private > maxPrivate || !v.statement.empty() && (lambda || reference)
-}
-
-// finish decides what becomes of the variables that a region declares, and writes its ends.
-func (c *cutter) finish(r *region, own []*variable, scopeEnd int) {
-	c.regions = append(c.regions, r)
-	r.last = r.end == c.body.end && c.depth == 0
-	for _, v := range c.needs(r.span, r.start) {
-		modified := c.usedIn(v, r.span, c.mayModify)
-		r.enter += c.redeclare(v, modified)
-		if v.home == copied && modified {
-			r.leave += v.save()
-		}
-	}
-	rest := span{r.end, scopeEnd}
-	for _, v := range own {
-		scope := span{v.end, scopeEnd}
-		dies := rest.empty() || v.scalar && !c.usedIn(v, rest, anyUse) && !c.usedIn(v, scope, c.mayEscape)
-		if v.home == inRegion && !dies {
-			c.keep(v, scope)
-			r.prelude += c.probe(v)
-			if v.home == copied {
-				r.leave += v.save()
-			}
-		}
-	}
-	c.respell(own)
-}
-
-// needs lists, in order, the threads' variables from before a position that s uses, however indirectly.
-func (c *cutter) needs(s span, before int) []*variable {
-	needed := map[*variable]bool{}
-	var add func(span)
-	add = func(s span) {
-		for i := range c.in(s) {
-			if v := c.variableAt(i); v != nil && v.home != inBlock && v.name < before && !needed[v] {
-				if needed[v] = true; v.home == recomputed || v.home == inRegion {
-					add(v.specifiers)
-					add(v.span)
-				}
-			}
-		}
-	}
-	add(s)
-	return slices.SortedFunc(maps.Keys(needed), func(a, b *variable) int { return a.name - b.name })
-}
-
-// probe declares v's array. A lambda that never runs finds its type, which may be auto.
-func (c *cutter) probe(v *variable) string {
-	var context strings.Builder
-	for _, other := range c.needs(span{v.specifiers.start, v.end}, v.name) {
-		context.WriteString(c.redeclare(other, true))
-	}
-	return fmt.Sprintf("auto %s_probe = [=](unsigned long __hiploader_rank) { %s%sreturn %s; }; decltype(%[1]s_probe(0)) %[1]s; ",
-		v.array(), context.String(), c.spellDeclaration(v), v.like())
-}
-
-func (v *variable) array() string { return fmt.Sprint("__hiploader_private", v.number) }
-
-func (v *variable) like() string {
-	return fmt.Sprintf("__hiploader::private_like<%d>(%s)", v.number, v.word)
-}
-
-func (v *variable) save() string {
-	return fmt.Sprintf("%s.put(__hiploader_rank, %s); ", v.array(), v.word)
-}
-
-// redeclare brings a variable into a later region.
-func (c *cutter) redeclare(v *variable, modified bool) string {
-	as := "auto&"
-	switch {
-	case v.home == recomputed, v.home == inRegion:
-		return c.spellDeclaration(v)
-	case v.home == copied && modified:
-		as = "auto"
-	case v.home == copied:
-		as = "const auto"
-	}
-	return fmt.Sprintf("%s %s __attribute__((unused)) = %s.at(__hiploader_rank); ", as, v.word, v.array())
-}
-
-// spellDeclaration declares v alone, and as const if it is recomputed.
-func (c *cutter) spellDeclaration(v *variable) string {
-	qualifiers := v.specifiers
-	if v.pointer {
-		qualifiers = span{v.start, v.name}
-	}
-	constant, assertion := "", ""
-	if v.home == recomputed {
-		if !c.contains(qualifiers, constantWords) {
-			constant = "const"
-		}
-		if !v.scalar && !c.namesThisBlock(v.word) {
-			assertion = scalarAssertion(v.word)
-		}
-	}
-	return fmt.Sprintf("%s %s %s %s; %s", c.spell(v.specifiers), c.spell(span{v.start, v.name}), constant, c.spell(span{v.name, v.end}), assertion)
-}
-
-// construct makes v in its array, since an object may point into itself.
-func (c *cutter) construct(v *variable) string {
-	initialiser := c.spell(v.initialiser)
-	if value := (span{v.initialiser.start + 1, v.end}); c.at(v.initialiser.start) == "=" {
-		if initialiser = c.spell(value); c.at(value.start) != "{" {
-			initialiser = "(" + initialiser + ")"
-		}
-	}
-	return fmt.Sprintf("::new (%s.slot(__hiploader_rank)) typename decltype(%[1]s)::Element %s; ", v.array(), initialiser)
-}
-
-// respell replaces the declarations in a region that cannot stand as they are.
-func (c *cutter) respell(own []*variable) {
-	for len(own) > 0 {
-		whole, text, changed := own[0].statement, "", false
-		for ; len(own) > 0 && own[0].statement == whole; own = own[1:] {
-			v := own[0]
-			changed = changed || v.home == referenced || v.home == recomputed
-			if v.home == referenced {
-				text += c.construct(v) + c.redeclare(v, true)
-			} else {
-				text += c.spellDeclaration(v)
-			}
-		}
-		if changed {
-			c.edit(func() {
-				c.erase(whole)
-				c.replace(whole.start, text)
-			})
-		}
-	}
 }
