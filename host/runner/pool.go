@@ -18,6 +18,9 @@ const patience = 15 * time.Millisecond
 // Two are enough to keep the driver creating contexts without a pause.
 const maxSpeculative = 2
 
+// roomToEnd lets processes start while this many others are still ending.
+const roomToEnd = 2
+
 // pool holds the processes of one device that no check is using.
 type pool struct {
 	ctx  context.Context
@@ -43,9 +46,12 @@ type opened struct {
 }
 
 func newPool(ctx context.Context, seats int, turn sync.Locker, open func() (*host.Process, error)) *pool {
-	limit := seats + 2 // room for those that are ending
+	limit := seats + roomToEnd
 	return &pool{ctx: ctx, open: open, turn: turn, limit: limit, fresh: make(chan opened, limit), used: make(chan *host.Process, limit)}
 }
+
+// fit lowers the limit to what so many checks at once need.
+func (p *pool) fit(seats int) { p.update(func() { p.limit = min(p.limit, seats+roomToEnd) }) }
 
 // take returns a process, and whether a check has run in it before.
 func (p *pool) take(needFresh bool) (_ *host.Process, used bool, _ error) {

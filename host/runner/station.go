@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,40 +37,57 @@ type station struct {
 
 func openStations(ctx context.Context, b *batch, options Options) []*station {
 	list := sync.OnceValues(func() ([]driver.Info, error) { return host.Devices(ctx, b.config) })
-	open := func(ordinal, seats int) *station {
-		s := &station{config: b.config, seats: seats}
-		s.config.Device = ordinal
-		s.pool = newPool(ctx, cmp.Or(options.Jobs, seats), s.turn.RLocker(), func() (*host.Process, error) {
-			config := *b.launchConfig
-			config.Device = ordinal
-			began := time.Now()
-			process, err := host.OpenProcess(ctx, config)
-			config.Logger.Info("opened a device process", "device", ordinal, "took", time.Since(began), "error", err)
-			return process, err
-		})
-		s.target = sync.OnceValues(func() (driver.Target, error) {
-			if b.launchConfig != nil {
-				return s.pool.target() // the process is needed anyway
-			}
-			return listedTarget(list, s.config)
-		})
-		return s
+	first := newStation(ctx, b, b.config.Device, options.Jobs, list)
+	stations := []*station{first}
+	if len(b.checks) == 1 || b.config.Backend == driver.CPU {
+		return stations
 	}
-
-	var stations []*station
-	if len(b.checks) > 1 && b.config.Backend != driver.CPU {
-		// If this fails, the checks that need a device will say why.
-		devices, _ := list()
-		for _, d := range devices {
-			if d.Backend != driver.CPU && (!options.OneDevice || d.Ordinal == b.config.Device) {
-				stations = append(stations, open(d.Ordinal, gpuSeats(d, b)))
-			}
+	if b.launchConfig != nil {
+		// Both this and the list wait for the driver to start.
+		first.pool.background.Go(func() { _, _ = first.target() })
+	}
+	devices, _ := list() // if this fails, the checks that need a device will say why
+	for _, d := range devices {
+		s := first
+		if d.Backend == driver.CPU || options.OneDevice && d.Ordinal != first.config.Device {
+			continue
+		} else if d.Ordinal != first.config.Device {
+			s = newStation(ctx, b, d.Ordinal, options.Jobs, list)
+			stations = append(stations, s)
 		}
-	}
-	if stations == nil {
-		stations = append(stations, open(b.config.Device, runtime.GOMAXPROCS(0)))
+		s.seats = gpuSeats(d, b)
+		s.pool.fit(cmp.Or(options.Jobs, s.seats))
 	}
 	return stations
+}
+
+func newStation(ctx context.Context, b *batch, ordinal, jobs int, list func() ([]driver.Info, error)) *station {
+	s := &station{config: b.config, seats: runtime.GOMAXPROCS(0)}
+	s.config.Device = ordinal
+	s.pool = newPool(ctx, cmp.Or(jobs, max(s.seats, maxGPUSeats)), s.turn.RLocker(), func() (*host.Process, error) {
+		config := *b.launchConfig
+		config.Device, config.Env = ordinal, slices.Concat(oneStream(), config.Env)
+		began := time.Now()
+		process, err := host.OpenProcess(ctx, config)
+		config.Logger.Info("opened a device process", "device", ordinal, "took", time.Since(began), "error", err)
+		return process, err
+	})
+	s.target = sync.OnceValues(func() (driver.Target, error) {
+		if b.launchConfig != nil {
+			return s.pool.target() // the process is needed anyway
+		}
+		return listedTarget(list, s.config)
+	})
+	return s
+}
+
+// oneStream is the environment of a process that only runs launch checks, which
+// use one stream. With fewer hardware queues, CUDA creates and ends a context sooner.
+func oneStream() (env []string) {
+	for _, name := range []string{"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS"} {
+		env = append(env, name+"="+cmp.Or(os.Getenv(name), "1"))
+	}
+	return env
 }
 
 func gpuSeats(d driver.Info, b *batch) int {
