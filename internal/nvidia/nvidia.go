@@ -60,8 +60,9 @@ func (v *vendor) Select() gpu.Call   { return v.SetContext }
 
 func (v *vendor) Explain(code driver.Code) string {
 	var name, meaning uintptr
-	v.ErrorName.Do(uintptr(code), uintptr(unsafe.Pointer(&name)))
-	v.ErrorString.Do(uintptr(code), uintptr(unsafe.Pointer(&meaning)))
+	// Both leave their result null for a code that they do not know.
+	_ = v.ErrorName.Do(uintptr(code), uintptr(unsafe.Pointer(&name)))
+	_ = v.ErrorString.Do(uintptr(code), uintptr(unsafe.Pointer(&meaning)))
 	if name == 0 {
 		return fmt.Sprintf("CUDA error %d", int(code))
 	}

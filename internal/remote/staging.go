@@ -1,32 +1,20 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/bits"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/pool"
 	"github.com/hiploader/hiploader/internal/ring"
 )
 
-// One thread copies ordinary memory at a fraction of the bus's speed, so a copy
-// is cut into chunks, which several threads move through pinned buffers.
 const (
 	maxStagingBuffers  = 32
 	stagingBufferBytes = 2 << 20
-	minChunkBytes      = 256 << 10
-	// A copy is cut for this many threads, which fill the bus on the way up. On
-	// the way down each waits for its chunk, so a long copy gains from more.
-	uploaders, downloaders = 8, 14
 	// smallBufferBytes keeps a program that copies little from pinning much.
 	smallBufferBytes = ring.MaxPayload
 )
@@ -46,87 +34,26 @@ type stagingBuffer struct {
 	ticket *ticket // answered once the device is done with it
 }
 
-func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, src []byte) error {
-	if len(src) <= ring.MaxPayload {
-		return c.pushWithin(ctx, ring.Command{Op: opUpload, Stream: uint32(s), A: uint64(dst)}, src)
-	}
-	return c.inChunks(ctx, src, uploaders, func(b *stagingBuffer, offset int, chunk []byte) error {
-		if c.info.Backend == driver.CPU {
-			copy(b.Bytes, chunk)
-		} else {
-			copyPastCache(b.Bytes, chunk)
-		}
-		return c.transfer(ctx, b, s, dst+driver.Ptr(offset), b.Ptr, len(chunk))
-	})
-}
-
-func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
-	return c.inChunks(ctx, dst, downloaders, func(b *stagingBuffer, offset int, chunk []byte) error {
-		if err := c.transfer(ctx, b, s, b.Ptr, src+driver.Ptr(offset), len(chunk)); err != nil {
-			return err
-		}
-		if err := c.await(ctx, b.ticket); err != nil {
-			return err
-		}
-		copy(chunk, b.Bytes)
-		return nil
-	})
-}
-
-func (c *client) transfer(ctx context.Context, b *stagingBuffer, s driver.Stream, dst, src driver.Ptr, bytes int) error {
-	if err := c.pushWithin(ctx, copyCommand(s, dst, src, bytes), nil); err != nil {
-		return err
-	}
-	return c.request(ctx, b.ticket, waitCommand(s))
-}
-
-// inChunks calls move on each chunk of memory, with a buffer that nothing else is using.
-func (c *client) inChunks(ctx context.Context, memory []byte, copiers int, move func(b *stagingBuffer, offset int, chunk []byte) error) error {
-	c.staging.inUse.RLock()
-	defer c.staging.inUse.RUnlock()
-	copiers = min(copiers, runtime.GOMAXPROCS(0))
-	chunkBytes := min(max(pool.RoundUp((len(memory)-1)/min(copiers, uploaders)+1, os.Getpagesize()), minChunkBytes), stagingBufferBytes)
-	moveChunk := func(offset int) error {
-		chunk := memory[offset:min(offset+chunkBytes, len(memory))]
-		b, err := c.takeBuffer(ctx, len(chunk))
-		if err != nil {
-			return err
-		}
-		defer c.returnBuffer(b)
-		return move(b, offset, chunk)
-	}
-	if len(memory) <= chunkBytes {
-		return moveChunk(0)
-	}
-
-	var claimed atomic.Int64
-	copier := func() error {
-		for {
-			offset := int(claimed.Add(int64(chunkBytes))) - chunkBytes
-			if offset >= len(memory) {
-				return nil
-			}
-			if err := ctx.Err(); err != nil {
-				return c.timeOut(err)
-			}
-			if err := moveChunk(offset); err != nil {
-				return err
-			}
-		}
-	}
-	var others errgroup.Group
-	for range min(copiers, (len(memory)+chunkBytes-1)/chunkBytes) - 1 {
-		others.Go(copier)
-	}
-	err := copier()
-	return cmp.Or(others.Wait(), err)
-}
-
 // takeBuffer returns a buffer of at least that size which the device is done with.
 func (c *client) takeBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
 	if _, err := receive(ctx, c, c.staging.seats); err != nil {
 		return nil, err
 	}
+	return c.seatBuffer(ctx, bytes)
+}
+
+// takeAnotherBuffer is for a caller that holds one, and so must not wait for
+// other callers to give one up. It may return none.
+func (c *client) takeAnotherBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
+	select {
+	case <-c.staging.seats:
+		return c.seatBuffer(ctx, bytes)
+	default:
+		return nil, nil
+	}
+}
+
+func (c *client) seatBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
 	b := c.pickBuffer(bytes)
 	err := c.await(ctx, b.ticket)
 	if err == nil && len(b.Bytes) < bytes {
