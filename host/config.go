@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"os"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -63,6 +64,18 @@ func (c Config) toolchain() compile.Toolchain {
 
 func (c Config) policy() sandbox.Policy {
 	return sandbox.Policy{Read: c.AllowRead, Write: c.AllowWrite, Net: c.AllowNet, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox}
+}
+
+// withFewQueues is for a process that runs no library of the user's. Checked
+// launches go one at a time, and with one hardware queue CUDA starts and ends sooner.
+func (c Config) withFewQueues() Config {
+	if !c.Checked {
+		return c
+	}
+	for _, name := range []string{"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS"} {
+		c.Env = append([]string{name + "=" + cmp.Or(os.Getenv(name), "1")}, c.Env...) // later entries win
+	}
+	return c
 }
 
 func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }

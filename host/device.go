@@ -63,7 +63,7 @@ func (c Config) deviceOptions() hip.Options {
 func (c Config) connect(ctx context.Context) (*child, driver.Device, error) {
 	ctx, cancel := context.WithTimeout(ctx, openLimit)
 	defer cancel()
-	p, err := c.start(ctx, "")
+	p, err := c.withFewQueues().start(ctx, "")
 	if err != nil {
 		return nil, nil, err
 	}

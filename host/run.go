@@ -80,6 +80,8 @@ func (r *run) prepare(ctx context.Context) (checks []*pluginpb.Check, err error)
 			return nil, err
 		}
 		r.config.AllowRead = slices.Concat(r.config.AllowRead, sandbox.LibraryPaths(r.options.Library))
+	} else if r.plugin.bundled != nil {
+		r.config = r.config.withFewQueues()
 	}
 	if r.plugin.bundled == nil {
 		if err := r.start(ctx); err != nil {

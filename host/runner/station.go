@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,7 +64,7 @@ func newStation(ctx context.Context, b *batch, ordinal, jobs int, list func() ([
 	s.config.Device = ordinal
 	s.pool = newPool(ctx, cmp.Or(jobs, max(s.seats, maxGPUSeats)), s.turn.RLocker(), func() (*host.Process, error) {
 		config := *b.launchConfig
-		config.Device, config.Env = ordinal, slices.Concat(oneStream(), config.Env)
+		config.Device = ordinal
 		began := time.Now()
 		process, err := host.OpenProcess(ctx, config)
 		config.Logger.Info("opened a device process", "device", ordinal, "took", time.Since(began), "error", err)
@@ -79,15 +77,6 @@ func newStation(ctx context.Context, b *batch, ordinal, jobs int, list func() ([
 		return listedTarget(list, s.config)
 	})
 	return s
-}
-
-// oneStream is the environment of a process that only runs launch checks, which
-// use one stream. With fewer hardware queues, CUDA creates and ends a context sooner.
-func oneStream() (env []string) {
-	for _, name := range []string{"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS"} {
-		env = append(env, name+"="+cmp.Or(os.Getenv(name), "1"))
-	}
-	return env
 }
 
 func gpuSeats(d driver.Info, b *batch) int {
