@@ -54,18 +54,20 @@ func (s *source) kernel(f function) {
 	if s.Clang {
 		specifiers = alwaysInline + " mutable"
 	}
-	s.after(f.body.start-1, "__hiploader::each_thread([=](unsigned long) "+specifiers+" -> void {")
+	call := "each_thread([=](unsigned long) "
+	if inside := s.hoistGuard(f, params); inside != "" {
+		call = "each_thread_guarded(" + inside + ", [=](unsigned long, bool __hiploader_inside) "
+	}
+	s.after(f.body.start-1, "__hiploader::"+call+specifiers+" -> void {")
 	s.before(f.body.end, "}); ")
 }
 
 func (s *source) launchBounds(f function) (arguments string) {
 	bounds := s.find(f.head.start, "__launch_bounds__", "{")
-	if bounds < f.head.end && s.at(bounds+1) == "(" {
-		for _, text := range s.in(s.inside(bounds + 1)) {
-			arguments += text + " "
-		}
+	if bounds >= f.head.end || s.at(bounds+1) != "(" {
+		return ""
 	}
-	return arguments
+	return s.join(s.inside(bounds+1), " ")
 }
 
 // parameters gives a name to those that have none.

@@ -167,6 +167,15 @@ func (ts tokens) spell(s span) string {
 	return line.String()
 }
 
+// join is a span as it was written.
+func (ts tokens) join(s span, separator string) string {
+	var texts []string
+	for _, text := range ts.in(s) {
+		texts = append(texts, text)
+	}
+	return strings.Join(texts, separator)
+}
+
 func (ts tokens) erase(s span) {
 	for i := range ts.in(s) {
 		ts.replace(i, "")

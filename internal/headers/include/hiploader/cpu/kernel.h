@@ -28,7 +28,7 @@ struct Parameter {
 };
 
 // Runs the thread at threadIdx on a fiber, and otherwise all threads until one waits.
-template <class Body>
+template <class Body, bool... Flags>
 __attribute__((noinline)) void run_threads(const void* erased) {
   const Body body = *(const Body*)erased;
   const bool alone = on_fibers;
@@ -42,7 +42,7 @@ __attribute__((noinline)) void run_threads(const void* erased) {
       for (int x = first.x; x < (int)end.x; ++x) {
         threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
         Body own = body;
-        own(row + x);
+        own(row + x, Flags...);
         if (on_fibers != alone) return;  // folds away unless the body can wait
       }
     }
@@ -67,6 +67,14 @@ template <class Body>
 __HIPLOADER_INLINE void each_thread(const Body& body, bool all_must_meet = false) {
   run_block(run_threads<Body>, &body, all_must_meet);
 }
+
+// Body is told whether the whole block is inside the range that it checks for.
+template <class Body>
+__HIPLOADER_INLINE void each_thread_guarded(bool inside, const Body& body) {
+  run_block(inside ? run_threads<Body, true> : run_threads<Body, false>, &body, false);
+}
+
+__HIPLOADER_INLINE bool indexes_fit(unsigned block, unsigned size) { return (block + 1ul) * size <= __INT_MAX__; }
 
 // Takes blocks in order, a chunk at a time: a block may wait for an earlier one.
 inline void run_blocks() {
