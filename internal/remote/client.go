@@ -79,7 +79,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 		return nil, err
 	}
 	c.info = infoFromWire(info)
-	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Share: true}
+	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Seats: int32(runtime.GOMAXPROCS(0))}
 	return c, nil
 }
 

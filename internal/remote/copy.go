@@ -17,25 +17,27 @@ import (
 // One thread copies ordinary memory at a fraction of the bus's speed, so a copy
 // is cut into chunks, which several threads move through pinned buffers.
 const (
-	uploaders, downloaders = 8, 12
-	minChunkBytes          = 256 << 10
+	// Each chunk costs a GPU about 5 us, besides its bytes.
+	minChunkBytes = 256 << 10
+	uploaders     = 8
 )
 
 // chunks is memory cut up for several threads, which claim its parts in order.
 type chunks struct {
-	memory         []byte
-	each           int // bytes
-	count, copiers int
-	claimed        atomic.Int64
+	memory  []byte
+	each    int // bytes
+	claimed atomic.Int64
 }
 
-func cut(memory []byte, copiers int) *chunks {
-	copiers = min(copiers, runtime.GOMAXPROCS(0))
-	each := pool.RoundUp((len(memory)-1)/copiers+1, os.Getpagesize())
-	each = min(max(each, minChunkBytes), stagingBufferBytes, len(memory))
-	count := (len(memory)-1)/each + 1
-	return &chunks{memory: memory, each: each, count: count, copiers: min(copiers, count)}
+// cut makes that many chunks, unless they would be too small or too large.
+func cut(memory []byte, count int) *chunks {
+	each := pool.RoundUp(divideUp(len(memory), count), os.Getpagesize())
+	return &chunks{memory: memory, each: min(max(each, minChunkBytes), stagingBufferBytes, len(memory))}
 }
+
+func divideUp(a, b int) int { return (a + b - 1) / b }
+
+func (p *chunks) count() int { return divideUp(len(p.memory), p.each) }
 
 // claim returns the next chunk, or none.
 func (p *chunks) claim() (chunk []byte, offset driver.Ptr) {
@@ -44,15 +46,22 @@ func (p *chunks) claim() (chunk []byte, offset driver.Ptr) {
 }
 
 // together runs copier on that many goroutines, of which the caller's is one.
-func together(copiers int, copier func() error) error {
-	if copiers == 1 {
+func (c *client) together(copiers int, copier func() error) error {
+	if copiers = min(copiers, runtime.GOMAXPROCS(0)); copiers == 1 {
 		return copier()
 	}
 	var others errgroup.Group
+	var working atomic.Int32
 	for range copiers - 1 {
-		others.Go(copier)
+		others.Go(func() error {
+			working.Add(1)
+			defer working.Add(-1)
+			return copier()
+		})
 	}
 	err := copier()
+	// They are about to finish, and being woken would take longer.
+	c.replies.spinner.Until(func() bool { return working.Load() == 0 })
 	return cmp.Or(others.Wait(), err)
 }
 
@@ -75,7 +84,7 @@ func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
 	parts := cut(src, uploaders)
-	return together(parts.copiers, func() error {
+	return c.together(min(uploaders, parts.count()), func() error {
 		for chunk, offset := parts.claim(); len(chunk) > 0; chunk, offset = parts.claim() {
 			if err := c.uploadChunk(ctx, s, dst+offset, chunk); err != nil {
 				return err
@@ -97,56 +106,4 @@ func (c *client) uploadChunk(ctx context.Context, s driver.Stream, dst driver.Pt
 		copyPastCache(b.Bytes, chunk)
 	}
 	return c.transfer(ctx, b, s, dst, b.Ptr, len(chunk))
-}
-
-// arrival is a chunk on its way into a buffer.
-type arrival struct {
-	buffer *stagingBuffer
-	chunk  []byte
-	err    error
-}
-
-// Download asks for chunks ahead of the threads that copy them out, so that the
-// bus is busy while they wake and while they copy.
-func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
-	c.staging.inUse.RLock()
-	defer c.staging.inUse.RUnlock()
-	parts := cut(dst, downloaders)
-	arrivals := make(chan arrival, min(2*parts.copiers, parts.count))
-	fetchInto := func(b *stagingBuffer) {
-		chunk, offset := parts.claim()
-		if len(chunk) == 0 {
-			c.returnBuffer(b)
-			return
-		}
-		arrivals <- arrival{b, chunk, c.transfer(ctx, b, s, b.Ptr, src+offset, len(chunk))}
-	}
-
-	b, err := c.takeBuffer(ctx, parts.each)
-	if err != nil {
-		return err
-	}
-	for b != nil {
-		if fetchInto(b); len(arrivals) == cap(arrivals) {
-			break
-		}
-		// One buffer is enough to go on with, and a fault shows again below.
-		b, _ = c.takeAnotherBuffer(ctx, parts.each)
-	}
-
-	var collected atomic.Int64
-	return together(parts.copiers, func() (err error) {
-		// After a fault every step fails at once, and going on hands the buffers back.
-		for int(collected.Add(1)) <= parts.count {
-			next := <-arrivals
-			if next.err == nil {
-				next.err = c.await(ctx, next.buffer.ticket)
-			}
-			if err = cmp.Or(err, next.err); err == nil {
-				copy(next.chunk, next.buffer.Bytes)
-			}
-			fetchInto(next.buffer)
-		}
-		return err
-	})
 }

@@ -73,8 +73,8 @@ func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })()
 	}
-	t.slot.Sleeping.Store(1)
-	defer t.slot.Sleeping.Store(0)
+	t.slot.Sleeping.Add(1)
+	defer t.slot.Sleeping.Add(^uint32(0))
 	for !changed() {
 		spin.Sleep(&t.slot.Done, t.number-1, wakeAtLeastEvery)
 	}

@@ -18,7 +18,7 @@ const (
 	trialInterval = 16
 
 	checksPerClockReading = 64
-	// Past this, other goroutines get their turn. It is too slow to do sooner.
+	// Letting other goroutines run is too slow to do sooner than this.
 	shareAfter = 30 * time.Microsecond
 )
 
@@ -26,9 +26,10 @@ const (
 // would hand a busy neighbour a whole time slice.
 type Spinner struct {
 	Budget time.Duration
-	// Share lets other goroutines run during a long spin.
-	Share  bool
-	misses atomic.Uint32
+	// Seats, if set, is how many goroutines can spin at once before they must let others run.
+	Seats    int32
+	spinning atomic.Int32
+	misses   atomic.Uint32
 }
 
 // Budget is how long to spin for a device. Where its kernels or its other end
@@ -59,6 +60,8 @@ func (s *Spinner) Until(ready func() bool) bool {
 }
 
 func (s *Spinner) spin(ready func() bool) bool {
+	s.spinning.Add(1)
+	defer s.spinning.Add(-1)
 	for start := time.Now(); ; {
 		for range checksPerClockReading {
 			if ready() {
@@ -68,7 +71,7 @@ func (s *Spinner) spin(ready func() bool) bool {
 		switch spun := time.Since(start); {
 		case spun > s.Budget:
 			return false
-		case spun > shareAfter && s.Share:
+		case spun > shareAfter && s.Seats > 0 && s.spinning.Load() >= s.Seats:
 			runtime.Gosched()
 		}
 	}
