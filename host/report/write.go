@@ -23,7 +23,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	if err := WriteJSON(&piece, head); err != nil {
 		return err
 	}
-	const tail = "]\n}\n" // steps is the last field
+	const tail = "]\n}\n"     // steps is the last field
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
 	fmt.Fprintf(out, "%s", bytes.TrimSuffix(piece.Bytes(), []byte(tail)))
 	comma, lastLine := "", ""
