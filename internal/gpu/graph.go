@@ -18,17 +18,57 @@ const (
 	worthBuilding = 256
 )
 
+// A graph runs a fifth slower for good once a node has changed its kernel, so a
+// sequence of kernels that keeps coming gets a graph of its own.
+const (
+	shortestOwnGraph = 16
+	sightingsForOwn  = 3
+	maxOwnNodes      = 4096 // of one stream
+	maxSighted       = 1024
+)
+
 // graph is a chain of kernel nodes.
 type graph struct {
 	template, exec uintptr
 	nodes          []uintptr
 }
 
-// graphSet holds one stream's graphs, by length. Streams share none, since a
+// graphSet holds one stream's graphs. Streams share none, since a
 // graph never runs beside itself.
 type graphSet struct {
 	backlogged int
-	byLength   map[int]*graph
+	graphs     map[graphKey]*graph
+	sightings  map[graphKey]int
+	ownNodes   int
+}
+
+type graphKey struct {
+	length  int
+	kernels uint64 // a hash of their sequence, or 0 for the graph that takes any
+}
+
+func (set *graphSet) keyFor(launches []driver.Launch) graphKey {
+	shared := graphKey{length: len(launches)}
+	if len(launches) < shortestOwnGraph {
+		return shared
+	}
+	// A collision costs only speed, since every node is rewritten anyway.
+	const fnvPrime = 1099511628211
+	own := shared
+	for i := range launches {
+		own.kernels = (own.kernels ^ launches[i].Function.Handle) * fnvPrime
+	}
+	if set.graphs[own] != nil {
+		return own
+	}
+	if len(set.sightings) >= maxSighted {
+		clear(set.sightings)
+	}
+	if set.sightings[own]++; set.sightings[own] < sightingsForOwn || set.ownNodes >= maxOwnNodes {
+		return shared
+	}
+	set.ownNodes += len(launches)
+	return own
 }
 
 // replay runs as many of the first launches as one graph takes, which may be none.
@@ -64,7 +104,7 @@ func (d *device) graphsOf(s driver.Stream) *graphSet {
 		d.graphs = map[driver.Stream]*graphSet{}
 	}
 	if d.graphs[s] == nil {
-		d.graphs[s] = &graphSet{byLength: map[int]*graph{}}
+		d.graphs[s] = &graphSet{graphs: map[graphKey]*graph{}, sightings: map[graphKey]int{}}
 	}
 	return d.graphs[s]
 }
@@ -72,13 +112,14 @@ func (d *device) graphsOf(s driver.Stream) *graphSet {
 // graphFor returns a graph of exactly these launches. Rewriting one does not
 // change the runs of it that are already queued.
 func (d *device) graphFor(set *graphSet, launches []driver.Launch) (*graph, error) {
-	g := set.byLength[len(launches)]
+	key := set.keyFor(launches)
+	g := set.graphs[key]
 	if g == nil {
 		g = &graph{nodes: make([]uintptr, len(launches))}
 		if err := d.build(g, launches); err != nil {
 			return nil, errors.Join(err, d.destroy(g))
 		}
-		set.byLength[len(launches)] = g
+		set.graphs[key] = g
 		return g, nil
 	}
 	for i, node := range g.nodes {
@@ -126,7 +167,7 @@ func (d *device) dropGraphs(match func(driver.Stream) bool) {
 	defer d.launching.Unlock()
 	for stream, set := range d.graphs {
 		if match(stream) {
-			for _, g := range set.byLength {
+			for _, g := range set.graphs {
 				_ = d.destroy(g)
 			}
 			delete(d.graphs, stream)

@@ -7,17 +7,19 @@ import (
 	"sync/atomic"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/pool"
 )
 
 // A download crosses the bus in a few large chunks, asked for well ahead. All
 // threads share the copying out of each, so little is left when the last arrives.
 const (
-	fewestChunks = 4
-	chunksAhead  = 8
-	pieceBytes   = 128 << 10
-	downloaders  = 12
+	fewestChunks   = 6
+	chunksAhead    = 16
+	piecesPerChunk = 6
+	minPieceBytes  = 64 << 10
+	downloaders    = 12
 	// bytesPerDownloader is enough work to be worth waking a thread for.
-	bytesPerDownloader = 512 << 10
+	bytesPerDownloader = 700 << 10
 )
 
 // arrival is a chunk on its way into a buffer.
@@ -38,6 +40,7 @@ func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 	defer c.staging.inUse.RUnlock()
 	parts := cut(dst, fewestChunks)
 	ahead := min(chunksAhead, parts.count())
+	pieceBytes := pool.RoundUp(divideUp(parts.each, piecesPerChunk), minPieceBytes)
 	pieces := make(chan piece, ahead*divideUp(parts.each, pieceBytes))
 	var unqueued atomic.Int64
 	unqueued.Store(int64(len(dst)))
