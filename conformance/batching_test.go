@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"flag"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -131,4 +132,24 @@ func TestALaunchAllocatesNothing(t *testing.T) {
 		}
 	})
 	require.Zero(t, allocations)
+}
+
+func TestALongBacklogWithNoPatternKeepsItsOrder(t *testing.T) {
+	each(t, func(t *testing.T, dev *hip.Device) {
+		module, random := load(t, dev, basics), rand.New(rand.NewPCG(1, 2))
+		fold, mix := kernel(t, module, "fold"), kernel(t, module, "mix")
+		x, from, want := upload(t, dev, []uint32{0}), upload(t, dev, []uint32{0x5a5a}), uint32(0)
+		for range 30_000 {
+			var err error
+			if by := random.Uint32(); by%2 == 0 {
+				want, err = want*31+by, fold.Launch(one, x, by, int32(1))
+			} else {
+				want, err = (want^0x5a5a)*7+1+by%3, mix.Launch(hip.Over(int(1+by%3), 1), int32(1), from, x)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		require.Equal(t, []uint32{want}, download(t, x))
+	})
 }

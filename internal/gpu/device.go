@@ -12,6 +12,7 @@ type device struct {
 	*state
 	// bound says that every call comes from a thread that has the device selected.
 	bound bool
+	scratch
 }
 
 type state struct {
@@ -29,7 +30,8 @@ type state struct {
 	ownedMu sync.Mutex
 	owned   map[resource]func() error
 
-	launcher
+	launching sync.Mutex
+	graphs    map[driver.Stream]*graphSet
 }
 
 // resource is a handle, by the name of the call that made it.

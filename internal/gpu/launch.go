@@ -2,19 +2,16 @@ package gpu
 
 import (
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// launcher is what launches reuse, so that they allocate nothing.
-type launcher struct {
-	launching sync.Mutex
-	words     []uintptr
-	params    []unsafe.Pointer
-	node      Node
-	graphs    map[driver.Stream]*graphSet
+// scratch is what launches reuse, so that they allocate nothing. state.launching guards it.
+type scratch struct {
+	words  []uintptr
+	params []unsafe.Pointer
+	node   Node
 }
 
 func (d *device) Launch(l *driver.Launch) error {

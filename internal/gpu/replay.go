@@ -1,0 +1,113 @@
+package gpu
+
+import (
+	"math/bits"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// Rewriting a node of a graph costs a quarter of a launch, but adding one costs
+// three, so a backlog is replayed through a few graphs of fixed lengths.
+const (
+	shortestGraph = 4
+	longestGraph  = 128
+	// worthBuilding is how many launches a stream must first have had in a backlog.
+	worthBuilding = 256
+
+	strangersForOverlap = 16
+	maxOverlapped       = 8
+)
+
+// replay runs as many of the first launches as one graph takes, which may be none.
+func (d *device) replay(launches []driver.Launch) (int, error) {
+	if len(launches) < shortestGraph {
+		return 0, nil
+	}
+	stream := launches[0].Stream
+	set := d.graphsOf(stream)
+	if set.backlogged++; set.backlogged < worthBuilding {
+		return 0, nil
+	}
+	if set.strangers >= strangersForOverlap && plainLaunches(launches, 2*longestGraph) == 2*longestGraph {
+		return d.replayOverlapped(set, launches)
+	}
+	length := plainLaunches(launches, longestGraph)
+	if length < shortestGraph {
+		return 0, nil
+	}
+	launches = launches[:1<<(bits.Len(uint(length))-1)]
+	g, err := d.graphFor(set, set.keyFor(launches), launches)
+	if err == nil {
+		err = d.rewrite(g, launches)
+	}
+	if err != nil {
+		return set.giveUp(0)
+	}
+	return len(launches), d.doReusing(d.calls.LaunchGraph, g.exec, uintptr(stream))
+}
+
+// plainLaunches counts the first launches that a graph can take, up to limit.
+func plainLaunches(launches []driver.Launch, limit int) int {
+	count := 0
+	for count < min(len(launches), limit) && !launches[count].Cooperative {
+		count++
+	}
+	return count
+}
+
+// giveUp is for a kernel that fits no graph. Launched plainly, it runs or gives the true error.
+func (set *graphSet) giveUp(done int) (int, error) {
+	set.backlogged = 0
+	return done, nil
+}
+
+// replayOverlapped is for kernels that come in no pattern. Changing a graph's
+// kernels makes launching it as slow as rewriting it, so another thread
+// rewrites the next graphs meanwhile.
+func (d *device) replayOverlapped(set *graphSet, launches []driver.Launch) (done int, err error) {
+	var graphs []*graph
+	batch := func(turn int) []driver.Launch { return launches[turn*longestGraph:][:longestGraph] }
+	set.keyFor(batch(0)) // to notice when a pattern returns
+	for turn := range plainLaunches(launches, maxOverlapped*longestGraph) / longestGraph {
+		g, err := d.graphFor(set, graphKey{length: longestGraph, turn: turn}, batch(turn))
+		if err != nil {
+			return set.giveUp(0)
+		}
+		graphs = append(graphs, g)
+	}
+
+	rewritten := make(chan struct{}, len(graphs))
+	go func() {
+		defer close(rewritten)
+		helper := &device{state: d.state}
+		// The caller keeps the device open, and sees an error as a graph that never comes.
+		_ = helper.selected(func() error {
+			for turn := 1; turn < len(graphs); turn++ {
+				if err := helper.rewrite(graphs[turn], batch(turn)); err != nil {
+					return err
+				}
+				rewritten <- struct{}{}
+			}
+			return nil
+		})
+	}()
+	defer func() {
+		for range rewritten { // the helper reads launches, which are the caller's
+		}
+	}()
+
+	ready := d.rewrite(graphs[0], batch(0)) == nil
+	for turn, g := range graphs {
+		if turn > 0 {
+			_, ready = <-rewritten
+		}
+		if !ready {
+			return set.giveUp(done)
+		}
+		if err := d.doReusing(d.calls.LaunchGraph, g.exec, uintptr(launches[0].Stream)); err != nil {
+			return done, err
+		}
+		done += longestGraph
+	}
+	return done, nil
+}
