@@ -55,7 +55,7 @@ struct Chain {
   CUgraphNode nodes[100];
   CUgraphExec exec;
 
-  explicit Chain(Folds folds) {
+  explicit Chain(Folds& folds) {
     CUgraph graph;
     CHECK(cuGraphCreate(&graph, 0));
     for (int i = 0; i < 100; i++) {
@@ -63,6 +63,7 @@ struct Chain {
       CHECK(cuGraphAddKernelNode(nodes + i, graph, i ? nodes + i - 1 : nullptr, i > 0, &p));
     }
     CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, stream));  // rewritten before its first run, it would stay slower
   }
   void launch(Folds& folds, int count, bool random) {
     for (; count > 0; count -= 100) {
@@ -80,13 +81,13 @@ static void launches(CUmodule module) {
   for (int i = 0; i < 4; i++) CHECK(cuModuleGetFunction(folds.kernels + i, module, ("fold" + std::to_string(i)).c_str()));
   CHECK(cuMemAlloc(&folds.x, 4));
   CHECK(cuMemsetD32Async(folds.x, 0, 1, stream));
-  Chain chain(folds);
+  Chain chain(folds), mixed(folds);
   report("native", "launch-wait", 5001, 1, [&] { folds.launch(1, false), wait(); });
   report("native", "stream", 9, 20000, [&] { folds.launch(20000, false), wait(); });
   report("native", "random", 9, 20000, [&] { folds.launch(20000, true), wait(); });
   report("native", "loop", 301, 1, [&] { folds.launch(100, false), wait(); });
   report("tuned", "stream", 9, 20000, [&] { chain.launch(folds, 20000, false), wait(); });
-  report("tuned", "random", 9, 20000, [&] { chain.launch(folds, 20000, true), wait(); });
+  report("tuned", "random", 9, 20000, [&] { mixed.launch(folds, 20000, true), wait(); });
   report("tuned", "loop", 301, 1, [&] { chain.launch(folds, 100, false), wait(); });
   unsigned got;
   CHECK(cuMemcpyDtoH(&got, folds.x, 4));

@@ -36,8 +36,11 @@ func (d *device) replay(launches []driver.Launch) (int, error) {
 		return 0, nil
 	}
 	launches = launches[:1<<(bits.Len(uint(length))-1)]
-	g, err := d.graphFor(set, set.keyFor(launches), launches)
-	if err == nil {
+	key := set.keyFor(launches)
+	built := set.graphs[key] != nil
+	g, err := d.graphFor(set, key, launches)
+	// Rewritten before its first run, a graph would stay a fifth slower.
+	if err == nil && built {
 		err = d.rewrite(g, launches)
 	}
 	if err != nil {
