@@ -83,3 +83,16 @@ func TestCheckedModeHoldsMoreBuffersThanItHasFences(t *testing.T) {
 	require.NoError(t, poke.Launch(one, last, int64(64), uint32(0)))
 	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "at offset 256 of its 256 bytes")
 }
+
+func TestAWaitReportsAnOverrunThatOnlyFreeFinds(t *testing.T) {
+	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	indirect := kernel(t, load(t, dev, offByOne), "indirect")
+	var x *hip.Buffer[uint32]
+	for range 20 { // more than one launch verifies
+		x = upload(t, dev, make([]uint32, 3))
+	}
+	require.NoError(t, indirect.Launch(one, upload(t, dev, []hip.Ptr{x.Ptr()}), int32(3)))
+	require.NoError(t, dev.Wait(t.Context()))
+	require.NoError(t, x.Free())
+	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "by one of the last 1 launches")
+}

@@ -127,3 +127,46 @@ func TestUseAfterClose(t *testing.T) {
 	require.Equal(t, []int32{5}, pinned.Data)
 	require.NoError(t, pinned.Free(t.Context()))
 }
+
+// The pools lie above the drivers, and the CPU device can be filled without touching memory that others need.
+func TestPooledMemoryIsGivenBackBeforeAnAllocationFails(t *testing.T) {
+	const piece = 256 << 20
+	for _, checked := range []bool{false, true} {
+		dev := isolated(t, host.Config{Backend: hip.CPU, Checked: checked, NoSpare: true})
+		alloc := func(bytes int) (*hip.Buffer[byte], error) { return hip.Alloc[byte](t.Context(), dev, bytes) }
+		must(alloc(int(dev.Info().MemoryBytes) - 3*piece - piece/2))(t)
+		pieces := []*hip.Buffer[byte]{must(alloc(piece))(t), must(alloc(piece))(t), must(alloc(piece))(t)}
+		_, err := alloc(piece)
+		require.ErrorIs(t, err, driver.OutOfMemory)
+
+		require.NoError(t, pieces[0].Free())
+		require.NoError(t, pieces[1].Slice(0, 1).Fill(0)) // so that this one is still in use when it is freed
+		require.NoError(t, pieces[1].Free())
+		must(alloc(2 * piece))(t)
+	}
+}
+
+func TestMissingValuesAreRefused(t *testing.T) {
+	each(t, func(t *testing.T, dev *hip.Device) {
+		ctx, x, event := t.Context(), upload(t, dev, []int32{1}), must(dev.NewEvent())(t)
+		for _, none := range []*hip.Buffer[int32]{nil, {}} {
+			require.ErrorIs(t, x.CopyFrom(none), driver.InvalidValue)
+			require.ErrorIs(t, none.CopyFrom(x), driver.InvalidValue)
+			require.ErrorIs(t, none.Fill(0), driver.InvalidValue)
+			require.ErrorIs(t, none.Upload(ctx, nil), driver.InvalidValue)
+			_, err := none.Download(ctx)
+			require.ErrorIs(t, err, driver.InvalidValue)
+			_, err = hip.View[byte](none)
+			require.ErrorIs(t, err, driver.InvalidValue)
+			require.NoError(t, none.Free())
+		}
+		for _, none := range []*hip.HostBuffer[int32]{nil, {}} {
+			require.NoError(t, none.Free(ctx))
+		}
+		require.ErrorIs(t, dev.DefaultStream().After(nil), driver.InvalidHandle)
+		_, err := event.Since(ctx, nil)
+		require.ErrorIs(t, err, driver.InvalidHandle)
+		_, err = dev.Load(ctx, nil)
+		require.ErrorIs(t, err, driver.InvalidValue)
+	})
+}

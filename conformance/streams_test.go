@@ -107,3 +107,15 @@ extern "C" __global__ void census(unsigned* arrived, unsigned* sawAll) {
 		require.ErrorIs(t, census.Launch(shape, counts, counts), driver.CooperativeTooLarge)
 	})
 }
+
+func TestWhatWasWaitedForIsDone(t *testing.T) {
+	bothModes(t, func(t *testing.T, dev *hip.Device) {
+		dawdle, x := kernel(t, load(t, dev, basics), "dawdle"), upload(t, dev, []uint32{0})
+		waited, other, event := newStream(t, dev), newStream(t, dev), must(dev.NewEvent())(t)
+		require.NoError(t, event.Record(waited))
+		require.NoError(t, event.Wait(t.Context()))
+		require.NoError(t, dawdle.Launch(one.On(other), x, uint32(1), 10*aMoment))
+		require.True(t, must(event.Done(t.Context()))(t))
+		require.True(t, must(waited.Done(t.Context()))(t))
+	})
+}

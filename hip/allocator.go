@@ -64,6 +64,10 @@ func (d *Device) allocate(ctx context.Context, c *connection, bytes int) (Ptr, e
 
 func (d *Device) deallocate(c *connection, ptr Ptr, bytes int) error {
 	if d.options.Checked {
+		// The guard verifies the buffer once more, which the next wait must cover.
+		if _, err := d.main.enqueue(c); err != nil {
+			return err
+		}
 		return c.Free(ptr)
 	}
 	class := sizeClass(bytes)

@@ -84,7 +84,7 @@ func (k *Kernel) pack(c *connection, args []any) error {
 			if data == nil {
 				return mismatch(i, param, "a nil buffer (for a null pointer, pass a plain nil)")
 			}
-			ptr, err := (*span)(data).address(context.Background(), k.module.dev, c, reading)
+			ptr, err := (*span)(data).address(context.Background(), k.module.dev, c, lending)
 			if err != nil {
 				return fmt.Errorf("argument %d: expected %s, but %w", i+1, spellType(param.Type), err)
 			}

@@ -32,7 +32,20 @@ type block struct {
 	bytes  int
 	freed  bool
 	global *global
+	copies holds
 }
+
+// holds is what keeps the block's memory from being released under a copy.
+func (b *block) holds() *holds {
+	if b.global != nil {
+		return &b.global.module.copies
+	}
+	return &b.copies
+}
+
+var errNoBuffer = driver.Errorf(driver.InvalidValue, "the buffer was never allocated")
+
+func (b *Buffer[T]) missing() bool { return b == nil || b.block == nil }
 
 func (b *block) whole() span { return span{block: b, bytes: b.bytes, stream: b.dev.main} }
 
@@ -89,6 +102,9 @@ func (d *Device) BufferAt(ptr Ptr, bytes int) (buffer *Buffer[byte], err error) 
 
 // View returns the memory of b as elements of another type.
 func View[To, From any](b *Buffer[From]) (*Buffer[To], error) {
+	if b.missing() {
+		return nil, errNoBuffer
+	}
 	if _, err := arrayBytes[To](0); err != nil {
 		return nil, err
 	}
@@ -99,7 +115,12 @@ func View[To, From any](b *Buffer[From]) (*Buffer[To], error) {
 }
 
 // Len is the number of elements.
-func (b *Buffer[T]) Len() int { return b.bytes / sizeOf[T]() }
+func (b *Buffer[T]) Len() int {
+	if b.missing() {
+		return 0
+	}
+	return b.bytes / sizeOf[T]()
+}
 
 // Slice returns elements from up to to, which share the memory of b. Like a
 // slice expression, it panics if they are out of range.
@@ -113,9 +134,6 @@ func (b *Buffer[T]) Slice(from, to int) *Buffer[T] {
 	return &part
 }
 
-// Whole returns all of the allocation that b is part of.
-func (b *Buffer[T]) Whole() *Buffer[T] { return &Buffer[T]{b.block.whole()} }
-
 // On returns the same memory, with its copies and fills queued on s.
 func (b *Buffer[T]) On(s *Stream) *Buffer[T] {
 	moved := *b
@@ -123,16 +141,34 @@ func (b *Buffer[T]) On(s *Stream) *Buffer[T] {
 	return &moved
 }
 
-// Ptr is the device address, for use inside a struct or another buffer.
-func (s *span) Ptr() Ptr {
-	s.block.dev.mu.Lock()
-	defer s.block.dev.mu.Unlock()
-	return s.block.ptr + Ptr(s.offset)
+// Ptr is the device address, for use inside a struct or another buffer. It lasts
+// until a reset. A buffer that was lost in one has the address 0.
+func (s *span) Ptr() (ptr Ptr) {
+	b, ctx := s.block, context.Background()
+	if b == nil {
+		return 0
+	}
+	if b.global != nil { // which lies elsewhere after each reset
+		_ = b.dev.locked(ctx, nil, func(c *connection) (err error) {
+			ptr, err = s.address(ctx, b.dev, c, lending)
+			return err
+		})
+		return ptr
+	}
+	b.dev.mu.Lock()
+	defer b.dev.mu.Unlock()
+	if b.dev.options.Restart && b.conn.fault != nil {
+		return 0
+	}
+	return b.ptr + Ptr(s.offset)
 }
 
 // Free releases the whole allocation once queued work is done with it. A second
-// Free does nothing.
+// Free does nothing, nor does that of a nil buffer.
 func (b *Buffer[T]) Free() error {
+	if b.missing() {
+		return nil
+	}
 	block := b.block
 	if block.global != nil {
 		return driver.Errorf(driver.InvalidValue, "a global variable cannot be freed")
@@ -142,16 +178,22 @@ func (b *Buffer[T]) Free() error {
 			return nil
 		}
 		c.blocks.Remove(uint64(block.ptr))
-		return block.dev.deallocate(c, block.ptr, block.bytes)
+		return block.copies.after(func() error {
+			if block.dev.conn.Load() != c {
+				return nil
+			}
+			return block.dev.deallocate(c, block.ptr, block.bytes)
+		})
 	})
 }
 
 // access is what an operation does to a span.
-type access bool
+type access int
 
 const (
-	reading     access = false
-	overwriting access = true
+	reading access = iota
+	overwriting
+	lending // to a kernel, which may do either
 )
 
 // address is where s lies in c, or why it cannot be used there.
@@ -159,7 +201,7 @@ func (s *span) address(ctx context.Context, d *Device, c *connection, use access
 	b := s.block
 	switch {
 	case b == nil:
-		return 0, driver.Errorf(driver.InvalidValue, "the buffer was never allocated")
+		return 0, errNoBuffer
 	case b.dev != d:
 		return 0, driver.Errorf(driver.InvalidValue, "the buffer belongs to another device")
 	case b.freed:

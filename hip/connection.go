@@ -62,6 +62,28 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 	return c, nil
 }
 
+// interruptAt ends c if ctx ends before stop is called, for a call that cannot see ctx.
+func (c *connection) interruptAt(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { c.interrupt(ctx.Err()) })
+}
+
+// lockLoading takes c.loading, whose holder may be stuck behind a kernel that never ends.
+func (c *connection) lockLoading(ctx context.Context) {
+	if !c.loading.TryLock() {
+		defer c.interruptAt(ctx)()
+		c.loading.Lock()
+	}
+}
+
+// discard closes a connection whose fault is all that there is to report. Lost
+// buffers still point to it, so it must not keep modules, and through them older connections.
+func (c *connection) discard() {
+	_ = c.Close()
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	clear(c.modules)
+}
+
 // loadedModule is a Module's handles in one connection.
 type loadedModule struct {
 	handle    driver.Module
@@ -70,7 +92,7 @@ type loadedModule struct {
 
 // module loads m, unless this connection has it already. It may block.
 func (c *connection) module(ctx context.Context, m *Module) (*loadedModule, error) {
-	c.loading.Lock()
+	c.lockLoading(ctx)
 	defer c.loading.Unlock()
 	return c.moduleLocked(ctx, m)
 }
@@ -92,7 +114,7 @@ func (c *connection) moduleLocked(ctx context.Context, m *Module) (*loadedModule
 
 // function resolves k, unless this connection has it already. It may block.
 func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function, error) {
-	c.loading.Lock()
+	c.lockLoading(ctx)
 	defer c.loading.Unlock()
 	loaded, err := c.moduleLocked(ctx, k.module)
 	if err != nil {
@@ -111,7 +133,7 @@ func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function,
 
 // prune drops the modules that have been unloaded. It may block.
 func (c *connection) prune(ctx context.Context) error {
-	c.loading.Lock()
+	c.lockLoading(ctx)
 	defer c.loading.Unlock()
 	for m, loaded := range c.modules {
 		if m.retired.Load() {

@@ -34,7 +34,7 @@ func (b *Buffer[T]) Upload(ctx context.Context, src []T) error {
 		}
 		// A wait by another goroutine meanwhile has not covered the later chunks.
 		defer q.touch()
-		return q.stream.dev.unlocked(func() error { return q.conn.Upload(ctx, q.handle, dst, bytes) })
+		return q.blocking(func() error { return q.conn.Upload(ctx, q.handle, dst, bytes) })
 	})
 }
 
@@ -63,6 +63,9 @@ func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
 
 // CopyFrom queues a copy of src, which must have the same length and not overlap b.
 func (b *Buffer[T]) CopyFrom(src *Buffer[T]) error {
+	if src.missing() {
+		return errNoBuffer
+	}
 	if err := b.sameLength(src.Len()); err != nil {
 		return err
 	}
@@ -70,24 +73,30 @@ func (b *Buffer[T]) CopyFrom(src *Buffer[T]) error {
 		return driver.Errorf(driver.InvalidValue, "the source and the destination of a copy overlap")
 	}
 	ctx := context.Background()
-	return b.queued(ctx, overwriting, func(q *queue, dst Ptr) error {
-		from, err := src.address(ctx, q.stream.dev, q.conn, reading)
+	return b.onStream(ctx, func(q *queue) error {
+		from, err := src.address(ctx, b.block.dev, q.conn, reading)
 		if err != nil {
 			return err
 		}
-		return q.conn.Copy(q.handle, dst, from, b.bytes)
+		return b.enqueue(ctx, q, overwriting, func(q *queue, dst Ptr) error { return q.conn.Copy(q.handle, dst, from, b.bytes) })
 	})
 }
 
 // Fill queues the setting of every byte to value.
 func (b *Buffer[T]) Fill(value byte) error {
+	if b.missing() {
+		return errNoBuffer
+	}
 	return b.queued(context.Background(), overwriting, func(q *queue, dst Ptr) error {
 		return q.conn.Fill(q.handle, dst, value, b.bytes)
 	})
 }
 
 func (b *Buffer[T]) sameLength(n int) error {
-	if n != b.Len() {
+	switch {
+	case b.missing():
+		return errNoBuffer
+	case n != b.Len():
 		return driver.Errorf(driver.InvalidValue, "the buffer has %d elements, and the other side of the copy has %d", b.Len(), n)
 	}
 	return nil
@@ -95,27 +104,42 @@ func (b *Buffer[T]) sameLength(n int) error {
 
 // queued runs one operation on s, in its stream.
 func (s *span) queued(ctx context.Context, use access, operate func(*queue, Ptr) error) error {
+	return s.onStream(ctx, func(q *queue) error { return s.enqueue(ctx, q, use, operate) })
+}
+
+// onStream runs work with mu held, on the queue of the span's stream.
+func (s *span) onStream(ctx context.Context, work func(*queue) error) error {
 	d := s.block.dev
 	stream, err := d.stream(s.stream)
 	if err != nil {
 		return err
 	}
 	return d.locked(ctx, stream, func(c *connection) error {
-		ptr, err := s.address(ctx, d, c, use)
+		q, err := stream.ordered(c)
 		if err != nil {
 			return err
 		}
-		q, err := stream.enqueue(c)
-		switch {
-		case err != nil:
-			return err
-		case s.bytes > 0:
-			return operate(q, ptr)
-		case use == reading:
-			return q.wait(ctx)
-		}
-		return nil
+		return work(q)
 	})
+}
+
+// enqueue comes after every other check, since it counts a global as overwritten.
+func (s *span) enqueue(ctx context.Context, q *queue, use access, operate func(*queue, Ptr) error) error {
+	ptr, err := s.address(ctx, s.block.dev, q.conn, use)
+	if err != nil {
+		return err
+	}
+	q.touch()
+	held := s.block.holds()
+	held.take()
+	defer held.drop()
+	switch {
+	case s.bytes > 0:
+		return operate(q, ptr)
+	case use == reading:
+		return q.wait(ctx)
+	}
+	return nil
 }
 
 func (q *queue) copyAndWait(ctx context.Context, dst, src Ptr, bytes int) error {

@@ -108,6 +108,22 @@ func (d *Device) lock(ctx context.Context) {
 	d.mu.Lock()
 }
 
+// lockToRelease takes mu for a release that first waits for queued work. These are
+// often deferred, and a context that has ended by then must not stop anyone's
+// work: the release goes ahead if there is none, and is refused otherwise.
+func (d *Device) lockToRelease(ctx context.Context) (ended bool, err error) {
+	if ctx.Err() == nil {
+		d.lock(ctx)
+		return false, nil
+	}
+	d.mu.Lock()
+	if c := d.conn.Load(); c != nil && c.fault == nil && len(c.busy) > 0 {
+		d.mu.Unlock()
+		return true, ctx.Err()
+	}
+	return true, nil
+}
+
 // acquire takes mu and returns the live connection. On an error, mu is not held.
 func (d *Device) acquire(ctx context.Context) (*connection, error) {
 	if err := ctx.Err(); err != nil {

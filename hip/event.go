@@ -13,6 +13,9 @@ type Event struct {
 	closed bool
 	conn   *connection // in which it was last recorded
 	handle driver.Event
+	queue  *queue // on which it was last recorded
+	at     uint64 // the connection's clock then
+	calls  holds
 }
 
 // NewEvent makes an event that has not been recorded.
@@ -28,6 +31,10 @@ func (e *Event) Record(s *Stream) error {
 		if e.closed {
 			return errEventClosed
 		}
+		q, err := s.enqueue(c)
+		if err != nil {
+			return err
+		}
 		if e.conn != c {
 			handle, err := c.NewEvent()
 			if err != nil {
@@ -35,10 +42,7 @@ func (e *Event) Record(s *Stream) error {
 			}
 			e.conn, e.handle = c, handle
 		}
-		q, err := s.enqueue(c)
-		if err != nil {
-			return err
-		}
+		e.queue, e.at = q, q.last
 		return c.Record(e.handle, q.handle)
 	})
 }
@@ -48,6 +52,8 @@ var errEventClosed = driver.Errorf(driver.InvalidHandle, "the event is closed")
 // recorded reports whether e marks anything in c.
 func (e *Event) recorded(c *connection, d *Device) (bool, error) {
 	switch {
+	case e == nil:
+		return false, driver.Errorf(driver.InvalidHandle, "the event is nil")
 	case e.dev != d:
 		return false, driver.Errorf(driver.InvalidHandle, "the event belongs to another device")
 	case e.closed:
@@ -73,27 +79,57 @@ func (s *Stream) After(e *Event) error {
 	})
 }
 
-// await runs call, which may block, if e has been recorded.
-func (e *Event) await(ctx context.Context, call func(*connection, driver.Event) error) error {
-	return e.dev.locked(ctx, e.dev.main, func(c *connection) error {
-		if recorded, err := e.recorded(c, e.dev); !recorded {
-			return err
-		}
-		handle := e.handle
-		return e.dev.unlocked(func() error { return call(c, handle) })
+// inspect calls look if e has been recorded, unless launches before it were lost.
+func (e *Event) inspect(ctx context.Context, look func(*connection) error) error {
+	d := e.dev
+	c, err := d.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.mu.Unlock()
+	if recorded, err := e.recorded(c, d); !recorded {
+		return err
+	}
+	s := e.queue.stream
+	if err = s.takeLoss(); err == nil {
+		err = look(c)
+	}
+	if err != nil {
+		return d.explain(ctx, c, s, err)
+	}
+	return nil
+}
+
+// poll asks the driver, without mu, whether e has been reached, and notes it if so.
+func (e *Event) poll(ask func(driver.Event) (bool, error)) (reached bool, err error) {
+	handle, q, at := e.handle, e.queue, e.at
+	e.calls.take()
+	defer e.calls.drop()
+	err = e.dev.unlocked(func() (err error) {
+		reached, err = ask(handle)
+		return err
 	})
+	if reached && err == nil && e.queue == q && e.at == at {
+		q.finish(at)
+	}
+	return reached, err
 }
 
 // Wait returns once the event has been reached.
 func (e *Event) Wait(ctx context.Context) error {
-	return e.await(ctx, func(c *connection, handle driver.Event) error { return c.WaitEvent(ctx, handle) })
+	return e.inspect(ctx, func(c *connection) error {
+		_, err := e.poll(func(handle driver.Event) (bool, error) { return true, c.WaitEvent(ctx, handle) })
+		return err
+	})
 }
 
 // Done reports whether the event has been reached.
 func (e *Event) Done(ctx context.Context) (bool, error) {
 	done := true
-	err := e.await(ctx, func(c *connection, handle driver.Event) (err error) {
-		done, err = c.EventDone(ctx, handle)
+	err := e.inspect(ctx, func(c *connection) (err error) {
+		if e.at > e.queue.finished { // a busy driver may say "not yet" of anything
+			done, err = e.poll(func(handle driver.Event) (bool, error) { return c.EventDone(ctx, handle) })
+		}
 		return err
 	})
 	return done && err == nil, err
@@ -101,28 +137,28 @@ func (e *Event) Done(ctx context.Context) (bool, error) {
 
 // Since waits for both events, and returns the device's time from start to e.
 func (e *Event) Since(ctx context.Context, start *Event) (elapsed time.Duration, err error) {
-	err = e.dev.locked(ctx, e.dev.main, func(c *connection) error {
-		for _, event := range []*Event{start, e} {
-			recorded, err := event.recorded(c, e.dev)
-			if err != nil {
-				return err
-			}
-			if !recorded {
-				return driver.Errorf(driver.InvalidHandle, "the event was never recorded")
-			}
-		}
-		from, to := start.handle, e.handle
-		return e.dev.unlocked(func() (err error) {
-			if err := c.WaitEvent(ctx, to); err != nil {
-				return err
-			}
-			if err := c.WaitEvent(ctx, from); err != nil {
-				return err
-			}
-			elapsed, err = c.Elapsed(ctx, from, to)
+	timed := false
+	err = e.inspect(ctx, func(c *connection) (err error) {
+		if timed, err = start.recorded(c, e.dev); !timed {
 			return err
+		}
+		from := start.handle
+		start.calls.take()
+		defer start.calls.drop()
+		_, err = e.poll(func(to driver.Event) (_ bool, err error) {
+			if err = c.WaitEvent(ctx, to); err == nil {
+				err = c.WaitEvent(ctx, from)
+			}
+			if err == nil {
+				elapsed, err = c.Elapsed(ctx, from, to)
+			}
+			return true, err
 		})
+		return err
 	})
+	if err == nil && !timed {
+		err = driver.Errorf(driver.InvalidHandle, "the event was never recorded")
+	}
 	return elapsed, err
 }
 
@@ -132,6 +168,6 @@ func (e *Event) Close() error {
 		if e.conn != c {
 			return nil
 		}
-		return c.DestroyEvent(e.handle)
+		return e.calls.after(func() error { return c.DestroyEvent(e.handle) })
 	})
 }

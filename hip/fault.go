@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/guard"
+	"github.com/hiploader/hiploader/internal/spans"
 )
 
 const maxNamedSuspects = 8
@@ -54,6 +55,25 @@ func (d *Device) told(s *Stream) {
 	}
 }
 
+// takeLoss is what a wait on s must say, once, of launches that a fault discarded.
+func (s *Stream) takeLoss() error {
+	d := s.dev
+	if lost, ok := d.lost[s]; ok {
+		d.told(s)
+		return lost.with.reset("the work on this stream")
+	}
+	if s != d.main {
+		return nil
+	}
+	for other, lost := range d.lost {
+		if !lost.implied && s.orderedWith(other) {
+			d.told(s)
+			return lost.with.reset("earlier work on another stream")
+		}
+	}
+	return nil
+}
+
 // reset says that what was lost with c. It does not wrap the fault, which is another caller's.
 func (c *connection) reset(what string) error {
 	return fmt.Errorf("%s was lost: %w (%s)", what, ErrReset, c.fault.Error())
@@ -91,5 +111,6 @@ func (d *Device) retire(c *connection) {
 		m.loseGlobals(c)
 	}
 	d.conn.Store(nil)
-	d.background.Go(func() { _ = c.Close() }) // the fault is all that there is to report
+	c.suspects, c.blocks = nil, spans.New[*block]()
+	d.background.Go(c.discard)
 }

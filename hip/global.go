@@ -14,6 +14,7 @@ type global struct {
 	block  *block
 
 	written  bool        // by the host
+	lent     bool        // to any kernel, since the last reset
 	lostWith *connection // set until it is overwritten whole
 }
 
@@ -73,7 +74,7 @@ func (g *global) use(ctx context.Context, c *connection, use access, bytes int) 
 		return err
 	}
 	if g.lostWith != nil {
-		if use == reading || bytes < g.Size {
+		if use != overwriting || bytes < g.Size {
 			return g.lost()
 		}
 		if g.written {
@@ -82,6 +83,7 @@ func (g *global) use(ctx context.Context, c *connection, use access, bytes int) 
 		g.lostWith = nil
 	}
 	g.written = g.written || use == overwriting
+	g.lent = g.lent || use == lending
 	return nil
 }
 
@@ -96,8 +98,8 @@ func (m *Module) loseGlobals(c *connection) {
 	}
 	m.awaited = 0
 	for _, g := range m.globals {
-		if g.written || m.ranIn == c {
-			g.lostWith = c
+		if g.written || g.lent || m.ranIn == c {
+			g.lostWith, g.lent = c, false
 		}
 		if g.written {
 			m.awaited++

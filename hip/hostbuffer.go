@@ -45,22 +45,35 @@ func AllocHost[T any](ctx context.Context, d *Device, n int) (*HostBuffer[T], er
 }
 
 // Free waits for queued work, and releases the memory. It is needed even after
-// the device is closed. A second Free does nothing.
+// the device is closed. A second Free does nothing, nor does that of a nil buffer.
+// If it returns ctx's own error, the memory is still in use: call it again.
 func (h *HostBuffer[T]) Free(ctx context.Context) error {
+	if h == nil || h.block == nil {
+		return nil
+	}
 	d, c := h.block.dev, h.block.conn
-	d.lock(ctx)
+	ended, err := d.lockToRelease(ctx)
+	if err != nil {
+		return err
+	}
 	defer d.mu.Unlock()
-	var err error
+	if h.memory.Bytes == nil {
+		return nil
+	}
+	h.block.freed = true // before the wait, so that nothing is queued behind it
+	c.pinned.Remove(uint64(native.Address(h.memory.Bytes)))
 	if d.conn.Load() == c && c.fault == nil {
 		if err = d.drain(ctx, c); err != nil {
 			err = d.explain(ctx, c, d.main, err)
 		}
 	}
-	stillInUse := err != nil && c.fault == nil && !d.closed
-	if h.block.freed || stillInUse {
+	memory := h.memory
+	if stillInUse := err != nil && c.fault == nil && !d.closed; stillInUse || memory.Bytes == nil {
 		return err
 	}
-	h.block.freed, h.Data = true, nil
-	c.pinned.Remove(uint64(native.Address(h.memory.Bytes)))
-	return errors.Join(err, d.unlocked(func() error { return c.FreeHost(h.memory) }))
+	h.memory, h.Data = driver.HostMemory{}, nil
+	if !ended {
+		defer c.interruptAt(ctx)() // a GPU unpins only between kernels
+	}
+	return errors.Join(err, d.unlocked(func() error { return c.FreeHost(memory) }))
 }

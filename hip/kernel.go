@@ -132,6 +132,7 @@ func (k *Kernel) launch(shape *Shape, pack func(*connection) error) error {
 		q.launched = q.last
 		if k.suspectIn != c {
 			k.suspectIn, c.suspects = c, append(c.suspects, k)
+			k.module.ran = true
 		}
 		return nil
 	})

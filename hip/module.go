@@ -50,12 +50,16 @@ type Module struct {
 	ranIn *connection
 	// awaited counts the globals that the host wrote before a fault, and must write again.
 	awaited int
+	copies  holds // from and to its globals
 }
 
 var errUnloaded = driver.Errorf(driver.InvalidHandle, "the module has been unloaded")
 
 // Load loads compiled code.
 func (d *Device) Load(ctx context.Context, code *Code) (*Module, error) {
+	if code == nil {
+		return nil, driver.Errorf(driver.InvalidValue, "the code is nil")
+	}
 	return d.LoadBytes(ctx, code.Image)
 }
 
@@ -136,9 +140,13 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 }
 
 // Unload waits for queued work, and releases the module. A second Unload does nothing.
+// If it returns ctx's own error, the module is still in use: call it again.
 func (m *Module) Unload(ctx context.Context) error {
 	d := m.dev
-	d.lock(ctx)
+	ended, err := d.lockToRelease(ctx)
+	if err != nil {
+		return err
+	}
 	defer d.mu.Unlock()
 	m.unloaded.Store(true)
 	delete(d.modules, m)
@@ -153,9 +161,18 @@ func (m *Module) Unload(ctx context.Context) error {
 			c.blocks.Remove(uint64(g.block.ptr))
 		}
 	}
-	err := d.drain(ctx, c)
+	// A copy may be stuck behind queued work, and then queue more.
+	if err = d.drain(ctx, c); err == nil && m.copies.count > 0 {
+		if err = d.outlast(ctx, &m.copies); err == nil {
+			err = d.drain(ctx, c)
+		}
+	}
 	if err == nil {
 		m.retired.Store(true)
+		if ended && !d.closed {
+			d.background.Go(func() { _ = c.prune(d.life) }) // this fails only by a fault, which a wait reports
+			return nil
+		}
 		err = d.unlocked(func() error { return c.prune(ctx) })
 	}
 	if err != nil {

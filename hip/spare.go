@@ -50,8 +50,10 @@ func (d *Device) keep(s *spare) {
 			return
 		case <-d.life.Done():
 			d.mu.Lock()
-			unused := d.spare == s
-			d.spare = nil
+			unused := d.spare == s // else that is a later spare, with a keeper of its own
+			if unused {
+				d.spare = nil
+			}
 			d.mu.Unlock()
 			if unused {
 				_ = s.conn.Close()
@@ -135,22 +137,24 @@ func (d *Device) takeOver(ctx context.Context) error {
 	err := s.err
 	if err == nil {
 		// A spare that died while it waited must not be blamed on the next job.
-		if err = d.probe(s.conn); err == nil {
+		if err = d.probe(ctx, s.conn); err == nil {
 			d.conn.Store(s.conn)
 			return nil
 		}
 		d.background.Go(func() { _ = s.conn.Close() })
 	}
-	if fresh {
+	if fresh && ctx.Err() == nil {
 		return err
 	}
-	return nil
+	return ctx.Err()
 }
 
-func (d *Device) probe(c *connection) error {
+// probe holds mu, so both its caller's deadline and Close must be able to end it.
+func (d *Device) probe(ctx context.Context, c *connection) error {
+	defer c.interruptAt(d.life)()
 	q, err := d.main.queueOn(c)
 	if err != nil {
 		return err
 	}
-	return c.Wait(d.life, q.handle)
+	return c.Wait(ctx, q.handle)
 }

@@ -63,7 +63,7 @@ func (d *Device) Wait(ctx context.Context) error {
 func (d *Device) drain(ctx context.Context, c *connection) error {
 	var few [8]*queue
 	for _, q := range append(few[:0], c.busy...) {
-		if q.last <= q.finished {
+		if !q.busy() {
 			continue // another goroutine has waited for it, and may have closed it
 		}
 		if err := q.wait(ctx); err != nil {
@@ -81,12 +81,15 @@ func (s *Stream) Wait(ctx context.Context) error {
 // Done reports whether all work queued on s has finished.
 func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 	err = s.inspect(ctx, func(q *queue) error {
+		if done = q.finished >= max(q.last, q.held); done {
+			return nil // a busy driver may say "not yet" of anything
+		}
 		upTo := q.conn.clock
-		err := s.dev.unlocked(func() (err error) {
+		err := q.blocking(func() (err error) {
 			done, err = q.conn.Done(ctx, q.handle)
 			return err
 		})
-		if done {
+		if done = done && err == nil; done {
 			q.finish(upTo)
 		}
 		return err
@@ -97,9 +100,8 @@ func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 // inspect calls look on the queue of s, unless its work was lost.
 func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 	return s.dev.locked(ctx, s, func(c *connection) error {
-		if lost, ok := s.dev.lost[s]; ok {
-			delete(s.dev.lost, s)
-			return lost.with.reset("the work on this stream")
+		if err := s.takeLoss(); err != nil {
+			return err
 		}
 		q, err := s.ordered(c)
 		if err != nil {
@@ -115,22 +117,19 @@ func (s *Stream) Close(ctx context.Context) error {
 		return driver.Errorf(driver.InvalidHandle, "the default stream cannot be closed")
 	}
 	return s.dev.locked(ctx, s, func(c *connection) error {
-		q := s.queue
 		wasOpen := !s.closed
+		lost, wasLost := s.dev.lost[s]
 		s.closed = true
 		delete(s.dev.lost, s)
-		if !wasOpen || q.conn != c {
-			return nil
-		}
-		if err := q.wait(ctx); err != nil {
-			return err
-		}
-		if q.marker != 0 {
-			if err := c.DestroyEvent(q.marker); err != nil {
+		if wasOpen && s.queue.conn == c {
+			if err := s.queue.close(ctx); err != nil {
 				return err
 			}
 		}
-		return c.DestroyStream(q.handle)
+		if wasLost && !lost.implied {
+			return lost.with.reset("the work on this stream")
+		}
+		return nil
 	})
 }
 

@@ -21,6 +21,11 @@ func (q *queue) copyAfter(ctx context.Context, s driver.Stream, dst, src []byte)
 	if err := q.Wait(ctx, s); err != nil {
 		return err
 	}
+	q.copying.RLock()
+	defer q.copying.RUnlock()
+	if err := q.err(); err != nil {
+		return err
+	}
 	copy(dst, src)
 	return nil
 }

@@ -105,6 +105,8 @@ func (d *device) Interrupt(cause error) {
 func (d *device) Close() error {
 	d.fail(driver.Errorf(driver.InvalidDevice, "the CPU device is closed"))
 	d.team.stop.Store(1)
+	d.copying.Lock()
+	defer d.copying.Unlock()
 	return d.whenUnused(func() error {
 		return errors.Join(d.modules.release(), d.memory.release(), d.team.release())
 	})

@@ -16,6 +16,7 @@ const maxQueued = 1 << 17
 // drains it, and lives only while there is work.
 type queue struct {
 	runLaunch func(*driver.Launch) error
+	copying   sync.RWMutex // read-locked by a copy on its caller's goroutine, so that Close waits for it
 
 	mu      sync.Mutex
 	pending []work

@@ -89,6 +89,9 @@ func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 		if s, err = d.place(ctx, bytes); err != nil {
 			return err
 		}
+		if !d.slots.Vacant(s.start(), s.mapped+2*s.margin) {
+			return &driver.Fault{Kind: driver.Protocol, Message: "the device gave out memory that was in use"}
+		}
 		d.made++
 		s.canary, s.verified, s.index = newCanary(d.made, s), d.launches, len(d.live)
 		d.live = append(d.live, s)

@@ -77,7 +77,8 @@ func (d *device) verify(ctx context.Context, slots []*slot) error {
 			return err
 		}
 		for i, s := range group {
-			if found := d.scratch.Bytes[i*canaryBytes:][:len(s.canary)]; !bytes.Equal(found, s.canary) {
+			var copied [canaryBytes]byte // a plugin can change the scratch memory at any moment
+			if found := copied[:copy(copied[:len(s.canary)], d.scratch.Bytes[i*canaryBytes:])]; !bytes.Equal(found, s.canary) {
 				return d.overwritten(s, found)
 			}
 			s.verified = d.launches

@@ -24,6 +24,17 @@ func (x Index[V]) Add(start uint64, bytes int, value V) {
 // Remove forgets the range that begins at start.
 func (x Index[V]) Remove(start uint64) { x.tree.Delete(entry[V]{start: start}) }
 
+// Vacant reports whether a range could be added: it overlaps none, and does not wrap round.
+func (x Index[V]) Vacant(start uint64, bytes int) bool {
+	end := start + uint64(bytes)
+	vacant := end > start
+	x.tree.DescendLessOrEqual(entry[V]{start: end - 1}, func(e entry[V]) bool {
+		vacant = vacant && e.end <= start
+		return false
+	})
+	return vacant
+}
+
 // Find returns the range that holds all the bytes at address.
 func (x Index[V]) Find(address uint64, bytes int) (value V, ok bool) {
 	x.tree.DescendLessOrEqual(entry[V]{start: address}, func(e entry[V]) bool {
