@@ -109,6 +109,7 @@ func job(ctx context.Context, dev *hip.Device, code *hip.Code, random *rand.Rand
 		return err
 	}
 	defer func() { err = errors.Join(err, pinned.Free(ctx)) }()
+	copy(pinned.Data, want)
 	x, err := hip.Upload(ctx, dev, want)
 	if err != nil {
 		return err
@@ -230,7 +231,7 @@ func TestJobsAmongFaultsAreRightOrLost(t *testing.T) {
 	requireNoMoreThan(t, before)
 }
 
-func TestClosingSoonAfterAFaultLeavesNoSpare(t *testing.T) {
+func TestOpeningFaultingAndClosingLeavesNothing(t *testing.T) {
 	require.NoError(t, isolated(t, host.Config{}).Close())
 	before := holdings(t)
 	for range *stressFaults {

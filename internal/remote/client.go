@@ -88,7 +88,7 @@ func (c *client) Info() driver.Info { return c.info }
 func (c *client) Close() (err error) {
 	c.closing.Do(func() {
 		c.end()
-		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, ring.Bytes-ring.ControlBytes), c.file.Close())
+		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, ring.Bytes-ring.ControlBytes), c.regions.close(c.file))
 	})
 	return err
 }
@@ -203,8 +203,20 @@ func (c *client) pushWithin(ctx context.Context, command ring.Command, payload [
 			return nil
 		}
 	}
-	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })()
-	}
+	defer c.interruptAt(ctx)()
 	return c.push(command, payload)
+}
+
+// interruptAt ends the process if ctx ends before stop is called. It has then
+// ended by the time stop returns, so that the fault does not go to a later call.
+func (c *client) interruptAt(ctx context.Context) (stop func()) {
+	if ctx.Done() == nil {
+		return func() {}
+	}
+	prevent := context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })
+	return func() {
+		if !prevent() {
+			c.Interrupt(ctx.Err())
+		}
+	}
 }

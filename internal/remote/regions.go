@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -15,6 +16,10 @@ import (
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/ring"
 )
+
+// maxRegions keeps the host well under Linux's default limit of 65530 mappings,
+// at which the Go runtime itself would die.
+const maxRegions = 16384
 
 // regions divides the shared file among pinned buffers.
 type regions struct {
@@ -31,6 +36,9 @@ type region struct {
 func (r *regions) mapNew(file *os.File, bytes int) ([]byte, *remotepb.Region, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(r.taken) >= maxRegions {
+		return nil, nil, driver.Errorf(driver.OutOfMemory, "out of memory: a device holds at most %d pinned buffers; make fewer and larger ones", maxRegions)
+	}
 	offset, index := int64(ring.Bytes), 0
 	for ; index < len(r.taken) && r.taken[index].offset-offset < int64(bytes); index++ {
 		offset = r.taken[index].offset + r.taken[index].bytes
@@ -49,6 +57,13 @@ func (r *regions) mapNew(file *os.File, bytes int) ([]byte, *remotepb.Region, er
 	}
 	r.taken = slices.Insert(r.taken, index, region{offset, int64(bytes), native.Address(memory)})
 	return memory, &remotepb.Region{Offset: offset, Bytes: int64(bytes)}, nil
+}
+
+// close waits for mapNew, which could otherwise map whatever file gets the descriptor next.
+func (r *regions) close(file *os.File) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return file.Close()
 }
 
 func (r *regions) indexOf(memory []byte) int {
@@ -77,7 +92,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	}
 	memory, region, err := c.regions.mapNew(c.file, pool.RoundUp(bytes, os.Getpagesize()))
 	if err != nil {
-		return driver.HostMemory{}, err
+		return driver.HostMemory{}, cmp.Or(c.health(), err)
 	}
 	pinned, err := ask(ctx, c, c.control.Pin, region)
 	if err != nil {

@@ -70,9 +70,7 @@ func (c *client) await(ctx context.Context, t *ticket) error {
 }
 
 func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
-	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })()
-	}
+	defer c.interruptAt(ctx)()
 	t.slot.Sleeping.Add(1)
 	defer t.slot.Sleeping.Add(^uint32(0))
 	for !changed() {

@@ -87,7 +87,9 @@ func (c *client) pickBuffer(bytes int) *stagingBuffer {
 }
 
 func (c *client) growBuffer(ctx context.Context, b *stagingBuffer, bytes int) (err error) {
-	if err := c.emptyBuffer(b); err != nil {
+	stop := c.interruptAt(ctx) // a GPU unpins only between kernels
+	err = c.emptyBuffer(b)
+	if stop(); err != nil {
 		return err
 	}
 	b.HostMemory, err = c.AllocHost(ctx, max(smallBufferBytes, 1<<bits.Len(uint(bytes-1))))

@@ -52,11 +52,14 @@ func (r *Reader) Drain(limit int, handle func(Command, []byte) error) error {
 // Release lets the writer reuse all that has been read.
 func (r *Reader) Release() { r.tail.Store(r.read) }
 
-// Sleep blocks until a command comes, or for the timeout.
+// longestSleep is for a stray write that spoils the word by which the writer would wake the reader.
+const longestSleep = 250 * time.Millisecond
+
+// Sleep blocks until a command comes, or for at most the timeout.
 func (r *Reader) Sleep(timeout time.Duration) {
 	r.idle.Store(1)
 	if !r.Waiting() {
-		spin.Sleep(&r.idle, 1, timeout)
+		spin.Sleep(&r.idle, 1, min(timeout, longestSleep))
 	}
 	r.idle.Store(0)
 }
