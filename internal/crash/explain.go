@@ -132,35 +132,35 @@ func (s *Signal) describe(name, output string) string {
 
 // abortReasons match the last words of libc and of the C++ runtimes.
 var abortReasons = []struct {
-	words   *regexp.Regexp
+	words   func() *regexp.Regexp
 	message string
 }{
-	{regexp.MustCompile("Assertion [`'](.*)' failed\\.?\n$"), "failed assertion `$1`"},
-	{regexp.MustCompile(`throwing an instance of '(.*)'\n +what\(\): +(.*)(?s:.*)$`), "uncaught exception $1: $2"},
-	{regexp.MustCompile(`throwing an instance of '(.*)'\n$`), "uncaught exception $1"},
-	{regexp.MustCompile(`uncaught exception of type (.*)\n$`), "uncaught exception $1"},
-	{regexp.MustCompile(`\*\*\* (.*) \*\*\*: terminated\n$`), `aborted with "$1"`},
-	{regexp.MustCompile(`((?:\w*(?:free|alloc|chunk|consolidate)\w*\(\): |double free|corrupted |terminate called).*)\n$`), `aborted with "$1"`},
+	{pattern("Assertion [`'](.*)' failed\\.?\n$"), "failed assertion `$1`"},
+	{pattern(`throwing an instance of '(.*)'\n +what\(\): +(.*)(?s:.*)$`), "uncaught exception $1: $2"},
+	{pattern(`throwing an instance of '(.*)'\n$`), "uncaught exception $1"},
+	{pattern(`uncaught exception of type (.*)\n$`), "uncaught exception $1"},
+	{pattern(`\*\*\* (.*) \*\*\*: terminated\n$`), `aborted with "$1"`},
+	{pattern(`((?:\w*(?:free|alloc|chunk|consolidate)\w*\(\): |double free|corrupted |terminate called).*)\n$`), `aborted with "$1"`},
 }
 
 func abortReason(output string) string {
 	const searched = 4 << 10
 	output = output[max(0, len(output)-searched):]
 	for _, reason := range abortReasons {
-		if match := reason.words.FindStringSubmatchIndex(output); match != nil {
-			return oneLine(string(reason.words.ExpandString(nil, reason.message, output, match)))
+		if match := reason.words().FindStringSubmatchIndex(output); match != nil {
+			return oneLine(string(reason.words().ExpandString(nil, reason.message, output, match)))
 		}
 	}
 	return "aborted"
 }
 
-var undefinedSymbol = regexp.MustCompile(`symbol lookup error: (.*undefined symbol: .*)`)
+var undefinedSymbol = pattern(`symbol lookup error: (.*undefined symbol: .*)`)
 
 // UndefinedSymbol reports whether the dynamic loader ended the process because
 // a lazily bound symbol is missing, and returns the loader's message.
 func UndefinedSymbol(fault *driver.Fault) (message string, ok bool) {
 	const loaderStatus = 127
-	match := undefinedSymbol.FindStringSubmatch(fault.Output)
+	match := undefinedSymbol().FindStringSubmatch(fault.Output)
 	if fault.ExitCode == nil || *fault.ExitCode != loaderStatus || match == nil {
 		return "", false
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,23 +13,28 @@ import (
 const goFatalStatus = 2
 
 var (
-	goSignalDump = regexp.MustCompile(`(SIG[A-Z]+): [^\n]*\nPC=0x[0-9a-f]+ m=\d+ sigcode=(\d+)(?: addr=0x([0-9a-f]+))?`)
-	goDumpEnd    = regexp.MustCompile(`\n(gs|fault) +0x[0-9a-f]+\n`) // the last register
-	goFatalError = regexp.MustCompile(`(?m)(?:^runtime: .*\n)*^(panic|fatal error): (.*)`)
+	goSignalDump = pattern(`(SIG[A-Z]+): [^\n]*\nPC=0x[0-9a-f]+ m=\d+ sigcode=(\d+)(?: addr=0x([0-9a-f]+))?`)
+	goDumpEnd    = pattern(`\n(gs|fault) +0x[0-9a-f]+\n`) // the last register
+	goFatalError = pattern(`(?m)(?:^runtime: .*\n)*^(panic|fatal error): (.*)`)
 )
+
+// pattern compiles on first use, as every plugin's start would pay for it.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
 
 // WithoutGoDumps removes what the Go runtime prints about a signal in native
 // code, as it also does in a forked child.
 func WithoutGoDumps(output string) string {
 	var kept strings.Builder
 	for strings.Contains(output, "\nPC=0x") { // far quicker than the pattern
-		start := goSignalDump.FindStringIndex(output)
+		start := goSignalDump().FindStringIndex(output)
 		if start == nil {
 			break
 		}
 		kept.WriteString(output[:start[0]])
 		output = output[start[1]:]
-		end := goDumpEnd.FindStringIndex(output)
+		end := goDumpEnd().FindStringIndex(output)
 		if end == nil {
 			return kept.String()
 		}
@@ -39,7 +45,7 @@ func WithoutGoDumps(output string) string {
 
 // dumpedSignal returns the signal that the Go runtime last reported, if any.
 func dumpedSignal(output string) *Signal {
-	dumps := goSignalDump.FindAllStringSubmatch(output, -1)
+	dumps := goSignalDump().FindAllStringSubmatch(output, -1)
 	if dumps == nil {
 		return nil
 	}
@@ -51,7 +57,7 @@ func dumpedSignal(output string) *Signal {
 
 // goFailure finds a panic or a fatal error of the Go runtime.
 func goFailure(output string) (before, message string) {
-	at := goFatalError.FindStringSubmatchIndex(output)
+	at := goFatalError().FindStringSubmatchIndex(output)
 	if at == nil {
 		return output, ""
 	}

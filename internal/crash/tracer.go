@@ -30,6 +30,7 @@ type Tracer struct {
 	canary  int
 	report  func(Ending)
 	gone    chan struct{}
+	seized  map[int]bool // threads that have not stopped yet
 
 	mu       sync.Mutex
 	ending   Ending
@@ -44,7 +45,7 @@ type Tracer struct {
 // certain. The canary is a descriptor that the process should never close.
 func Trace(pid, canary int, report func(Ending)) *Tracer {
 	process, _ := os.FindProcess(pid) // cannot fail on Linux
-	t := &Tracer{pid: pid, process: process, canary: canary, report: report, gone: make(chan struct{})}
+	t := &Tracer{pid: pid, process: process, canary: canary, report: report, gone: make(chan struct{}), seized: map[int]bool{}}
 	go t.run()
 	return t
 }
@@ -81,7 +82,7 @@ func (t *Tracer) run() {
 	defer close(t.gone)
 
 	waitFor, options := t.pid, 0
-	if t.attach() {
+	if t.seize(t.pid) {
 		waitFor, options = -1, unix.WALL|unix.WNOTHREAD
 	}
 	for {
@@ -106,23 +107,25 @@ func (t *Tracer) run() {
 	}
 }
 
-// attach reports whether tracing is allowed.
-func (t *Tracer) attach() bool {
+// seize starts to trace a thread, and those that it starts from now on. It may
+// be starting one at this moment, so the search is repeated at its first stop.
+func (t *Tracer) seize(thread int) bool {
 	const options = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_EXITKILL
-	if ptrace(unix.PTRACE_SEIZE, t.pid, options) != nil {
-		return false
+	if ptrace(unix.PTRACE_SEIZE, thread, options) != nil {
+		return false // it is traced already, has ended, or tracing is forbidden
 	}
-	// Threads that start from now on are traced; some may have started already.
-	for found := true; found; {
-		found = false
-		for _, thread := range procfs.Threads(t.pid) {
-			found = ptrace(unix.PTRACE_SEIZE, thread, options) == nil || found
-		}
-	}
+	t.seized[thread] = true
+	_ = ptrace(unix.PTRACE_INTERRUPT, thread, 0) // fails only if the thread has been killed
 	return true
 }
 
 func (t *Tracer) resume(thread int, status unix.WaitStatus) {
+	if t.seized[thread] {
+		delete(t.seized, thread)
+		for _, other := range procfs.Threads(t.pid) {
+			t.seize(other)
+		}
+	}
 	request, signal := unix.PTRACE_CONT, unix.Signal(0)
 	switch event := status >> 16; event {
 	case 0:

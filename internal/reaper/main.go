@@ -51,7 +51,7 @@ func serve() error {
 	// A batch system signals all of a job's processes. The host decides.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
 
-	debug.SetGCPercent(400) // the heap is tiny, and would be collected every few starts
+	debug.SetGCPercent(200) // the heap is tiny, and would be collected every few starts
 
 	family := newFamily()
 	hostGone := make(chan struct{})

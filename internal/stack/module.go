@@ -147,6 +147,13 @@ func (m *module) tooLarge(prefixes ...string) bool {
 	})
 }
 
+// isStub reports whether the address is in the linker's jump to another module.
+func (m *module) isStub(address uint64) bool {
+	return slices.ContainsFunc(m.file.Sections, func(section *elf.Section) bool {
+		return strings.HasPrefix(section.Name, ".plt") && address-section.Addr < section.Size
+	})
+}
+
 // functionAt prefers the shortest of a function's names, which is its public
 // one: free, not __libc_free.
 func (m *module) functionAt(address uint64) (name string) {
