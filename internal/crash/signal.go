@@ -14,10 +14,9 @@ var crashSignals = []unix.Signal{
 	unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS,
 }
 
-// suspect is the last signal that may turn out to be fatal.
+// suspect is a thread's last signal that may turn out to be fatal.
 type suspect struct {
 	Signal
-	thread    int
 	registers stack.Registers
 }
 
@@ -44,10 +43,9 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 		restartWatchedCall(thread, &raw)
 		return unix.PTRACE_CONT, number
 	}
-	previous := t.suspect
-	sameThread := previous != nil && previous.thread == thread
+	previous := t.suspects[thread]
 	if number == unix.SIGTRAP && info.code == enteredHandler {
-		if sameThread && previous.Access == "" {
+		if previous != nil && previous.Access == "" {
 			previous.Access = accessKind(thread, &raw)
 		}
 		return unix.PTRACE_CONT, 0
@@ -56,18 +54,20 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 	registers := stack.FromPtrace(&raw)
 	// A handler that gives up raises the signal again, and the kernel does when
 	// there is no stack for the handler. Neither tells anything new.
-	if sameThread && previous.Number == number &&
+	if previous != nil && previous.Number == number &&
 		(info.code <= 0 || info.code == sentByKernel && registers.PC == previous.registers.PC) {
+		t.latest = previous
 		return unix.PTRACE_CONT, number
 	}
 
-	t.suspect = &suspect{Signal{Number: number, Code: info.code, Address: info.address}, thread, registers}
-	if !t.suspect.hasAddress() {
+	s := &suspect{Signal{Number: number, Code: info.code, Address: info.address}, registers}
+	t.suspects[thread], t.latest = s, s
+	if !s.hasAddress() {
 		return unix.PTRACE_CONT, number
 	}
-	t.suspect.StackOverflow = number == unix.SIGSEGV && nearStackPointer(info.address, registers.SP())
+	s.StackOverflow = number == unix.SIGSEGV && nearStackPointer(info.address, registers.SP())
 	if info.address == registers.PC {
-		t.suspect.Access = "call"
+		s.Access = "call"
 	}
 	return enterHandler, number
 }

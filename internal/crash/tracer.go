@@ -28,6 +28,7 @@ type Tracer struct {
 	pid     int
 	process *os.Process
 	canary  int
+	ready   func()
 	report  func(Ending)
 	gone    chan struct{}
 	seized  map[int]bool // threads that have not stopped yet
@@ -35,17 +36,20 @@ type Tracer struct {
 	mu       sync.Mutex
 	ending   Ending
 	reported bool
-	awaited  map[int]bool // threads whose stacks Kill still wants
-	stuck    int          // the rank of ending.Frames among those stacks
-	suspect  *suspect
+	awaited  map[int]bool     // threads whose stacks Kill still wants
+	stuck    int              // the rank of ending.Frames among those stacks
+	suspects map[int]*suspect // by thread: several may crash at once
+	latest   *suspect
 	space    *stack.Space
 }
 
-// Trace starts to follow a child. report is called once, as soon as its end is
-// certain. The canary is a descriptor that the process should never close.
-func Trace(pid, canary int, report func(Ending)) *Tracer {
+// Trace starts to follow a child. ready is called once no thread can escape
+// notice, and then report, as soon as the child's end is certain. The canary is
+// a descriptor that the process should never close.
+func Trace(pid, canary int, ready func(), report func(Ending)) *Tracer {
 	process, _ := os.FindProcess(pid) // cannot fail on Linux
-	t := &Tracer{pid: pid, process: process, canary: canary, report: report, gone: make(chan struct{}), seized: map[int]bool{}}
+	t := &Tracer{pid: pid, process: process, canary: canary, ready: sync.OnceFunc(ready), report: report, gone: make(chan struct{})}
+	t.seized, t.suspects = map[int]bool{}, map[int]*suspect{}
 	go t.run()
 	return t
 }
@@ -86,6 +90,9 @@ func (t *Tracer) run() {
 		waitFor, options = -1, unix.WALL|unix.WNOTHREAD
 	}
 	for {
+		if len(t.seized) == 0 {
+			t.ready()
+		}
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(waitFor, &status, options, nil)
 		if errors.Is(err, unix.EINTR) {
@@ -157,16 +164,16 @@ func (t *Tracer) exiting(thread int) {
 		t.threadEnded(thread)
 	case status.Signaled():
 		t.inspect(thread)
-		if t.suspect != nil && t.suspect.Number == status.Signal() {
-			t.convict()
+		if t.latest != nil && t.latest.Number == status.Signal() {
+			t.convict(t.latest)
 		}
 		t.finish(status)
 	case systemCall(&registers) == unix.SYS_EXIT_GROUP:
 		t.inspect(thread)
 		at := stack.FromPtrace(&registers)
-		if t.suspect != nil && t.suspect.thread == thread && status.ExitStatus() == goFatalStatus &&
-			t.space.InProgram(at.PC) && !t.space.InProgram(t.suspect.registers.PC) {
-			t.convict() // Go's handler has given up on a signal from native code
+		if own := t.suspects[thread]; own != nil && status.ExitStatus() == goFatalStatus &&
+			t.space.InProgram(at.PC) && !t.space.InProgram(own.registers.PC) {
+			t.convict(own) // Go's handler has given up on a signal from native code
 		} else {
 			t.ending.Frames = t.space.Walk(at).Frames()
 		}
@@ -185,10 +192,10 @@ func (t *Tracer) inspect(thread int) {
 	t.space.Thread = thread
 }
 
-func (t *Tracer) convict() {
-	calls := t.space.Walk(t.suspect.registers)
-	t.suspect.InKernel = calls.InKernel()
-	t.ending.Signal, t.ending.Frames = &t.suspect.Signal, calls.Frames()
+func (t *Tracer) convict(s *suspect) {
+	calls := t.space.Walk(s.registers)
+	s.InKernel = calls.InKernel()
+	t.ending.Signal, t.ending.Frames = &s.Signal, calls.Frames()
 }
 
 // considerStuck keeps the most telling stack: one that runs the user's code,
@@ -220,6 +227,8 @@ func (t *Tracer) considerStuck(thread int, registers stack.Registers) {
 }
 
 func (t *Tracer) threadEnded(thread int) {
+	delete(t.seized, thread)
+	delete(t.suspects, thread)
 	if t.awaited[thread] {
 		delete(t.awaited, thread)
 		if len(t.awaited) == 0 && t.space != nil {
@@ -238,6 +247,7 @@ func (t *Tracer) finish(status unix.WaitStatus) {
 	if t.space != nil {
 		t.space.Close()
 	}
+	t.ready()
 	t.report(t.ending)
 }
 

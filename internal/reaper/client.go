@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"golang.org/x/sys/unix"
@@ -95,10 +96,13 @@ func launch() error {
 	// Each plugin keeps two of the reaper's threads in system calls, and Go is
 	// slow to take their processors back.
 	processors := "GOMAXPROCS=" + strconv.Itoa(max(16, runtime.NumCPU()))
+	// A confined thread that signalled another to stop for the collector would
+	// wait for the sandbox's watcher, and that for the collector.
+	const noPreemption = "GODEBUG=asyncpreemptoff=1"
 	process := &exec.Cmd{
 		Path:        "/proc/self/exe",
 		Args:        []string{processName},
-		Env:         append(os.Environ(), roleVariable+"=1", processors),
+		Env:         append(os.Environ(), roleVariable+"=1", processors, noPreemption),
 		Dir:         "/",
 		ExtraFiles:  []*os.File{farFile},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // a kill of the host's group must miss it
@@ -151,6 +155,12 @@ func (c *Child) Inspect() { _, _ = c.channel.Write([]byte{inspect}) } // fails i
 
 // Kill kills the plugin without waiting.
 func (c *Child) Kill() { _ = c.channel.CloseWrite() } // fails if it has ended
+
+// Abandon kills the plugin, and bounds every wait for the reaper's answer.
+func (c *Child) Abandon() {
+	c.Kill()
+	_ = c.channel.SetReadDeadline(time.Now().Add(time.Second)) // fails if it has been released
+}
 
 // AwaitEnd blocks until the plugin's end is certain. It fails if the reaper died.
 func (c *Child) AwaitEnd() (end End, err error) {

@@ -51,9 +51,9 @@ func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
 		replies(reply)
 		return
 	}
-	replies(started{Pid: p.pid, Protections: protections})
 
-	p.tracer = crash.Trace(p.pid, SocketFolderFd(len(p.shared)), func(ending crash.Ending) {
+	ready := func() { replies(started{Pid: p.pid, Protections: protections}) }
+	p.tracer = crash.Trace(p.pid, SocketFolderFd(len(p.shared)), ready, func(ending crash.Ending) {
 		end := End{Ending: ending}
 		if p.overLimit.Load() {
 			end.MemoryLimit = p.memoryLimit

@@ -108,6 +108,9 @@ func TestKilledReaperIsReplaced(t *testing.T) {
 
 // Plugins are started by threads that end at once, which would trip a parent-death signal.
 func TestManyPluginsAtOnceLeakNothing(t *testing.T) {
+	Shutdown()
+	t.Cleanup(Shutdown)
+	t.Setenv("GOMEMLIMIT", "1") // the reaper then collects garbage also on its confined threads
 	witness := start(t)
 	witness.must(t, "echo connected")
 	processes := []int{os.Getpid(), reaperOf(t, witness)}

@@ -35,6 +35,7 @@ var deaths = []struct {
 	{"call_null", driver.Crash, "SIGSEGV", `^null pointer call in call_null `, "call_null"},
 	{"overflow", driver.Crash, "SIGSEGV", `^stack overflow in recurse\(int\) `, "recurse(int)"},
 	{"thread_null", driver.Crash, "SIGSEGV", `^null pointer (write|access) in `, "shapes::fill(int*)"},
+	{"crash_twice", driver.Crash, "SIGSEGV", `^null pointer (write|access) in `, "shapes::fill(int*)"},
 	{"thread_overflow", driver.Crash, "SIGSEGV", `^stack overflow in recurse\(int\) `, "recurse(int)"},
 	{"thread_abort", driver.Crash, "SIGABRT", `^aborted in .*probes.cc`, "abort"},
 	{"fail_assert", driver.Crash, "SIGABRT", "^failed assertion `text == nullptr` in fail_assert ", "fail_assert"},

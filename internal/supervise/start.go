@@ -76,7 +76,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 
 	bounded, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
-	disarm := context.AfterFunc(bounded, p.child.Kill)
+	disarm := context.AfterFunc(bounded, p.child.Abandon)
 	client, err := p.client.Client()
 	if err == nil {
 		p.conn = client.(*plugin.GRPCClient).Conn

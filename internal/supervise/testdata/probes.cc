@@ -216,3 +216,11 @@ PROBE(crash_in_child) {
 // Stands for a standard algorithm that recurses deeply.
 NOINLINE static int __descend(int depth) { return depth ? __descend(depth - 1) + !nowhere : sleep(patience); }
 PROBE(wait_deep) { return __descend(200); }
+
+// The second thread crashes while the first is in the signal's handler.
+PROBE(crash_twice) {
+  pthread_t thread;
+  pthread_create(&thread, nullptr, [](void*) -> void* { usleep(200); shapes::fill(nowhere); return nullptr; }, nullptr);
+  shapes::fill(nowhere);
+  return 1;
+}
