@@ -14,9 +14,6 @@ func (l location) frames() []driver.Frame {
 	if l.module == nil {
 		return []driver.Frame{{Module: l.name}}
 	}
-	if l.module.isStub(l.address) {
-		return nil
-	}
 	frames := guarded(l.sourceFrames)
 	if len(frames) == 0 {
 		frames = []driver.Frame{{}}

@@ -38,7 +38,8 @@ func (s *Space) Walk(registers Registers) Stack {
 		if here.name == "" && depth > 0 {
 			break
 		}
-		if here.name == "" { // a call through a bad pointer
+		// A call through a bad pointer, or on its way to another module, has no frame yet.
+		if here.name == "" || interrupted && here.module != nil && here.module.isStub(here.address) {
 			registers, interrupted = s.undoCall(registers), false
 			continue
 		}
