@@ -12,6 +12,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/ring"
 	"github.com/hiploader/hiploader/internal/sandbox"
 	"github.com/hiploader/hiploader/internal/supervise"
@@ -109,13 +110,27 @@ func (p *child) call(ctx context.Context, config Config, step *report.Step, requ
 			step.Returned = rule.value(returned)
 		}
 		step.SetError(step.Phase, err)
+		step.Hint = callHint(step, string(request.Path))
 		return
 	}
-	step.Unloaded = new(result.GetUnloaded())
+	if result.GetUnloaded() || request.Argv == nil { // a program need not unload
+		step.Unloaded = new(result.GetUnloaded())
+	}
 	if result.GetDevice() != nil {
 		step.Device = config.describe(result.GetDevice())
 	}
 	rule.judge(step, result.GetReturned())
+}
+
+// callHint names the usual cause of a failure whose message does not.
+func callHint(step *report.Step, library string) string {
+	switch {
+	case step.Phase == report.Dlopen && compile.IsSource(library):
+		return "this is source: `loader build --library` makes a library of it"
+	case step.Phase == report.Dlclose && step.Fault != nil && step.Fault.Kind == driver.Crash && len(step.Fault.Frames) == 0:
+		return "a thread that the library started may have outlived it: join it before the function returns, or in a destructor"
+	}
+	return ""
 }
 
 // ringWasWritten looks for pages in the device's shared memory, which a call has no use for.

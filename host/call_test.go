@@ -156,17 +156,17 @@ int main(int argc, char**) { if (local.name && argc > 1) exit(0); }`
 	closes, stays := build(t, source), build(t, source, "-Wl,-z,nodelete")
 	for name, c := range map[string]struct {
 		call     host.Call
-		unloaded bool
+		unloaded *bool
 	}{
-		"unloaded":     {host.Call{Path: closes}, true},
-		"stays mapped": {host.Call{Path: stays}, false},
-		"exit":         {host.Call{Path: closes, Args: []string{"exit"}}, false},
+		"unloaded":     {host.Call{Path: closes}, new(true)},
+		"stays mapped": {host.Call{Path: stays}, nil},
+		"exit":         {host.Call{Path: closes, Args: []string{"exit"}}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.call.Symbol = "main"
 			step := host.RunCall(t.Context(), host.Config{}, c.call)
 			requireStatus(t, report.Pass, step)
-			assert.Equal(t, &c.unloaded, step.Unloaded)
+			assert.Equal(t, c.unloaded, step.Unloaded)
 			assert.ElementsMatch(t, []string{"local", "global", "last"}, strings.Fields(step.Output))
 
 			step = host.RunCall(t.Context(), host.Config{Env: []string{"CRASH=1"}}, c.call)
@@ -174,6 +174,33 @@ int main(int argc, char**) { if (local.name && argc > 1) exit(0); }`
 			assert.Equal(t, report.Dlclose, step.Phase)
 			assert.Equal(t, new(int64(0)), step.Returned)
 		})
+	}
+}
+
+func TestAThreadThatOutlivesItsLibraryAlwaysGetsOneVerdict(t *testing.T) {
+	library := build(t, `#include <pthread.h>
+#include <time.h>
+static volatile bool started, stop;
+static pthread_t thread;
+static void* spin(void*) { for (time_t end = time(0) + 5; time(0) < end && !stop;) started = true; return 0; }
+static void* nap(void*) { started = true; sleep(5); stop = true; return 0; }
+static int start(void* (*work)(void*)) { pthread_create(&thread, 0, work, 0); for (int i = 0; i < 5000 && !started; i++) usleep(1000); return 0; }
+static bool join;
+__attribute__((destructor)) static void end() { if (join) { stop = true; pthread_join(thread, 0); } }
+extern "C" int spins() { return start(spin); }
+extern "C" int sleeps() { return start(nap); }
+extern "C" int joinsLate() { join = true; return start(spin); }
+int main() { return start(spin); }`)
+	for range 5 {
+		for _, symbol := range []string{"spins", "sleeps"} {
+			step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: symbol})
+			requireStatus(t, report.Faulted, step)
+			assert.Equal(t, report.Dlclose, step.Phase)
+			assert.Contains(t, step.Hint, "thread")
+		}
+		for _, symbol := range []string{"joinsLate", "main"} {
+			requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: symbol}))
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,7 +108,7 @@ func (p *child) conclude(step *report.Step) {
 		step.Fault.Frames = slices.Clone(step.Fault.Frames[:min(len(step.Fault.Frames), maxFrames)])
 	}
 	if hint := p.Hint(); step.Status != report.Pass {
-		step.Hint = hint
+		step.Hint = cmp.Or(step.Hint, hint)
 	} else {
 		step.Phase = ""
 	}

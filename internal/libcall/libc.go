@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/internal/native"
 )
@@ -17,6 +18,7 @@ import (
 // libc holds the addresses of what this package needs of the GNU C library.
 type libc struct {
 	dlinfo, dladdr1, fflush, onExit, cxaFinalize, callTLSDestructors, calloc, strdup, environ uintptr
+	sigaction, getpid                                                                         uintptr
 }
 
 var openLibc = sync.OnceValues(func() (*libc, error) {
@@ -32,6 +34,7 @@ var openLibc = sync.OnceValues(func() (*libc, error) {
 		dlinfo: find("dlinfo"), dladdr1: find("dladdr1"), fflush: find("fflush"), onExit: find("on_exit"),
 		cxaFinalize: find("__cxa_finalize"), callTLSDestructors: find("__call_tls_dtors"),
 		calloc: find("calloc"), strdup: find("strdup"), environ: find("environ"),
+		sigaction: find("sigaction"), getpid: find("getpid"),
 	}
 	return c, missing
 })
@@ -58,6 +61,20 @@ func (c *libc) divertExit(handle func(status int32) bool) {
 		}
 	})
 	purego.SyscallN(c.onExit, handleUnlessForked, handler)
+}
+
+// interrupt cuts a thread's sleep short, with a signal whose handler does nothing.
+func (c *libc) interrupt(thread int) {
+	const onStack, restart = 0x08000000, 0x10000000 // SA_ONSTACK and SA_RESTART
+	action := struct {
+		_        structs.HostLayout
+		handler  uintptr
+		mask     [16]uint64
+		flags    int32
+		restorer uintptr
+	}{handler: c.getpid, flags: onStack | restart}
+	purego.SyscallN(c.sigaction, uintptr(unix.SIGWINCH), uintptr(unsafe.Pointer(&action)), 0)
+	_ = unix.Tgkill(os.Getpid(), thread, unix.SIGWINCH) // it may have ended
 }
 
 // linkMap is the public start of struct link_map, which stands for a loaded object.

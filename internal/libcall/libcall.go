@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync/atomic"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/cface"
 	"github.com/hiploader/hiploader/internal/native"
+	"github.com/hiploader/hiploader/internal/procfs"
 	"github.com/hiploader/hiploader/internal/progress"
 	"github.com/hiploader/hiploader/internal/ring"
 	"github.com/hiploader/hiploader/internal/supervise/guest"
@@ -51,8 +53,9 @@ type call struct {
 	progress *progress.Writer
 	libc     *libc
 
-	library    *native.Library
-	finalizers []uintptr
+	library        *native.Library
+	finalizers     []uintptr
+	earlierThreads []int
 
 	ended atomic.Bool // by returning or by exit, whichever came first
 	done  chan outcome
@@ -91,6 +94,7 @@ func (c *call) open() (function uintptr, err error) {
 		binding = native.Lazy
 	}
 	inUse := isLoaded(c.Path)
+	c.earlierThreads = procfs.Threads(os.Getpid())
 	if c.library, err = native.Open(c.Path, binding); err != nil {
 		return 0, err
 	}
@@ -154,6 +158,9 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 func (c *call) close() (unloaded bool, err error) {
 	// A library stays mapped for as long as a thread holds its thread_local objects.
 	c.libc.destroyThreadLocals()
+	if c.Argv != nil && len(c.leftThreads()) > 0 {
+		return c.finalize() // a program may return from main while its threads run
+	}
 	// GNU OpenMP's idle threads spin in its code, so unmapping that is a race that
 	// any sound user of it can lose. The error says only that it is not loaded.
 	_, _ = native.Open("libgomp.so.1", native.Lazy|native.NoLoad)
@@ -162,6 +169,7 @@ func (c *call) close() (unloaded bool, err error) {
 	}
 	if unloaded = !isLoaded(c.Path); unloaded {
 		c.finalizers = nil
+		c.wakeThreads()
 	}
 	_, err = c.finalize()
 	return unloaded, err
