@@ -46,6 +46,7 @@ func (c *mergeCommand) Run(a *app) error {
 
 func mergeFiles(paths []string) (*report.Report, error) {
 	var parts []report.Part
+	var budget report.Budget
 	for _, path := range paths {
 		file, err := os.Open(path)
 		if err != nil {
@@ -55,6 +56,9 @@ func mergeFiles(paths []string) (*report.Report, error) {
 		file.Close()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		for i := range part.Steps {
+			budget.Charge(&part.Steps[i])
 		}
 		parts = append(parts, report.Part{Name: path, Report: part})
 	}
