@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/shared"
 )
 
@@ -78,6 +79,9 @@ func pluginAt(path string) (*Plugin, error) {
 	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
+	}
+	if filepath.Ext(path) == ".so" || compile.IsSource(path) {
+		return nil, fmt.Errorf("%s is not a plugin: `loader call` tests a library or its source", path)
 	}
 	if _, err := exec.LookPath(path); err != nil {
 		return nil, fmt.Errorf("%s is not a plugin: it is not an executable file", path)

@@ -54,7 +54,7 @@ func (a *app) run(args []string) error {
 		args, a.passed = args[:end], args[end+1:]
 	}
 	// A line that does not parse must still be answered in JSON.
-	a.json = slices.Contains(args, "--json")
+	a.json = slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 
 	var line commands
 	selected, err := parse(&line, args)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"runtime"
 	"runtime/debug"
@@ -21,6 +22,9 @@ Examples:
 Exit codes: 0 pass, 1 wrong result, 2 bad input, 3 fault, 4 this machine lacks something, 130 interrupted.`
 
 func parse(line *commands, args []string) (*kong.Context, error) {
+	if os.Getenv("LOADER_BACKEND") == "" {
+		os.Unsetenv("LOADER_BACKEND") // kong would take it for a value
+	}
 	parser, err := kong.New(line,
 		kong.Name("loader"),
 		kong.Description(description),
@@ -60,6 +64,10 @@ func decodeString(ctx *kong.DecodeContext, target reflect.Value) error {
 	nextFlag := token.InferredType() == kong.FlagToken && !ctx.Value.IsSlice()
 	if token.IsEOL() || nextFlag {
 		return errors.New("missing value")
+	}
+	// A script's unset variable must not choose a default, such as the bundled library.
+	if token.String() == "" && ctx.Value.Name != "filter" {
+		return errors.New("the value is empty")
 	}
 	target.SetString(token.String())
 	return nil

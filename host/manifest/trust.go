@@ -21,9 +21,9 @@ var (
 func commandLineOnly(name string) error {
 	switch {
 	case slices.Contains(sandboxFlags, name):
-		return fmt.Errorf("a plugin cannot loosen its own sandbox; pass --%s to loader run instead", name)
+		return fmt.Errorf("a plugin cannot loosen its own sandbox; remove this key, and pass --%s to loader run instead", name)
 	case slices.Contains(runFlags, name):
-		return fmt.Errorf("%s applies to a whole run; pass --%s to loader run instead", name, name)
+		return fmt.Errorf("%s applies to a whole run; remove this key, and pass --%s to loader run instead", name, name)
 	}
 	return nil
 }

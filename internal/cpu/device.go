@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"regexp"
@@ -49,7 +50,9 @@ func Open(selection driver.Selection) (driver.Native, error) {
 // Describe is the Info of the device that Open would make.
 func Describe(selection driver.Selection) (driver.Info, error) {
 	if selection.Ordinal != 0 {
-		return driver.Info{}, driver.Errorf(driver.InvalidDevice, "there is no CPU device %d: the only one is device 0", selection.Ordinal)
+		return driver.Info{}, &driver.UnavailableError{
+			Reason: fmt.Sprintf("there is no CPU device %d: the only one is device 0", selection.Ordinal),
+		}
 	}
 	warpSize := cmp.Or(selection.WarpSize, 32)
 	if warpSize != 32 && warpSize != 64 {
