@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -45,10 +44,6 @@ Examples:
 func (c *buildCommand) Run(a *app) error {
 	if err := refuseOverwrite([]string{c.Output}, c.Files); err != nil {
 		return err
-	}
-	// Which headers are inputs is known only after the compile, and not from the cache.
-	if compile.IsSource(c.Output) || slices.Contains([]string{".h", ".hh", ".hpp", ".cuh", ".inc"}, filepath.Ext(c.Output)) {
-		return fmt.Errorf("the output %s is named like source, and may be an input; choose another path", c.Output)
 	}
 	targets, err := c.targets(a)
 	if err != nil {

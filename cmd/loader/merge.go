@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/hiploader/hiploader/host/report"
 )
@@ -23,6 +24,10 @@ Examples:
 func (c *mergeCommand) Run(a *app) error {
 	if err := refuseOverwrite(c.paths(), c.Shards); err != nil {
 		return err
+	}
+	// In `--report shard-*.json`, the shell makes the first shard the flag's value.
+	if i := slices.IndexFunc(c.paths(), holdsShard); i >= 0 {
+		return fmt.Errorf("the output %s is the report of a shard; choose another path", c.paths()[i])
 	}
 	out, err := c.open(a, nil)
 	if err != nil {
@@ -48,14 +53,9 @@ func mergeFiles(paths []string) (*report.Report, error) {
 	var parts []report.Part
 	var budget report.Budget
 	for _, path := range paths {
-		file, err := os.Open(path)
+		part, err := readReport(path)
 		if err != nil {
 			return nil, err
-		}
-		part, err := report.Read(file)
-		file.Close()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		for i := range part.Steps {
 			budget.Charge(&part.Steps[i])
@@ -63,4 +63,25 @@ func mergeFiles(paths []string) (*report.Report, error) {
 		parts = append(parts, report.Part{Name: path, Report: part})
 	}
 	return report.Merge(parts)
+}
+
+func holdsShard(path string) bool {
+	if _, isFile := identify(path); !isFile {
+		return false
+	}
+	old, err := readReport(path)
+	return err == nil && old.Suite != nil && old.Suite.Shards > 1
+}
+
+func readReport(path string) (*report.Report, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	r, err := report.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
 }

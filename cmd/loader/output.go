@@ -30,6 +30,12 @@ type output struct {
 // open empties the files before the run, so that a bad path costs no work, and
 // a run that is killed leaves no earlier run's pass behind.
 func (f *reportFlags) open(a *app, checks []runner.Check) (*output, error) {
+	for _, path := range f.paths() {
+		// In `--junit *.so`, the shell makes the first input the flag's value.
+		if hasExtension(path, ".so", ".co", ".hsaco", ".cubin", ".ptx", ".fatbin", ".npy", ".toml") {
+			return nil, fmt.Errorf("the report %s is named like an input; choose another path", path)
+		}
+	}
 	o := &output{app: a}
 	for i, file := range []**os.File{&o.report, &o.jsonl, &o.junit} {
 		if path := f.paths()[i]; path != "" {

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
+
+	"github.com/hiploader/hiploader/internal/compile"
 )
 
 // refuseOverwrite fails if an output is also an input or another output, under
@@ -29,7 +32,17 @@ func refuseOverwrite(outputs, inputs []string) error {
 			return fmt.Errorf("the output %s is also an input (%s); choose another path", written[id], path)
 		}
 	}
+	for _, path := range outputs {
+		if hasExtension(path, ".h", ".hh", ".hpp", ".cuh", ".inc") || compile.IsSource(path) {
+			// Which headers are inputs is known only after the compile, and not from the cache.
+			return fmt.Errorf("the output %s is named like source, and may be an input; choose another path", path)
+		}
+	}
 	return nil
+}
+
+func hasExtension(path string, extensions ...string) bool {
+	return slices.Contains(extensions, filepath.Ext(path))
 }
 
 // fileID is a file's inode or, if it does not exist yet, its folder's and its name.

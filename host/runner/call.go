@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
@@ -42,6 +43,10 @@ func (w Call) prepare(ctx context.Context, b *builder) (t task, err error) {
 		var step report.Step
 		on.occupy(false, func() { step = host.RunCall(ctx, b.check.configure(on.config), call) })
 		step.Code = origin
+		// The path of a library that was built here means nothing to the user.
+		if origin != "" {
+			step.Message = strings.ReplaceAll(step.Message, call.Path, strings.Join(w.Files, " "))
+		}
 		emit(step)
 	}
 	return t, nil
