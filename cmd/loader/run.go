@@ -79,7 +79,7 @@ func (s *suite) add(a *app, plugin, library string) error {
 	}
 	paths, err := manifest.Find(plugin)
 	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("there is no plugin.toml under %s; `loader new` writes one", plugin)
+		err = fmt.Errorf("there is no plugin.toml under %s; `loader new` writes one. For a Go plugin, name its executable", plugin)
 	}
 	for _, path := range paths {
 		s.addManifest(a, path)

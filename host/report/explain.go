@@ -9,13 +9,14 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/excerpt"
 )
 
 // headline is what a step's line says after its name and time.
 func headline(s *Step) string {
 	first, _, _ := strings.Cut(s.Message, "\n")
 	if s.Phase == Compile {
-		first = cmp.Or(firstCompilerError(s.Output), first)
+		first = cmp.Or(excerpt.FirstError(s.Output), first)
 	}
 	var parts []string
 	if first != "" {
@@ -25,15 +26,6 @@ func headline(s *Step) string {
 		parts = append(parts, evidence(s)...)
 	}
 	return Line(strings.Join(parts, "; "))
-}
-
-func firstCompilerError(log string) string {
-	for line := range strings.Lines(log) {
-		if strings.Contains(line, "error: ") {
-			return strings.TrimSpace(line)
-		}
-	}
-	return ""
 }
 
 // evidence is what a pass rests on.

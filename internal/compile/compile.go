@@ -8,13 +8,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cache"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/excerpt"
 )
 
 // Toolchain compiles for any target. It is safe from any goroutine.
@@ -125,13 +125,11 @@ func build[Input any](ctx context.Context, t Toolchain, target driver.Target, co
 	return Result{Image: output.Image, Log: output.Log, Cached: cached}, err
 }
 
-var errorLine = regexp.MustCompile(`(?m)^.*\berror:.*$`)
-
 // nameFirstError puts the cause in a message that has only an exit status, as
 // summaries show no log.
 func nameFirstError(err error) {
 	if failed, ok := errors.AsType[*driver.CompileError](err); ok && strings.Contains(failed.Message, "exit status") {
-		if line := errorLine.FindString(failed.Log); line != "" {
+		if line := excerpt.FirstError(failed.Log); line != "" {
 			failed.Message = fmt.Sprintf("%s: %.300s", failed.Message, line)
 		}
 	}

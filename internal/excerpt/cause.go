@@ -1,0 +1,12 @@
+package excerpt
+
+import (
+	"regexp"
+	"strings"
+)
+
+// The linker does not call its errors so, and the line after them says only that it failed.
+var errorLine = regexp.MustCompile(`(?m)^.*\b(?:error:|undefined reference to|multiple definition of|ld: cannot find).*$`)
+
+// FirstError returns the line of a compiler's log that says why it failed, or "".
+func FirstError(log string) string { return strings.TrimSpace(errorLine.FindString(log)) }
