@@ -24,6 +24,8 @@ type connection struct {
 	// clock counts queued operations, so that "before" has a meaning across streams.
 	clock uint64
 	busy  []*queue
+	// unfollowed says that the default stream has yet to be put behind work on some other.
+	unfollowed bool
 	// suspects are the kernels launched since the device was last seen idle.
 	suspects []*Kernel
 

@@ -71,6 +71,10 @@ func (s *Stream) ordered(c *connection) (*queue, error) {
 	if err != nil {
 		return nil, err
 	}
+	onMain := s == s.dev.main
+	if onMain && !c.unfollowed {
+		return q, nil
+	}
 	for other, seen := range q.ahead {
 		if seen.upTo < other.last {
 			if err := q.follow(other); err != nil {
@@ -80,6 +84,7 @@ func (s *Stream) ordered(c *connection) (*queue, error) {
 			q.held, *seen = c.clock, link{from: c.clock, upTo: other.last}
 		}
 	}
+	c.unfollowed = c.unfollowed && !onMain
 	return q, nil
 }
 
@@ -113,6 +118,7 @@ func (q *queue) touch() {
 	}
 	c.clock++
 	q.last = c.clock
+	c.unfollowed = c.unfollowed || q.stream != q.stream.dev.main
 }
 
 // blocking runs a driver call on q without mu.

@@ -72,21 +72,21 @@ func (d *device) Launch(l *driver.Launch) error {
 }
 
 // settled runs call once the last launch has been verified.
-func (d *device) settled(ctx context.Context, call func() error) error {
+func (d *device) settled(ctx context.Context, call operation) error {
 	return d.now(ctx, func(ctx context.Context) error {
 		if err := d.settle(ctx); err != nil {
 			return err
 		}
-		return call()
+		return call(ctx)
 	})
 }
 
 func (d *device) Upload(ctx context.Context, _ driver.Stream, dst driver.Ptr, src []byte) error {
-	return d.settled(ctx, func() error { return d.Device.Upload(ctx, d.stream, dst, src) })
+	return d.settled(ctx, func(ctx context.Context) error { return d.Device.Upload(ctx, d.stream, dst, src) })
 }
 
 func (d *device) Download(ctx context.Context, _ driver.Stream, dst []byte, src driver.Ptr) error {
-	return d.settled(ctx, func() error { return d.Device.Download(ctx, d.stream, dst, src) })
+	return d.settled(ctx, func(ctx context.Context) error { return d.Device.Download(ctx, d.stream, dst, src) })
 }
 
 func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
@@ -99,11 +99,11 @@ func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
 }
 
 func (d *device) WaitEvent(ctx context.Context, e driver.Event) error {
-	return d.settled(ctx, func() error { return d.Device.WaitEvent(ctx, e) })
+	return d.settled(ctx, func(ctx context.Context) error { return d.Device.WaitEvent(ctx, e) })
 }
 
 func (d *device) Elapsed(ctx context.Context, start, end driver.Event) (elapsed time.Duration, err error) {
-	err = d.settled(ctx, func() (err error) {
+	err = d.settled(ctx, func(ctx context.Context) (err error) {
 		elapsed, err = d.Device.Elapsed(ctx, start, end)
 		return err
 	})

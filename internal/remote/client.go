@@ -174,13 +174,13 @@ func ask[Request, Reply any](ctx context.Context, c *client, call func(context.C
 
 // push queues a command. It blocks only while the ring is full.
 func (c *client) push(command ring.Command, payload []byte) error {
-	c.pushing.Lock()
-	defer c.pushing.Unlock()
 	for {
 		if err := c.health(); err != nil {
 			return err
 		}
+		c.pushing.Lock()
 		pushed, err := c.ring.Push(&command, payload)
+		c.pushing.Unlock()
 		if err != nil {
 			return c.stop(protocolFault(err))
 		}
@@ -193,11 +193,9 @@ func (c *client) push(command ring.Command, payload []byte) error {
 
 // pushWithin is push for a caller with a deadline.
 func (c *client) pushWithin(ctx context.Context, command ring.Command, payload []byte) error {
-	if c.pushing.TryLock() {
-		pushed := false
-		if c.healthy() {
-			pushed, _ = c.ring.Push(&command, payload) // push meets the error again
-		}
+	if c.healthy() {
+		c.pushing.Lock()
+		pushed, _ := c.ring.Push(&command, payload) // push meets the error again
 		c.pushing.Unlock()
 		if pushed {
 			return nil

@@ -25,7 +25,10 @@ const (
 	MaxPayload = 64 << 10
 
 	// rewindAfter is where an empty queue starts again, so that it stays in cache.
-	rewindAfter  = 256 << 10
+	rewindAfter = 256 << 10
+	// reserveBytes is kept for commands without a payload, so that a caller
+	// can still reach its wait when launches and uploads have filled the queue.
+	reserveBytes = 64 << 10
 	commandBytes = uint64(unsafe.Sizeof(Command{}))
 	seal         = 0x676e6972_64616f6c
 )

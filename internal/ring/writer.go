@@ -18,16 +18,20 @@ func NewWriter(memory []byte) *Writer {
 // Push queues a command, or reports that there is no room for it yet.
 func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
 	size := recordBytes(uint64(len(payload)))
+	room := uint64(queueBytes)
+	if len(payload) > 0 {
+		room -= reserveBytes
+	}
 	var skip uint64
 	if size > toEnd(w.written) || w.written%queueBytes >= rewindAfter && w.written == w.tail.Load() {
 		skip = toEnd(w.written)
 	}
-	if end := w.written + skip + size; end-w.consumed > queueBytes {
+	if end := w.written + skip + size; end-w.consumed > room {
 		tail := w.tail.Load()
 		if tail < w.consumed || tail > w.written {
 			return false, ErrCorrupt
 		}
-		if w.consumed = tail; end-tail > queueBytes {
+		if w.consumed = tail; end-tail > room {
 			return false, nil
 		}
 	}
