@@ -26,7 +26,7 @@ extern "C" __global__ void add() { total += 1; }`
 	require.NoError(t, kernel(t, own, "add").Launch(one))
 	require.NoError(t, poke.Launch(one, byArgument, int64(0), uint32(1)))
 	require.NoError(t, poke.Launch(one, byAddress.Ptr(), int64(0), uint32(1)))
-	crash(t, dev, poke)
+	_ = crash(t, dev, poke)
 
 	require.ErrorIs(t, byHost.CopyFrom(gone), hip.ErrReset)
 	require.ErrorContains(t, byHost.On(closed).Fill(0), "closed")
@@ -52,7 +52,7 @@ func TestEveryKindOfWaitTellsOfLostLaunches(t *testing.T) {
 	launched()
 	culprit := newStream(t, dev)
 	require.NoError(t, poke.Launch(one.On(culprit), nil, int64(0), uint32(1)))
-	requireFault(t, culprit.Wait(t.Context()), hip.OutOfBounds)
+	_ = requireFault(t, culprit.Wait(t.Context()), hip.OutOfBounds)
 
 	event := must(dev.NewEvent())(t)
 	require.NoError(t, event.Record(byEvent))

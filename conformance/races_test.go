@@ -239,7 +239,7 @@ func TestOpeningFaultingAndClosingLeavesNothing(t *testing.T) {
 			dev := isolated(t, host.Config{Backend: hip.CPU})
 			download(t, upload(t, dev, []uint32{1}))
 			poke := kernel(t, load(t, dev, basics), "poke")
-			crash(t, dev, poke)
+			_ = crash(t, dev, poke)
 			requireWorks(t, dev, poke)
 		})
 	}

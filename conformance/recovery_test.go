@@ -70,7 +70,7 @@ func TestAFaultOnOneStreamIsNotReportedAgain(t *testing.T) {
 	for _, wait := range []func(context.Context) error{stream.Wait, dev.DefaultStream().Wait, dev.Wait} {
 		upload(t, dev, []uint32{1})
 		require.NoError(t, poke.Launch(one.On(stream), nil, int64(0), uint32(1)))
-		requireFault(t, wait(t.Context()), hip.OutOfBounds)
+		_ = requireFault(t, wait(t.Context()), hip.OutOfBounds)
 		require.NoError(t, dev.Wait(t.Context()))
 		requireWorks(t, dev, poke)
 	}
@@ -103,6 +103,20 @@ func TestADeadlineStopsTheKernel(t *testing.T) {
 	})
 }
 
+func TestADeadlineThatPassedBeforeTheWaitStillStopsTheKernel(t *testing.T) {
+	dev := isolated(t, host.Config{})
+	module, x := load(t, dev, basics), upload(t, dev, []uint32{3})
+	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	require.Equal(t, context.DeadlineExceeded, dev.Wait(ctx), "there is no launch to stop")
+	require.Equal(t, []uint32{3}, download(t, x))
+
+	require.NoError(t, kernel(t, module, "dawdle").Launch(one, x, uint32(1), ages))
+	_, err := x.Download(ctx)
+	require.Equal(t, []string{"dawdle"}, requireFault(t, err, hip.Timeout).Launches)
+	requireWorks(t, dev, kernel(t, module, "poke"))
+}
+
 func TestAnEndedContextStopsNothingThatItDidNotWaitFor(t *testing.T) {
 	each(t, func(t *testing.T, dev *hip.Device) {
 		x := upload(t, dev, []uint32{3})
@@ -124,7 +138,7 @@ extern "C" __global__ void add() { total += setting; }`
 	require.NoError(t, setting.Upload(t.Context(), []uint32{4}))
 	require.NoError(t, add.Launch(one))
 	require.NoError(t, dev.Wait(t.Context()))
-	crash(t, dev, poke)
+	_ = crash(t, dev, poke)
 
 	total := must(hip.Global[uint32](module, "total"))(t)
 	_, err := total.Download(t.Context())

@@ -1,6 +1,7 @@
 package hip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"unsafe"
@@ -51,6 +52,9 @@ func (b *Buffer[T]) Download(ctx context.Context) ([]T, error) {
 func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
 	if err := b.sameLength(len(dst)); err != nil {
 		return err
+	}
+	if ctx.Err() != nil {
+		return b.block.dev.overdue(ctx, cmp.Or(b.stream, b.block.dev.main).wait)
 	}
 	bytes := asBytes(dst)
 	return b.queued(ctx, reading, func(q *queue, src Ptr) error {

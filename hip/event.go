@@ -117,6 +117,13 @@ func (e *Event) poll(ask func(driver.Event) (bool, error)) (reached bool, err er
 
 // Wait returns once the event has been reached.
 func (e *Event) Wait(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return e.dev.overdue(ctx, e.wait)
+	}
+	return e.wait(ctx)
+}
+
+func (e *Event) wait(ctx context.Context) error {
 	return e.inspect(ctx, func(c *connection) error {
 		_, err := e.poll(func(handle driver.Event) (bool, error) { return true, c.WaitEvent(ctx, handle) })
 		return err
@@ -137,6 +144,9 @@ func (e *Event) Done(ctx context.Context) (bool, error) {
 
 // Since waits for both events, and returns the device's time from start to e.
 func (e *Event) Since(ctx context.Context, start *Event) (elapsed time.Duration, err error) {
+	if ctx.Err() != nil {
+		return 0, e.dev.overdue(ctx, e.wait)
+	}
 	timed := false
 	err = e.inspect(ctx, func(c *connection) (err error) {
 		if timed, err = start.recorded(c, e.dev); !timed {

@@ -41,6 +41,13 @@ func (d *Device) newStream(independent bool) (*Stream, error) {
 // Wait returns once all work queued on any stream has finished. On an isolated
 // device, the end of ctx stops that work.
 func (d *Device) Wait(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return d.overdue(ctx, d.wait)
+	}
+	return d.wait(ctx)
+}
+
+func (d *Device) wait(ctx context.Context) error {
 	c, err := d.acquire(ctx)
 	if err != nil {
 		return err
@@ -75,6 +82,13 @@ func (d *Device) drain(ctx context.Context, c *connection) error {
 
 // Wait returns once all work queued on s has finished.
 func (s *Stream) Wait(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return s.dev.overdue(ctx, s.wait)
+	}
+	return s.wait(ctx)
+}
+
+func (s *Stream) wait(ctx context.Context) error {
 	return s.inspect(ctx, func(q *queue) error { return q.wait(ctx) })
 }
 

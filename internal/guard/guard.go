@@ -54,7 +54,7 @@ func New(ctx context.Context, inner driver.Device, trail []byte) (driver.Device,
 
 func (d *device) Close() error {
 	d.stop()
-	return errors.Join(d.Device.Close(), d.Device.FreeHost(d.scratch))
+	return errors.Join(d.Device.Close(), d.FreeHost(d.scratch))
 }
 
 func (d *device) Launch(l *driver.Launch) error {
