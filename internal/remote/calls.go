@@ -80,13 +80,20 @@ func (c *client) EventDone(ctx context.Context, e driver.Event) (bool, error) {
 
 // query answers "not yet" for a far end that stays busy, as it is while the CPU device runs a kernel.
 func (c *client) query(ctx context.Context, command ring.Command) (bool, error) {
-	const patience = 2 * time.Millisecond
+	const brief, long = 2 * time.Millisecond, 250 * time.Millisecond
 	c.pushing.Lock()
-	position := c.ring.Written()
+	position, latest := c.ring.Written(), c.latest
 	c.pushing.Unlock()
+	patience := brief
+	if latest.Op >= opWait && c.ring.Slots[latest.Slot].Done.Load() == latest.Value {
+		patience = long // having answered the last command, it is more likely short of a core than busy
+	}
 	for start := time.Now(); !c.ring.Consumed(position); runtime.Gosched() {
-		if time.Since(start) > patience {
+		switch waited := time.Since(start); {
+		case waited > patience || waited > brief && ctx.Err() != nil:
 			return false, c.health()
+		case waited > brief:
+			time.Sleep(time.Millisecond)
 		}
 	}
 	done, err := c.call(ctx, command)

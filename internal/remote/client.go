@@ -46,6 +46,7 @@ type client struct {
 
 	pushing sync.Mutex
 	ring    *ring.Writer
+	latest  ring.Command // the last that was pushed
 
 	streams atomic.Uint32 // ever made
 	events  atomic.Uint64
@@ -178,9 +179,7 @@ func (c *client) push(command ring.Command, payload []byte) error {
 		if err := c.health(); err != nil {
 			return err
 		}
-		c.pushing.Lock()
-		pushed, err := c.ring.Push(&command, payload)
-		c.pushing.Unlock()
+		pushed, err := c.tryPush(&command, payload)
 		if err != nil {
 			return c.stop(protocolFault(err))
 		}
@@ -191,13 +190,19 @@ func (c *client) push(command ring.Command, payload []byte) error {
 	}
 }
 
+func (c *client) tryPush(command *ring.Command, payload []byte) (pushed bool, err error) {
+	c.pushing.Lock()
+	defer c.pushing.Unlock()
+	if pushed, err = c.ring.Push(command, payload); pushed {
+		c.latest = *command
+	}
+	return pushed, err
+}
+
 // pushWithin is push for a caller with a deadline.
 func (c *client) pushWithin(ctx context.Context, command ring.Command, payload []byte) error {
 	if c.healthy() {
-		c.pushing.Lock()
-		pushed, _ := c.ring.Push(&command, payload) // push meets the error again
-		c.pushing.Unlock()
-		if pushed {
+		if pushed, _ := c.tryPush(&command, payload); pushed { // push meets the error again
 			return nil
 		}
 	}
