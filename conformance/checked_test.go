@@ -96,3 +96,14 @@ func TestAWaitReportsAnOverrunThatOnlyFreeFinds(t *testing.T) {
 	require.NoError(t, x.Free())
 	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "by one of the last 1 launches")
 }
+
+func TestCheckedModeCatchesARawPointerToAFreedBuffer(t *testing.T) {
+	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	module, freed := load(t, dev, basics), upload(t, dev, []uint32{1})
+	dangling := freed.Ptr()
+	require.NoError(t, freed.Free())
+	require.NoError(t, kernel(t, module, "fold").Launch(one, dangling, uint32(1), int32(0)))
+	require.NoError(t, dev.Wait(t.Context()), "the kernel does not touch it")
+	require.NoError(t, kernel(t, module, "poke").Launch(one, dangling, int64(0), uint32(1)))
+	require.Equal(t, []string{"poke"}, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Launches)
+}

@@ -26,6 +26,7 @@ type device struct {
 	suspect  *driver.Launch // launched, and not yet verified
 	launches int
 	slots    spans.Index[*slot]
+	freed    spans.Index[*slot] // those that may still be mapped, in the pool
 	live     []*slot
 	fenced   int // of live
 	made     int // slots, ever
@@ -39,7 +40,7 @@ func New(ctx context.Context, inner driver.Device, trail []byte) (driver.Device,
 	if inner.Info().FenceBytes <= 0 {
 		return nil, driver.Errorf(driver.NotSupported, "checked mode needs virtual memory management, which this device lacks")
 	}
-	d := &device{Device: inner, trail: trail, slots: spans.New[*slot](), pool: pool.New(inner.Free)}
+	d := &device{Device: inner, trail: trail, slots: spans.New[*slot](), freed: spans.New[*slot](), pool: pool.New(inner.Free)}
 	var err error
 	if d.stream, err = inner.NewStream(); err != nil {
 		return nil, err
@@ -67,6 +68,9 @@ func (d *device) Launch(l *driver.Launch) error {
 		d.suspect = &launch
 		d.launches++
 		d.leaveTrail()
+		if err := d.unmapFreedArguments(); err != nil {
+			return err
+		}
 		return d.Device.Launch(&launch)
 	})
 }

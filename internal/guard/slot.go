@@ -5,6 +5,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/pool"
+	"github.com/hiploader/hiploader/internal/spans"
 )
 
 const (
@@ -77,6 +78,7 @@ func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 		}
 		if err == nil {
 			d.fenced++
+			d.freed.Remove(uint64(s.base))
 		}
 	}
 	s.ptr = s.base + driver.Ptr(s.mapped-padded)
@@ -125,6 +127,17 @@ func (d *device) Free(ptr driver.Ptr) error {
 			return d.Device.Free(s.base)
 		}
 		d.fenced--
+		d.freed.Add(uint64(s.base), s.mapped, s)
 		return d.pool.Put(s.base, s.mapped)
 	})
+}
+
+// unmapFreedArguments empties the pool if the suspect was given a pointer into
+// it. Using that pointer then faults, while merely passing it does not.
+func (d *device) unmapFreedArguments() error {
+	for range d.argumentsIn(d.freed) {
+		d.freed = spans.New[*slot]()
+		return d.pool.Drain()
+	}
+	return nil
 }

@@ -34,7 +34,7 @@ func (d *device) leaveTrail() {
 	var t trail
 	copy(t.label[:], d.suspect.Function.Label)
 	buffers := t.buffers[:0]
-	for position, s := range d.arguments {
+	for position, s := range d.argumentsIn(d.slots) {
 		if len(buffers) < cap(buffers) {
 			buffers = append(buffers, trailBuffer{int64(position), int64(s.bytes), uint64(s.ptr), s.start(), s.start() + uint64(s.mapped+2*s.margin)})
 		}

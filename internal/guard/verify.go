@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/spans"
 )
 
 const (
@@ -25,7 +27,7 @@ func (d *device) settle(ctx context.Context) error {
 		return nil
 	}
 	var slots []*slot
-	for _, s := range d.arguments {
+	for _, s := range d.argumentsIn(d.slots) {
 		if !slices.Contains(slots, s) {
 			slots = append(slots, s)
 		}
@@ -44,18 +46,20 @@ func (d *device) settle(ctx context.Context) error {
 	return nil
 }
 
-// arguments yields the slots that the suspect's arguments point to, within
-// structs too, each with its argument's position from 1.
-func (d *device) arguments(yield func(position int, s *slot) bool) {
-	if d.suspect == nil {
-		return
-	}
-	args := d.suspect.Args
-	for offset := 0; offset+8 <= len(args); offset += 8 {
-		if s, ok := d.slots.Find(binary.LittleEndian.Uint64(args[offset:]), 1); ok {
-			position, _ := slices.BinarySearch(d.suspect.Function.Offsets, uint32(offset+1))
-			if !yield(position, s) {
-				return
+// argumentsIn yields those of the slots that the suspect's arguments point to,
+// within structs too, each with its argument's position from 1.
+func (d *device) argumentsIn(slots spans.Index[*slot]) iter.Seq2[int, *slot] {
+	return func(yield func(position int, s *slot) bool) {
+		if d.suspect == nil {
+			return
+		}
+		args := d.suspect.Args
+		for offset := 0; offset+8 <= len(args); offset += 8 {
+			if s, ok := slots.Find(binary.LittleEndian.Uint64(args[offset:]), 1); ok {
+				position, _ := slices.BinarySearch(d.suspect.Function.Offsets, uint32(offset+1))
+				if !yield(position, s) {
+					return
+				}
 			}
 		}
 	}
@@ -113,7 +117,7 @@ func (d *device) overwritten(s *slot, found []byte) error {
 
 // position is that of the suspect's argument that points to s, or 0.
 func (d *device) position(s *slot) int {
-	for position, argument := range d.arguments {
+	for position, argument := range d.argumentsIn(d.slots) {
 		if argument == s {
 			return position
 		}
