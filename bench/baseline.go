@@ -55,7 +55,7 @@ func (b *baseline) measure(ctx context.Context, times results) error {
 	if b.program != "" {
 		return collect(ctx, times, b.program, b.cubin)
 	}
-	local, err := openRig(ctx, func() (*hip.Device, error) { return hip.Open(ctx, hip.Config{}) })
+	local, err := localRig(ctx)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ const (
 	longestBar          = 8 // a larger ratio is cut short, and labelled
 )
 
-func ratioX(ratio float64) float64 { return evenX + doublingX*math.Log2(min(ratio, longestBar*1.2)) }
+func ratioX(ratio float64) float64 { return evenX + doublingX*math.Log2(min(ratio, longestBar+1)) }
 
 func writeChart(path string, times results, device, baseline string) error {
 	type bar struct {

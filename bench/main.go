@@ -14,7 +14,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/host"
 )
 
@@ -34,7 +33,7 @@ func main() {
 
 func run(ctx context.Context, o options) error {
 	// The spare would be starting, on the same GPU, during the first rows.
-	ours, err := openRig(ctx, func() (*hip.Device, error) { return host.Open(ctx, host.Config{NoSpare: true}) })
+	ours, err := isolatedRig(ctx, host.Config{NoSpare: true})
 	if err != nil {
 		return err
 	}
@@ -60,7 +59,10 @@ func run(ctx context.Context, o options) error {
 	if o.Only == "rows" {
 		return nil
 	}
-	return printCosts(ctx, ours, base, o.Loader)
+	if err := printCosts(ctx, ours, base, o.Loader); err != nil {
+		return err
+	}
+	return printOtherCalls(ctx, ours)
 }
 
 func compare(ctx context.Context, o options, ours *rig, base *baseline) error {

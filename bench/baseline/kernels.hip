@@ -18,3 +18,5 @@ extern "C" __global__ void dawdle(float* a, float* b, float* c, long long ticks)
   for (long long start = clock64(); clock64() - start < ticks;) {}
   *c = *a + *b;
 }
+
+__device__ unsigned setting;
