@@ -1,12 +1,13 @@
 package codeobject
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 )
 
 // nvccInternal is the namespace in which NVIDIA's compilers put static things.
-var nvccInternal = regexp.MustCompile(`_INTERNAL_\w+::`)
+var nvccInternal = lazy.Regexp(`_INTERNAL_\w+::`)
 
 // parseMangled is nil for a name that is not a mangled one.
 func parseMangled(name string) demangle.AST {
@@ -34,7 +35,7 @@ func parseMangled(name string) demangle.AST {
 func spell(ast demangle.AST) string {
 	text := demangle.ASTToString(ast, demangle.MaxLength(14))
 	if strings.Contains(text, "_INTERNAL_") {
-		text = nvccInternal.ReplaceAllString(text, "")
+		text = nvccInternal().ReplaceAllString(text, "")
 	}
 	return text
 }

@@ -1,17 +1,18 @@
 package codeobject
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 var (
-	nameToken = regexp.MustCompile(`[\pL\pN_$]+|::|\S`)
+	nameToken = lazy.Regexp(`[\pL\pN_$]+|::|\S`)
 	// A demangler writes a literal's type as a cast or a suffix; people leave it out.
-	literalCast    = regexp.MustCompile(`\((?:(?:un)?signed |short|char|int|long| )+\)(-?\d)`)
-	integerLiteral = regexp.MustCompile(`^(0[xX][[:xdigit:]]+|\d+)[uUlL]*$`)
+	literalCast    = lazy.Regexp(`\((?:(?:un)?signed |short|char|int|long| )+\)(-?\d)`)
+	integerLiteral = lazy.Regexp(`^(0[xX][[:xdigit:]]+|\d+)[uUlL]*$`)
 )
 
 // typeWords may come in any order.
@@ -31,7 +32,7 @@ func canonicalName(name string) string {
 		return strings.TrimPrefix(name, "::")
 	}
 	name = strings.ReplaceAll(name, "(anonymous namespace)::", "")
-	tokens := trimAddressOf(nameToken.FindAllString(literalCast.ReplaceAllString(name, "$1"), -1))
+	tokens := trimAddressOf(nameToken().FindAllString(literalCast().ReplaceAllString(name, "$1"), -1))
 
 	var parts, words []string
 	for i, token := range tokens {
@@ -48,7 +49,7 @@ func canonicalName(name string) string {
 		if len(words) > 0 {
 			parts, words = append(parts, canonicalType(words)), nil
 		}
-		if digits := integerLiteral.FindStringSubmatch(token); digits != nil {
+		if digits := integerLiteral().FindStringSubmatch(token); digits != nil {
 			if value, err := strconv.ParseUint(digits[1], 0, 64); err == nil {
 				token = strconv.FormatUint(value, 10)
 			}

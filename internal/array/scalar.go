@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // Scalar is one element.
@@ -26,8 +27,8 @@ type Literal struct {
 const decimal = `(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?|(?i:inf|infinity|nan))`
 
 var (
-	hexLiteral     = regexp.MustCompile(`^([-+]?0[xX][[:xdigit:]]+)([iu]\d+)?$`)
-	decimalLiteral = regexp.MustCompile(`^([-+]?` + decimal + `(?:(?:[-+]` + decimal + `)?j)?)((?:[iufc]|bf)\d+)?$`)
+	hexLiteral     = lazy.Regexp(`^([-+]?0[xX][[:xdigit:]]+)([iu]\d+)?$`)
+	decimalLiteral = lazy.Regexp(`^([-+]?` + decimal + `(?:(?:[-+]` + decimal + `)?j)?)((?:[iufc]|bf)\d+)?$`)
 )
 
 // ErrNotANumber is the error for text that does not even look like a Literal.
@@ -38,9 +39,9 @@ func ParseLiteral(text string) (Literal, error) {
 	if truth, ok := map[string]string{"false": "0", "true": "1"}[text]; ok {
 		return Literal{Type{Bool, 1}, truth}, nil
 	}
-	match := hexLiteral.FindStringSubmatch(text)
+	match := hexLiteral().FindStringSubmatch(text)
 	if match == nil {
-		match = decimalLiteral.FindStringSubmatch(text)
+		match = decimalLiteral().FindStringSubmatch(text)
 	}
 	if match == nil {
 		return Literal{}, fmt.Errorf("%q is %w", text, ErrNotANumber)
@@ -83,17 +84,17 @@ func (l Literal) As(t Type) (Scalar, error) {
 }
 
 // signOfNaN means nothing, and strconv refuses it.
-var signOfNaN = regexp.MustCompile(`(?i)^[-+](nan)`)
+var signOfNaN = lazy.Regexp(`(?i)^[-+](nan)`)
 
 func (l Literal) parts() ([]float64, error) {
-	if exact, ok := new(big.Rat).SetString(l.digits); ok && (exact.Sign() != 0 || hexLiteral.MatchString(l.digits)) {
+	if exact, ok := new(big.Rat).SetString(l.digits); ok && (exact.Sign() != 0 || hexLiteral().MatchString(l.digits)) {
 		value, _ := exact.Float64()
 		if (value == 0) != (exact.Sign() == 0) || math.IsInf(value, 0) {
 			return []float64{value, 0}, strconv.ErrRange
 		}
 		return []float64{value, 0}, nil
 	}
-	digits := strings.Replace(signOfNaN.ReplaceAllString(l.digits, "$1"), "j", "i", 1)
+	digits := strings.Replace(signOfNaN().ReplaceAllString(l.digits, "$1"), "j", "i", 1)
 	value, err := strconv.ParseComplex(digits, 128)
 	return []float64{real(value), imag(value)}, err
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/stack"
 )
 
@@ -132,15 +132,15 @@ func (s *Signal) describe(name, output string) string {
 
 // abortReasons match the last words of libc and of the C++ runtimes.
 var abortReasons = []struct {
-	words   func() *regexp.Regexp
+	words   lazy.Pattern
 	message string
 }{
-	{pattern("Assertion [`'](.*)' failed\\.?\n$"), "failed assertion `$1`"},
-	{pattern(`throwing an instance of '(.*)'\n +what\(\): +(.*)(?s:.*)$`), "uncaught exception $1: $2"},
-	{pattern(`throwing an instance of '(.*)'\n$`), "uncaught exception $1"},
-	{pattern(`uncaught exception of type (.*)\n$`), "uncaught exception $1"},
-	{pattern(`\*\*\* (.*) \*\*\*: terminated\n$`), `aborted with "$1"`},
-	{pattern(`((?:\w*(?:free|alloc|chunk|consolidate)\w*\(\): |double free|corrupted |terminate called).*)\n$`), `aborted with "$1"`},
+	{lazy.Regexp("Assertion [`'](.*)' failed\\.?\n$"), "failed assertion `$1`"},
+	{lazy.Regexp(`throwing an instance of '(.*)'\n +what\(\): +(.*)(?s:.*)$`), "uncaught exception $1: $2"},
+	{lazy.Regexp(`throwing an instance of '(.*)'\n$`), "uncaught exception $1"},
+	{lazy.Regexp(`uncaught exception of type (.*)\n$`), "uncaught exception $1"},
+	{lazy.Regexp(`\*\*\* (.*) \*\*\*: terminated\n$`), `aborted with "$1"`},
+	{lazy.Regexp(`((?:\w*(?:free|alloc|chunk|consolidate)\w*\(\): |double free|corrupted |terminate called).*)\n$`), `aborted with "$1"`},
 }
 
 func abortReason(output string) string {
@@ -154,7 +154,7 @@ func abortReason(output string) string {
 	return "aborted"
 }
 
-var undefinedSymbol = pattern(`symbol lookup error: (.*undefined symbol: .*)`)
+var undefinedSymbol = lazy.Regexp(`symbol lookup error: (.*undefined symbol: .*)`)
 
 // UndefinedSymbol reports whether the dynamic loader ended the process because
 // a lazily bound symbol is missing, and returns the loader's message.

@@ -1,27 +1,22 @@
 package crash
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // goFatalStatus is the exit status of a Go program that panics or gives up on a signal.
 const goFatalStatus = 2
 
 var (
-	goSignalDump = pattern(`(SIG[A-Z]+): [^\n]*\nPC=0x[0-9a-f]+ m=\d+ sigcode=(\d+)(?: addr=0x([0-9a-f]+))?`)
-	goDumpEnd    = pattern(`\n(gs|fault) +0x[0-9a-f]+\n`) // the last register
-	goFatalError = pattern(`(?m)(?:^runtime: .*\n)*^(panic|fatal error): (.*)`)
+	goSignalDump = lazy.Regexp(`(SIG[A-Z]+): [^\n]*\nPC=0x[0-9a-f]+ m=\d+ sigcode=(\d+)(?: addr=0x([0-9a-f]+))?`)
+	goDumpEnd    = lazy.Regexp(`\n(gs|fault) +0x[0-9a-f]+\n`) // the last register
+	goFatalError = lazy.Regexp(`(?m)(?:^runtime: .*\n)*^(panic|fatal error): (.*)`)
 )
-
-// pattern compiles on first use, as every plugin's start would pay for it.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // WithoutGoDumps removes what the Go runtime prints about a signal in native
 // code, as it also does in a forked child.

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 const (
@@ -86,15 +86,15 @@ func notNpy(start []byte) error {
 
 // The header is a Python dictionary.
 var (
-	descrEntry   = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([<>|=]?)(\w)(\d*)[^'"]*['"]|\[)`)
-	fortranEntry = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
-	shapeEntry   = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([^)]*)\)`)
+	descrEntry   = lazy.Regexp(`['"]descr['"]\s*:\s*(?:['"]([<>|=]?)(\w)(\d*)[^'"]*['"]|\[)`)
+	fortranEntry = lazy.Regexp(`['"]fortran_order['"]\s*:\s*(True|False)`)
+	shapeEntry   = lazy.Regexp(`['"]shape['"]\s*:\s*\(([^)]*)\)`)
 	// Python 2 wrote an L after long integers.
 	tuplePunctuation = strings.NewReplacer(",", " ", "L", "")
 )
 
 func parseHeader(text string) (header, error) {
-	descr, fortran, shape := descrEntry.FindStringSubmatch(text), fortranEntry.FindStringSubmatch(text), shapeEntry.FindStringSubmatch(text)
+	descr, fortran, shape := descrEntry().FindStringSubmatch(text), fortranEntry().FindStringSubmatch(text), shapeEntry().FindStringSubmatch(text)
 	if descr == nil || fortran == nil || shape == nil {
 		return header{}, fmt.Errorf("its header lacks descr, fortran_order or shape: %.100q", strings.TrimSpace(text))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // NVRTC rejects a header that begins with a byte order mark. It prefers a header
@@ -14,7 +15,7 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-var quotedInclude = lazily(`(?m)^([ \t]*#[ \t]*include[ \t]*)"([^"/\n][^"\n]*)"`)
+var quotedInclude = lazy.Regexp(`(?m)^([ \t]*#[ \t]*include[ \t]*)"([^"/\n][^"\n]*)"`)
 
 // standIns is for the files that the compiler has read so far.
 func (w *worker) standIns() map[string]string {

@@ -1,11 +1,9 @@
 package rtc
 
 import (
-	"regexp"
-	"sync"
-
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/toolkit"
 )
 
@@ -39,18 +37,11 @@ type dialect struct {
 	onDemand []onDemandHeader
 }
 
-// pattern is compiled on first use, so that processes that compile nothing start sooner.
-type pattern func() *regexp.Regexp
-
-func lazily(expression string) pattern {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 type onDemandHeader struct {
 	name   string
-	needed pattern // matches the log of a compile that lacked it
+	needed lazy.Pattern // matches the log of a compile that lacked it
 }
 
 var dialects = map[driver.Backend]*dialect{driver.NVIDIA: nvrtc, driver.AMD: hiprtc}
 
-var bfloatHeader = onDemandHeader{"hip/hip_bf16.h", lazily(`bfloat16`)}
+var bfloatHeader = onDemandHeader{"hip/hip_bf16.h", lazy.Regexp(`bfloat16`)}

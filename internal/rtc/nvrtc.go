@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/toolkit"
 )
 
@@ -51,9 +52,9 @@ var nvrtc = &dialect{
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
 	},
 	onDemand: []onDemandHeader{
-		{"hip/hip_fp16.h", lazily(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
-		{"hip/hip_cooperative_groups.h", lazily(`must be a (?:class or )?namespace name`)},
-		{"hip/hip_complex.h", lazily(`hip(?:Float|Double)?Complex`)},
+		{"hip/hip_fp16.h", lazy.Regexp(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
+		{"hip/hip_cooperative_groups.h", lazy.Regexp(`must be a (?:class or )?namespace name`)},
+		{"hip/hip_complex.h", lazy.Regexp(`hip(?:Float|Double)?Complex`)},
 		bfloatHeader,
 	},
 }

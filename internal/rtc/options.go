@@ -9,19 +9,20 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // optionRule replaces an option with any number of others.
 type optionRule struct {
-	pattern      pattern
+	pattern      lazy.Pattern
 	replacements []string
 }
 
 func rule(expression string, replacements ...string) optionRule {
-	return optionRule{lazily(`(?s)^(?:` + expression + `)$`), replacements}
+	return optionRule{lazy.Regexp(`(?s)^(?:` + expression + `)$`), replacements}
 }
 
-var needsLinking = lazily(`^(?:-fgpu-rdc|-rdc=true|-dc|--device-c|-dlto|--dlink-time-opt|--optix-ir)$`)
+var needsLinking = lazy.Regexp(`^(?:-fgpu-rdc|-rdc=true|-dc|--device-c|-dlto|--dlink-time-opt|--optix-ir)$`)
 
 // translate turns either vendor's options into the dialect's, and finds the
 // architecture. One that is named for the other vendor is passed over, so that
@@ -72,7 +73,7 @@ func (d *dialect) rewrite(word string) []string {
 }
 
 // configuresHeaders matches the options for macros that the vendors' headers and the prelude test.
-var configuresHeaders = lazily(`^-[DU](?:_|HIP_|CUDA_|CCCL_|NDEBUG\b)`)
+var configuresHeaders = lazy.Regexp(`^-[DU](?:_|HIP_|CUDA_|CCCL_|NDEBUG\b)`)
 
 var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // probes make the compiler tell the types of kernels' parameters. No code object
@@ -25,9 +26,9 @@ type probes struct {
 func (p probes) count() int { return len(p.kernels) + len(p.templates) }
 
 var (
-	externC    = lazily(`extern\s*"C"`)
-	kernelName = lazily(`\b__global__\s+(?:(?:void|static|inline)\s+|__launch_bounds__\s*\([^;{]*?\)\s*)*([A-Za-z_]\w*)\s*\(`)
-	identifier = lazily(`^[A-Za-z_]\w*$`)
+	externC    = lazy.Regexp(`extern\s*"C"`)
+	kernelName = lazy.Regexp(`\b__global__\s+(?:(?:void|static|inline)\s+|__launch_bounds__\s*\([^;{]*?\)\s*)*([A-Za-z_]\w*)\s*\(`)
+	identifier = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
 func texts(program driver.Program) []string {

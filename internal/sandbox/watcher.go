@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/procfs"
 )
 
@@ -77,7 +77,7 @@ func (w *watcher) decide(c *call) answer {
 
 // threadName is the one file under /proc that may be written: CUDA does not
 // start unless it can name its threads.
-var threadName = regexp.MustCompile(`^/proc/\d+/task/(\d+)/comm$`)
+var threadName = lazy.Regexp(`^/proc/\d+/task/(\d+)/comm$`)
 
 func (w *watcher) observeFile(c *call, name string, at operands) answer {
 	path := c.path(at)
@@ -89,7 +89,7 @@ func (w *watcher) observeFile(c *call, name string, at operands) answer {
 	if path == "" || flags&unix.O_PATH != 0 || !writes && within(path, []string{"/usr", "/lib", "/sys"}) {
 		return proceed
 	}
-	if match := threadName.FindStringSubmatch(path); match != nil && at.value != none {
+	if match := threadName().FindStringSubmatch(path); match != nil && at.value != none {
 		return w.openInstead(c, fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags)
 	}
 	if path == "/tmp" && flags&unix.O_TMPFILE == unix.O_TMPFILE { // libc's tmpfile ignores TMPDIR

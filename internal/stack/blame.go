@@ -1,11 +1,11 @@
 package stack
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 var runtimeLibraries = []string{
@@ -38,7 +38,7 @@ func withoutCloneSuffix(symbol string) string {
 }
 
 // kernelRunner is the frame in which the CPU device runs a kernel's body, a lambda.
-var kernelRunner = regexp.MustCompile(deviceRuntime + `run_threads<(.*?)::(\{lambda|\$_)`)
+var kernelRunner = lazy.Regexp(deviceRuntime + `run_threads<(.*?)::(\{lambda|\$_)`)
 
 // tidy shows a CPU kernel as its author wrote it, without the device's own frames.
 func tidy(frames []driver.Frame) (shown []driver.Frame) {
@@ -46,7 +46,7 @@ func tidy(frames []driver.Frame) (shown []driver.Frame) {
 		if strings.HasPrefix(frame.Module, "memfd:") {
 			frame.Module = ""
 		}
-		runner := kernelRunner.FindStringSubmatch(frame.Function)
+		runner := kernelRunner().FindStringSubmatch(frame.Function)
 		if last := len(shown) - 1; runner != nil && last >= 0 && strings.Contains(shown[last].Function, "operator()") {
 			shown[last].Function = runner[1]
 			break

@@ -70,7 +70,7 @@ func (calls Stack) Frames() (frames []driver.Frame) {
 // InKernel reports whether the calls are those of a kernel on the CPU device.
 func (calls Stack) InKernel() bool {
 	return slices.ContainsFunc(calls, func(call location) bool {
-		return call.module != nil && kernelRunner.MatchString(readable(call.module.functionAt(call.address)))
+		return call.module != nil && kernelRunner().MatchString(readable(call.module.functionAt(call.address)))
 	})
 }
 

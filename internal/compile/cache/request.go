@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // Request is all that decides a compile's result, other than files on disk.
@@ -96,13 +96,13 @@ func (r Request) optionWords() []string {
 }
 
 // These name files that change the code, but that no compiler lists as read.
-var hiddenOption = regexp.MustCompile(`^(@|--?options-file|-optf|--?specs|--config|-fplugin|-fprofile-use|-fprofile-instr-use)`)
+var hiddenOption = lazy.Regexp(`^(@|--?options-file|-optf|--?specs|--config|-fplugin|-fprofile-use|-fprofile-instr-use)`)
 
 func (r Request) hasHiddenOptions() bool {
-	return slices.ContainsFunc(r.optionWords(), hiddenOption.MatchString)
+	return slices.ContainsFunc(r.optionWords(), hiddenOption().MatchString)
 }
 
-var searchOption = regexp.MustCompile(`^(-I|-L|-l|-iquote|-isystem|-idirafter|--include-path|--include-directory|--system-include|--library-path)=?(.*)$`)
+var searchOption = lazy.Regexp(`^(-I|-L|-l|-iquote|-isystem|-idirafter|--include-path|--include-directory|--system-include|--library-path)=?(.*)$`)
 
 // search returns the folders in which the compiler may look for a file, and
 // the names of the libraries that it is to look for.
@@ -116,7 +116,7 @@ func (r Request) search() (folders, libraries []string) {
 	}
 	words := r.optionWords()
 	for i, word := range words {
-		match := searchOption.FindStringSubmatch(word)
+		match := searchOption().FindStringSubmatch(word)
 		if match == nil {
 			continue
 		}

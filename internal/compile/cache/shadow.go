@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // A compiler lists the files that it read, but not where it looked in vain. A
@@ -60,9 +61,9 @@ func newProbes(start time.Time, libraries []string) *probes {
 }
 
 var (
-	mention      = regexp.MustCompile(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
-	computedTest = regexp.MustCompile(`^(?:_next)?\s*\(\s*\w`)
-	definition   = regexp.MustCompile(`^\s*#\s*define\b`)
+	mention      = lazy.Regexp(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
+	computedTest = lazy.Regexp(`^(?:_next)?\s*\(\s*\w`)
+	definition   = lazy.Regexp(`^\s*#\s*define\b`)
 )
 
 // scan notes the names that a file includes or tests for. Libraries wrap the
@@ -79,13 +80,13 @@ func (p *probes) scan(path string, text []byte) {
 
 // note takes the text on either side of the word.
 func (p *probes) note(path string, lineStart, rest []byte) {
-	if match := mention.FindSubmatch(rest); match != nil {
+	if match := mention().FindSubmatch(rest); match != nil {
 		name := string(match[2])
 		p.names[name] = true
 		if match[1][0] == '"' {
 			p.try(parent(path), name)
 		}
-	} else if bytes.HasSuffix(lineStart, []byte("__has_")) && computedTest.Match(rest) && !definition.Match(lineStart) {
+	} else if bytes.HasSuffix(lineStart, []byte("__has_")) && computedTest().Match(rest) && !definition().Match(lineStart) {
 		p.unsettled = true // only the preprocessor knows the name
 	} else if string(bytes.TrimSpace(lineStart)) == "#" {
 		p.computeIn = append(p.computeIn, parent(path))

@@ -8,11 +8,12 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 	partialMark  = ".partial"
 )
 
-var entryName = regexp.MustCompile(`^[0-9a-f]{64}(\` + partialMark + `\d+)?$`)
+var entryName = lazy.Regexp(`^[0-9a-f]{64}(\` + partialMark + `\d+)?$`)
 
 // Limit is the most that the cache holds: LOADER_CACHE_LIMIT, or 1 GiB. It is
 // the latter, with an error, if the variable is not a size.
@@ -110,7 +111,7 @@ func (c Cache) files() ([]fs.FileInfo, error) {
 	}
 	var files []fs.FileInfo
 	for _, item := range listing {
-		if info, err := item.Info(); err == nil && info.Mode().IsRegular() && entryName.MatchString(item.Name()) {
+		if info, err := item.Info(); err == nil && info.Mode().IsRegular() && entryName().MatchString(item.Name()) {
 			files = append(files, info)
 		}
 	}

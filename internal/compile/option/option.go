@@ -3,11 +3,10 @@ package option
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // Option is one option. Value is empty unless Name is among those that take one.
@@ -61,9 +60,7 @@ func cut(word string) (name, value string, attached bool) {
 	return word, "", false
 }
 
-var gpuArch = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:sm|compute)_\d+[af]?|gfx[-0-9a-z]+(?::[a-z]+[-+])*)$`)
-})
+var gpuArch = lazy.Regexp(`^(?:(?:sm|compute)_\d+[af]?|gfx[-0-9a-z]+(?::[a-z]+[-+])*)$`)
 
 // VendorOf is the back end of a GPU's architecture, and empty for any other name.
 func VendorOf(arch string) driver.Backend {

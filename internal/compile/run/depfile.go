@@ -3,13 +3,14 @@ package run
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 var (
-	makeWord    = regexp.MustCompile(`(?:\\[ \t]|[^ \t\r])+`)
+	makeWord    = lazy.Regexp(`(?:\\[ \t]|[^ \t\r])+`)
 	makeEscapes = strings.NewReplacer(`\ `, " ", "\\\t", "\t", `\#`, "#", `\:`, ":", "$$", "$")
 )
 
@@ -65,7 +66,7 @@ func unescapedByLinker(rules string) (paths []string, rest string) {
 func prerequisites(rules string) []string {
 	paths, rules := unescapedByLinker(rules)
 	for rule := range strings.SplitSeq(strings.ReplaceAll(rules, "\\\n", " "), "\n") {
-		words := makeWord.FindAllString(rule, -1)
+		words := makeWord().FindAllString(rule, -1)
 		lastTarget := slices.IndexFunc(words, func(word string) bool { return strings.HasSuffix(word, ":") })
 		for _, word := range words[lastTarget+1:] {
 			paths = append(paths, makeEscapes.Replace(word))
