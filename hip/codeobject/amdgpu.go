@@ -11,6 +11,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 const (
@@ -122,12 +123,12 @@ func (f *elfFile) note(owner string, kind uint32) []byte {
 	for _, section := range f.sections {
 		for notes := section.data; section.kind == elf.SHT_NOTE && len(notes) > 0; {
 			name := span(notes, headerSize, uint64(le.Uint32(notes)))
-			start := headerSize + alignUp(len(name), alignment)
+			start := headerSize + round.Up(len(name), alignment)
 			body := span(notes, uint64(start), uint64(le.Uint32(notes[4:])))
 			if le.Uint32(notes[8:]) == kind && bytes.Equal(name, []byte(owner)) {
 				return body
 			}
-			notes = notes[min(start+alignUp(len(body), alignment), len(notes)):]
+			notes = notes[min(start+round.Up(len(body), alignment), len(notes)):]
 		}
 	}
 	return nil

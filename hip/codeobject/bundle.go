@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 const (
@@ -130,7 +131,7 @@ func Bundle(images ...[]byte) (bundle []byte, err error) {
 	table := le.AppendUint64([]byte(bundleMagic), uint64(len(images)))
 	bundle = make([]byte, tableSize)
 	for i, image := range images {
-		bundle = append(bundle, make([]byte, alignUp(len(bundle), bundleAlignment)-len(bundle))...)
+		bundle = append(bundle, make([]byte, round.Up(len(bundle), bundleAlignment)-len(bundle))...)
 		for _, field := range []int{len(bundle), len(image), len(ids[i])} {
 			table = le.AppendUint64(table, uint64(field))
 		}
@@ -150,5 +151,3 @@ func bundleID(o *Object) string {
 	}
 	return "hip-cpu-unknown-linux--" + o.Arch
 }
-
-func alignUp(n, alignment int) int { return (n + alignment - 1) / alignment * alignment }

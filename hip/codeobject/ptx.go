@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 var errUnknownFormat = errors.New("it is not ELF, PTX, a fatbin or an offload bundle")
@@ -131,7 +132,7 @@ func (p *ptxParser) entry() (kernel Kernel, defined bool) {
 	if p.accept("(") {
 		for end := 0; p.accept(".param"); p.accept(",") {
 			v := p.variable()
-			param := Param{Offset: alignUp(end, v.alignment), Type: v.Type}
+			param := Param{Offset: round.Up(end, v.alignment), Type: v.Type}
 			kernel.Params, end = append(kernel.Params, param), param.Offset+param.Size
 		}
 		p.expect(")")
@@ -169,7 +170,7 @@ func (p *ptxParser) body() (sharedBytes int) {
 			depth--
 		case ".shared":
 			v := p.variable()
-			sharedBytes = alignUp(sharedBytes, v.alignment) + v.Size
+			sharedBytes = round.Up(sharedBytes, v.alignment) + v.Size
 		default:
 			if size := p.shared[token]; size > 0 && !used[token] {
 				used[token] = true

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 const (
@@ -133,4 +134,4 @@ func usageOf(files []fs.FileInfo) Usage {
 	return usage
 }
 
-func onDisk(bytes int64) int64 { return (bytes + blockBytes - 1) / blockBytes * blockBytes }
+func onDisk(bytes int64) int64 { return round.Up(bytes, blockBytes) }
