@@ -3,11 +3,12 @@ package sandbox
 import (
 	"bytes"
 	"errors"
-	"os"
 	"structs"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/procfs"
 )
 
 // listener receives the system calls that the filter holds for an answer.
@@ -107,13 +108,8 @@ func (l *listener) request(code uintptr, argument unsafe.Pointer) (int, error) {
 // read copies as much of the caller's memory as is mapped, up to a page.
 func (c *call) read(address uint64, size int) []byte {
 	data := make([]byte, size)
-	local := unix.Iovec{Base: &data[0]}
-	local.SetLen(size)
-	first := min(size, os.Getpagesize()-int(address%uint64(os.Getpagesize())))
-	n, _ := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{
-		{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: size - first},
-	}, 0)
-	return data[:max(n, 0)]
+	n, _ := procfs.ReadMemory(int(c.thread), data, address)
+	return data[:n]
 }
 
 // text reads a path. It is empty if it cannot be read.

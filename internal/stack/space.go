@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/hiploader/hiploader/internal/procfs"
 )
 
 // Space is the address space of a process that the caller has stopped.
@@ -79,9 +79,7 @@ func (s *Space) codeAt(pc uint64) *mapping {
 }
 
 func (s *Space) read(data []byte, address uint64) (int, error) {
-	local := unix.Iovec{Base: &data[0]}
-	local.SetLen(len(data))
-	return unix.ProcessVMReadv(s.Thread, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	return procfs.ReadMemory(s.Thread, data, address)
 }
 
 // word reads 0 where memory is not mapped, which ends a walk.
@@ -110,7 +108,7 @@ func (s *Space) Unflushed() []byte {
 		}
 		data := make([]byte, min(end-base, limit))
 		n, _ := s.read(data, end-uint64(len(data)))
-		return data[:max(n, 0)]
+		return data[:n]
 	}
 	return nil
 }
