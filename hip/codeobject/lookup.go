@@ -3,10 +3,10 @@ package codeobject
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/excerpt"
 )
 
 // Kernel finds a kernel by its lowered name, its label, or a name expression
@@ -120,13 +120,9 @@ const maxListed = 20
 
 // listSome joins items for a message, and keeps it short.
 func listSome(items []string) string {
-	var shown []string
-	for _, item := range items[:min(len(items), maxListed)] {
-		shown = append(shown, fmt.Sprintf("%.200s", item))
+	shortened := make([]string, len(items))
+	for i, item := range items {
+		shortened[i] = fmt.Sprintf("%.200s", item)
 	}
-	list := strings.Join(shown, ", ")
-	if more := len(items) - len(shown); more > 0 {
-		list += fmt.Sprintf(" and %d more", more)
-	}
-	return list
+	return excerpt.List(shortened, maxListed)
 }

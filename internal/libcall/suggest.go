@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/hiploader/hiploader/internal/excerpt"
 )
 
 const maxSuggestions = 8
@@ -34,8 +36,5 @@ func suggestSymbol(path, wanted string) string {
 		return ""
 	}
 	slices.Sort(plain)
-	if len(plain) > maxSuggestions {
-		plain = append(plain[:maxSuggestions], fmt.Sprintf("and %d more", len(plain)-maxSuggestions))
-	}
-	return "; it exports " + strings.Join(plain, ", ")
+	return "; it exports " + excerpt.List(plain, maxSuggestions)
 }
