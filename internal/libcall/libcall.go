@@ -93,18 +93,15 @@ func (c *call) open() (function uintptr, err error) {
 	if c.Lazy {
 		binding = native.Lazy
 	}
-	inUse := isLoaded(c.Path)
+	inUse := native.IsLoaded(c.Path)
 	c.earlierThreads = procfs.Threads(os.Getpid())
 	if c.library, err = native.Open(c.Path, binding); err != nil {
 		return 0, err
 	}
 	guest.ExitIfCutOff()
-	object, err := c.libc.linkMap(c.library)
-	if err != nil {
-		return 0, err
-	}
+	object := c.library.LinkMap()
 	if !inUse {
-		c.finalizers = object.finalizers()
+		c.finalizers = finalizersOf(object)
 	}
 
 	c.progress.Enter(progress.Dlsym)
@@ -113,7 +110,7 @@ func (c *call) open() (function uintptr, err error) {
 	}
 	switch owner, isData := c.libc.definition(function); {
 	case owner != object:
-		return 0, fmt.Errorf("%s does not define the function %s: only %s does", c.Path, c.Symbol, owner.describe())
+		return 0, fmt.Errorf("%s does not define the function %s: only %s does", c.Path, c.Symbol, describe(owner))
 	case isData:
 		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
 	}
@@ -163,11 +160,11 @@ func (c *call) close() (unloaded bool, err error) {
 	}
 	// GNU OpenMP's idle threads spin in its code, so unmapping that is a race that
 	// any sound user of it can lose. The error says only that it is not loaded.
-	_, _ = native.Open("libgomp.so.1", native.Lazy|native.NoLoad)
+	_, _ = native.Hold("libgomp.so.1")
 	if err := c.library.Close(); err != nil {
 		return false, err
 	}
-	if unloaded = !isLoaded(c.Path); unloaded {
+	if unloaded = !native.IsLoaded(c.Path); unloaded {
 		c.finalizers = nil
 		c.wakeThreads()
 	}
@@ -185,9 +182,4 @@ func (c *call) finalize() (unloaded bool, err error) {
 		c.libc.runExitHandlers()
 	}
 	return false, nil
-}
-
-func isLoaded(path string) bool {
-	library, err := native.Open(path, native.Lazy|native.NoLoad)
-	return err == nil && library.Close() == nil
 }

@@ -13,6 +13,7 @@ const (
 	Now    = purego.RTLD_NOW
 	Global = purego.RTLD_GLOBAL
 	NoLoad = 4
+	noLoad = NoLoad
 )
 
 // Library is a handle from dlopen. Its errors carry the dynamic loader's own words.

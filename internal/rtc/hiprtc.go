@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/ebitengine/purego"
-
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/native"
 	"github.com/hiploader/hiploader/internal/toolkit"
@@ -48,7 +46,7 @@ func checkAMDArch(w *worker) error {
 	if len(paths) != 1 {
 		return nil // which one hiprtc uses is unknown; a crash is still reported
 	}
-	comgr, err := native.Open(paths[0], purego.RTLD_LAZY)
+	comgr, err := native.Open(paths[0], native.Lazy)
 	if err != nil {
 		return err
 	}

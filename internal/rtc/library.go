@@ -26,7 +26,7 @@ var functionNames = map[string][]string{
 }
 
 func openLibrary(path, prefix string) (*library, error) {
-	opened, err := native.Open(path, purego.RTLD_LAZY)
+	opened, err := native.Open(path, native.Lazy)
 	if err != nil {
 		return nil, err
 	}

@@ -95,10 +95,9 @@ func prepare() error {
 
 // prepareC gives native code the surroundings that it expects.
 func prepareC() error {
-	program := native.Library{Handle: purego.RTLD_DEFAULT}
-	setvbuf, setvbufErr := program.Symbol("setvbuf")
-	stdout, stdoutErr := program.Symbol("stdout")
-	signal, signalErr := program.Symbol("signal")
+	setvbuf, setvbufErr := native.Process.Symbol("setvbuf")
+	stdout, stdoutErr := native.Process.Symbol("stdout")
+	signal, signalErr := native.Process.Symbol("signal")
 	if err := errors.Join(setvbufErr, stdoutErr, signalErr); err != nil {
 		return err
 	}
