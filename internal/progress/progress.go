@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/internal/guard"
+	"github.com/hiploader/hiploader/internal/memfd"
 )
 
 // Phase is spelled as in a report.
@@ -64,16 +65,8 @@ type Reader struct {
 
 // NewReader makes the shared file.
 func NewReader() (*Reader, error) {
-	fd, err := unix.MemfdCreate("progress", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	file, err := memfd.Sealed("progress", int64(fileSize))
 	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	file := os.NewFile(uintptr(fd), "progress")
-	if err = file.Truncate(int64(fileSize)); err == nil {
-		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
-	}
-	if err != nil {
-		file.Close()
 		return nil, err
 	}
 	return &Reader{File: file}, nil
