@@ -1,6 +1,9 @@
 package driver
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // FaultKind is the way in which code crashed, hung or broke a rule.
 type FaultKind string
@@ -17,6 +20,9 @@ const (
 	BarrierDivergence FaultKind = "barrier-divergence"
 	Protocol          FaultKind = "protocol"
 )
+
+// FaultKinds lists them all.
+var FaultKinds = []FaultKind{Crash, Exit, Timeout, MemoryExhausted, OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol}
 
 // Fault is the error that ends a device or a plugin process.
 type Fault struct {
@@ -47,14 +53,8 @@ type Frame struct {
 func (f *Fault) Error() string { return string(f.Kind) + ": " + f.Message }
 func (f *Fault) Unwrap() error { return f.Cause }
 
-// Valid reports whether k is one of the kinds above.
-func (k FaultKind) Valid() bool {
-	switch k {
-	case Crash, Exit, Timeout, MemoryExhausted, OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol:
-		return true
-	}
-	return false
-}
+// Valid reports whether k is one of [FaultKinds].
+func (k FaultKind) Valid() bool { return slices.Contains(FaultKinds, k) }
 
 // AsFault returns the fault within err. Any other error becomes a DeviceError,
 // for work that failed after its caller had been told that it was queued.

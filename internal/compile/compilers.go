@@ -32,3 +32,11 @@ func libraryCompiler(target driver.Target) (driver.Compiler[driver.Library], err
 func noCompiler(target driver.Target) error {
 	return &driver.UnavailableError{Reason: fmt.Sprintf("there is no compiler for the back end %q", target.Backend)}
 }
+
+// Lacks says why programs, and why libraries, cannot be compiled for target.
+// Each error is nil if this machine has the compiler.
+func Lacks(target driver.Target) (forPrograms, forLibraries error) {
+	_, forPrograms = programCompiler(target)
+	_, forLibraries = libraryCompiler(target)
+	return forPrograms, forLibraries
+}
