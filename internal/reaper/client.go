@@ -34,6 +34,7 @@ type Child struct {
 	Pid         int
 	Protections []string
 
+	reaper  *exec.Cmd
 	channel *net.UnixConn
 	replies *msgpack.Decoder
 }
@@ -57,7 +58,7 @@ func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
 	for _, file := range files {
 		descriptors = append(descriptors, int(file.Fd()))
 	}
-	err = announce(scratch, descriptors)
+	reaper, err := announce(scratch, descriptors)
 	runtime.KeepAlive(files)
 	if err == nil {
 		err = os.Mkdir(scratch, 0o700)
@@ -66,10 +67,10 @@ func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
 		channel.Close()
 		return nil, fmt.Errorf("prepare a scratch folder for the plugin: %w", err)
 	}
-	return &Child{Scratch: scratch, channel: channel, replies: msgpack.NewDecoder(channel)}, nil
+	return &Child{Scratch: scratch, reaper: reaper, channel: channel, replies: msgpack.NewDecoder(channel)}, nil
 }
 
-func announce(scratch string, descriptors []int) error {
+func announce(scratch string, descriptors []int) (reaper *exec.Cmd, err error) {
 	ours.Lock()
 	defer ours.Unlock()
 	write := func() error {
@@ -77,13 +78,13 @@ func announce(scratch string, descriptors []int) error {
 		return err
 	}
 	if ours.control != nil && write() == nil {
-		return nil
+		return ours.process, nil
 	}
 	dismiss() // if there was a reaper, something has killed it
 	if err := launch(); err != nil {
-		return fmt.Errorf("start the reaper: %w", err)
+		return nil, fmt.Errorf("start the reaper: %w", err)
 	}
-	return write()
+	return ours.process, write()
 }
 
 func launch() error {
@@ -167,7 +168,20 @@ func (c *Child) AwaitEnd() (end End, err error) {
 	if err = c.replies.Decode(&end); err != nil && c.Pid > 0 {
 		_ = unix.Kill(-c.Pid, unix.SIGKILL)
 	}
+	if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
+		forget(c.reaper)
+	}
 	return end, err
+}
+
+// forget drops a reaper that is dying. Its control socket may close later than
+// a plugin's channel, and would take one more packet meanwhile.
+func forget(reaper *exec.Cmd) {
+	ours.Lock()
+	defer ours.Unlock()
+	if ours.process == reaper {
+		dismiss()
+	}
 }
 
 // Release kills the plugin, and blocks until nothing is left of it.
