@@ -11,7 +11,6 @@ import (
 const (
 	Lazy   = purego.RTLD_LAZY
 	Now    = purego.RTLD_NOW
-	Global = purego.RTLD_GLOBAL
 	NoLoad = 4
 	noLoad = NoLoad
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// MaxIdleBytes bounds the memory that a Pool keeps from other users of the device.
-const MaxIdleBytes = 1 << 30
+// maxIdleBytes bounds the memory that a Pool keeps from other users of the device.
+const maxIdleBytes = 1 << 30
 
 // Pool holds idle blocks by their exact size. It is not safe for concurrent use.
 type Pool struct {
@@ -37,11 +37,11 @@ func (p *Pool) Take(bytes int) (driver.Ptr, bool) {
 
 // Put takes a block that no queued work uses.
 func (p *Pool) Put(block driver.Ptr, bytes int) error {
-	if bytes > MaxIdleBytes {
+	if bytes > maxIdleBytes {
 		return p.free(block)
 	}
 	// Starting afresh lets the pool follow a program whose sizes change.
-	if p.idleBytes+bytes > MaxIdleBytes {
+	if p.idleBytes+bytes > maxIdleBytes {
 		if err := p.Drain(); err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func ServerOptions() []grpc.ServerOption {
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.ChainUnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			reply, err := handle(ctx, request)
-			return reply, Encode(err)
+			return reply, encode(err)
 		}),
 	}
 }
@@ -36,7 +36,7 @@ func DialOptions() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes), grpc.MaxCallSendMsgSize(maxRequestBytes)),
 		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-			return Decode(invoke(ctx, method, request, reply, conn, options...))
+			return decode(invoke(ctx, method, request, reply, conn, options...))
 		}),
 	}
 }
@@ -66,8 +66,8 @@ func (e *envelope) Unwrap() error {
 	return nil
 }
 
-// Encode turns a handler's error into a gRPC status.
-func Encode(err error) error {
+// encode turns a handler's error into a gRPC status.
+func encode(err error) error {
 	if _, isStatus := status.FromError(err); isStatus {
 		return err
 	}
@@ -86,8 +86,8 @@ func Encode(err error) error {
 	return detailed.Err()
 }
 
-// Decode undoes Encode. Any other error, such as a broken connection, stays a status.
-func Decode(err error) error {
+// decode undoes encode. Any other error, such as a broken connection, stays a status.
+func decode(err error) error {
 	for _, detail := range status.Convert(err).Details() {
 		body, ok := detail.(*wrapperspb.BytesValue)
 		if !ok {

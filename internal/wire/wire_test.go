@@ -20,7 +20,7 @@ func TestErrorsKeepTheirTextAndIdentity(t *testing.T) {
 		driver.Errorf(driver.NotFound, "no such kernel"),
 	} {
 		sent := fmt.Errorf("loading: %w", inner)
-		received := Decode(Encode(sent))
+		received := decode(encode(sent))
 		require.EqualError(t, received, sent.Error())
 		require.Equal(t, inner, errors.Unwrap(received))
 		require.True(t, Answered(received))
@@ -28,10 +28,10 @@ func TestErrorsKeepTheirTextAndIdentity(t *testing.T) {
 }
 
 func TestAFaultOfNoKnownKindIsAProtocolFault(t *testing.T) {
-	require.Equal(t, driver.Protocol, driver.AsFault(Decode(Encode(&driver.Fault{Kind: "pass"}))).Kind)
+	require.Equal(t, driver.Protocol, driver.AsFault(decode(encode(&driver.Fault{Kind: "pass"}))).Kind)
 }
 
 func TestABrokenConnectionIsNoAnswer(t *testing.T) {
-	require.False(t, Answered(Decode(status.Error(codes.Unavailable, "EOF"))))
-	require.NoError(t, Decode(Encode(nil)))
+	require.False(t, Answered(decode(status.Error(codes.Unavailable, "EOF"))))
+	require.NoError(t, decode(encode(nil)))
 }
