@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -28,13 +27,6 @@ func resultOf(t *testing.T, dev *hip.Device, module *hip.Module, name string) in
 	out := upload(t, dev, []int32{-1})
 	require.NoError(t, kernel(t, module, name).Launch(one, out))
 	return download(t, out)[0]
-}
-
-func loadProgram(t *testing.T, dev *hip.Device, program hip.Program) *hip.Module {
-	t.Helper()
-	module := must(dev.Load(t.Context(), must(dev.Compile(t.Context(), program))(t)))(t)
-	t.Cleanup(func() { require.NoError(t, module.Unload(context.Background())) })
-	return module
 }
 
 func TestEveryWayToLoad(t *testing.T) {

@@ -56,8 +56,12 @@ func must[T any](value T, err error) func(require.TestingT) T {
 // load compiles and loads source until the test ends.
 func load(t *testing.T, dev *hip.Device, source string, names ...string) *hip.Module {
 	t.Helper()
-	code := must(dev.Compile(t.Context(), hip.Program{Source: source, Names: names}))(t)
-	module := must(dev.Load(t.Context(), code))(t)
+	return loadProgram(t, dev, hip.Program{Source: source, Names: names})
+}
+
+func loadProgram(t *testing.T, dev *hip.Device, program hip.Program) *hip.Module {
+	t.Helper()
+	module := must(dev.Load(t.Context(), must(dev.Compile(t.Context(), program))(t)))(t)
 	t.Cleanup(func() { require.NoError(t, module.Unload(context.Background())) })
 	return module
 }

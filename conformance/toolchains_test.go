@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"maps"
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -18,8 +17,7 @@ import (
 
 // Both choices are tried in one run, since each costs a compile of everything.
 func TestKernelsWithClangAndWideWarps(t *testing.T) {
-	_, err := exec.LookPath("clang++")
-	toolkittest.Need(t, err)
+	toolkittest.NeedPrograms(t, "clang++")
 	t.Setenv("CXX", "clang++")
 	dev := must(hip.Open(t.Context(), hip.Config{Backend: hip.CPU, WarpSize: 64}))(t)
 	t.Cleanup(func() { require.NoError(t, dev.Close()) })

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 func newScratch(t *testing.T) *Scratch {
@@ -98,28 +99,24 @@ func TestKilledCallerLeavesNothing(t *testing.T) {
 }
 
 func TestDependenciesSurviveOddNames(t *testing.T) {
-	for _, compiler := range []string{"g++", "clang++"} {
-		t.Run(compiler, func(t *testing.T) {
-			if _, err := exec.LookPath(compiler); err != nil {
-				t.Skip(err)
-			}
-			dir, s := t.TempDir(), newScratch(t)
-			t.Chdir(dir)
-			var source string
-			var want []string
-			for _, name := range []string{"a b.h", "c#d.h", "e$f.h", "g:h.h", "é.h"} {
-				require.NoError(t, os.WriteFile(name, nil, 0o600))
-				source, want = source+fmt.Sprintf("#include <%s>\n", name), append(want, filepath.Join(dir, name))
-			}
-			path, err := s.Write("sub/main.cc", source)
-			require.NoError(t, err)
-			_, err = s.Run(t.Context(), Command{Path: compiler, Args: []string{"-nostdinc", "-I.", "-E", "-MD", "-MP", "-MF", s.Path("deps"), path}})
-			require.NoError(t, err)
-			read, err := s.Dependencies(s.Path("deps"))
-			require.NoError(t, err)
-			require.Equal(t, want, read)
-		})
-	}
+	toolkittest.EachCompiler(t, func(t *testing.T) {
+		compiler := os.Getenv("CXX")
+		dir, s := t.TempDir(), newScratch(t)
+		t.Chdir(dir)
+		var source string
+		var want []string
+		for _, name := range []string{"a b.h", "c#d.h", "e$f.h", "g:h.h", "é.h"} {
+			require.NoError(t, os.WriteFile(name, nil, 0o600))
+			source, want = source+fmt.Sprintf("#include <%s>\n", name), append(want, filepath.Join(dir, name))
+		}
+		path, err := s.Write("sub/main.cc", source)
+		require.NoError(t, err)
+		_, err = s.Run(t.Context(), Command{Path: compiler, Args: []string{"-nostdinc", "-I.", "-E", "-MD", "-MP", "-MF", s.Path("deps"), path}})
+		require.NoError(t, err)
+		read, err := s.Dependencies(s.Path("deps"))
+		require.NoError(t, err)
+		require.Equal(t, want, read)
+	})
 }
 
 func TestWriteStaysInTheFolder(t *testing.T) {

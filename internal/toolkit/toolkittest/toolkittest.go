@@ -1,8 +1,9 @@
-// Package toolkittest serves tests that need a vendor's toolkit.
+// Package toolkittest serves tests that need a toolkit or a program that may be absent.
 package toolkittest
 
 import (
 	"os"
+	"os/exec"
 	"testing"
 )
 
@@ -16,5 +17,25 @@ func Need(t testing.TB, err error) {
 		t.Fatal(err)
 	default:
 		t.Skip(err)
+	}
+}
+
+// NeedPrograms is [Need] for programs on PATH.
+func NeedPrograms(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		_, err := exec.LookPath(program)
+		Need(t, err)
+	}
+}
+
+// EachCompiler runs a subtest with CXX set to each C++ compiler that is supported.
+func EachCompiler(t *testing.T, test func(t *testing.T)) {
+	for _, compiler := range []string{"g++", "clang++"} {
+		t.Run(compiler, func(t *testing.T) {
+			NeedPrograms(t, compiler)
+			t.Setenv("CXX", compiler)
+			test(t)
+		})
 	}
 }
