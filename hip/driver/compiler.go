@@ -40,7 +40,8 @@ type Output struct {
 // Compiler turns an input (a Program or a Library) into code for one target.
 // It works in a process of its own, which ends when ctx does.
 type Compiler[Input any] interface {
-	// Identity changes whenever the same input could give other code.
+	// Identity changes whenever the same input, in the same environment, could
+	// give other code.
 	Identity() string
 	// Compile fails with a *CompileError if the input is at fault.
 	Compile(ctx context.Context, input Input) (Output, error)

@@ -9,10 +9,8 @@ import (
 
 // dialect is all that differs between NVRTC and hiprtc.
 type dialect struct {
-	name   string
-	prefix string // of its functions, and the name of its folder of headers
-	// variables of the environment change what it compiles.
-	variables   []string
+	name        string
+	prefix      string // of its functions, and the name of its folder of headers
 	findToolkit func() (toolkit.Toolkit, error)
 
 	archOption     string

@@ -12,7 +12,6 @@ import (
 var hiprtc = &dialect{
 	name:           "hiprtc",
 	prefix:         "hiprtc",
-	variables:      []string{"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
 	findToolkit:    toolkit.ROCm,
 	archOption:     "--offload-arch=",
 	quotedIncludes: "-iquote",

@@ -17,7 +17,6 @@ import (
 var nvrtc = &dialect{
 	name:           "NVRTC",
 	prefix:         "nvrtc",
-	variables:      []string{"NVRTC_APPEND_FLAGS"},
 	findToolkit:    toolkit.CUDA,
 	archOption:     "--gpu-architecture=",
 	quotedIncludes: "-I",

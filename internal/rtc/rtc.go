@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,11 +44,7 @@ func New(target driver.Target) (driver.Compiler[driver.Program], error) {
 }
 
 func (c *compiler) Identity() string {
-	identity := fmt.Sprintln(c.dialect.name, revision, c.target, preludeVersion(), c.toolkit.Includes())
-	for _, variable := range c.dialect.variables {
-		identity += variable + "=" + os.Getenv(variable) + "\n"
-	}
-	return identity + run.Identity(c.library)
+	return fmt.Sprintln(c.dialect.name, revision, c.target, preludeVersion(), c.toolkit.Includes()) + run.Identity(c.library)
 }
 
 func (c *compiler) Compile(ctx context.Context, program driver.Program) (driver.Output, error) {
