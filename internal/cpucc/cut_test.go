@@ -65,6 +65,20 @@ func TestHiddenEffectsAgreeWithFibers(t *testing.T) {
 		"object that points into itself": {
 			"struct Stack { int items[2]; int* top = items; };", "Stack s; __syncthreads(); *s.top = threadIdx.x; int result = s.items[0];",
 		},
+		"constructor that keeps an address": {
+			"struct Adder { int* p; __device__ Adder(int& x) : p(&x) {} };",
+			"int result = threadIdx.x + min(n, 0) * clock(); Adder a(result); __syncthreads(); *a.p += n; __syncthreads();",
+		},
+		"member that is a reference": {
+			"struct Adder { int& x; };", "int result = threadIdx.x + min(n, 0) * clock(); Adder a{result}; __syncthreads(); a.x += n; __syncthreads();",
+		},
+		"function that returns an address": {
+			"__device__ const int* address(const int& x) { return &x; }",
+			"int x = threadIdx.x; const int* p = address(x); __syncthreads(); x++; __syncthreads(); int result = *p;",
+		},
+		"lambda that returns an address": {
+			"", "int result = threadIdx.x + min(n, 0) * clock(), *p; { auto f = [](int& x) { return &x; }; p = f(result); } __syncthreads(); ++*p; __syncthreads();",
+		},
 		"method that changes its object": {
 			"struct Sum { int v; __device__ void add(int x) { v += x; } }; constexpr Sum zero{};",
 			"auto s = zero; s.add(threadIdx.x); __syncthreads(); int result = s.v;",
@@ -75,6 +89,24 @@ func TestHiddenEffectsAgreeWithFibers(t *testing.T) {
 				"out[blockIdx.x * 64 + threadIdx.y * blockDim.x + threadIdx.x] = result; }")
 		})
 	}
+}
+
+func TestPointerIntoAParameterOutlivesABarrier(t *testing.T) {
+	eachCompiler(t, func(t *testing.T) {
+		dev := open(t)
+		code := compile(t, dev, hip.Program{Source: `struct Table { int items[4]; };
+			__global__ void k(int* out, Table table) {
+				const int* item = &table.items[threadIdx.x + out[threadIdx.x]];
+				__syncthreads();
+				out[threadIdx.x] = 1;
+				__syncthreads();
+				out[threadIdx.x] += *item;
+			}`})
+		got, err := run(t, dev, load(t, dev, code), "k", shape(1, 4), 4, struct{ Items [4]int32 }{[4]int32{10, 20, 30, 40}})
+		require.NoError(t, err)
+		assert.Equal(t, []int32{11, 21, 31, 41}, got)
+		assert.False(t, usesFibers(code))
+	})
 }
 
 // kernelWriter makes kernels that have no race, out of what the cut has to understand.

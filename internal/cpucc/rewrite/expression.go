@@ -147,25 +147,50 @@ func (c *cutter) mayEscape(i int) bool {
 		return c.at(o.start-2) == "&"
 	case before == "=" && after == ";":
 		return c.at(o.start-3) == "&"
-	case (before == "(" || before == ",") && (after == ")" || after == ","):
+	case (before == "(" || before == "{" || before == ",") && (after == ")" || after == "}" || after == ","):
 		open := c.partner(c.find(o.end))
-		callee := open - 1
-		if c.at(callee) == ">" || c.at(callee) == ">>" {
-			callee = c.anglesStart(callee) - 1
-		}
-		return c.at(open-2) == "&" || c.takesReference[c.at(callee)]
+		return c.at(open-2) == "&" || c.takesReference[c.nameBefore(open)] || c.takesReference[c.constructedType(open)]
 	}
 	return false
 }
 
-// takesReferences lists the device functions that may change an argument.
+// nameBefore steps back over template arguments.
+func (ts tokens) nameBefore(i int) string {
+	if ts.at(i-1) == ">" || ts.at(i-1) == ">>" {
+		i = ts.anglesStart(i - 1)
+	}
+	return ts.at(i - 1)
+}
+
+// constructedType is T, for the bracket in `T x(a)`, `T x{a}` or `T x = {a}`.
+func (ts tokens) constructedType(open int) string {
+	if ts.at(open-1) == "=" {
+		open--
+	}
+	if !ts.isName(open - 1) {
+		return ""
+	}
+	return ts.nameBefore(open - 1)
+}
+
+// takesReferences lists the device functions and named lambdas that may change an argument, or hand its address on.
 func (s *source) takesReferences() map[string]bool {
-	names := set("swap")
-	constWord, references := set("const"), set("& &&")
+	names := set("swap tie ref cref forward_as_tuple addressof __builtin_addressof")
+	constWord, addressMarks := set("const"), set("* &")
+	note := func(name string, params span, handsOn bool) {
+		for _, param := range s.list(params) {
+			if s.contains(param, referenceMarks) && (handsOn || !s.contains(param, constWord)) {
+				names[name] = true
+			}
+		}
+	}
 	for _, f := range s.functions {
-		for _, param := range s.list(f.params) {
-			if s.contains(param, references) && !s.contains(param, constWord) {
-				names[f.name] = true
+		beforeName := s.at(f.params.start - 3)
+		constructor := qualifiers[beforeName] || beforeName == "explicit" || beforeName == "inline" || beforeName == "constexpr"
+		note(f.name, f.params, constructor || addressMarks[beforeName])
+		for i, text := range s.in(f.body) {
+			if text == "=" && s.at(i+1) == "[" && s.at(s.next(i+1)) == "(" {
+				note(s.at(i-1), s.inside(s.next(i+1)), false)
 			}
 		}
 	}

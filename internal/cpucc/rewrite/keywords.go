@@ -8,7 +8,7 @@ var (
 	typeQualifiers = set("const volatile __restrict__ __restrict")
 	typeKeys       = set("struct class union enum typename")
 	// qualifiers are the language's own, which the preprocessor leaves for the rewrite.
-	qualifiers = set("__global__ __device__ __host__ __shared__ __constant__ __managed__ __noinline__ __launch_bounds__")
+	qualifiers = set("__global__ __device__ __host__ __shared__ __constant__ __managed__ __noinline__ __forceinline__ __launch_bounds__")
 
 	keywords = union(builtinTypes, typeQualifiers, typeKeys, qualifiers, annotations, typeOfWords, set(`
 		alignof __alignof__ asm __asm __asm__ break case catch const_cast constexpr continue default delete do

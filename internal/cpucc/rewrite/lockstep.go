@@ -12,10 +12,11 @@ import (
 
 // masklessOperations act on whichever lanes reach them together.
 var masklessOperations = set(`__shfl __shfl_up __shfl_down __shfl_xor __ballot __ballot64 __any __all
-	__activemask __match_any __match_all coalesced_threads`)
+	__activemask __match_any __match_all coalesced_threads __threadfence_block`)
 
 // lockstep applies the marks of hiploader/cpu/place.h and barriers.h.
 func (s *source) lockstep() {
+	s.volatileWords = s.volatileTypes()
 	seeds, stores := maps.Clone(masklessOperations), map[int][]int{}
 	for n, f := range s.functions {
 		if stores[n] = s.markVolatileStores(f); len(stores[n]) > 0 {
@@ -86,11 +87,30 @@ func (s *source) markCalls(f function, names map[string]bool) (marks []int) {
 	return marks
 }
 
+// volatileTypes lists the word itself, and the aliases of types that have it.
+func (s *source) volatileTypes() map[string]bool {
+	words := set("volatile")
+	for i := range s.tokens {
+		switch {
+		case s.at(i) != "volatile" || s.tokens[i].system:
+		case s.at(s.declarationStart(i)) == "typedef":
+			words[s.at(s.find(i, ";")-1)] = true
+		case s.at(i-1) == "=" && s.at(i-3) == "using":
+			words[s.at(i-2)] = true
+		}
+	}
+	return words
+}
+
 // volatileNames maps those that f declares, or is given, to where it does.
 func (s *source) volatileNames(f function) map[string]int {
 	names := map[string]int{}
 	for i, text := range s.in(span{f.params.start, f.body.end}) {
-		if text != "volatile" {
+		if !s.volatileWords[text] {
+			continue
+		}
+		if name := s.castInto(i); s.at(name-1) == "*" || s.at(name-1) == "auto" {
+			names[s.at(name)] = name
 			continue
 		}
 		end := s.find(i, ";")
@@ -106,31 +126,67 @@ func (s *source) volatileNames(f function) map[string]int {
 	return names
 }
 
+// castInto is where v stands in `v = (T)x` or `v = static_cast<T>(x)`, for the type at i, or else 0.
+func (ts tokens) castInto(i int) int {
+	switch {
+	case ts.at(i-1) == "(" && ts.at(i-2) == "=":
+		return i - 3
+	case ts.at(i-1) == "<" && ts.at(i-3) == "=":
+		return i - 4
+	}
+	return 0
+}
+
 // markVolatileStores keeps lanes in step around `s[t] += s[t + 16];`, where s may be shared memory.
 func (s *source) markVolatileStores(f function) (marks []int) {
+	if len(s.shared) == 0 {
+		return nil
+	}
 	volatiles := s.volatileNames(f)
 	maps.DeleteFunc(volatiles, func(name string, at int) bool {
-		pointer := s.at(at-1) == "*" || s.at(at-2) == "*" || at < f.params.end
+		last := at - 1
+		for typeQualifiers[s.at(last)] {
+			last--
+		}
+		pointer := s.at(last) == "*" || s.at(last) == "auto" || s.volatileWords[s.at(last)] && s.at(at+1) == "=" || at < f.params.end
 		return !s.shared[name] && !pointer || f.kernel && at < f.params.end
 	})
 	maps.Copy(volatiles, s.volatileShared)
-	if len(volatiles) == 0 || len(s.shared) == 0 {
-		return nil
-	}
 	statement{children: s.statements(f.body)}.any(func(store statement) bool {
-		operator := store.start + 1
-		for s.at(operator) == "[" {
-			operator = s.next(operator)
+		if store.kind != simple {
+			return false
 		}
-		if _, ok := volatiles[s.at(store.start)]; ok && store.kind == simple && operator > store.start+1 && assignments[s.at(operator)] {
-			// C++ evaluates the right side of an assignment first.
-			s.replace(store.start, fmt.Sprintf("(__hiploader::lockstep(%d), %s)", store.start, s.at(store.start)))
+		if _, declares := s.declaration(span{store.start, store.end - 1}); declares {
+			return false
+		}
+		marked := len(marks)
+		for start, i := store.start, store.start; i < store.end && s.at(i) != "?"; i = s.next(i) {
+			if assignments[s.at(i)] && s.isVolatileElement(span{start, i}, volatiles) {
+				// C++ evaluates the right side of an assignment first.
+				s.before(start, fmt.Sprintf("(__hiploader::lockstep(%d), ", store.start))
+				s.after(i-1, ")")
+				marks = append(marks, start)
+			}
+			if assignments[s.at(i)] || s.at(i) == "," {
+				start = i + 1
+			}
+		}
+		if len(marks) > marked {
 			s.before(store.end-1, fmt.Sprintf(", __hiploader::lockstep(%d)", store.end-1))
-			marks = append(marks, store.start)
 		}
 		return false
 	})
 	return marks
+}
+
+// isVolatileElement matches v[i], v[i].m, v->m and *v, where v is volatile or is cast to be.
+func (s *source) isVolatileElement(target span, volatiles map[string]int) bool {
+	first := target.start
+	for s.at(first) == "*" || s.at(first) == "(" || s.at(first) == "<" || strings.HasSuffix(s.at(first), "_cast") {
+		first++
+	}
+	_, declared := volatiles[s.at(first)]
+	return (declared || s.volatileWords[s.at(first)]) && target.end > target.start+1
 }
 
 // maySpin reports whether a loop's end hangs on a volatile or atomic read.
@@ -138,7 +194,7 @@ func (s *source) maySpin(l statement, volatiles map[string]int) bool {
 	watches := func(e span, atomics bool) bool {
 		for _, text := range s.in(e) {
 			_, declared := volatiles[text]
-			if declared || s.volatileGlobals[text] || text == "volatile" || atomics && strings.Contains(text, "atomic") {
+			if declared || s.volatileGlobals[text] || s.volatileWords[text] || atomics && strings.Contains(text, "atomic") {
 				return true
 			}
 		}
@@ -162,6 +218,15 @@ func (s *source) numberBarriers(f function) {
 	for i, text := range s.in(f.body) {
 		if text == "__syncthreads" && s.at(i+1) == "(" && s.at(i+2) == ")" {
 			s.after(i+1, fmt.Sprintf("__builtin_FILE(), __builtin_LINE(), %d", i))
+		}
+	}
+}
+
+// dropRestrict is for clang++, which takes even a barrier to leave a restricted parameter's memory alone.
+func (s *source) dropRestrict(f function) {
+	for i, text := range s.in(f.params) {
+		if s.Clang && strings.HasPrefix(text, "__restrict") {
+			s.replace(i, "")
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 type region struct {
 	span
 	prelude   string // before the loop
+	captures  string // besides the copies
 	enter     string // for each thread
 	leave     string
 	returns   []statement
@@ -40,7 +41,7 @@ func (c *cutter) apply(prologue string) {
 				c.after(s.end-1, " }")
 			}
 		}
-		c.before(r.start, r.prelude+eachThread+skip+r.enter)
+		c.before(r.start, r.prelude+eachThread(r.captures)+skip+r.enter)
 		c.after(r.end-1, fmt.Sprintf(" %s}, %t); %s", r.leave, r.atBarrier && !departures, check))
 	}
 	for _, s := range c.braced {
@@ -49,7 +50,9 @@ func (c *cutter) apply(prologue string) {
 	}
 }
 
-const eachThread = "__hiploader::each_thread([=](unsigned long __hiploader_rank __attribute__((unused))) " + alwaysInline + " -> void { "
+func eachThread(captures string) string {
+	return "__hiploader::each_thread([=" + captures + "](unsigned long __hiploader_rank __attribute__((unused))) " + alwaysInline + " -> void { "
+}
 
 // keep gives v an array by thread.
 func (c *cutter) keep(v *variable, scope span) {
@@ -66,8 +69,10 @@ func (c *cutter) keep(v *variable, scope span) {
 func (c *cutter) finish(r *region, own []*variable, scopeEnd int) {
 	c.regions = append(c.regions, r)
 	r.last = r.end == c.body.end && c.depth == 0
+	keepsAddress := false
 	for _, v := range c.needs(r.span, r.start) {
 		modified := c.usedIn(v, r.span, c.mayModify)
+		keepsAddress = keepsAddress || modified && c.mayPoint(v)
 		r.enter += c.redeclare(v, modified)
 		if v.home == copied && modified {
 			r.leave += v.save()
@@ -79,13 +84,32 @@ func (c *cutter) finish(r *region, own []*variable, scopeEnd int) {
 		dies := rest.empty() || v.scalar && !c.usedIn(v, rest, anyUse) && !c.usedIn(v, scope, c.mayEscape)
 		if v.home == inRegion && !dies {
 			c.keep(v, scope)
+			keepsAddress = keepsAddress || c.mayPoint(v)
 			r.prelude += c.probe(v)
 			if v.home == copied {
 				r.leave += v.save()
 			}
 		}
 	}
+	if keepsAddress {
+		r.captures = c.captureStructs()
+	}
 	c.respell(own)
+}
+
+func (c *cutter) mayPoint(v *variable) bool {
+	return v.pointer || c.contains(v.specifiers, set("auto"))
+}
+
+// captureStructs lets a pointer into a parameter outlive the region, as one into the region's copy would not.
+func (c *cutter) captureStructs() (captures string) {
+	hasMember := func(i int) bool { return c.at(i+1) == "." }
+	for _, name := range slices.Sorted(maps.Keys(c.visible)) {
+		if v := c.visible[name]; v.home == inBlock && !v.scalar && !v.static && c.usedIn(v, c.body, hasMember) {
+			captures += fmt.Sprintf(", &%s = __hiploader::as_const(%[1]s)", name)
+		}
+	}
+	return captures
 }
 
 // needs lists, in order, the threads' variables from before a position that s uses, however indirectly.

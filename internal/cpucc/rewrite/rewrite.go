@@ -38,6 +38,7 @@ type source struct {
 	volatileShared  map[string]int
 	volatileGlobals map[string]bool
 
+	volatileWords  map[string]bool
 	takesReference map[string]bool
 }
 
@@ -66,6 +67,7 @@ func Source(preprocessed string, options Options) Result {
 			s.refuseUnsupported(f)
 			s.signIndexes(f)
 			s.numberBarriers(f)
+			s.dropRestrict(f)
 		}
 		s.lockstep()
 		for _, f := range s.functions {
@@ -80,12 +82,26 @@ func Source(preprocessed string, options Options) Result {
 
 func (s *source) eraseQualifier(i int) {
 	switch {
+	case s.at(i) == "__forceinline__":
+		s.replace(i, s.inlineOnce(i))
 	case s.at(i) != "__noinline__":
 		s.replace(i, "")
 		s.result.DeviceCode = s.result.DeviceCode || !s.tokens[i].system || s.at(i) == "__global__"
 	case s.at(i-1) != "(" && s.at(i-1) != "," && s.at(i-1) != "::" && s.at(i-1) != "[": // else it is an attribute already
 		s.replace(i, "__attribute__((noinline))")
 	}
+}
+
+// inlineOnce is nothing if the specifiers around i have the word already: g++ refuses it twice.
+func (ts tokens) inlineOnce(i int) string {
+	for _, step := range []int{-1, 1} {
+		for j := i + step; ts.isWord(j); j += step {
+			if text := ts.at(j); text == "inline" || text == "__inline__" || text == "__inline" {
+				return ""
+			}
+		}
+	}
+	return "inline"
 }
 
 var asmWords = set("asm __asm __asm__")

@@ -131,7 +131,7 @@ func (c *cutter) declareParameters(params []parameter) (prologue string) {
 		if c.perThread[v.name] {
 			v.dependence = onThread | onTime
 			c.keep(v, c.body)
-			prologue += "auto " + v.array() + " = " + v.like() + "; " + eachThread + v.save() + "}); "
+			prologue += "auto " + v.array() + " = " + v.like() + "; " + eachThread("") + v.save() + "}); "
 		}
 	}
 	return prologue

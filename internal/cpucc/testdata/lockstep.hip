@@ -62,6 +62,53 @@ __global__ void volatile_scan(int* out) {
   out[t] = s[t] - lane;
 }
 
+typedef volatile int Live;
+struct Cell { int value; };
+
+// Each step doubles every element, if the lanes all read before any of them writes.
+__global__ void volatile_in_every_form(int* out) {
+  __shared__ int s[64];
+  const int t = threadIdx.x, other = t ^ 1;
+  s[t] = 1;
+  __syncthreads();
+  volatile int* const __restrict__ qualified = s;
+  volatile int* own = s + t;
+  volatile Cell* cells = (volatile Cell*)s;
+  auto deduced = reinterpret_cast<volatile int*>(s);
+  Live* alias = s;
+  int last;
+  qualified[t] += qualified[other];
+  *own += own[other - t];
+  cells[t].value += cells[other].value;
+  deduced[t] += deduced[other];
+  alias[t] += alias[other];
+  ((volatile int*)s)[t] += ((volatile int*)s)[other];
+  last = alias[t] = alias[t] + alias[other];
+  out[t] = last;
+}
+
+__global__ void fence_between_lanes(int* out) {
+  __shared__ int s[64];
+  s[threadIdx.x] = 100 + threadIdx.x;
+  __threadfence_block();
+  out[threadIdx.x] = s[threadIdx.x ^ 1] - (threadIdx.x ^ 1);
+}
+
+inline __forceinline__ __device__ int first_twice(int* __restrict__ s, int t) {
+  if (t == 0) s[0] = 1;
+  __syncthreads();
+  const int before = s[0];
+  __syncthreads();
+  if (t == 5) s[0] = 2;
+  __syncthreads();
+  return before * 10 + s[0];
+}
+
+__global__ void restricted_memory_changes_at_a_barrier(int* out) {
+  __shared__ int s[1];
+  out[threadIdx.x] = first_twice(s, threadIdx.x);
+}
+
 // The bounds on these loops only keep a broken device from hanging the test.
 __global__ void waits_for_a_later_thread(int* out) {
   __shared__ volatile int flag;

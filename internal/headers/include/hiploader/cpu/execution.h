@@ -11,10 +11,10 @@
 #define __constant__ __constant__
 #define __managed__ __managed__
 #define __noinline__ __noinline__
+#define __forceinline__ __forceinline__
 #define __launch_bounds__ __launch_bounds__
 
 #define __grid_constant__
-#define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 #include "state.h"

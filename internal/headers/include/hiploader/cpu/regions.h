@@ -35,10 +35,25 @@ struct alignas(64) alignas(Alignment) Column {
 template <unsigned Bytes, unsigned Alignment, int Number>
 __HIPLOADER_STATE Column<Bytes, Alignment> column;
 
+// False for a lambda, and for a struct with a reference: it might be to a variable of one region.
+template <class Type>
+constexpr bool holds_no_reference(const volatile Type*) {
+  return __is_assignable(Type&, const Type&);
+}
+template <class Type, unsigned long Size>
+constexpr bool holds_no_reference(const volatile Type (*)[Size]) {
+  return holds_no_reference((const volatile Type*)nullptr);
+}
+
+template <class Type>
+__HIPLOADER_INLINE const Type& as_const(const Type& value) {
+  return value;
+}
+
 // A kernel's Numberth variable, for each thread.
 template <class Type, int Number>
 struct Private {
-  static_assert(sizeof(Type) <= 1024 && __has_trivial_destructor(Type));
+  static_assert(sizeof(Type) <= 1024 && __has_trivial_destructor(Type) && holds_no_reference((Type*)nullptr));
   using Element = Type;
 
   static __HIPLOADER_INLINE Slot slot(unsigned long rank) { return {(void*)__builtin_addressof(at(rank))}; }

@@ -4,8 +4,9 @@
 #include "../cpu/execution.h"
 #include "traits.h"
 
-// A block's threads share one processor thread, so only the compiler could reorder for them.
-__HIPLOADER_FUNCTION void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+// A block's threads share one processor thread, so no fence is needed. But code that counts on a
+// warp's lanes being in step puts this between their stores and their loads.
+__HIPLOADER_FUNCTION void __threadfence_block() { __hiploader::lockstep(0); }
 __HIPLOADER_FUNCTION void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 __HIPLOADER_FUNCTION void __threadfence_system() { __threadfence(); }
 
@@ -19,7 +20,7 @@ __HIPLOADER_LOAD(__ldg) __HIPLOADER_LOAD(__ldca) __HIPLOADER_LOAD(__ldcs) __HIPL
 
 // These bypass a GPU's first cache, so code uses them to see what another block wrote.
 #define __HIPLOADER_FRESH_LOAD(name) \
-  template <int = 0, class Pointer> inline auto name(Pointer address) { return __threadfence_block(), *address; }
+  template <int = 0, class Pointer> inline auto name(Pointer address) { return __atomic_signal_fence(__ATOMIC_SEQ_CST), *address; }
 __HIPLOADER_FRESH_LOAD(__ldcg) __HIPLOADER_FRESH_LOAD(__ldcv)
 
 #define __HIPLOADER_STORE(name) \
