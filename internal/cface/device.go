@@ -113,13 +113,13 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 		return int(info.MemoryBytes), true
 	case "WarpSize":
 		return info.WarpSize, true
-	case "MultiprocessorCount":
+	case "MultiprocessorCount", "PhysicalMultiProcessorCount":
 		return info.Multiprocessors, true
 	case "ComputeCapabilityMajor":
 		return capabilityMajor, true
 	case "ComputeCapabilityMinor":
 		return capabilityMinor, true
-	case "ClockRate", "ClockInstructionRate", "MemoryClockRate":
+	case "ClockRate", "ClockInstructionRate", "MemoryClockRate", "WallClockRate":
 		return 1_000_000, true // in kHz: clock() counts nanoseconds
 	case "TotalConstantMemory", "MaxRegistersPerBlock", "MaxRegistersPerMultiprocessor":
 		return 64 << 10, true
@@ -141,7 +141,7 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 	case "ReservedSharedMemPerBlock", "PersistingL2CacheMaxSize", "ComputeMode", "ConcurrentKernels", "KernelExecTimeout",
 		"PageableMemoryAccess", "PageableMemoryAccessUsesHostPageTables", "CooperativeMultiDeviceLaunch",
 		"StreamPrioritiesSupported", "ComputePreemptionSupported", "EccEnabled", "TccDriver", "IsMultiGpuBoard",
-		"MultiGpuBoardGroupID", "IsLargeBar", "AsicRevision", "PciBusId", "PciDeviceId", "PciDomainID":
+		"MultiGpuBoardGroupID", "IsLargeBar", "AsicRevision", "PciBusId", "PciDeviceId", "PciDomainID", "ImageSupport":
 		return 0, true
 	}
 	return 0, strings.HasPrefix(name, "MaxTexture")

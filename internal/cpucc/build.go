@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,8 +96,26 @@ func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros
 	return b.tidy(strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`)), err
 }
 
-// compileHIP turns a C++ unit into whatever the final flags ask for.
+// missesAMD matches the errors of a source that counts on AMD's vector classes, or on the standard headers that AMD's include.
+var missesAMD = regexp.MustCompile(`error: .*(\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|\bstd\b)`)
+
+// compileHIP turns a C++ unit into whatever the final flags ask for. What AMD and
+// NVIDIA both accept has NVIDIA's meaning; the rest is tried in AMD's dialect.
 func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
+	err := b.compileDialect(ctx, u, final)
+	var first, second *driver.CompileError
+	if !errors.As(err, &first) || !missesAMD.MatchString(first.Log) {
+		return err
+	}
+	u.flags = append(u.flags, "-D__HIPLOADER_AMD_DIALECT__")
+	err = b.compileDialect(ctx, u, final)
+	if errors.As(err, &second) && strings.Count(first.Log, "error: ") <= strings.Count(second.Log, "error: ") {
+		return first
+	}
+	return err
+}
+
+func (b *build) compileDialect(ctx context.Context, u *unit, final []string) error {
 	text, err := b.preprocessHIP(ctx, u)
 	if err != nil {
 		return err

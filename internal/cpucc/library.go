@@ -77,9 +77,9 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 		case ".cu":
 			u.flags = []string{"-D__CUDACC__", "-include", filepath.Join(b.include, "cuda_runtime.h")}
 		case ".hip":
-			u.flags = []string{"-D__HIPCC__", "-D__HIP_PLATFORM_AMD__", "-include", filepath.Join(b.include, "hip/hip_runtime.h")}
+			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__", "-include", filepath.Join(b.include, "hip/hip_runtime.h")}
 		default:
-			u.flags = []string{"-D__HIPCC__", "-D__HIP_PLATFORM_AMD__"}
+			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__"}
 		}
 		cxx = append(cxx, u)
 	}

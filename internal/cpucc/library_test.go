@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/ebitengine/purego"
@@ -64,6 +65,26 @@ func TestLibraryOfSeveralSources(t *testing.T) {
 		assert.Len(t, file.Objects[0].Kernels, 9)
 		assert.Equal(t, []codeobject.Global{{Name: "answer", Label: "answer", Size: 4}}, file.Objects[0].Globals)
 	})
+}
+
+func TestAMDDialect(t *testing.T) {
+	eachCompiler(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "library.so")
+		output := buildLibrary(t, driver.Library{Files: []driver.SourceFile{{Path: "amd.hip", Text: testdata(t, "amd.hip")}}}, path)
+		assert.Empty(t, output.Log)
+		assert.Zero(t, call(t, path, "check"))
+	})
+}
+
+func TestErrorsAreThoseOfTheSourcesDialect(t *testing.T) {
+	dev := open(t)
+	for _, value := range []string{"float2(1, 2)", "{0}"} {
+		_, err := dev.Compile(t.Context(), hip.Program{Source: "__global__ void k(float2* p) { float2 v = " + value + "; p->misspelt = v.x; }"})
+		var failure *driver.CompileError
+		require.ErrorAs(t, err, &failure)
+		assert.Contains(t, failure.Log, "misspelt")
+		assert.Equal(t, 1, strings.Count(failure.Log, "error: "), failure.Log)
+	}
 }
 
 func TestPlainLibraryFindsWhatItWasLinkedWith(t *testing.T) {

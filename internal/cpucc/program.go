@@ -74,7 +74,7 @@ func (c programCompiler) compile(ctx context.Context, p driver.Program) (driver.
 		SourceFile: driver.SourceFile{Path: cmp.Or(p.File, "source.hip"), Text: p.Source + "\n" + nameExpressions(p.Names)},
 		folder:     folder,
 		language:   "c++",
-		flags:      slices.Concat(devicePassMacros, []string{"-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", filepath.Join(b.include, "hiploader/device.h")}),
+		flags:      slices.Concat(devicePassMacros, []string{"-D__HIP__", "-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", filepath.Join(b.include, "hiploader/device.h")}),
 	}
 	object := b.scratch.Path("module.so")
 	err = b.compileHIP(ctx, u, slices.Concat([]string{"-o", object, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker))

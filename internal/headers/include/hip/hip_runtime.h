@@ -20,6 +20,17 @@
 #include <ctime>
 #include <utility>
 
+// AMD's header brings these too. They take long to read, so only a source that fails without gets them.
+#ifdef __HIPLOADER_AMD_DIALECT__
+#include <array>
+#include <chrono>
+#include <limits>
+#include <memory>
+#include <string>
+#include <thread>
+#include <tuple>
+#endif
+
 #define hipLaunchKernelGGL(kernel, grid, block, sharedBytes, stream, ...) \
   kernel<<<(grid), (block), (sharedBytes), (stream)>>>(__VA_ARGS__)
 #endif

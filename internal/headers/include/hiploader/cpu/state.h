@@ -6,8 +6,11 @@
 #error "code for the CPU device is built by hiploader: use `loader build`"
 #endif
 
+#include "vector_members.h"
+
 struct uint3 {
   unsigned x, y, z;
+  __HIPLOADER_VECTOR_MEMBERS(uint, unsigned, 3)
 };
 
 struct dim3 {

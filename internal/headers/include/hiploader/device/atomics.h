@@ -76,4 +76,6 @@ __HIPLOADER_ATOMIC(unsafeAtomicAdd, if_number, atomicAdd(address, x))
 __HIPLOADER_ATOMIC(safeAtomicAdd, if_number, atomicAdd(address, x))
 __HIPLOADER_ATOMIC(unsafeAtomicMin, if_number, atomicMin(address, x))
 __HIPLOADER_ATOMIC(unsafeAtomicMax, if_number, atomicMax(address, x))
+__HIPLOADER_ATOMIC(safeAtomicMin, if_number, atomicMin(address, x))
+__HIPLOADER_ATOMIC(safeAtomicMax, if_number, atomicMax(address, x))
 __HIPLOADER_FUNCTION void atomicAddNoRet(float* address, float x) { atomicAdd(address, x); }

@@ -3,17 +3,21 @@
 
 #include "../cpu/execution.h"
 #include "traits.h"
+#include "unsupported.h"
 
 #define __HIPLOADER_VECTORS_BUT_3(name, Element)                                                          \
-  struct name##1 { Element x; };                                                                          \
-  struct alignas(2 * sizeof(Element)) name##2 { Element x, y; };                                          \
-  struct alignas(sizeof(Element) < 4 ? 4 * sizeof(Element) : 16) name##4 { Element x, y, z, w; };         \
+  struct name##1 { Element x; __HIPLOADER_VECTOR_MEMBERS(name, Element, 1) };                             \
+  struct alignas(2 * sizeof(Element)) name##2 { Element x, y; __HIPLOADER_VECTOR_MEMBERS(name, Element, 2) }; \
+  struct alignas(sizeof(Element) < 4 ? 4 * sizeof(Element) : 16) name##4 {                                \
+    Element x, y, z, w;                                                                                   \
+    __HIPLOADER_VECTOR_MEMBERS(name, Element, 4)                                                          \
+  };                                                                                                      \
   template <int = 0> constexpr name##1 make_##name##1(Element x) { return {x}; }                          \
   template <int = 0> constexpr name##2 make_##name##2(Element x, Element y) { return {x, y}; }            \
   template <int = 0> constexpr name##3 make_##name##3(Element x, Element y, Element z) { return {x, y, z}; } \
   template <int = 0> constexpr name##4 make_##name##4(Element x, Element y, Element z, Element w) { return {x, y, z, w}; }
-#define __HIPLOADER_VECTORS(name, Element) \
-  struct name##3 { Element x, y, z; };     \
+#define __HIPLOADER_VECTORS(name, Element)                                             \
+  struct name##3 { Element x, y, z; __HIPLOADER_VECTOR_MEMBERS(name, Element, 3) };    \
   __HIPLOADER_VECTORS_BUT_3(name, Element)
 
 __HIPLOADER_VECTORS(char, signed char)
@@ -30,3 +34,8 @@ __HIPLOADER_VECTORS(float, float)
 __HIPLOADER_VECTORS(double, double)
 
 #include "vector_operators.h"
+
+// g++ would ignore the attribute, and leave a scalar.
+#ifndef __clang__
+#define ext_vector_type(count) __HIPLOADER_REFUSE("ext_vector_type needs clang++ on the CPU device: set CXX=clang++")
+#endif

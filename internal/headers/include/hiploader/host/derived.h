@@ -46,6 +46,13 @@ static inline hipError_t hipMemAllocPitch(hipDeviceptr_t* ptr, size_t* pitch, si
 static inline hipError_t hipExtMallocWithFlags(void** ptr, size_t bytes, unsigned flags) {
   return flags > hipDeviceMallocFinegrained ? hiploaderFail(hipErrorInvalidValue) : hipMalloc(ptr, bytes);
 }
+#ifdef __cplusplus
+template <class _Type> hipError_t hipExtMallocWithFlags(_Type** ptr, size_t bytes, unsigned flags) {
+  return hipExtMallocWithFlags((void**)ptr, bytes, flags);
+}
+#endif
+
+#define hipMemcpyDeviceToDeviceNoCU hipMemcpyDeviceToDevice
 
 #define hipEventDisableSystemFence 0
 #define hipEventReleaseToDevice 0
@@ -90,6 +97,12 @@ static inline hipError_t hipInit(unsigned flags) {
   int count;
   return flags ? hiploaderFail(hipErrorInvalidValue) : hipGetDeviceCount(&count);
 }
+
+// As on a GPU with no profiler attached.
+static inline hipError_t hipProfilerStart(void) { return hipInit(0); }
+static inline hipError_t hipProfilerStop(void) { return hipInit(0); }
+
+static inline hipError_t hipExtGetLastError(void) { return hipGetLastError(); }
 
 static inline hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
   int unused;

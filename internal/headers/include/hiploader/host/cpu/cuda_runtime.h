@@ -13,7 +13,5 @@
 
 static inline cudaError_t cudaRuntimeGetVersion(int* version) { return hiploaderAnswer(version, CUDART_VERSION); }
 static inline cudaError_t cudaDriverGetVersion(int* version) { return hiploaderAnswer(version, CUDART_VERSION); }
-
-// As on a GPU, these succeed when no profiler is attached.
-static inline cudaError_t cudaProfilerStart(void) { return hipInit(0); }
-static inline cudaError_t cudaProfilerStop(void) { return hipInit(0); }
+static inline cudaError_t cudaProfilerStart(void) { return hipProfilerStart(); }
+static inline cudaError_t cudaProfilerStop(void) { return hipProfilerStop(); }

@@ -78,7 +78,10 @@
   X(MaxTexture2DLayeredLayers, maxTexture2DLayered[2]) \
   X(PciBusId, pciBusID) \
   X(PciDeviceId, pciDeviceID) \
-  X(PciDomainID, pciDomainID)
+  X(PciDomainID, pciDomainID) \
+  X(WallClockRate, clockInstructionRate) \
+  X(PhysicalMultiProcessorCount, multiProcessorCount) \
+  X(ImageSupport, maxTexture1D)
 
 typedef enum hipDeviceAttribute_t {
 #define HIPLOADER_ROW(attribute, field) hipDeviceAttribute##attribute,
