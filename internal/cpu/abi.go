@@ -34,6 +34,7 @@ type launchState struct {
 	nextBlock     uint64 // changed atomically
 	cooperative   uint32
 	_             [3]uint32 // the grid's barrier
+	sharedBytes   uint32
 }
 
 type failure uint32

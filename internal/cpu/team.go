@@ -89,6 +89,7 @@ func (t *team) begin(l *driver.Launch, workers int) (*worker, error) {
 	t.launch = launchState{
 		kernel: uintptr(l.Function.Handle), args: unsafe.SliceData(l.Args), argBytes: uint64(len(l.Args)), stop: &t.stop,
 		grid: l.Grid, block: l.Block, blocks: blocks, chunk: max(1, blocks/uint64(t.cores*chunksPerCore)),
+		sharedBytes: l.SharedBytes,
 	}
 	if l.Cooperative {
 		t.launch.cooperative, t.launch.chunk = 1, 1

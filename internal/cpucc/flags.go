@@ -40,8 +40,13 @@ func (b *build) cxxFlags() []string {
 func (b *build) deviceFlags() []string {
 	flags := strings.Fields(`-O2 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing
 		-fcf-protection=none -fno-stack-protector -fno-stack-clash-protection -fno-builtin-free`)
-	if !b.clang {
-		flags = append(flags, strings.Fields(`-ftree-vectorize -fvect-cost-model=dynamic -fsplit-loops -funswitch-loops -fpeel-loops -fno-ipa-icf`)...)
+	// Under nvcc a function that forgets to return a value still returns. Optimised, it
+	// would run on into other code, but for -fno-strict-return or g++'s two sanitizer flags.
+	if b.clang {
+		flags = append(flags, "-fno-strict-return")
+	} else {
+		flags = append(flags, strings.Fields(`-ftree-vectorize -fvect-cost-model=dynamic -fsplit-loops -funswitch-loops -fpeel-loops -fno-ipa-icf
+			-fsanitize=unreachable -fsanitize-undefined-trap-on-error`)...)
 	}
 	return append(flags, b.options.level.Flags...)
 }

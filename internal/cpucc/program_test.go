@@ -112,6 +112,26 @@ extern "C" __global__ void k(int* out) {
 		got, err := run(t, dev, module, "k", launch, 3)
 		require.NoError(t, err)
 		assert.Equal(t, []int32{2, 3, 4}, got)
+
+		_, err = run(t, dev, module, "k", shape(1, 4), 3)
+		assert.ErrorContains(t, err, "asked for 0 bytes")
+	})
+}
+
+func TestReferenceParametersAndMissingReturns(t *testing.T) {
+	const source = `
+struct Totals { int sum, first; };
+__device__ __noinline__ int forgets_to_return(int* p) { for (int i = 0; i < 2; i++) ++*p; }
+extern "C" __global__ void k(Totals& totals) {
+  if (threadIdx.x == 0) forgets_to_return(&totals.first);
+  __syncthreads();
+  atomicAdd(&totals.sum, totals.first);
+}`
+	eachCompiler(t, func(t *testing.T) {
+		dev := open(t)
+		got, err := run(t, dev, load(t, dev, compile(t, dev, hip.Program{Source: source})), "k", shape(1, 4), 2)
+		require.NoError(t, err)
+		assert.Equal(t, []int32{8, 2}, got)
 	})
 }
 

@@ -51,12 +51,13 @@ func TestDeviceLibrary(t *testing.T) {
 					#include <hip/hip_cooperative_groups.h>
 					extern "C" __global__ void div(T* x) { *x /= N; }
 					extern "C" __global__ void index() {}
-					extern "C" __global__ void select() {}`, "-DT=float", "-DN=4", "-DM=4", "-DK=4", "-DSIZE=4")
+					extern "C" __global__ void select() {}`, "-DT=float", "-DN=4", "-DM=4", "-DK=4", "-DSIZE=4", "-DReal=double", "-DType=int")
 				require.NoError(t, err)
 			})
 			t.Run("refuses by name", func(t *testing.T) {
 				for cause, source := range map[string]string{
 					"textures and surfaces": "__global__ void k(float* x, unsigned long long t) { *x = tex2D<float>(t, 0, 0); }",
+					"surfaces are not":      "__global__ void k(hipTextureObject_t t) {}",
 					"tensor cores (mma.h)":  "#include <mma.h>",
 					"tensor cores (rocWMMA": "#include <rocwmma/rocwmma.hpp>",
 				} {

@@ -32,7 +32,7 @@ func (s *source) hoistGuard(f function, params []parameter) (condition string) {
 	}
 	fixed, indexes := map[string]bool{}, map[string]index{}
 	for _, p := range params {
-		fixed[p.name] = true
+		fixed[p.name] = !p.reference
 	}
 	for _, statement := range s.statements(f.body) {
 		if statement.kind == conditional && s.at(statement.start+1) == "(" && s.onlyReads(statement.header) {

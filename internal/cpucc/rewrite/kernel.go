@@ -14,8 +14,9 @@ const alwaysInline = "__attribute__((always_inline))"
 // parameter is one of a kernel's.
 type parameter struct {
 	span
-	name string
-	pack bool
+	name      string
+	pack      bool
+	reference bool // the host passes an address
 }
 
 var functionNames = set("__func__ __FUNCTION__ __PRETTY_FUNCTION__")
@@ -25,14 +26,18 @@ var functionNames = set("__func__ __FUNCTION__ __PRETTY_FUNCTION__")
 func (s *source) kernel(f function) {
 	params := s.parameters(f)
 	var types []string
-	var values string
+	var values, captures string
 	for _, p := range params {
 		dots := ""
 		if p.pack {
 			dots = "..."
 		}
-		types = append(types, "decltype("+p.name+")"+dots)
-		values += ", " + p.name + dots
+		value := p.name
+		if p.reference {
+			value, captures = "__builtin_addressof("+p.name+")", captures+", &"+p.name+dots
+		}
+		types = append(types, "decltype("+value+")"+dots)
+		values += ", " + value + dots
 	}
 	prologue := fmt.Sprintf("static const auto %s __attribute__((used)) = __hiploader::Signature<void(%s)>::describe(%s); ",
 		RecordName, strings.Join(types, ", "), s.launchBounds(f))
@@ -54,9 +59,9 @@ func (s *source) kernel(f function) {
 	if s.Clang {
 		specifiers = alwaysInline + " mutable"
 	}
-	call := "each_thread([=](unsigned long) "
+	call := "each_thread([=" + captures + "](unsigned long) "
 	if inside := s.hoistGuard(f, params); inside != "" {
-		call = "each_thread_guarded(" + inside + ", [=](unsigned long, bool __hiploader_inside) "
+		call = "each_thread_guarded(" + inside + ", [=" + captures + "](unsigned long, bool __hiploader_inside) "
 	}
 	s.after(f.body.start-1, "__hiploader::"+call+specifiers+" -> void {")
 	s.before(f.body.end, "}); ")
@@ -79,6 +84,7 @@ func (s *source) parameters(f function) (params []parameter) {
 		p := parameter{span: span{item.start, min(item.end, s.find(item.start, "="))}}
 		for i := p.start; i < p.end; i = s.nextInType(i) {
 			p.pack = p.pack || s.at(i) == "..."
+			p.reference = p.reference || referenceMarks[s.at(i)] || s.at(i) == "(" && s.at(i+1) == "&"
 		}
 		if name, ok := s.declaredName(p.span); ok && s.followsType(p.start, name) {
 			p.name = s.at(name)

@@ -124,7 +124,7 @@ func (c *cutter) declareParameters(params []parameter) (prologue string) {
 	for _, p := range params {
 		v := c.declare(&variable{declarator: declarator{name: p.start}, word: p.name})
 		v.scalar = c.at(p.end-2) == "*" || typeQualifiers[c.at(p.end-2)] || c.plain(span{p.start, p.end - 1}, declarator{name: p.end - 1})
-		c.refused = c.refused || p.pack
+		c.refused = c.refused || p.pack || p.reference
 		if c.usedIn(v, c.body, c.mayModify) {
 			v.dependence = onTime
 		}

@@ -76,6 +76,10 @@ __HIPLOADER_INLINE void each_thread_guarded(bool inside, const Body& body) {
 
 __HIPLOADER_INLINE bool indexes_fit(unsigned block, unsigned size) { return (block + 1ul) * size <= __INT_MAX__; }
 
+// A launch that asks for no dynamic shared memory must leave this mark at its start.
+constexpr unsigned long unused_shared_mark = 0x7fc5a3d17fc5a3d1;
+__HIPLOADER_STATE unsigned long* dynamic_shared;  // null until this worker first needs it
+
 // Takes blocks in order, a chunk at a time: a block may wait for an earlier one.
 inline void run_blocks() {
   Launch& launch = *scheduler->launch;
@@ -88,6 +92,8 @@ inline void run_blocks() {
   const void* function = launch.kernel->function();
   const unsigned long blocks = launch.blocks, chunk = launch.chunk;
   unsigned* stop = launch.stop;
+  const bool no_shared = !launch.shared_bytes;
+  if (no_shared && dynamic_shared) *dynamic_shared = unused_shared_mark;
 
   do {
     unsigned long block = __atomic_fetch_add(&launch.next_block, chunk, __ATOMIC_RELAXED);
@@ -96,6 +102,8 @@ inline void run_blocks() {
     blockIdx = {unsigned(block % grid.x), unsigned(row % grid.y), unsigned(row / grid.y)};
     for (; block < end && !__atomic_load_n(stop, __ATOMIC_RELAXED); ++block) {
       invoke(function, args);
+      if (no_shared && dynamic_shared && *dynamic_shared != unused_shared_mark)
+        fail(Failure::misuse, "%s", "the block wrote to extern __shared__ memory, but the launch asked for 0 bytes of it");
       if (++blockIdx.x < grid.x) continue;
       blockIdx.x = 0;
       if (++blockIdx.y == grid.y) blockIdx = {0, 0, blockIdx.z + 1};
@@ -120,10 +128,10 @@ inline void run_kernel(Launch* launch, Worker* worker) {
   libc::__hiploader_fflush(libc::__hiploader_stdout);
 }
 
-template <class Type, class = void>
+template <class _Type, class = void>
 constexpr unsigned element_size = 0;
-template <class Type>
-constexpr unsigned element_size<Type*, decltype(void(new char[sizeof(Type[1])]))> = sizeof(Type);
+template <class _Type>
+constexpr unsigned element_size<_Type*, decltype(void(new char[sizeof(_Type[1])]))> = sizeof(_Type);
 
 // Passing a type through a function's parameter list drops const and __restrict__.
 template <class Function>
@@ -165,11 +173,13 @@ struct Signature<void(Types...)> {
 struct DynamicShared {
   static char* bytes() {
     alignas(128) static thread_local char memory[max_shared_bytes];
+    if (!dynamic_shared && in_kernel() && !scheduler->launch->shared_bytes) *(unsigned long*)memory = unused_shared_mark;
+    dynamic_shared = (unsigned long*)memory;
     return memory;
   }
-  template <class Type>
-  operator Type&() const {
-    return *(Type*)bytes();
+  template <class _Type>
+  operator _Type&() const {
+    return *(_Type*)bytes();
   }
 };
 

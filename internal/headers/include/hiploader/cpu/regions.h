@@ -17,13 +17,13 @@ __HIPLOADER_INLINE void* operator new[](__SIZE_TYPE__, __hiploader::Slot slot) {
 
 namespace __hiploader {
 
-template <class Type>
+template <class _Type>
 constexpr bool scalar_or_fail() {
-  static_assert(!__is_class(Type) && !__is_union(Type));
+  static_assert(!__is_class(_Type) && !__is_union(_Type));
   return true;
 }
-template <class Type>
-constexpr bool require_scalar = scalar_or_fail<Type>();
+template <class _Type>
+constexpr bool require_scalar = scalar_or_fail<_Type>();
 
 template <unsigned Bytes, unsigned Alignment>
 struct alignas(64) alignas(Alignment) Column {
@@ -36,46 +36,46 @@ template <unsigned Bytes, unsigned Alignment, int Number>
 __HIPLOADER_STATE Column<Bytes, Alignment> column;
 
 // False for a lambda, and for a struct with a reference: it might be to a variable of one region.
-template <class Type>
-constexpr bool holds_no_reference(const volatile Type*) {
-  return __is_assignable(Type&, const Type&);
+template <class _Type>
+constexpr bool holds_no_reference(const volatile _Type*) {
+  return __is_assignable(_Type&, const _Type&);
 }
-template <class Type, unsigned long Size>
-constexpr bool holds_no_reference(const volatile Type (*)[Size]) {
-  return holds_no_reference((const volatile Type*)nullptr);
+template <class _Type, unsigned long Size>
+constexpr bool holds_no_reference(const volatile _Type (*)[Size]) {
+  return holds_no_reference((const volatile _Type*)nullptr);
 }
 
-template <class Type>
-__HIPLOADER_INLINE const Type& as_const(const Type& value) {
+template <class _Type>
+__HIPLOADER_INLINE const _Type& as_const(const _Type& value) {
   return value;
 }
 
 // A kernel's Numberth variable, for each thread.
-template <class Type, int Number>
+template <class _Type, int Number>
 struct Private {
-  static_assert(sizeof(Type) <= 1024 && __has_trivial_destructor(Type) && holds_no_reference((Type*)nullptr));
-  using Element = Type;
+  static_assert(sizeof(_Type) <= 1024 && __has_trivial_destructor(_Type) && holds_no_reference((_Type*)nullptr));
+  using Element = _Type;
 
   static __HIPLOADER_INLINE Slot slot(unsigned long rank) { return {(void*)__builtin_addressof(at(rank))}; }
 
-  static __HIPLOADER_INLINE Type& at(unsigned long rank) {
-    return ((Type*)column<sizeof(Type), alignof(Type), Number>.bytes)[rank];
+  static __HIPLOADER_INLINE _Type& at(unsigned long rank) {
+    return ((_Type*)column<sizeof(_Type), alignof(_Type), Number>.bytes)[rank];
   }
 
-  static __HIPLOADER_INLINE void put(unsigned long rank, const Type& value) {
-    ::new (slot(rank)) Type(value);
+  static __HIPLOADER_INLINE void put(unsigned long rank, const _Type& value) {
+    ::new (slot(rank)) _Type(value);
   }
 };
 
-template <int Number, class Type>
-Private<Type, Number> private_like(Type&) {
+template <int Number, class _Type>
+Private<_Type, Number> private_like(_Type&) {
   return {};
 }
 
 // Unlike a sum that may wrap, a signed one lets the optimiser see that threads touch adjacent elements.
 __HIPLOADER_INLINE constexpr int as_signed(unsigned value) { return value; }
-template <class Type>
-__HIPLOADER_INLINE constexpr Type as_signed(Type value) {
+template <class _Type>
+__HIPLOADER_INLINE constexpr _Type as_signed(_Type value) {
   return value;
 }
 

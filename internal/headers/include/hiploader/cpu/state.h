@@ -61,6 +61,7 @@ struct Launch {
   unsigned long next_block;
   unsigned cooperative;
   unsigned grid_arrived, grid_generation, grid_left;
+  unsigned shared_bytes;
 };
 
 enum class Failure : unsigned { none, assertion, trap, divergence, misuse };

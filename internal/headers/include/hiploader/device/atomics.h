@@ -27,7 +27,7 @@ struct Add { template <class Value> Value operator()(Value x, Value y) const { r
 template <class Integer> inline if_integer<Integer> atomic_add(Integer* address, Integer x) {
   return __atomic_fetch_add(address, x, __ATOMIC_ACQ_REL);
 }
-template <class Real> inline if_real<Real, Real> atomic_add(Real* address, Real x) {
+template <class _Real> inline if_real<_Real, _Real> atomic_add(_Real* address, _Real x) {
   return atomic_update(address, x, Add());
 }
 

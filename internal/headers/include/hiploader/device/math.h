@@ -17,27 +17,27 @@
 
 namespace __hiploader {
 // Result, in overloads that only a float selects. An integer still finds the double function.
-template <class Real, class Result = float> using if_float = if_true<__hip_internal::is_same<Real, float>, Result>;
-template <class Real, class Result> using if_real = if_true<__hip_internal::is_floating_point<Real>, Result>;
+template <class _Real, class Result = float> using if_float = if_true<__hip_internal::is_same<_Real, float>, Result>;
+template <class _Real, class Result> using if_real = if_true<__hip_internal::is_floating_point<_Real>, Result>;
 }  // namespace __hiploader
 
-// Declares name and namef, whose parameters and arguments are written in terms of Real, x, y and z.
+// Declares name and namef, whose parameters and arguments are written in terms of _Real, x, y and z.
 #define __HIPLOADER_MATH(Result, name, parameters, arguments)                 \
   extern "C" Result(double) name parameters(double) __HIPLOADER_NOTHROW;      \
   extern "C" Result(float) name##f parameters(float) __HIPLOADER_NOTHROW;     \
-  template <class Real> inline __hiploader::if_float<Real, Result(float)> name parameters(Real) { return name##f arguments; }
-#define __HIPLOADER_REAL(Real) Real
-#define __HIPLOADER_INT(Real) int
-#define __HIPLOADER_LONG(Real) long
-#define __HIPLOADER_LONG_LONG(Real) long long
-#define __HIPLOADER_X(Real) (Real x)
-#define __HIPLOADER_X_Y(Real) (Real x, Real y)
-#define __HIPLOADER_X_Y_Z(Real) (Real x, Real y, Real z)
-#define __HIPLOADER_X_INT(Real) (Real x, int y)
-#define __HIPLOADER_X_LONG(Real) (Real x, long y)
-#define __HIPLOADER_X_OUT(Real) (Real x, Real* y)
-#define __HIPLOADER_X_INT_OUT(Real) (Real x, int* y)
-#define __HIPLOADER_X_Y_INT_OUT(Real) (Real x, Real y, int* z)
+  template <class _Real> inline __hiploader::if_float<_Real, Result(float)> name parameters(_Real) { return name##f arguments; }
+#define __HIPLOADER_REAL(_Real) _Real
+#define __HIPLOADER_INT(_Real) int
+#define __HIPLOADER_LONG(_Real) long
+#define __HIPLOADER_LONG_LONG(_Real) long long
+#define __HIPLOADER_X(_Real) (_Real x)
+#define __HIPLOADER_X_Y(_Real) (_Real x, _Real y)
+#define __HIPLOADER_X_Y_Z(_Real) (_Real x, _Real y, _Real z)
+#define __HIPLOADER_X_INT(_Real) (_Real x, int y)
+#define __HIPLOADER_X_LONG(_Real) (_Real x, long y)
+#define __HIPLOADER_X_OUT(_Real) (_Real x, _Real* y)
+#define __HIPLOADER_X_INT_OUT(_Real) (_Real x, int* y)
+#define __HIPLOADER_X_Y_INT_OUT(_Real) (_Real x, _Real y, int* z)
 #define __HIPLOADER_UNARY(name) __HIPLOADER_MATH(__HIPLOADER_REAL, name, __HIPLOADER_X, (x))
 #define __HIPLOADER_BINARY(name) __HIPLOADER_MATH(__HIPLOADER_REAL, name, __HIPLOADER_X_Y, (x, y))
 
@@ -80,10 +80,10 @@ void sincosf(float, float*, float*) __HIPLOADER_NOTHROW;
 }
 __HIPLOADER_FUNCTION void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 
-template <class Real> inline __hiploader::if_real<Real, bool>(isnan)(Real x) { return __builtin_isnan(x); }
-template <class Real> inline __hiploader::if_real<Real, bool>(isinf)(Real x) { return __builtin_isinf(x); }
-template <class Real> inline __hiploader::if_real<Real, bool>(isfinite)(Real x) { return __builtin_isfinite(x); }
-template <class Real> inline __hiploader::if_real<Real, bool>(signbit)(Real x) { return __builtin_signbit(x); }
+template <class _Real> inline __hiploader::if_real<_Real, bool>(isnan)(_Real x) { return __builtin_isnan(x); }
+template <class _Real> inline __hiploader::if_real<_Real, bool>(isinf)(_Real x) { return __builtin_isinf(x); }
+template <class _Real> inline __hiploader::if_real<_Real, bool>(isfinite)(_Real x) { return __builtin_isfinite(x); }
+template <class _Real> inline __hiploader::if_real<_Real, bool>(signbit)(_Real x) { return __builtin_signbit(x); }
 
 __HIPLOADER_FUNCTION float abs(float x) { return fabsf(x); }
 __HIPLOADER_FUNCTION double abs(double x) { return fabs(x); }
@@ -93,11 +93,11 @@ __HIPLOADER_FUNCTION long long abs(long long x) { return llabs(x); }
 namespace __hiploader {
 
 // A number wins over a NaN, and -0 is less than +0. Unlike the C library's, these vectorise.
-template <class Real> inline if_real<Real, Real> lesser(Real x, Real y) {
-  return (x < y) | (y != y) | ((x == y) & (copysign(Real(1), x) < 0)) ? x : y;
+template <class _Real> inline if_real<_Real, _Real> lesser(_Real x, _Real y) {
+  return (x < y) | (y != y) | ((x == y) & (copysign(_Real(1), x) < 0)) ? x : y;
 }
-template <class Real> inline if_real<Real, Real> greater(Real x, Real y) {
-  return (x > y) | (y != y) | ((x == y) & (copysign(Real(1), x) > 0)) ? x : y;
+template <class _Real> inline if_real<_Real, _Real> greater(_Real x, _Real y) {
+  return (x > y) | (y != y) | ((x == y) & (copysign(_Real(1), x) > 0)) ? x : y;
 }
 template <class Integer> inline if_true<__hip_internal::is_integral<Integer>, Integer> lesser(Integer x, Integer y) {
   return x < y ? x : y;

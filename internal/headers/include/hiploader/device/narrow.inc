@@ -137,21 +137,21 @@ __FN __Two __hisnan2(__Two pair) { return __hneu2(pair, pair); }
 __FN int __hisinf(__One x) { return (float(x) == INFINITY) - (float(x) == -INFINITY); }
 
 // Operators.
-#define __OPERATOR(Type, op, assign, function)                              \
-  __FN Type operator op(const Type& x, const Type& y) { return function(x, y); }  \
-  __FN Type& operator assign(Type& x, const Type& y) { return x = function(x, y); }
+#define __OPERATOR(_Type, op, assign, function)                              \
+  __FN _Type operator op(const _Type& x, const _Type& y) { return function(x, y); }  \
+  __FN _Type& operator assign(_Type& x, const _Type& y) { return x = function(x, y); }
 #define __RELATION(op, name)                                                        \
   __FN bool operator op(const __One& x, const __One& y) { return __h##name(x, y); } \
   __FN bool operator op(const __Two& x, const __Two& y) { return __hb##name##2(x, y); }
-#define __STEP(Type, op, assign, one)                       \
-  __FN Type& operator op(Type& x) { return x assign one; }  \
-  __FN Type operator op(Type& x, int) { const Type old = x; x assign one; return old; }
-#define __OPERATORS(Type, pair, divide, one)                                         \
-  __OPERATOR(Type, +, +=, __hadd##pair) __OPERATOR(Type, -, -=, __hsub##pair)        \
-  __OPERATOR(Type, *, *=, __hmul##pair) __OPERATOR(Type, /, /=, divide)              \
-  __STEP(Type, ++, +=, one) __STEP(Type, --, -=, one)                                \
-  __FN Type operator+(const Type& x) { return x; }                                   \
-  __FN Type operator-(const Type& x) { return __hneg##pair(x); }
+#define __STEP(_Type, op, assign, one)                       \
+  __FN _Type& operator op(_Type& x) { return x assign one; }  \
+  __FN _Type operator op(_Type& x, int) { const _Type old = x; x assign one; return old; }
+#define __OPERATORS(_Type, pair, divide, one)                                         \
+  __OPERATOR(_Type, +, +=, __hadd##pair) __OPERATOR(_Type, -, -=, __hsub##pair)        \
+  __OPERATOR(_Type, *, *=, __hmul##pair) __OPERATOR(_Type, /, /=, divide)              \
+  __STEP(_Type, ++, +=, one) __STEP(_Type, --, -=, one)                                \
+  __FN _Type operator+(const _Type& x) { return x; }                                   \
+  __FN _Type operator-(const _Type& x) { return __hneg##pair(x); }
 __OPERATORS(__One, , __hdiv, __One(1.f))
 __OPERATORS(__Two, 2, __h2div, __Two(1.f, 1.f))
 __RELATION(==, eq) __RELATION(!=, neu) __RELATION(<, lt) __RELATION(<=, le) __RELATION(>, gt) __RELATION(>=, ge)

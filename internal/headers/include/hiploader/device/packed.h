@@ -21,9 +21,9 @@ template <class Element> inline int saturated(int x) {
 }  // namespace __hiploader
 
 // The result is written in terms of the elements x and y.
-#define __HIPLOADER_PACKED_OF(name, Type, result)                                                  \
+#define __HIPLOADER_PACKED_OF(name, _Type, result)                                                  \
   __HIPLOADER_FUNCTION unsigned name(unsigned left, unsigned right) {                              \
-    using Element = Type;                                                                          \
+    using Element = _Type;                                                                          \
     return __hiploader::per_element<Element>(left, right, [](int x, int y) { return result; });    \
   }
 #define __HIPLOADER_PACKED(name, sign, result) \

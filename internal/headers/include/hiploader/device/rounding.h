@@ -18,25 +18,25 @@ enum class Rounding { rn = 0, rd = 0x400, ru = 0x800, rz = 0xc00 };
 int set_rounding(Rounding) noexcept __asm__("fesetround");
 
 // A one that the compiler cannot see through.
-template <class Real> inline Real hidden_one() {
+template <class _Real> inline _Real hidden_one() {
   int one = 1;
   __asm__("" : "+r"(one));
   return one;
 }
 
 // These are written as fused operations so that the compiler cannot fuse them with a neighbour.
-struct Sum { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, hidden_one<Real>(), y); } };
-struct Difference { template <class Real> static Real of(Real x, Real y, Real) { return fma(-y, hidden_one<Real>(), x); } };
-struct Product { template <class Real> static Real of(Real x, Real y, Real) { return fma(x, y, copysign(hidden_one<Real>() - 1, x * y)); } };
-struct Fused { template <class Real> static Real of(Real x, Real y, Real z) { return fma(x, y, z); } };
-struct Quotient { template <class Real> static Real of(Real x, Real y, Real) { return x / y; } };
-struct Root { template <class Real> static Real of(Real x, Real, Real) { return sqrt(x); } };
-struct Same { template <class Real> static Real of(Real x, Real, Real) { return x; } };
+struct Sum { template <class _Real> static _Real of(_Real x, _Real y, _Real) { return fma(x, hidden_one<_Real>(), y); } };
+struct Difference { template <class _Real> static _Real of(_Real x, _Real y, _Real) { return fma(-y, hidden_one<_Real>(), x); } };
+struct Product { template <class _Real> static _Real of(_Real x, _Real y, _Real) { return fma(x, y, copysign(hidden_one<_Real>() - 1, x * y)); } };
+struct Fused { template <class _Real> static _Real of(_Real x, _Real y, _Real z) { return fma(x, y, z); } };
+struct Quotient { template <class _Real> static _Real of(_Real x, _Real y, _Real) { return x / y; } };
+struct Root { template <class _Real> static _Real of(_Real x, _Real, _Real) { return sqrt(x); } };
+struct Same { template <class _Real> static _Real of(_Real x, _Real, _Real) { return x; } };
 
 // The volatile copies keep the operation between the two changes of the processor's mode.
-template <class Result, class Operation, class Real> inline Result rounded(Rounding mode, Real x, Real y = 0, Real z = 0) {
+template <class Result, class Operation, class _Real> inline Result rounded(Rounding mode, _Real x, _Real y = 0, _Real z = 0) {
   if (mode == Rounding::rn) return Result(Operation::of(x, y, z));
-  volatile Real operands[] = {x, y, z};
+  volatile _Real operands[] = {x, y, z};
   set_rounding(mode);
   volatile Result result = Result(Operation::of(operands[0], operands[1], operands[2]));
   set_rounding(Rounding::rn);
@@ -44,47 +44,47 @@ template <class Result, class Operation, class Real> inline Result rounded(Round
 }
 
 // A long double holds every integer exactly, so it is rounded once.
-template <class Real, class Number> inline Real to_real(Rounding mode, Number x) {
-  return mode == Rounding::rn ? Real(x) : rounded<Real, Same, long double>(mode, x);
+template <class _Real, class Number> inline _Real to_real(Rounding mode, Number x) {
+  return mode == Rounding::rn ? _Real(x) : rounded<_Real, Same, long double>(mode, x);
 }
 
 // Saturates. A NaN gives zero, but the top bit where either type has 64 bits, as on NVIDIA.
-template <class Integer, class Real> inline Integer to_integer(Rounding mode, Real x) {
+template <class Integer, class _Real> inline Integer to_integer(Rounding mode, _Real x) {
   constexpr Integer top_bit = Integer(1ULL << (8 * sizeof(Integer) - 1));
   constexpr Integer lowest = __hip_internal::is_signed<Integer>::value ? top_bit : 0, highest = Integer(~lowest);
-  if (x != x) return sizeof(Integer) == 8 || sizeof(Real) == 8 ? top_bit : 0;
-  Real whole = mode == Rounding::rn ? rint(x) : mode == Rounding::rz ? trunc(x) : mode == Rounding::ru ? ceil(x) : floor(x);
-  return whole <= Real(lowest) ? lowest : whole >= Real(highest) ? highest : Integer(whole);
+  if (x != x) return sizeof(Integer) == 8 || sizeof(_Real) == 8 ? top_bit : 0;
+  _Real whole = mode == Rounding::rn ? rint(x) : mode == Rounding::rz ? trunc(x) : mode == Rounding::ru ? ceil(x) : floor(x);
+  return whole <= _Real(lowest) ? lowest : whole >= _Real(highest) ? highest : Integer(whole);
 }
 
 }  // namespace __hiploader
 
-#define __HIPLOADER_ROUNDED(mode, name, Real, Operation, parameters, ...)                                \
-  __HIPLOADER_FUNCTION Real name##_##mode parameters {                                                   \
-    return __hiploader::rounded<Real, __hiploader::Operation>(__hiploader::Rounding::mode, __VA_ARGS__); \
+#define __HIPLOADER_ROUNDED(mode, name, _Real, Operation, parameters, ...)                                \
+  __HIPLOADER_FUNCTION _Real name##_##mode parameters {                                                   \
+    return __hiploader::rounded<_Real, __hiploader::Operation>(__hiploader::Rounding::mode, __VA_ARGS__); \
   }
-#define __HIPLOADER_ROUNDED_ARITHMETIC(mode, Real, prefix, fused)                    \
-  __HIPLOADER_ROUNDED(mode, prefix##add, Real, Sum, (Real x, Real y), x, y)          \
-  __HIPLOADER_ROUNDED(mode, prefix##sub, Real, Difference, (Real x, Real y), x, y)   \
-  __HIPLOADER_ROUNDED(mode, prefix##mul, Real, Product, (Real x, Real y), x, y)      \
-  __HIPLOADER_ROUNDED(mode, prefix##div, Real, Quotient, (Real x, Real y), x, y)     \
-  __HIPLOADER_ROUNDED(mode, prefix##rcp, Real, Quotient, (Real x), Real(1), x)       \
-  __HIPLOADER_ROUNDED(mode, prefix##sqrt, Real, Root, (Real x), x)                   \
-  __HIPLOADER_ROUNDED(mode, fused, Real, Fused, (Real x, Real y, Real z), x, y, z)
+#define __HIPLOADER_ROUNDED_ARITHMETIC(mode, _Real, prefix, fused)                    \
+  __HIPLOADER_ROUNDED(mode, prefix##add, _Real, Sum, (_Real x, _Real y), x, y)          \
+  __HIPLOADER_ROUNDED(mode, prefix##sub, _Real, Difference, (_Real x, _Real y), x, y)   \
+  __HIPLOADER_ROUNDED(mode, prefix##mul, _Real, Product, (_Real x, _Real y), x, y)      \
+  __HIPLOADER_ROUNDED(mode, prefix##div, _Real, Quotient, (_Real x, _Real y), x, y)     \
+  __HIPLOADER_ROUNDED(mode, prefix##rcp, _Real, Quotient, (_Real x), _Real(1), x)       \
+  __HIPLOADER_ROUNDED(mode, prefix##sqrt, _Real, Root, (_Real x), x)                   \
+  __HIPLOADER_ROUNDED(mode, fused, _Real, Fused, (_Real x, _Real y, _Real z), x, y, z)
 __HIPLOADER_EACH_ROUNDING(__HIPLOADER_ROUNDED_ARITHMETIC, float, __f, __fmaf)
 __HIPLOADER_EACH_ROUNDING(__HIPLOADER_ROUNDED_ARITHMETIC, double, __d, __fma)
 __HIPLOADER_FUNCTION float __frsqrt_rn(float x) { return 1 / sqrt(double(x)); }
 
 #define __HIPLOADER_CONVERSION(mode, name, From, To, convert) \
   __HIPLOADER_FUNCTION To name##_##mode(From x) { return __hiploader::convert<To>(__hiploader::Rounding::mode, x); }
-#define __HIPLOADER_CONVERSIONS(mode, Real, Integer, integer)                  \
-  __HIPLOADER_CONVERSION(mode, __##Real##2##integer, Real, Integer, to_integer) \
-  __HIPLOADER_CONVERSION(mode, __##integer##2##Real, Integer, Real, to_real)
-#define __HIPLOADER_INTEGER_CONVERSIONS(mode, Real)    \
-  __HIPLOADER_CONVERSIONS(mode, Real, int, int)        \
-  __HIPLOADER_CONVERSIONS(mode, Real, unsigned, uint)  \
-  __HIPLOADER_CONVERSIONS(mode, Real, long long, ll)   \
-  __HIPLOADER_CONVERSIONS(mode, Real, unsigned long long, ull)
+#define __HIPLOADER_CONVERSIONS(mode, _Real, Integer, integer)                  \
+  __HIPLOADER_CONVERSION(mode, __##_Real##2##integer, _Real, Integer, to_integer) \
+  __HIPLOADER_CONVERSION(mode, __##integer##2##_Real, Integer, _Real, to_real)
+#define __HIPLOADER_INTEGER_CONVERSIONS(mode, _Real)    \
+  __HIPLOADER_CONVERSIONS(mode, _Real, int, int)        \
+  __HIPLOADER_CONVERSIONS(mode, _Real, unsigned, uint)  \
+  __HIPLOADER_CONVERSIONS(mode, _Real, long long, ll)   \
+  __HIPLOADER_CONVERSIONS(mode, _Real, unsigned long long, ull)
 __HIPLOADER_EACH_ROUNDING(__HIPLOADER_INTEGER_CONVERSIONS, float)
 __HIPLOADER_EACH_ROUNDING(__HIPLOADER_INTEGER_CONVERSIONS, double)
 __HIPLOADER_EACH_ROUNDING(__HIPLOADER_CONVERSION, __double2float, double, float, to_real)

@@ -57,7 +57,7 @@ __HIPLOADER_FUNCTION double bessel_i(int order, double x) {
 __HIPLOADER_FUNCTION double cyl_bessel_i0(double x) { return bessel_i(0, x); }
 __HIPLOADER_FUNCTION double cyl_bessel_i1(double x) { return bessel_i(1, x); }
 
-template <class Real> inline double length(int count, const Real* coordinates) {
+template <class _Real> inline double length(int count, const _Real* coordinates) {
   double sum = 0;
   for (int i = 0; i < count; i++) sum = hypot(sum, double(coordinates[i]));
   return sum;
@@ -68,25 +68,25 @@ template <class Real> inline double length(int count, const Real* coordinates) {
 #define __HIPLOADER_SPECIAL(name)                                            \
   __HIPLOADER_FUNCTION double name(double x) { return __hiploader::name(x); } \
   __HIPLOADER_FUNCTION float name##f(float x) { return __hiploader::name(x); } \
-  template <class Real> inline __hiploader::if_float<Real> name(Real x) { return name##f(x); }
+  template <class _Real> inline __hiploader::if_float<_Real> name(_Real x) { return name##f(x); }
 __HIPLOADER_SPECIAL(sinpi) __HIPLOADER_SPECIAL(cospi) __HIPLOADER_SPECIAL(rcbrt)
 __HIPLOADER_SPECIAL(erfinv) __HIPLOADER_SPECIAL(erfcinv) __HIPLOADER_SPECIAL(erfcx)
 __HIPLOADER_SPECIAL(normcdf) __HIPLOADER_SPECIAL(normcdfinv)
 __HIPLOADER_SPECIAL(cyl_bessel_i0) __HIPLOADER_SPECIAL(cyl_bessel_i1)
 
-#define __HIPLOADER_SPECIAL_OF(Real, suffix)                                                                           \
-  __HIPLOADER_FUNCTION Real rsqrt##suffix(Real x) { return 1 / sqrt(x); }                                              \
-  __HIPLOADER_FUNCTION Real rhypot##suffix(Real x, Real y) { return 1 / hypot(double(x), double(y)); }                 \
-  __HIPLOADER_FUNCTION Real norm3d##suffix(Real x, Real y, Real z) { return hypot(hypot(x, y), z); }                   \
-  __HIPLOADER_FUNCTION Real norm4d##suffix(Real x, Real y, Real z, Real w) { return hypot(hypot(x, y), hypot(z, w)); } \
-  __HIPLOADER_FUNCTION Real rnorm3d##suffix(Real x, Real y, Real z) { return rhypot##suffix(hypot(x, y), z); }         \
-  __HIPLOADER_FUNCTION Real rnorm4d##suffix(Real x, Real y, Real z, Real w) {                                          \
+#define __HIPLOADER_SPECIAL_OF(_Real, suffix)                                                                           \
+  __HIPLOADER_FUNCTION _Real rsqrt##suffix(_Real x) { return 1 / sqrt(x); }                                              \
+  __HIPLOADER_FUNCTION _Real rhypot##suffix(_Real x, _Real y) { return 1 / hypot(double(x), double(y)); }                 \
+  __HIPLOADER_FUNCTION _Real norm3d##suffix(_Real x, _Real y, _Real z) { return hypot(hypot(x, y), z); }                   \
+  __HIPLOADER_FUNCTION _Real norm4d##suffix(_Real x, _Real y, _Real z, _Real w) { return hypot(hypot(x, y), hypot(z, w)); } \
+  __HIPLOADER_FUNCTION _Real rnorm3d##suffix(_Real x, _Real y, _Real z) { return rhypot##suffix(hypot(x, y), z); }         \
+  __HIPLOADER_FUNCTION _Real rnorm4d##suffix(_Real x, _Real y, _Real z, _Real w) {                                          \
     return rhypot##suffix(hypot(x, y), hypot(z, w));                                                                   \
   }                                                                                                                    \
-  __HIPLOADER_FUNCTION Real norm##suffix(int count, const Real* x) { return __hiploader::length(count, x); }           \
-  __HIPLOADER_FUNCTION Real rnorm##suffix(int count, const Real* x) { return 1 / __hiploader::length(count, x); }      \
-  __HIPLOADER_FUNCTION void sincospi##suffix(Real x, Real* sine, Real* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
+  __HIPLOADER_FUNCTION _Real norm##suffix(int count, const _Real* x) { return __hiploader::length(count, x); }           \
+  __HIPLOADER_FUNCTION _Real rnorm##suffix(int count, const _Real* x) { return 1 / __hiploader::length(count, x); }      \
+  __HIPLOADER_FUNCTION void sincospi##suffix(_Real x, _Real* sine, _Real* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 __HIPLOADER_SPECIAL_OF(double, )
 __HIPLOADER_SPECIAL_OF(float, f)
-template <class Real> inline __hiploader::if_float<Real> rsqrt(Real x) { return rsqrtf(x); }
+template <class _Real> inline __hiploader::if_float<_Real> rsqrt(_Real x) { return rsqrtf(x); }
 __HIPLOADER_FUNCTION void sincospi(float x, float* sine, float* cosine) { sincospif(x, sine, cosine); }

@@ -13,49 +13,49 @@
 
 namespace __hip_internal {
 
-template <class Type, Type Value> struct integral_constant {
-  static constexpr Type value = Value;
-  using value_type = Type;
+template <class _Type, _Type Value> struct integral_constant {
+  static constexpr _Type value = Value;
+  using value_type = _Type;
   using type = integral_constant;
-  constexpr operator Type() const { return Value; }
-  constexpr Type operator()() const { return Value; }
+  constexpr operator _Type() const { return Value; }
+  constexpr _Type operator()() const { return Value; }
 };
 using true_type = integral_constant<bool, true>;
 using false_type = integral_constant<bool, false>;
 
 template <class Left, class Right> struct is_same : false_type {};
-template <class Type> struct is_same<Type, Type> : true_type {};
+template <class _Type> struct is_same<_Type, _Type> : true_type {};
 
-template <bool Condition, class Type = void> struct enable_if {};
-template <class Type> struct enable_if<true, Type> { using type = Type; };
+template <bool Condition, class _Type = void> struct enable_if {};
+template <class _Type> struct enable_if<true, _Type> { using type = _Type; };
 
 template <bool Condition, class Then, class Else> struct conditional { using type = Then; };
 template <class Then, class Else> struct conditional<false, Then, Else> { using type = Else; };
 
-template <class Type, class... Set> struct is_one_of : false_type {};
-template <class Type, class First, class... Rest>
-struct is_one_of<Type, First, Rest...> : is_one_of<Type, Rest...> {};
-template <class Type, class... Rest> struct is_one_of<Type, Type, Rest...> : true_type {};
+template <class _Type, class... Set> struct is_one_of : false_type {};
+template <class _Type, class First, class... Rest>
+struct is_one_of<_Type, First, Rest...> : is_one_of<_Type, Rest...> {};
+template <class _Type, class... Rest> struct is_one_of<_Type, _Type, Rest...> : true_type {};
 
-template <class Type>
-struct is_integral : is_one_of<Type, int, unsigned, long, unsigned long, long long, unsigned long long, short,
+template <class _Type>
+struct is_integral : is_one_of<_Type, int, unsigned, long, unsigned long, long long, unsigned long long, short,
                                unsigned short, char, signed char, unsigned char, bool, wchar_t, char16_t, char32_t> {};
-template <class Type> struct is_floating_point : is_one_of<Type, float, double, long double> {};
-template <class Type>
-struct is_arithmetic : integral_constant<bool, is_floating_point<Type>::value || is_integral<Type>::value> {};
+template <class _Type> struct is_floating_point : is_one_of<_Type, float, double, long double> {};
+template <class _Type>
+struct is_arithmetic : integral_constant<bool, is_floating_point<_Type>::value || is_integral<_Type>::value> {};
 
-template <class Type, bool = is_arithmetic<Type>::value> struct is_signed : false_type {};
-template <class Type> struct is_signed<Type, true> : integral_constant<bool, (Type(-1) < Type(0))> {};
+template <class _Type, bool = is_arithmetic<_Type>::value> struct is_signed : false_type {};
+template <class _Type> struct is_signed<_Type, true> : integral_constant<bool, (_Type(-1) < _Type(0))> {};
 
 }  // namespace __hip_internal
 
 namespace __hiploader {
 
-// Type, in overloads for which Trait holds.
-template <class Trait, class Type> using if_true = typename __hip_internal::enable_if<Trait::value, Type>::type;
+// _Type, in overloads for which Trait holds.
+template <class Trait, class _Type> using if_true = typename __hip_internal::enable_if<Trait::value, _Type>::type;
 
-// A parameter of type given<Type> takes Type from the other parameters, and converts its argument.
-template <class Type> using given = typename __hip_internal::enable_if<true, Type>::type;
+// A parameter of type given<_Type> takes _Type from the other parameters, and converts its argument.
+template <class _Type> using given = typename __hip_internal::enable_if<true, _Type>::type;
 
 template <class To, class From> inline To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From), "the types differ in size");

@@ -17,8 +17,8 @@ template <int = 0> __device__ inline unsigned __lane_id() {
   return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % warpSize;
 }
 template <int = 0> __device__ inline long long wall_clock64() { return clock64(); }
-template <class Real, class Term> __device__ inline Real unsafeAtomicAdd(Real* address, Term x) { return atomicAdd(address, x); }
-template <class Real, class Term> __device__ inline Real safeAtomicAdd(Real* address, Term x) { return atomicAdd(address, x); }
+template <class _Real, class Term> __device__ inline _Real unsafeAtomicAdd(_Real* address, Term x) { return atomicAdd(address, x); }
+template <class _Real, class Term> __device__ inline _Real safeAtomicAdd(_Real* address, Term x) { return atomicAdd(address, x); }
 
 // The forms without a mask take in the lanes that are running. The toolkit's headers declare some
 // of these names, so they are renamed: a function-like macro would break those declarations.
