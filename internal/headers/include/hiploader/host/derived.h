@@ -98,9 +98,15 @@ static inline hipError_t hipInit(unsigned flags) {
   return flags ? hiploaderFail(hipErrorInvalidValue) : hipGetDeviceCount(&count);
 }
 
+#ifdef HIPLOADER_NVIDIA
+#include <cuda_profiler_api.h>
+#define hipProfilerStart cudaProfilerStart
+#define hipProfilerStop cudaProfilerStop
+#else
 // As on a GPU with no profiler attached.
 static inline hipError_t hipProfilerStart(void) { return hipInit(0); }
 static inline hipError_t hipProfilerStop(void) { return hipInit(0); }
+#endif
 
 static inline hipError_t hipExtGetLastError(void) { return hipGetLastError(); }
 
