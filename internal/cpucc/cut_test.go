@@ -79,6 +79,12 @@ func TestHiddenEffectsAgreeWithFibers(t *testing.T) {
 		"lambda that returns an address": {
 			"", "int result = threadIdx.x + min(n, 0) * clock(), *p; { auto f = [](int& x) { return &x; }; p = f(result); } __syncthreads(); ++*p; __syncthreads();",
 		},
+		"min that reads the thread": {
+			"__device__ int min(int x) { return x + threadIdx.x; }", "int result = min(n); __syncthreads();",
+		},
+		"variable that is declared like a function": {
+			"__device__ int counts(0);", "if (blockIdx.x) return; counts = 1; __syncthreads(); int result = counts + threadIdx.x; __syncthreads(); counts = 2; __syncthreads();",
+		},
 		"method that changes its object": {
 			"struct Sum { int v; __device__ void add(int x) { v += x; } }; constexpr Sum zero{};",
 			"auto s = zero; s.add(threadIdx.x); __syncthreads(); int result = s.v;",
@@ -107,6 +113,19 @@ func TestPointerIntoAParameterOutlivesABarrier(t *testing.T) {
 		assert.Equal(t, []int32{11, 21, 31, 41}, got)
 		assert.False(t, usesFibers(code))
 	})
+}
+
+func TestCastChangesOnlyTheThreadsOwnParameter(t *testing.T) {
+	dev := open(t)
+	code := compile(t, dev, hip.Program{Source: `struct Table { int items[2]; };
+		__global__ void k(int* out, Table table) {
+			((unsigned*)table.items)[0] += threadIdx.x;
+			__syncthreads();
+			out[threadIdx.x] = table.items[0];
+		}`})
+	got, err := run(t, dev, load(t, dev, code), "k", shape(1, 3), 3, struct{ Items [2]int32 }{[2]int32{10, 20}})
+	require.NoError(t, err)
+	assert.Equal(t, []int32{10, 11, 12}, got)
 }
 
 // kernelWriter makes kernels that have no race, out of what the cut has to understand.

@@ -83,8 +83,8 @@ func (s *source) function(qualifier int) (f function, ok bool) {
 			f.name = text
 		}
 	}
-	if s.at(open+1) == "*" {
-		return f, false // a pointer to a function
+	if first := s.at(open + 1); first == "*" || first == "-" || s.tokens[open+1].kind == literal {
+		return f, false // a pointer to a function, or a variable with its initialiser
 	}
 	brace := s.find(open, "{", ";")
 	for s.at(brace) == "{" && (s.at(s.next(brace)) == "{" || s.at(s.next(brace)) == ",") && s.find(open, ":", "{") < brace {

@@ -61,8 +61,9 @@ func Source(preprocessed string, options Options) Result {
 		s.declarations()
 		s.launches()
 		s.takesReference = s.takesReferences()
-		// Cutting takes an expression with no call in it to be what it seems.
-		s.Split = s.Split && !s.reaching(set("threadIdx __lane_id atomicAdd atomicInc atomicCAS atomicExch"))["operator"]
+		// Cutting takes an expression with no call in it, but to min and max, to be what it seems.
+		varying := s.reaching(set("threadIdx __lane_id atomicAdd atomicInc atomicCAS atomicExch"))
+		s.Split = s.Split && !varying["operator"] && !varying["min"] && !varying["max"]
 		for _, f := range s.functions {
 			s.refuseUnsupported(f)
 			s.signIndexes(f)

@@ -132,9 +132,27 @@ func (c *cutter) declareParameters(params []parameter) (prologue string) {
 			v.dependence = onThread | onTime
 			c.keep(v, c.body)
 			prologue += "auto " + v.array() + " = " + v.like() + "; " + eachThread("") + v.save() + "}); "
+		} else {
+			prologue += c.assertCastsKeepConst(v)
 		}
 	}
 	return prologue
+}
+
+// assertCastsKeepConst is for `(int*)v.items`, through which a thread could change an array in a parameter unseen.
+func (c *cutter) assertCastsKeepConst(v *variable) (assertions string) {
+	for _, i := range c.uses[v.word] {
+		o := c.operand(i)
+		cast := o.start - 1
+		if c.at(cast) == "&" {
+			cast--
+		}
+		toPointer := c.at(cast) == ")" && c.at(cast-1) == "*" && !c.contains(c.inside(c.partner(cast)), constantWords)
+		if toPointer && c.at(i+1) == "." && c.at(o.end) != "(" {
+			assertions += "static_assert(!__hiploader::is_array<decltype(" + c.join(o, " ") + ")>); "
+		}
+	}
+	return assertions
 }
 
 // declareForBlock handles a simple statement that runs once. A loop's own

@@ -25,6 +25,11 @@ constexpr bool scalar_or_fail() {
 template <class _Type>
 constexpr bool require_scalar = scalar_or_fail<_Type>();
 
+template <class _Type>
+constexpr bool is_array = false;
+template <class _Type, unsigned long Size>
+constexpr bool is_array<_Type[Size]> = true;
+
 template <unsigned Bytes, unsigned Alignment>
 struct alignas(64) alignas(Alignment) Column {
   char bytes[max_threads * Bytes];
