@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -76,6 +77,9 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 			continue
 		case ".cu":
 			u.flags = []string{"-D__CUDACC__", "-include", filepath.Join(b.include, "cuda_runtime.h")}
+			if strings.Contains(file.Text, "hip/hip_runtime.h") { // ported code often keeps its file's name
+				u.flags = append(u.flags, "-D__HIPCC__")
+			}
 		case ".hip":
 			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__", "-include", filepath.Join(b.include, "hip/hip_runtime.h")}
 		default:

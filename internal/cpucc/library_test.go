@@ -70,7 +70,7 @@ func TestLibraryOfSeveralSources(t *testing.T) {
 func TestAMDDialect(t *testing.T) {
 	eachCompiler(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "library.so")
-		output := buildLibrary(t, driver.Library{Files: []driver.SourceFile{{Path: "amd.hip", Text: testdata(t, "amd.hip")}}}, path)
+		output := buildLibrary(t, driver.Library{Files: []driver.SourceFile{{Path: "ported.cu", Text: testdata(t, "amd.hip")}}}, path)
 		assert.Empty(t, output.Log)
 		assert.Zero(t, call(t, path, "check"))
 	})

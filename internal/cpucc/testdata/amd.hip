@@ -1,5 +1,8 @@
 // What compiles for AMD and not for NVIDIA. Each check that fails sets its own bit.
 #include <hip/hip_ext.h>
+#include <hip/hip_runtime.h>
+
+static_assert(__HIPCC__, "also in a .cu file");
 
 struct Particle {
   float3 position;
