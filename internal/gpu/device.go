@@ -3,6 +3,7 @@ package gpu
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -110,6 +111,15 @@ func (d *device) do(call Call, args ...uintptr) error {
 //go:uintptrescapes
 func (d *device) call(call Call, args ...uintptr) error {
 	return d.on(func() error { return d.do(call, args...) })
+}
+
+// callQuickly is call without its allocation, on a bound thread. What args
+// point to must be on the heap or outside Go's memory, and be kept alive.
+func (d *device) callQuickly(call Call, args ...uintptr) error {
+	if d.bound {
+		return d.doReusing(call, args...)
+	}
+	return d.call(call, slices.Clone(args)...)
 }
 
 // own notes that Close must release a handle, within on.

@@ -7,7 +7,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// scratch is what launches reuse, so that they allocate nothing. state.launching guards it.
+// scratch is what launches reuse, so that they allocate nothing. state.launching guards it,
+// unless the device is bound to one thread.
 type scratch struct {
 	words  []uintptr
 	params []unsafe.Pointer

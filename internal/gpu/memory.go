@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"errors"
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -71,7 +72,8 @@ func (d *device) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 			return err
 		}
 	}
-	return d.call(d.calls.Upload, uintptr(dst), uintptr(unsafe.Pointer(&src[0])), uintptr(len(src)), uintptr(s))
+	defer runtime.KeepAlive(src) // which is on no stack, as it came through an interface
+	return d.callQuickly(d.calls.Upload, uintptr(dst), native.Address(src), uintptr(len(src)), uintptr(s))
 }
 
 func (d *device) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {

@@ -52,7 +52,7 @@ func (d *device) After(s driver.Stream, e driver.Event) error {
 }
 
 func (d *device) Signal(s driver.Stream, flag driver.Ptr, value uint32) error {
-	return d.call(d.calls.WriteValue, uintptr(s), uintptr(flag), uintptr(value), 0)
+	return d.callQuickly(d.calls.WriteValue, uintptr(s), uintptr(flag), uintptr(value), 0)
 }
 
 func (d *device) Done(_ context.Context, s driver.Stream) (bool, error) {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -16,6 +17,8 @@ const wakeAtLeastEvery = 25 * time.Millisecond
 type replies struct {
 	tickets [ring.Slots]ticket
 	free    chan *ticket
+	// usual is the ticket of a caller that has the device to itself. Its slot stays in cache.
+	usual   atomic.Pointer[ticket]
 	spinner spin.Spinner
 }
 
@@ -34,6 +37,7 @@ func (r *replies) init(control *ring.Control) {
 			r.free <- &r.tickets[i]
 		}
 	}
+	r.usual.Store(<-r.free)
 }
 
 func (r *replies) wakeAll() {
@@ -80,11 +84,16 @@ func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
 
 // call makes a request and waits for its result.
 func (c *client) call(ctx context.Context, command ring.Command) (uint64, error) {
-	t, err := receive(ctx, c, c.replies.free)
-	if err != nil {
-		return 0, err
+	t := c.replies.usual.Swap(nil)
+	if t != nil {
+		defer c.replies.usual.Store(t)
+	} else {
+		var err error
+		if t, err = receive(ctx, c, c.replies.free); err != nil {
+			return 0, err
+		}
+		defer func() { c.replies.free <- t }()
 	}
-	defer func() { c.replies.free <- t }()
 	if err := c.request(ctx, t, command); err != nil {
 		return 0, err
 	}
