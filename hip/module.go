@@ -162,7 +162,8 @@ func (m *Module) Unload(ctx context.Context) error {
 		}
 	}
 	// A copy may be stuck behind queued work, and then queue more.
-	if err = d.drain(ctx, c); err == nil && m.copies.count > 0 {
+	copying := m.copies.count > 0
+	if err = d.drain(ctx, c); err == nil && copying {
 		if err = d.outlast(ctx, &m.copies); err == nil {
 			err = d.drain(ctx, c)
 		}
