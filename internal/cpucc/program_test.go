@@ -184,6 +184,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 			"inner.h:2":           {Source: `#include "inner.h"`, Headers: map[string]string{"inner.h": "\nint x = ;"}},
 			"inline PTX":          {Source: `__global__ void k(int* p) { asm volatile("mov.u32 %0, %laneid;" : "=r"(*p)); }`},
 			"dynamic parallelism": {Source: `__global__ void a() {} __global__ void b() { a<<<1, 1>>>(); }`},
+			"needs __shared__":    {Source: `__global__ void k(int* p) { __attribute__((shared)) int x; *p = x; }`},
 			"undefined_helper":    {Source: `__device__ int undefined_helper(); __global__ void k(int* p) { *p = undefined_helper(); }`},
 			"nowhere":             {Source: "", Names: []string{"nowhere<int>"}},
 			"is neither":          {Source: "__device__ void f() {}", Names: []string{"f"}},

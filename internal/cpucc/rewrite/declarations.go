@@ -35,6 +35,11 @@ func (s *source) declarations() {
 			}
 		case "__launch_bounds__":
 			s.erase(span{i, s.next(i + 1)})
+		case "__attribute__":
+			// The compiler would only warn, and give each thread a copy of its own.
+			if s.at(i+3) == "shared" {
+				s.replace(i, `static_assert(false, "the CPU device needs __shared__ in place of the shared attribute"); __attribute__`)
+			}
 		case "__shared__":
 			s.sharedVariable(i, inNamespace, path)
 		case "__global__", "__device__", "__constant__", "__managed__":
