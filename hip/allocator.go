@@ -6,6 +6,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/pool"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 // Past these, an allocation waits for the device rather than let freed memory pile up.
@@ -24,7 +25,7 @@ type freedBlock struct {
 // sizeClass rounds up by at most an eighth, and at most 2 MiB, so that near sizes share blocks.
 func sizeClass(bytes int) int {
 	step := 1 << bits.Len(uint(bytes)) / 16
-	return pool.RoundUp(max(bytes, 1), min(max(step, driver.Alignment), 2<<20))
+	return round.Up(max(bytes, 1), min(max(step, driver.Alignment), 2<<20))
 }
 
 func (d *Device) allocate(ctx context.Context, c *connection, bytes int) (Ptr, error) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
+	"github.com/hiploader/hiploader/internal/excerpt"
 	"github.com/hiploader/hiploader/internal/guard"
 	"github.com/hiploader/hiploader/internal/spans"
 )
@@ -87,12 +87,8 @@ func (c *connection) blame(fault Fault) *Fault {
 	for _, k := range c.suspects {
 		fault.Launches = append(fault.Launches, k.Name())
 	}
-	named := strings.Join(fault.Launches[:min(len(fault.Launches), maxNamedSuspects)], ", ")
-	if more := len(fault.Launches) - maxNamedSuspects; more > 0 {
-		named += fmt.Sprintf(" and %d more", more)
-	}
 	guard.Reclassify(&fault)
-	fault.Message += "; launched since the last wait: " + named
+	fault.Message += "; launched since the last wait: " + excerpt.List(fault.Launches, maxNamedSuspects)
 	return &fault
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 // Kernel is a __global__ function of a Module.
@@ -90,9 +91,9 @@ func (k *Kernel) Launch(shape Shape, args ...any) error {
 // LaunchPacked is Launch with the arguments laid out as the members of a C
 // struct, with or without tail padding. Only their total size can be checked.
 func (k *Kernel) LaunchPacked(shape Shape, args []byte) error {
-	const maxTailPadding = 15
+	const largestAlignment = 16
 	return k.launch(&shape, func(*connection) error {
-		if len(args) < k.argBytes || len(args) > (k.argBytes+maxTailPadding)&^maxTailPadding {
+		if len(args) < k.argBytes || len(args) > round.Up(k.argBytes, largestAlignment) {
 			return driver.Errorf(driver.InvalidValue, "expected %d bytes of arguments, given %d", k.argBytes, len(args))
 		}
 		copy(k.packed, args)

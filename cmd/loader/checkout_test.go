@@ -8,11 +8,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 // copyTree returns what a fresh clone would hold, with uncommitted changes.
 func copyTree(t *testing.T) string {
-	need(t, "go", "make")
+	toolkittest.NeedPrograms(t, "go", "make")
 	tree := filepath.Join(t.TempDir(), "hiploader")
 	require.NoError(t, os.Mkdir(tree, 0o755))
 	run(t, "../..", nil, "bash", "-o", "pipefail", "-c",
@@ -40,22 +42,11 @@ func run(t *testing.T, dir string, env []string, words ...string) string {
 }
 
 func slurmWrapper(t *testing.T) string {
-	need(t, "sbatch", "ip")
+	toolkittest.NeedPrograms(t, "sbatch", "ip")
 	if os.Geteuid() != 0 {
 		t.Skip("only root can start a Slurm node")
 	}
 	path, err := filepath.Abs("testdata/with-slurm")
 	require.NoError(t, err)
 	return path
-}
-
-// need skips a test if a program is absent, except in CI, which installs them all.
-func need(t *testing.T, programs ...string) {
-	for _, program := range programs {
-		_, err := exec.LookPath(program)
-		if err != nil && os.Getenv("CI") != "true" {
-			t.Skipf("needs %s", program)
-		}
-		require.NoError(t, err)
-	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 // TestInstalling runs each way of installing, removes the checkout, and runs the
@@ -17,7 +19,7 @@ func TestInstalling(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds the binary several times")
 	}
-	need(t, "dpkg-deb", "setpriv")
+	toolkittest.NeedPrograms(t, "dpkg-deb", "setpriv")
 	tree, env, out := copyTree(t), userEnvironment(t), t.TempDir()
 	require.NoError(t, os.Chmod(filepath.Dir(out), 0o755))
 

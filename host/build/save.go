@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
+	"github.com/hiploader/hiploader/internal/replace"
 )
 
 // Save replaces the file at path with the image, or leaves it as it was. It
@@ -16,10 +15,11 @@ func (r Result) Save(path string, mode fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, r.Image, mode)
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := renameio.WriteFile(path, r.Image, mode, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	err := replace.File(path, mode, func(file *os.File) error {
+		_, err := file.Write(r.Image)
+		return err
+	})
+	if err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
 			err = cause.Err // its path is the temporary file's
 		}

@@ -4,10 +4,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // value is exactly one of a number, raw bytes and a file.
@@ -64,8 +64,8 @@ func ParseArg(text, dir string) (Arg, error) {
 }
 
 var (
-	startsField = regexp.MustCompile(`^\s*((fill|save|want)=|partial\s*$|\w+=[^/]*$)`)
-	newBuffer   = regexp.MustCompile(`^(\w+):(.*)$`)
+	startsField = lazy.Regexp(`^\s*((fill|save|want)=|partial\s*$|\w+=[^/]*$)`)
+	newBuffer   = lazy.Regexp(`^(\w+):(.*)$`)
 )
 
 // splitFields splits at commas, except those within a file's name.
@@ -74,7 +74,7 @@ func splitFields(text string) []string {
 	pieces := strings.Split(text, ",")
 	for len(pieces) > 0 {
 		count := 1
-		if first := strings.TrimSpace(pieces[0]); len(fields) == 0 && !newBuffer.MatchString(first) || strings.HasPrefix(first, "save=") || strings.HasPrefix(first, "want=") {
+		if first := strings.TrimSpace(pieces[0]); len(fields) == 0 && !newBuffer().MatchString(first) || strings.HasPrefix(first, "save=") || strings.HasPrefix(first, "want=") {
 			count = piecesOfName(pieces)
 		}
 		fields = append(fields, strings.TrimSpace(strings.Join(pieces[:count], ",")))
@@ -85,7 +85,7 @@ func splitFields(text string) []string {
 
 func piecesOfName(pieces []string) int {
 	for i, piece := range pieces {
-		if i > 0 && startsField.MatchString(piece) {
+		if i > 0 && startsField().MatchString(piece) {
 			break
 		}
 		if isNpy(strings.TrimSpace(piece)) {
@@ -101,7 +101,7 @@ func (a *Arg) parseBase(text, dir string) (err error) {
 	if a.null = text == "null"; a.null {
 		return nil
 	}
-	if match := newBuffer.FindStringSubmatch(text); match != nil && match[1] != "hex" && !isNpy(text) {
+	if match := newBuffer().FindStringSubmatch(text); match != nil && match[1] != "hex" && !isNpy(text) {
 		if a.elem, err = array.ParseType(match[1]); err == nil {
 			a.shape, err = array.ParseShape(strings.Split(match[2], "x"))
 		}

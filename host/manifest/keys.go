@@ -32,10 +32,9 @@ func field[T any](k kind, parse func(any) (T, error), target func(*draft) *T) ke
 }
 
 var (
-	faultKind = oneOf(driver.Crash, driver.Exit, driver.Timeout, driver.MemoryExhausted, driver.OutOfBounds,
-		driver.DeviceAssert, driver.DeviceError, driver.BarrierDivergence, driver.Protocol)
-	phase   = oneOf(report.Start, report.Compile, report.Load, report.Launch, report.Dlopen, report.Dlsym, report.Call, report.Dlclose)
-	backend = oneOf(driver.Auto, driver.CPU, driver.NVIDIA, driver.AMD)
+	faultKind = oneOf(driver.FaultKinds...)
+	phase     = oneOf(report.Start, report.Compile, report.Load, report.Launch, report.Dlopen, report.Dlsym, report.Call, report.Dlclose)
+	backend   = oneOf(driver.Auto, driver.CPU, driver.NVIDIA, driver.AMD)
 )
 
 var keys = map[string]key{

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // A manifest comes with the code that it tests, and is found by searching. So
@@ -29,7 +30,7 @@ func commandLineOnly(name string) error {
 }
 
 // Compilers run unconfined, and have options that run programs and write files.
-var harmlessOption = regexp.MustCompile(`^(?:` + strings.Join([]string{
+var harmlessOption = lazy.Regexp(`^(?:` + strings.Join([]string{
 	`-[DUI].+`, `-[Og]\w*`, `-w`, `-W[a-z][a-z0-9+-]+(?:=[\w+-]+)?`, `--?std=[\w+]+`, `-pthread`, `-m[\w.-]+(?:=[\w.+-]+)?`,
 	`-f(?:no-)?(?:fast-math|finite-math-only|unsafe-math-optimizations|math-errno|trapping-math|signed-zeros|unroll-loops|strict-aliasing)`,
 	`-f(?:no-)?(?:wrapv|exceptions|rtti|openmp|inline|permissive|vectorize|tree-vectorize|omit-frame-pointer|gpu-flush-denormals-to-zero)`,
@@ -40,7 +41,7 @@ var harmlessOption = regexp.MustCompile(`^(?:` + strings.Join([]string{
 func harmlessOptions(value any) ([]string, error) {
 	options, err := words(value)
 	for _, option := range options {
-		if !harmlessOption.MatchString(option) {
+		if !harmlessOption().MatchString(option) {
 			return nil, fmt.Errorf("%q is not among the options that a plugin may give the compiler, one to a string; pass it with --option to loader run", option)
 		}
 	}
@@ -48,13 +49,13 @@ func harmlessOptions(value any) ([]string, error) {
 }
 
 // These decide what a plugin's process loads or may read, before the checked code runs.
-var guardedVariable = regexp.MustCompile(`^(?:LD_\w+|LOADER_\w+|HIPLOADER_\w+|PLUGIN_\w+|GODEBUG|PATH|HOME|TMPDIR|CUDA_PATH|CUDA_HOME|ROCM_PATH)$`)
+var guardedVariable = lazy.Regexp(`^(?:LD_\w+|LOADER_\w+|HIPLOADER_\w+|PLUGIN_\w+|GODEBUG|PATH|HOME|TMPDIR|CUDA_PATH|CUDA_HOME|ROCM_PATH)$`)
 
 func harmlessEnv(value any) ([]string, error) {
 	settings, err := assignments(value)
 	for _, setting := range settings {
 		name, _, hasValue := strings.Cut(setting, "=")
-		if !hasValue || guardedVariable.MatchString(name) {
+		if !hasValue || guardedVariable().MatchString(name) {
 			return nil, fmt.Errorf("a plugin sets only NAME=VALUE of its own; pass --env %s to loader run instead", setting)
 		}
 	}

@@ -1,12 +1,13 @@
 package excerpt
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // The linker does not call its errors so, and the line after them says only that it failed.
-var errorLine = regexp.MustCompile(`(?m)^.*\b(?:error:|undefined reference to|multiple definition of|ld: cannot find).*$`)
+var errorLine = lazy.Regexp(`(?m)^.*\b(?:error:|undefined reference to|multiple definition of|ld: cannot find).*$`)
 
 // FirstError returns the line of a compiler's log that says why it failed, or "".
-func FirstError(log string) string { return strings.TrimSpace(errorLine.FindString(log)) }
+func FirstError(log string) string { return strings.TrimSpace(errorLine().FindString(log)) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/pool"
+	"github.com/hiploader/hiploader/internal/round"
 	"github.com/hiploader/hiploader/internal/spans"
 )
 
@@ -64,14 +65,14 @@ func newCanary(serial int, s *slot) []byte {
 // place finds memory for a buffer of that size.
 func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 	info := d.Info()
-	padded := pool.RoundUp(max(bytes, 1), driver.Alignment)
+	padded := round.Up(max(bytes, 1), driver.Alignment)
 	if d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
-		padded = pool.RoundUp(bytes+1, driver.Alignment)
+		padded = round.Up(bytes+1, driver.Alignment)
 		s = &slot{bytes: bytes, mapped: leadBytes + padded}
 		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.pool.Drain)
 	} else {
 		// Two neighbours may share a fence, so each is given the nearer half.
-		s = &slot{bytes: bytes, mapped: pool.RoundUp(leadBytes+padded, info.FenceBytes), margin: info.FenceBytes / 2}
+		s = &slot{bytes: bytes, mapped: round.Up(leadBytes+padded, info.FenceBytes), margin: info.FenceBytes / 2}
 		var pooled bool
 		if s.base, pooled = d.pool.Take(s.mapped); !pooled {
 			s.base, err = pool.Allocate(ctx, s.mapped, d.AllocFenced, d.pool.Drain)

@@ -76,6 +76,3 @@ func Allocate(ctx context.Context, bytes int, alloc func(context.Context, int) (
 	}
 	return alloc(ctx, bytes)
 }
-
-// RoundUp is the least multiple of unit that is not below bytes.
-func RoundUp(bytes, unit int) int { return (bytes + unit - 1) / unit * unit }

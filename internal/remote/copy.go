@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/pool"
 	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 // One thread copies ordinary memory at a fraction of the bus's speed, so a copy
@@ -31,13 +31,11 @@ type chunks struct {
 
 // cut makes that many chunks, unless they would be too small or too large.
 func cut(memory []byte, count int) *chunks {
-	each := pool.RoundUp(divideUp(len(memory), count), os.Getpagesize())
+	each := round.Up(round.Units(len(memory), count), os.Getpagesize())
 	return &chunks{memory: memory, each: min(max(each, minChunkBytes), stagingBufferBytes, len(memory))}
 }
 
-func divideUp(a, b int) int { return (a + b - 1) / b }
-
-func (p *chunks) count() int { return divideUp(len(p.memory), p.each) }
+func (p *chunks) count() int { return round.Units(len(p.memory), p.each) }
 
 // claim returns the next chunk, or none.
 func (p *chunks) claim() (chunk []byte, offset driver.Ptr) {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/pool"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 // A download crosses the bus in a few large chunks, asked for well ahead. All
@@ -40,8 +40,8 @@ func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 	defer c.staging.inUse.RUnlock()
 	parts := cut(dst, fewestChunks)
 	ahead := min(chunksAhead, parts.count())
-	pieceBytes := pool.RoundUp(divideUp(parts.each, piecesPerChunk), minPieceBytes)
-	pieces := make(chan piece, ahead*divideUp(parts.each, pieceBytes))
+	pieceBytes := round.Up(round.Units(parts.each, piecesPerChunk), minPieceBytes)
+	pieces := make(chan piece, ahead*round.Units(parts.each, pieceBytes))
 	var unqueued atomic.Int64
 	unqueued.Store(int64(len(dst)))
 	fetchInto := func(b *stagingBuffer) {
@@ -75,7 +75,7 @@ func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 		b, _ = c.takeAnotherBuffer(ctx, parts.each)
 	}
 
-	return c.together(min(downloaders, divideUp(len(dst), bytesPerDownloader)), func() (err error) {
+	return c.together(min(downloaders, round.Units(len(dst), bytesPerDownloader)), func() (err error) {
 		// After a fault every step fails at once, and going on hands the buffers back.
 		for next := range pieces {
 			if err = cmp.Or(next.err, c.await(ctx, next.buffer.ticket), err); err == nil {

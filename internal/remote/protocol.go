@@ -4,11 +4,6 @@
 package remote
 
 import (
-	"errors"
-	"os"
-
-	"golang.org/x/sys/unix"
-
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/ring"
@@ -37,34 +32,6 @@ const (
 	opAlloc       // answered with the address of A bytes
 	opAllocFenced // likewise
 )
-
-// memoryBytes is the size of the shared file: the ring, then pinned regions.
-// It is sparse, and the sealed size keeps a plugin from cutting the host's mappings short.
-const memoryBytes = 1 << 40
-
-// NewMemory makes the file that a host shares with one plugin process.
-func NewMemory() (*os.File, error) {
-	fd, err := unix.MemfdCreate("hiploader-ring", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	file := os.NewFile(uintptr(fd), "hiploader-ring")
-	if err = file.Truncate(memoryBytes); err == nil {
-		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
-func mapRegion(file *os.File, offset int64, bytes, flags int) ([]byte, error) {
-	memory, err := unix.Mmap(int(file.Fd()), offset, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|flags)
-	if err != nil {
-		return nil, driver.Errorf(driver.OutOfMemory, "mapping %d bytes of shared memory: %v", bytes, err)
-	}
-	return memory, nil
-}
 
 func protocolFault(err error) *driver.Fault {
 	return &driver.Fault{Kind: driver.Protocol, Message: err.Error()}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/native"
-	"github.com/hiploader/hiploader/internal/pool"
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/round"
 )
 
 // maxRegions keeps the host well under Linux's default limit of 65530 mappings,
@@ -90,7 +90,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	if err := c.health(); err != nil {
 		return driver.HostMemory{}, err
 	}
-	memory, region, err := c.regions.mapNew(c.file, pool.RoundUp(bytes, os.Getpagesize()))
+	memory, region, err := c.regions.mapNew(c.file, round.Up(bytes, os.Getpagesize()))
 	if err != nil {
 		return driver.HostMemory{}, cmp.Or(c.health(), err)
 	}

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/round"
 	"github.com/hiploader/hiploader/internal/spin"
 )
 
@@ -105,7 +106,7 @@ func (v view) commandAt(position uint64) *Command {
 }
 
 func recordBytes(payloadBytes uint64) uint64 {
-	return commandBytes + (payloadBytes+commandBytes-1)/commandBytes*commandBytes
+	return commandBytes + round.Up(payloadBytes, commandBytes)
 }
 
 func toEnd(position uint64) uint64 { return queueBytes - position%queueBytes }
