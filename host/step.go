@@ -15,7 +15,6 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/excerpt"
 	"github.com/hiploader/hiploader/internal/guard"
-	"github.com/hiploader/hiploader/internal/progress"
 )
 
 // clockTick is how often a step's time is charged to running or to compiling.
@@ -58,7 +57,7 @@ func runStep[Request, Reply any](ctx context.Context, p *child, config Config, s
 		guard.BlameByTrail(fault, p.progress.Trail())
 	}
 	if phase, ok := p.progress.Phase(); ok {
-		step.Phase = report.Phase(phase)
+		step.Phase = phase
 	}
 	return reply, err
 }
@@ -83,7 +82,7 @@ func (p *child) enforceLimits(ctx context.Context, config Config) (overran bool)
 		case <-ticker.C:
 		}
 		charged := &running
-		if phase, _ := p.progress.Phase(); phase == progress.Compile {
+		if phase, _ := p.progress.Phase(); phase == report.Compile {
 			charged = &compiling
 		}
 		now := time.Now()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/progress"
 	"github.com/hiploader/hiploader/shared/pluginpb"
 )
 
@@ -25,13 +24,13 @@ func (s *server) RunCheck(ctx context.Context, request *pluginpb.CheckRequest) (
 		return nil, err
 	}
 	if image := request.GetImage(); s.kernels == nil && len(image) > 0 {
-		s.progress.Enter(progress.Load)
+		s.progress.Enter(driver.LoadPhase)
 		if s.kernels, err = dev.LoadBytes(ctx, image); err != nil {
 			return nil, err
 		}
 	}
 
-	s.progress.Enter(progress.Launch)
+	s.progress.Enter(driver.LaunchPhase)
 	err = runRecovering(ctx, check, dev, s.kernels)
 	if _, faulted := errors.AsType[*hip.Fault](err); faulted {
 		return nil, err

@@ -33,7 +33,7 @@ func field[T any](k kind, parse func(any) (T, error), target func(*draft) *T) ke
 
 var (
 	faultKind = oneOf(driver.FaultKinds...)
-	phase     = oneOf(report.Start, report.Compile, report.Load, report.Launch, report.Dlopen, report.Dlsym, report.Call, report.Dlclose)
+	phase     = oneOf(driver.Phases...)
 	backend   = oneOf(driver.Auto, driver.CPU, driver.NVIDIA, driver.AMD)
 )
 

@@ -9,18 +9,18 @@ import (
 )
 
 // Phase is how far a step had come when it went wrong.
-type Phase string
+type Phase = driver.Phase
 
 // The phases.
 const (
-	Start   Phase = "start"
-	Compile Phase = "compile"
-	Load    Phase = "load"
-	Launch  Phase = "launch"
-	Dlopen  Phase = "dlopen"
-	Dlsym   Phase = "dlsym"
-	Call    Phase = "call"
-	Dlclose Phase = "dlclose"
+	Start   = driver.StartPhase
+	Compile = driver.CompilePhase
+	Load    = driver.LoadPhase
+	Launch  = driver.LaunchPhase
+	Dlopen  = driver.DlopenPhase
+	Dlsym   = driver.DlsymPhase
+	Call    = driver.CallPhase
+	Dlclose = driver.DlclosePhase
 )
 
 // Step is the result of one launch, one call or one check of a provider.

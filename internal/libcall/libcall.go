@@ -85,7 +85,7 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 }
 
 func (c *call) open() (function uintptr, err error) {
-	c.progress.Enter(progress.Dlopen)
+	c.progress.Enter(driver.DlopenPhase)
 	if err := checkFile(c.Path); err != nil {
 		return 0, err
 	}
@@ -104,7 +104,7 @@ func (c *call) open() (function uintptr, err error) {
 		c.finalizers = finalizersOf(object)
 	}
 
-	c.progress.Enter(progress.Dlsym)
+	c.progress.Enter(driver.DlsymPhase)
 	if function, err = c.library.Symbol(c.Symbol); err != nil {
 		return 0, fmt.Errorf("%w%s", err, suggestSymbol(c.Path, c.Symbol))
 	}
@@ -118,7 +118,7 @@ func (c *call) open() (function uintptr, err error) {
 }
 
 func (c *call) invoke(function uintptr) int32 {
-	c.progress.Enter(progress.Call)
+	c.progress.Enter(driver.CallPhase)
 	var argc, argv, envp uintptr
 	if c.Argv != nil {
 		argc, argv, envp = c.libc.mainArguments(c.Argv)
@@ -143,7 +143,7 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 		ended.err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
 	}
 	if ended.err == nil {
-		c.progress.Enter(progress.Dlclose)
+		c.progress.Enter(driver.DlclosePhase)
 		ended.Unloaded, ended.err = release()
 		// Destructors can launch kernels too.
 		ended.err = errors.Join(ended.err, cface.Settle(c.ctx, nil))

@@ -11,25 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/guard"
 	"github.com/hiploader/hiploader/internal/memfd"
 )
-
-// Phase is spelled as in a report.
-type Phase string
-
-// The phases that a plugin announces.
-const (
-	Compile Phase = "compile"
-	Load    Phase = "load"
-	Launch  Phase = "launch"
-	Dlopen  Phase = "dlopen"
-	Dlsym   Phase = "dlsym"
-	Call    Phase = "call"
-	Dlclose Phase = "dlclose"
-)
-
-var phases = []Phase{Compile, Load, Launch, Dlopen, Dlsym, Call, Dlclose}
 
 // The file holds the phase, what a call returned, and the trail of checked mode.
 const (
@@ -42,15 +27,15 @@ const (
 // resultMark is the upper half of the result's word, once there is a result.
 const resultMark = 0x72657475
 
-func (p Phase) word() uint64 {
+func wordOf(phase driver.Phase) uint64 {
 	var word [wordSize]byte
-	copy(word[:], p)
+	copy(word[:], phase)
 	return binary.NativeEndian.Uint64(word[:])
 }
 
-func phaseOf(word uint64) (Phase, bool) {
-	for _, phase := range phases {
-		if phase.word() == word {
+func phaseOf(word uint64) (driver.Phase, bool) {
+	for _, phase := range driver.Phases {
+		if wordOf(phase) == word && phase != driver.StartPhase { // which only the host knows of
 			return phase, true
 		}
 	}
@@ -79,7 +64,7 @@ func (r *Reader) Clear() error {
 }
 
 // Phase returns the phase last announced, unless there is none or it was overwritten.
-func (r *Reader) Phase() (Phase, bool) {
+func (r *Reader) Phase() (driver.Phase, bool) {
 	return phaseOf(r.word(0))
 }
 
@@ -108,7 +93,7 @@ type Writer struct {
 	phase, result *atomic.Uint64
 
 	mu       sync.Mutex
-	entered  Phase
+	entered  driver.Phase
 	compiles int // in progress
 }
 
@@ -124,9 +109,9 @@ func NewWriter(file *os.File) (*Writer, error) {
 }
 
 // Enter announces a phase.
-func (w *Writer) Enter(phase Phase) { w.change(func() { w.entered = phase }) }
+func (w *Writer) Enter(phase driver.Phase) { w.change(func() { w.entered = phase }) }
 
-// Compiling announces Compile until done has been called for every compile in progress.
+// Compiling announces a compile until done has been called for every compile in progress.
 func (w *Writer) Compiling() (done func()) {
 	w.change(func() { w.compiles++ })
 	return func() { w.change(func() { w.compiles-- }) }
@@ -138,9 +123,9 @@ func (w *Writer) change(apply func()) {
 	apply()
 	phase := w.entered
 	if w.compiles > 0 {
-		phase = Compile
+		phase = driver.CompilePhase
 	}
-	w.phase.Store(phase.word())
+	w.phase.Store(wordOf(phase))
 }
 
 // Return announces what a call returned.

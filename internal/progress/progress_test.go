@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/hip/driver"
 )
 
 func TestThePhaseReturnsAfterTheLastOfOverlappingCompiles(t *testing.T) {
@@ -17,17 +19,17 @@ func TestThePhaseReturnsAfterTheLastOfOverlappingCompiles(t *testing.T) {
 	require.NoError(t, err)
 	writer, err := NewWriter(os.NewFile(uintptr(inherited), "progress"))
 	require.NoError(t, err)
-	seen := func() Phase {
+	seen := func() driver.Phase {
 		phase, _ := reader.Phase()
 		return phase
 	}
 
-	writer.Enter(Launch)
+	writer.Enter(driver.LaunchPhase)
 	first, second := writer.Compiling(), writer.Compiling()
 	first()
-	assert.Equal(t, Compile, seen())
+	assert.Equal(t, driver.CompilePhase, seen())
 	second()
-	assert.Equal(t, Launch, seen())
+	assert.Equal(t, driver.LaunchPhase, seen())
 
 	require.NoError(t, reader.Clear())
 	assert.Empty(t, seen())
