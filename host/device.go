@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/remote"
-	"github.com/hiploader/hiploader/shared/pluginpb"
 )
 
 // Open opens a device in a plugin process. A fault ends that process and is
@@ -74,14 +75,14 @@ func (c Config) connect(ctx context.Context) (*child, driver.Device, error) {
 
 // Devices lists the devices of config's back end: for the automatic one, the GPUs
 // if there are any. A back end with none gives a [*hip.UnavailableError].
-// The limits on launches, such as MaxThreads, are known only to an open device.
+// FenceBytes is known only to an open device.
 func Devices(ctx context.Context, config Config) ([]hip.Info, error) {
 	p, err := config.start(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	defer p.Close()
-	list, err := ask(ctx, p, openLimit, p.rpc.ListDevices, &pluginpb.Empty{})
+	list, err := ask(ctx, p, openLimit, p.rpc.ListDevices, &emptypb.Empty{})
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/wire/wirepb"
 	"github.com/hiploader/hiploader/shared/pluginpb"
 )
 
@@ -56,7 +59,7 @@ func (p *Plugin) Load(ctx context.Context, config Config, dev *hip.Device) (*hip
 	if !offered.GetHasKernels() {
 		return nil, fmt.Errorf("the plugin %s has no kernels", p.Name)
 	}
-	request := &pluginpb.BuildRequest{Device: pluginpb.NewDevice(dev.Info())}
+	request := &pluginpb.BuildRequest{Device: wirepb.NewDeviceInfo(dev.Info())}
 	for {
 		kernels, err := p.kernels(ctx, config, process, request)
 		if err != nil {
@@ -81,7 +84,7 @@ func (p *Plugin) describe(ctx context.Context, process *child) (*pluginpb.Descri
 	if p.bundled != nil {
 		return p.bundled.Describe()
 	}
-	offered, err := ask(ctx, process, describeLimit, process.rpc.Describe, &pluginpb.Empty{})
+	offered, err := ask(ctx, process, describeLimit, process.rpc.Describe, &emptypb.Empty{})
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/sandbox"
+	"github.com/hiploader/hiploader/internal/wire/wirepb"
 	"github.com/hiploader/hiploader/shared/pluginpb"
 )
 
@@ -67,7 +70,7 @@ type run struct {
 	offered *pluginpb.Description
 
 	process *child // nil until it is needed, and after a fault
-	device  *pluginpb.Device
+	device  *wirepb.DeviceInfo
 	kernels code
 	// spentLibrary is set once the process holds the caller's library, destroyed but still mapped.
 	spentLibrary bool
@@ -119,7 +122,7 @@ func (r *run) start(ctx context.Context) (err error) {
 func (r *run) open(ctx context.Context) error {
 	err := r.start(ctx)
 	if err == nil && r.device == nil {
-		r.device, err = ask(ctx, r.process, openLimit, r.process.rpc.OpenDevice, &pluginpb.Empty{})
+		r.device, err = ask(ctx, r.process, openLimit, r.process.rpc.OpenDevice, &emptypb.Empty{})
 	}
 	return err
 }

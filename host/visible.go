@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/wire/wirepb"
 )
 
 // visibleVariables list the GPUs that a vendor's runtime numbers from 0.
@@ -51,7 +51,7 @@ func (c Config) narrowed() (Config, error) {
 }
 
 // describe numbers a device as the caller does.
-func (c Config) describe(device *pluginpb.Device) *hip.Info {
+func (c Config) describe(device *wirepb.DeviceInfo) *hip.Info {
 	info := device.Info()
 	info.Ordinal, info.Name, info.Arch = c.Device, bounded(info.Name, maxMessageBytes), bounded(info.Arch, maxMessageBytes)
 	return &info

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/backend"
@@ -16,6 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/libcall"
 	"github.com/hiploader/hiploader/internal/prebuilt"
 	"github.com/hiploader/hiploader/internal/progress"
+	"github.com/hiploader/hiploader/internal/wire/wirepb"
 	"github.com/hiploader/hiploader/shared/pluginpb"
 )
 
@@ -28,7 +31,7 @@ type server struct {
 
 	// device opens the device on first use, so a library that needs none costs none.
 	device  func() (*hip.Device, error)
-	opened  atomic.Pointer[pluginpb.Device]
+	opened  atomic.Pointer[wirepb.DeviceInfo]
 	kernels *hip.Module
 }
 
@@ -49,7 +52,7 @@ func (s *server) openDevice() (*hip.Device, error) {
 		WhileCompiling: s.progress.Compiling,
 	})
 	if err == nil {
-		s.opened.Store(pluginpb.NewDevice(dev.Info()))
+		s.opened.Store(wirepb.NewDeviceInfo(dev.Info()))
 	}
 	return dev, err
 }
@@ -75,7 +78,7 @@ func (s *server) check(provider, name string) (Check, error) {
 	return p.Check(name)
 }
 
-func (s *server) Describe(context.Context, *pluginpb.Empty) (*pluginpb.Description, error) {
+func (s *server) Describe(context.Context, *emptypb.Empty) (*pluginpb.Description, error) {
 	p, err := s.provider("")
 	if err != nil {
 		return nil, err
@@ -83,19 +86,19 @@ func (s *server) Describe(context.Context, *pluginpb.Empty) (*pluginpb.Descripti
 	return p.Describe()
 }
 
-func (s *server) ListDevices(context.Context, *pluginpb.Empty) (*pluginpb.DeviceList, error) {
+func (s *server) ListDevices(context.Context, *emptypb.Empty) (*pluginpb.DeviceList, error) {
 	devices, err := backend.List(s.settings.Backend)
 	list := &pluginpb.DeviceList{}
 	for _, info := range devices {
 		if info.Backend == driver.CPU {
 			info.WarpSize = cmp.Or(s.settings.WarpSize, info.WarpSize)
 		}
-		list.Devices = append(list.Devices, pluginpb.NewDevice(info))
+		list.Devices = append(list.Devices, wirepb.NewDeviceInfo(info))
 	}
 	return list, err
 }
 
-func (s *server) OpenDevice(context.Context, *pluginpb.Empty) (*pluginpb.Device, error) {
+func (s *server) OpenDevice(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
 	_, err := s.device()
 	return s.opened.Load(), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
@@ -74,12 +75,12 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 		c.end()
 	}()
 
-	info, err := ask(ctx, c, c.control.Open, &remotepb.Nothing{})
+	info, err := ask(ctx, c, c.control.Open, &emptypb.Empty{})
 	if err != nil {
 		_ = c.Close()
 		return nil, err
 	}
-	c.info = infoFromWire(info)
+	c.info = info.Info()
 	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Seats: int32(runtime.GOMAXPROCS(0))}
 	return c, nil
 }
@@ -130,7 +131,7 @@ func (c *client) health() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
 	defer cancel()
-	_, err := c.control.Failure(ctx, &remotepb.Nothing{})
+	_, err := c.control.Failure(ctx, &emptypb.Empty{})
 	if err == nil {
 		return c.stop(protocolFault(ring.ErrCorrupt))
 	}

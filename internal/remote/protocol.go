@@ -5,7 +5,6 @@ package remote
 
 import (
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/ring"
 )
 
@@ -35,24 +34,4 @@ const (
 
 func protocolFault(err error) *driver.Fault {
 	return &driver.Fault{Kind: driver.Protocol, Message: err.Error()}
-}
-
-func infoToWire(info driver.Info) *remotepb.Info {
-	extent := func(d driver.Dim3) *remotepb.Extent { return &remotepb.Extent{X: d.X, Y: d.Y, Z: d.Z} }
-	return &remotepb.Info{
-		Backend: string(info.Backend), Arch: info.Arch, WarpSize: int32(info.WarpSize),
-		Name: info.Name, Ordinal: int32(info.Ordinal), MemoryBytes: info.MemoryBytes, Multiprocessors: int32(info.Multiprocessors),
-		MaxThreads: int32(info.MaxThreads), MaxBlock: extent(info.MaxBlock), MaxGrid: extent(info.MaxGrid),
-		MaxShared: int32(info.MaxShared), Cooperative: info.Cooperative, FenceBytes: int32(info.FenceBytes),
-	}
-}
-
-func infoFromWire(info *remotepb.Info) driver.Info {
-	extent := func(e *remotepb.Extent) driver.Dim3 { return driver.Dim3{X: e.GetX(), Y: e.GetY(), Z: e.GetZ()} }
-	return driver.Info{
-		Target: driver.Target{Backend: driver.Backend(info.GetBackend()), Arch: info.GetArch(), WarpSize: int(info.GetWarpSize())},
-		Name:   info.GetName(), Ordinal: int(info.GetOrdinal()), MemoryBytes: info.GetMemoryBytes(), Multiprocessors: int(info.GetMultiprocessors()),
-		MaxThreads: int(info.GetMaxThreads()), MaxBlock: extent(info.GetMaxBlock()), MaxGrid: extent(info.GetMaxGrid()),
-		MaxShared: int(info.GetMaxShared()), Cooperative: info.GetCooperative(), FenceBytes: int(info.GetFenceBytes()),
-	}
 }

@@ -9,10 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/wire/wirepb"
 )
 
 // server is the control side of the far end. It trusts its host.
@@ -38,7 +40,7 @@ func Register(s grpc.ServiceRegistrar, file *os.File, open func() (driver.Native
 	})
 }
 
-func (s *server) Open(context.Context, *remotepb.Nothing) (*remotepb.Info, error) {
+func (s *server) Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
 	memory, err := mapRegion(s.file, 0, ring.Bytes, 0)
 	if err != nil {
 		return nil, err
@@ -51,14 +53,14 @@ func (s *server) Open(context.Context, *remotepb.Nothing) (*remotepb.Info, error
 		return nil, err
 	}
 	go newExecutor(s, ring.NewReader(memory), control).run()
-	return infoToWire(s.device.Info()), nil
+	return wirepb.NewDeviceInfo(s.device.Info()), nil
 }
 
-func (s *server) Failure(context.Context, *remotepb.Nothing) (*remotepb.Nothing, error) {
+func (s *server) Failure(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	if fault := s.failure.Load(); fault != nil {
 		return nil, fault
 	}
-	return &remotepb.Nothing{}, nil
+	return &emptypb.Empty{}, nil
 }
 
 func (s *server) Pin(_ context.Context, region *remotepb.Region) (*remotepb.Range, error) {
@@ -76,12 +78,12 @@ func (s *server) Pin(_ context.Context, region *remotepb.Region) (*remotepb.Rang
 	return &remotepb.Range{Address: uint64(ptr), Bytes: region.GetBytes()}, nil
 }
 
-func (s *server) Unpin(_ context.Context, region *remotepb.Region) (*remotepb.Nothing, error) {
+func (s *server) Unpin(_ context.Context, region *remotepb.Region) (*emptypb.Empty, error) {
 	s.mu.Lock()
 	memory := s.pinned[region.GetOffset()]
 	delete(s.pinned, region.GetOffset())
 	s.mu.Unlock()
-	return &remotepb.Nothing{}, errors.Join(s.device.Unpin(memory), unix.Munmap(memory))
+	return &emptypb.Empty{}, errors.Join(s.device.Unpin(memory), unix.Munmap(memory))
 }
 
 func (s *server) Load(ctx context.Context, image *remotepb.Image) (*remotepb.Module, error) {
@@ -89,7 +91,7 @@ func (s *server) Load(ctx context.Context, image *remotepb.Image) (*remotepb.Mod
 	return &remotepb.Module{Handle: uint64(module)}, err
 }
 
-func (s *server) Unload(ctx context.Context, module *remotepb.Module) (*remotepb.Nothing, error) {
+func (s *server) Unload(ctx context.Context, module *remotepb.Module) (*emptypb.Empty, error) {
 	m := driver.Module(module.GetHandle())
 	s.mu.Lock()
 	for _, handle := range s.resolved[m] {
@@ -97,7 +99,7 @@ func (s *server) Unload(ctx context.Context, module *remotepb.Module) (*remotepb
 	}
 	delete(s.resolved, m)
 	s.mu.Unlock()
-	return &remotepb.Nothing{}, s.device.Unload(ctx, m)
+	return &emptypb.Empty{}, s.device.Unload(ctx, m)
 }
 
 func (s *server) Resolve(ctx context.Context, symbol *remotepb.Symbol) (*remotepb.Function, error) {

@@ -7,8 +7,10 @@
 package pluginpb
 
 import (
+	wirepb "github.com/hiploader/hiploader/internal/wire/wirepb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -20,42 +22,6 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
-
-type Empty struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Empty) Reset() {
-	*x = Empty{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[0]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Empty) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Empty) ProtoMessage() {}
-
-func (x *Empty) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[0]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Empty.ProtoReflect.Descriptor instead.
-func (*Empty) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{0}
-}
 
 type Description struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -70,7 +36,7 @@ type Description struct {
 
 func (x *Description) Reset() {
 	*x = Description{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[1]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -82,7 +48,7 @@ func (x *Description) String() string {
 func (*Description) ProtoMessage() {}
 
 func (x *Description) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[1]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -95,7 +61,7 @@ func (x *Description) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Description.ProtoReflect.Descriptor instead.
 func (*Description) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{1}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *Description) GetName() string {
@@ -145,7 +111,7 @@ type Check struct {
 
 func (x *Check) Reset() {
 	*x = Check{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[2]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -157,7 +123,7 @@ func (x *Check) String() string {
 func (*Check) ProtoMessage() {}
 
 func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[2]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -170,7 +136,7 @@ func (x *Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Check.ProtoReflect.Descriptor instead.
 func (*Check) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{2}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Check) GetName() string {
@@ -194,108 +160,16 @@ func (x *Check) GetSymbol() string {
 	return ""
 }
 
-type Device struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	Backend         string                 `protobuf:"bytes,1,opt,name=backend,proto3" json:"backend,omitempty"`
-	Arch            string                 `protobuf:"bytes,2,opt,name=arch,proto3" json:"arch,omitempty"`
-	WarpSize        int32                  `protobuf:"varint,3,opt,name=warp_size,json=warpSize,proto3" json:"warp_size,omitempty"`
-	Name            string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	Ordinal         int32                  `protobuf:"varint,5,opt,name=ordinal,proto3" json:"ordinal,omitempty"`
-	MemoryBytes     int64                  `protobuf:"varint,6,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
-	Multiprocessors int32                  `protobuf:"varint,7,opt,name=multiprocessors,proto3" json:"multiprocessors,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
-}
-
-func (x *Device) Reset() {
-	*x = Device{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Device) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Device) ProtoMessage() {}
-
-func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Device.ProtoReflect.Descriptor instead.
-func (*Device) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Device) GetBackend() string {
-	if x != nil {
-		return x.Backend
-	}
-	return ""
-}
-
-func (x *Device) GetArch() string {
-	if x != nil {
-		return x.Arch
-	}
-	return ""
-}
-
-func (x *Device) GetWarpSize() int32 {
-	if x != nil {
-		return x.WarpSize
-	}
-	return 0
-}
-
-func (x *Device) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Device) GetOrdinal() int32 {
-	if x != nil {
-		return x.Ordinal
-	}
-	return 0
-}
-
-func (x *Device) GetMemoryBytes() int64 {
-	if x != nil {
-		return x.MemoryBytes
-	}
-	return 0
-}
-
-func (x *Device) GetMultiprocessors() int32 {
-	if x != nil {
-		return x.Multiprocessors
-	}
-	return 0
-}
-
 type DeviceList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Devices       []*Device              `protobuf:"bytes,1,rep,name=devices,proto3" json:"devices,omitempty"`
+	Devices       []*wirepb.DeviceInfo   `protobuf:"bytes,1,rep,name=devices,proto3" json:"devices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeviceList) Reset() {
 	*x = DeviceList{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[4]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -307,7 +181,7 @@ func (x *DeviceList) String() string {
 func (*DeviceList) ProtoMessage() {}
 
 func (x *DeviceList) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[4]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -320,10 +194,10 @@ func (x *DeviceList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceList.ProtoReflect.Descriptor instead.
 func (*DeviceList) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{4}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *DeviceList) GetDevices() []*Device {
+func (x *DeviceList) GetDevices() []*wirepb.DeviceInfo {
 	if x != nil {
 		return x.Devices
 	}
@@ -332,7 +206,7 @@ func (x *DeviceList) GetDevices() []*Device {
 
 type BuildRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
-	Device *Device                `protobuf:"bytes,1,opt,name=device,proto3" json:"device,omitempty"`
+	Device *wirepb.DeviceInfo     `protobuf:"bytes,1,opt,name=device,proto3" json:"device,omitempty"`
 	// The check whose library is wanted.
 	Check string `protobuf:"bytes,2,opt,name=check,proto3" json:"check,omitempty"`
 	// Compile the kernels even if an embedded object seems to fit.
@@ -343,7 +217,7 @@ type BuildRequest struct {
 
 func (x *BuildRequest) Reset() {
 	*x = BuildRequest{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[5]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +229,7 @@ func (x *BuildRequest) String() string {
 func (*BuildRequest) ProtoMessage() {}
 
 func (x *BuildRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[5]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,10 +242,10 @@ func (x *BuildRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildRequest.ProtoReflect.Descriptor instead.
 func (*BuildRequest) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{5}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *BuildRequest) GetDevice() *Device {
+func (x *BuildRequest) GetDevice() *wirepb.DeviceInfo {
 	if x != nil {
 		return x.Device
 	}
@@ -402,7 +276,7 @@ type Code struct {
 
 func (x *Code) Reset() {
 	*x = Code{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[6]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +288,7 @@ func (x *Code) String() string {
 func (*Code) ProtoMessage() {}
 
 func (x *Code) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[6]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +301,7 @@ func (x *Code) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Code.ProtoReflect.Descriptor instead.
 func (*Code) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{6}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Code) GetImage() []byte {
@@ -456,7 +330,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[7]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +342,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[7]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +355,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{7}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CheckRequest) GetProvider() string {
@@ -515,7 +389,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[8]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +401,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[8]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +414,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{8}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CheckResult) GetFailure() string {
@@ -568,7 +442,7 @@ type CallRequest struct {
 
 func (x *CallRequest) Reset() {
 	*x = CallRequest{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[9]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +454,7 @@ func (x *CallRequest) String() string {
 func (*CallRequest) ProtoMessage() {}
 
 func (x *CallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[9]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +467,7 @@ func (x *CallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallRequest.ProtoReflect.Descriptor instead.
 func (*CallRequest) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{9}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CallRequest) GetPath() []byte {
@@ -643,14 +517,14 @@ type CallResult struct {
 	Returned int32                  `protobuf:"varint,1,opt,name=returned,proto3" json:"returned,omitempty"`
 	Unloaded bool                   `protobuf:"varint,2,opt,name=unloaded,proto3" json:"unloaded,omitempty"`
 	// The device, if the library opened it.
-	Device        *Device `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
+	Device        *wirepb.DeviceInfo `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CallResult) Reset() {
 	*x = CallResult{}
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[10]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +536,7 @@ func (x *CallResult) String() string {
 func (*CallResult) ProtoMessage() {}
 
 func (x *CallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_shared_pluginpb_plugin_proto_msgTypes[10]
+	mi := &file_shared_pluginpb_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +549,7 @@ func (x *CallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResult.ProtoReflect.Descriptor instead.
 func (*CallResult) Descriptor() ([]byte, []int) {
-	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{10}
+	return file_shared_pluginpb_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CallResult) GetReturned() int32 {
@@ -692,7 +566,7 @@ func (x *CallResult) GetUnloaded() bool {
 	return false
 }
 
-func (x *CallResult) GetDevice() *Device {
+func (x *CallResult) GetDevice() *wirepb.DeviceInfo {
 	if x != nil {
 		return x.Device
 	}
@@ -703,8 +577,7 @@ var File_shared_pluginpb_plugin_proto protoreflect.FileDescriptor
 
 const file_shared_pluginpb_plugin_proto_rawDesc = "" +
 	"\n" +
-	"\x1cshared/pluginpb/plugin.proto\x12\x10hiploader.plugin\"\a\n" +
-	"\x05Empty\"\xa7\x01\n" +
+	"\x1cshared/pluginpb/plugin.proto\x12\x10hiploader.plugin\x1a\x1bgoogle/protobuf/empty.proto\x1a!internal/wire/wirepb/device.proto\"\xa7\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x18\n" +
@@ -715,20 +588,12 @@ const file_shared_pluginpb_plugin_proto_rawDesc = "" +
 	"\x05Check\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05shows\x18\x02 \x01(\tR\x05shows\x12\x16\n" +
-	"\x06symbol\x18\x03 \x01(\tR\x06symbol\"\xce\x01\n" +
-	"\x06Device\x12\x18\n" +
-	"\abackend\x18\x01 \x01(\tR\abackend\x12\x12\n" +
-	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x1b\n" +
-	"\twarp_size\x18\x03 \x01(\x05R\bwarpSize\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\x12\x18\n" +
-	"\aordinal\x18\x05 \x01(\x05R\aordinal\x12!\n" +
-	"\fmemory_bytes\x18\x06 \x01(\x03R\vmemoryBytes\x12(\n" +
-	"\x0fmultiprocessors\x18\a \x01(\x05R\x0fmultiprocessors\"@\n" +
+	"\x06symbol\x18\x03 \x01(\tR\x06symbol\"B\n" +
 	"\n" +
-	"DeviceList\x122\n" +
-	"\adevices\x18\x01 \x03(\v2\x18.hiploader.plugin.DeviceR\adevices\"w\n" +
-	"\fBuildRequest\x120\n" +
-	"\x06device\x18\x01 \x01(\v2\x18.hiploader.plugin.DeviceR\x06device\x12\x14\n" +
+	"DeviceList\x124\n" +
+	"\adevices\x18\x01 \x03(\v2\x1a.hiploader.wire.DeviceInfoR\adevices\"y\n" +
+	"\fBuildRequest\x122\n" +
+	"\x06device\x18\x01 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06device\x12\x14\n" +
 	"\x05check\x18\x02 \x01(\tR\x05check\x12\x1f\n" +
 	"\vfrom_source\x18\x03 \x01(\bR\n" +
 	"fromSource\"8\n" +
@@ -749,17 +614,17 @@ const file_shared_pluginpb_plugin_proto_rawDesc = "" +
 	"\x04argv\x18\x03 \x03(\fR\x04argv\x12\x12\n" +
 	"\x04lazy\x18\x04 \x01(\bR\x04lazy\x12\x12\n" +
 	"\x04last\x18\x05 \x01(\bR\x04last\x12\x14\n" +
-	"\x05image\x18\x06 \x01(\fR\x05image\"v\n" +
+	"\x05image\x18\x06 \x01(\fR\x05image\"x\n" +
 	"\n" +
 	"CallResult\x12\x1a\n" +
 	"\breturned\x18\x01 \x01(\x05R\breturned\x12\x1a\n" +
-	"\bunloaded\x18\x02 \x01(\bR\bunloaded\x120\n" +
-	"\x06device\x18\x03 \x01(\v2\x18.hiploader.plugin.DeviceR\x06device2\xf3\x03\n" +
-	"\x06Plugin\x12B\n" +
-	"\bDescribe\x12\x17.hiploader.plugin.Empty\x1a\x1d.hiploader.plugin.Description\x12D\n" +
-	"\vListDevices\x12\x17.hiploader.plugin.Empty\x1a\x1c.hiploader.plugin.DeviceList\x12?\n" +
+	"\bunloaded\x18\x02 \x01(\bR\bunloaded\x122\n" +
+	"\x06device\x18\x03 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06device2\xf2\x03\n" +
+	"\x06Plugin\x12A\n" +
+	"\bDescribe\x12\x16.google.protobuf.Empty\x1a\x1d.hiploader.plugin.Description\x12C\n" +
+	"\vListDevices\x12\x16.google.protobuf.Empty\x1a\x1c.hiploader.plugin.DeviceList\x12@\n" +
 	"\n" +
-	"OpenDevice\x12\x17.hiploader.plugin.Empty\x1a\x18.hiploader.plugin.Device\x12F\n" +
+	"OpenDevice\x12\x16.google.protobuf.Empty\x1a\x1a.hiploader.wire.DeviceInfo\x12F\n" +
 	"\fBuildKernels\x12\x1e.hiploader.plugin.BuildRequest\x1a\x16.hiploader.plugin.Code\x12F\n" +
 	"\fBuildLibrary\x12\x1e.hiploader.plugin.BuildRequest\x1a\x16.hiploader.plugin.Code\x12I\n" +
 	"\bRunCheck\x12\x1e.hiploader.plugin.CheckRequest\x1a\x1d.hiploader.plugin.CheckResult\x12C\n" +
@@ -777,39 +642,39 @@ func file_shared_pluginpb_plugin_proto_rawDescGZIP() []byte {
 	return file_shared_pluginpb_plugin_proto_rawDescData
 }
 
-var file_shared_pluginpb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_shared_pluginpb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_shared_pluginpb_plugin_proto_goTypes = []any{
-	(*Empty)(nil),        // 0: hiploader.plugin.Empty
-	(*Description)(nil),  // 1: hiploader.plugin.Description
-	(*Check)(nil),        // 2: hiploader.plugin.Check
-	(*Device)(nil),       // 3: hiploader.plugin.Device
-	(*DeviceList)(nil),   // 4: hiploader.plugin.DeviceList
-	(*BuildRequest)(nil), // 5: hiploader.plugin.BuildRequest
-	(*Code)(nil),         // 6: hiploader.plugin.Code
-	(*CheckRequest)(nil), // 7: hiploader.plugin.CheckRequest
-	(*CheckResult)(nil),  // 8: hiploader.plugin.CheckResult
-	(*CallRequest)(nil),  // 9: hiploader.plugin.CallRequest
-	(*CallResult)(nil),   // 10: hiploader.plugin.CallResult
+	(*Description)(nil),       // 0: hiploader.plugin.Description
+	(*Check)(nil),             // 1: hiploader.plugin.Check
+	(*DeviceList)(nil),        // 2: hiploader.plugin.DeviceList
+	(*BuildRequest)(nil),      // 3: hiploader.plugin.BuildRequest
+	(*Code)(nil),              // 4: hiploader.plugin.Code
+	(*CheckRequest)(nil),      // 5: hiploader.plugin.CheckRequest
+	(*CheckResult)(nil),       // 6: hiploader.plugin.CheckResult
+	(*CallRequest)(nil),       // 7: hiploader.plugin.CallRequest
+	(*CallResult)(nil),        // 8: hiploader.plugin.CallResult
+	(*wirepb.DeviceInfo)(nil), // 9: hiploader.wire.DeviceInfo
+	(*emptypb.Empty)(nil),     // 10: google.protobuf.Empty
 }
 var file_shared_pluginpb_plugin_proto_depIdxs = []int32{
-	2,  // 0: hiploader.plugin.Description.checks:type_name -> hiploader.plugin.Check
-	3,  // 1: hiploader.plugin.DeviceList.devices:type_name -> hiploader.plugin.Device
-	3,  // 2: hiploader.plugin.BuildRequest.device:type_name -> hiploader.plugin.Device
-	3,  // 3: hiploader.plugin.CallResult.device:type_name -> hiploader.plugin.Device
-	0,  // 4: hiploader.plugin.Plugin.Describe:input_type -> hiploader.plugin.Empty
-	0,  // 5: hiploader.plugin.Plugin.ListDevices:input_type -> hiploader.plugin.Empty
-	0,  // 6: hiploader.plugin.Plugin.OpenDevice:input_type -> hiploader.plugin.Empty
-	5,  // 7: hiploader.plugin.Plugin.BuildKernels:input_type -> hiploader.plugin.BuildRequest
-	5,  // 8: hiploader.plugin.Plugin.BuildLibrary:input_type -> hiploader.plugin.BuildRequest
-	7,  // 9: hiploader.plugin.Plugin.RunCheck:input_type -> hiploader.plugin.CheckRequest
-	9,  // 10: hiploader.plugin.Plugin.Call:input_type -> hiploader.plugin.CallRequest
-	1,  // 11: hiploader.plugin.Plugin.Describe:output_type -> hiploader.plugin.Description
-	4,  // 12: hiploader.plugin.Plugin.ListDevices:output_type -> hiploader.plugin.DeviceList
-	3,  // 13: hiploader.plugin.Plugin.OpenDevice:output_type -> hiploader.plugin.Device
-	6,  // 14: hiploader.plugin.Plugin.BuildKernels:output_type -> hiploader.plugin.Code
-	6,  // 15: hiploader.plugin.Plugin.BuildLibrary:output_type -> hiploader.plugin.Code
-	8,  // 16: hiploader.plugin.Plugin.RunCheck:output_type -> hiploader.plugin.CheckResult
-	10, // 17: hiploader.plugin.Plugin.Call:output_type -> hiploader.plugin.CallResult
+	1,  // 0: hiploader.plugin.Description.checks:type_name -> hiploader.plugin.Check
+	9,  // 1: hiploader.plugin.DeviceList.devices:type_name -> hiploader.wire.DeviceInfo
+	9,  // 2: hiploader.plugin.BuildRequest.device:type_name -> hiploader.wire.DeviceInfo
+	9,  // 3: hiploader.plugin.CallResult.device:type_name -> hiploader.wire.DeviceInfo
+	10, // 4: hiploader.plugin.Plugin.Describe:input_type -> google.protobuf.Empty
+	10, // 5: hiploader.plugin.Plugin.ListDevices:input_type -> google.protobuf.Empty
+	10, // 6: hiploader.plugin.Plugin.OpenDevice:input_type -> google.protobuf.Empty
+	3,  // 7: hiploader.plugin.Plugin.BuildKernels:input_type -> hiploader.plugin.BuildRequest
+	3,  // 8: hiploader.plugin.Plugin.BuildLibrary:input_type -> hiploader.plugin.BuildRequest
+	5,  // 9: hiploader.plugin.Plugin.RunCheck:input_type -> hiploader.plugin.CheckRequest
+	7,  // 10: hiploader.plugin.Plugin.Call:input_type -> hiploader.plugin.CallRequest
+	0,  // 11: hiploader.plugin.Plugin.Describe:output_type -> hiploader.plugin.Description
+	2,  // 12: hiploader.plugin.Plugin.ListDevices:output_type -> hiploader.plugin.DeviceList
+	9,  // 13: hiploader.plugin.Plugin.OpenDevice:output_type -> hiploader.wire.DeviceInfo
+	4,  // 14: hiploader.plugin.Plugin.BuildKernels:output_type -> hiploader.plugin.Code
+	4,  // 15: hiploader.plugin.Plugin.BuildLibrary:output_type -> hiploader.plugin.Code
+	6,  // 16: hiploader.plugin.Plugin.RunCheck:output_type -> hiploader.plugin.CheckResult
+	8,  // 17: hiploader.plugin.Plugin.Call:output_type -> hiploader.plugin.CallResult
 	11, // [11:18] is the sub-list for method output_type
 	4,  // [4:11] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
@@ -822,14 +687,14 @@ func file_shared_pluginpb_plugin_proto_init() {
 	if File_shared_pluginpb_plugin_proto != nil {
 		return
 	}
-	file_shared_pluginpb_plugin_proto_msgTypes[8].OneofWrappers = []any{}
+	file_shared_pluginpb_plugin_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_shared_pluginpb_plugin_proto_rawDesc), len(file_shared_pluginpb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

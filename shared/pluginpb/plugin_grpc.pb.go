@@ -8,9 +8,11 @@ package pluginpb
 
 import (
 	context "context"
+	wirepb "github.com/hiploader/hiploader/internal/wire/wirepb"
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
+	emptypb "google.golang.org/protobuf/types/known/emptypb"
 )
 
 // This is a compile-time assertion to ensure that this generated file
@@ -35,10 +37,10 @@ const (
 // Plugin is what a host can ask of a plugin process, apart from driving its device.
 type PluginClient interface {
 	// Describe needs no device.
-	Describe(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Description, error)
-	ListDevices(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*DeviceList, error)
+	Describe(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Description, error)
+	ListDevices(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DeviceList, error)
 	// OpenDevice opens the device that checks and libraries use.
-	OpenDevice(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Device, error)
+	OpenDevice(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*wirepb.DeviceInfo, error)
 	// BuildKernels and BuildLibrary compile in the plugin's sandbox, for a
 	// provider whose sources the host does not have.
 	BuildKernels(ctx context.Context, in *BuildRequest, opts ...grpc.CallOption) (*Code, error)
@@ -55,7 +57,7 @@ func NewPluginClient(cc grpc.ClientConnInterface) PluginClient {
 	return &pluginClient{cc}
 }
 
-func (c *pluginClient) Describe(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Description, error) {
+func (c *pluginClient) Describe(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Description, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Description)
 	err := c.cc.Invoke(ctx, Plugin_Describe_FullMethodName, in, out, cOpts...)
@@ -65,7 +67,7 @@ func (c *pluginClient) Describe(ctx context.Context, in *Empty, opts ...grpc.Cal
 	return out, nil
 }
 
-func (c *pluginClient) ListDevices(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*DeviceList, error) {
+func (c *pluginClient) ListDevices(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DeviceList, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DeviceList)
 	err := c.cc.Invoke(ctx, Plugin_ListDevices_FullMethodName, in, out, cOpts...)
@@ -75,9 +77,9 @@ func (c *pluginClient) ListDevices(ctx context.Context, in *Empty, opts ...grpc.
 	return out, nil
 }
 
-func (c *pluginClient) OpenDevice(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Device, error) {
+func (c *pluginClient) OpenDevice(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*wirepb.DeviceInfo, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Device)
+	out := new(wirepb.DeviceInfo)
 	err := c.cc.Invoke(ctx, Plugin_OpenDevice_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -132,10 +134,10 @@ func (c *pluginClient) Call(ctx context.Context, in *CallRequest, opts ...grpc.C
 // Plugin is what a host can ask of a plugin process, apart from driving its device.
 type PluginServer interface {
 	// Describe needs no device.
-	Describe(context.Context, *Empty) (*Description, error)
-	ListDevices(context.Context, *Empty) (*DeviceList, error)
+	Describe(context.Context, *emptypb.Empty) (*Description, error)
+	ListDevices(context.Context, *emptypb.Empty) (*DeviceList, error)
 	// OpenDevice opens the device that checks and libraries use.
-	OpenDevice(context.Context, *Empty) (*Device, error)
+	OpenDevice(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error)
 	// BuildKernels and BuildLibrary compile in the plugin's sandbox, for a
 	// provider whose sources the host does not have.
 	BuildKernels(context.Context, *BuildRequest) (*Code, error)
@@ -152,13 +154,13 @@ type PluginServer interface {
 // pointer dereference when methods are called.
 type UnimplementedPluginServer struct{}
 
-func (UnimplementedPluginServer) Describe(context.Context, *Empty) (*Description, error) {
+func (UnimplementedPluginServer) Describe(context.Context, *emptypb.Empty) (*Description, error) {
 	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
 }
-func (UnimplementedPluginServer) ListDevices(context.Context, *Empty) (*DeviceList, error) {
+func (UnimplementedPluginServer) ListDevices(context.Context, *emptypb.Empty) (*DeviceList, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDevices not implemented")
 }
-func (UnimplementedPluginServer) OpenDevice(context.Context, *Empty) (*Device, error) {
+func (UnimplementedPluginServer) OpenDevice(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
 	return nil, status.Error(codes.Unimplemented, "method OpenDevice not implemented")
 }
 func (UnimplementedPluginServer) BuildKernels(context.Context, *BuildRequest) (*Code, error) {
@@ -195,7 +197,7 @@ func RegisterPluginServer(s grpc.ServiceRegistrar, srv PluginServer) {
 }
 
 func _Plugin_Describe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Empty)
+	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -207,13 +209,13 @@ func _Plugin_Describe_Handler(srv interface{}, ctx context.Context, dec func(int
 		FullMethod: Plugin_Describe_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(PluginServer).Describe(ctx, req.(*Empty))
+		return srv.(PluginServer).Describe(ctx, req.(*emptypb.Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
 
 func _Plugin_ListDevices_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Empty)
+	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -225,13 +227,13 @@ func _Plugin_ListDevices_Handler(srv interface{}, ctx context.Context, dec func(
 		FullMethod: Plugin_ListDevices_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(PluginServer).ListDevices(ctx, req.(*Empty))
+		return srv.(PluginServer).ListDevices(ctx, req.(*emptypb.Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
 
 func _Plugin_OpenDevice_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Empty)
+	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -243,7 +245,7 @@ func _Plugin_OpenDevice_Handler(srv interface{}, ctx context.Context, dec func(i
 		FullMethod: Plugin_OpenDevice_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(PluginServer).OpenDevice(ctx, req.(*Empty))
+		return srv.(PluginServer).OpenDevice(ctx, req.(*emptypb.Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }

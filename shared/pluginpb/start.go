@@ -1,3 +1,5 @@
+// Package pluginpb is the protocol between host and plugin. Plugin authors need
+// only package shared.
 package pluginpb
 
 import (

@@ -7,8 +7,10 @@
 package remotepb
 
 import (
+	wirepb "github.com/hiploader/hiploader/internal/wire/wirepb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -21,242 +23,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type Nothing struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Nothing) Reset() {
-	*x = Nothing{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[0]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Nothing) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Nothing) ProtoMessage() {}
-
-func (x *Nothing) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[0]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Nothing.ProtoReflect.Descriptor instead.
-func (*Nothing) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{0}
-}
-
-type Info struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	Backend         string                 `protobuf:"bytes,1,opt,name=backend,proto3" json:"backend,omitempty"`
-	Arch            string                 `protobuf:"bytes,2,opt,name=arch,proto3" json:"arch,omitempty"`
-	Name            string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	Ordinal         int32                  `protobuf:"varint,4,opt,name=ordinal,proto3" json:"ordinal,omitempty"`
-	WarpSize        int32                  `protobuf:"varint,5,opt,name=warp_size,json=warpSize,proto3" json:"warp_size,omitempty"`
-	MemoryBytes     int64                  `protobuf:"varint,6,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
-	Multiprocessors int32                  `protobuf:"varint,7,opt,name=multiprocessors,proto3" json:"multiprocessors,omitempty"`
-	MaxThreads      int32                  `protobuf:"varint,8,opt,name=max_threads,json=maxThreads,proto3" json:"max_threads,omitempty"`
-	MaxBlock        *Extent                `protobuf:"bytes,9,opt,name=max_block,json=maxBlock,proto3" json:"max_block,omitempty"`
-	MaxGrid         *Extent                `protobuf:"bytes,10,opt,name=max_grid,json=maxGrid,proto3" json:"max_grid,omitempty"`
-	MaxShared       int32                  `protobuf:"varint,11,opt,name=max_shared,json=maxShared,proto3" json:"max_shared,omitempty"`
-	Cooperative     bool                   `protobuf:"varint,12,opt,name=cooperative,proto3" json:"cooperative,omitempty"`
-	FenceBytes      int32                  `protobuf:"varint,13,opt,name=fence_bytes,json=fenceBytes,proto3" json:"fence_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
-}
-
-func (x *Info) Reset() {
-	*x = Info{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Info) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Info) ProtoMessage() {}
-
-func (x *Info) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Info.ProtoReflect.Descriptor instead.
-func (*Info) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *Info) GetBackend() string {
-	if x != nil {
-		return x.Backend
-	}
-	return ""
-}
-
-func (x *Info) GetArch() string {
-	if x != nil {
-		return x.Arch
-	}
-	return ""
-}
-
-func (x *Info) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Info) GetOrdinal() int32 {
-	if x != nil {
-		return x.Ordinal
-	}
-	return 0
-}
-
-func (x *Info) GetWarpSize() int32 {
-	if x != nil {
-		return x.WarpSize
-	}
-	return 0
-}
-
-func (x *Info) GetMemoryBytes() int64 {
-	if x != nil {
-		return x.MemoryBytes
-	}
-	return 0
-}
-
-func (x *Info) GetMultiprocessors() int32 {
-	if x != nil {
-		return x.Multiprocessors
-	}
-	return 0
-}
-
-func (x *Info) GetMaxThreads() int32 {
-	if x != nil {
-		return x.MaxThreads
-	}
-	return 0
-}
-
-func (x *Info) GetMaxBlock() *Extent {
-	if x != nil {
-		return x.MaxBlock
-	}
-	return nil
-}
-
-func (x *Info) GetMaxGrid() *Extent {
-	if x != nil {
-		return x.MaxGrid
-	}
-	return nil
-}
-
-func (x *Info) GetMaxShared() int32 {
-	if x != nil {
-		return x.MaxShared
-	}
-	return 0
-}
-
-func (x *Info) GetCooperative() bool {
-	if x != nil {
-		return x.Cooperative
-	}
-	return false
-}
-
-func (x *Info) GetFenceBytes() int32 {
-	if x != nil {
-		return x.FenceBytes
-	}
-	return 0
-}
-
-type Extent struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	X             uint32                 `protobuf:"varint,1,opt,name=x,proto3" json:"x,omitempty"`
-	Y             uint32                 `protobuf:"varint,2,opt,name=y,proto3" json:"y,omitempty"`
-	Z             uint32                 `protobuf:"varint,3,opt,name=z,proto3" json:"z,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Extent) Reset() {
-	*x = Extent{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Extent) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Extent) ProtoMessage() {}
-
-func (x *Extent) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Extent.ProtoReflect.Descriptor instead.
-func (*Extent) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *Extent) GetX() uint32 {
-	if x != nil {
-		return x.X
-	}
-	return 0
-}
-
-func (x *Extent) GetY() uint32 {
-	if x != nil {
-		return x.Y
-	}
-	return 0
-}
-
-func (x *Extent) GetZ() uint32 {
-	if x != nil {
-		return x.Z
-	}
-	return 0
-}
-
 // Region is part of the shared memory file.
 type Region struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -268,7 +34,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[3]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +46,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[3]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +59,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{3}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *Region) GetOffset() int64 {
@@ -320,7 +86,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[4]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -332,7 +98,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[4]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -345,7 +111,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{4}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Range) GetAddress() uint64 {
@@ -371,7 +137,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[5]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -383,7 +149,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[5]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -396,7 +162,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{5}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Image) GetBytes() []byte {
@@ -415,7 +181,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[6]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +193,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[6]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +206,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{6}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Module) GetHandle() uint64 {
@@ -462,7 +228,7 @@ type Symbol struct {
 
 func (x *Symbol) Reset() {
 	*x = Symbol{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[7]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +240,7 @@ func (x *Symbol) String() string {
 func (*Symbol) ProtoMessage() {}
 
 func (x *Symbol) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[7]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +253,7 @@ func (x *Symbol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbol.ProtoReflect.Descriptor instead.
 func (*Symbol) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{7}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Symbol) GetModule() uint64 {
@@ -529,7 +295,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[8]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +307,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[8]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +320,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{8}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Function) GetHandle() uint64 {
@@ -589,7 +355,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[9]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +367,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[9]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +380,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{9}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Block) GetFunction() uint64 {
@@ -647,7 +413,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[10]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +425,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[10]
+	mi := &file_internal_remote_remotepb_remote_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +438,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{10}
+	return file_internal_remote_remotepb_remote_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Count) GetCount() int32 {
@@ -686,30 +452,7 @@ var File_internal_remote_remotepb_remote_proto protoreflect.FileDescriptor
 
 const file_internal_remote_remotepb_remote_proto_rawDesc = "" +
 	"\n" +
-	"%internal/remote/remotepb/remote.proto\x12\x13hiploader.remote.v1\"\t\n" +
-	"\aNothing\"\xc1\x03\n" +
-	"\x04Info\x12\x18\n" +
-	"\abackend\x18\x01 \x01(\tR\abackend\x12\x12\n" +
-	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
-	"\aordinal\x18\x04 \x01(\x05R\aordinal\x12\x1b\n" +
-	"\twarp_size\x18\x05 \x01(\x05R\bwarpSize\x12!\n" +
-	"\fmemory_bytes\x18\x06 \x01(\x03R\vmemoryBytes\x12(\n" +
-	"\x0fmultiprocessors\x18\a \x01(\x05R\x0fmultiprocessors\x12\x1f\n" +
-	"\vmax_threads\x18\b \x01(\x05R\n" +
-	"maxThreads\x128\n" +
-	"\tmax_block\x18\t \x01(\v2\x1b.hiploader.remote.v1.ExtentR\bmaxBlock\x126\n" +
-	"\bmax_grid\x18\n" +
-	" \x01(\v2\x1b.hiploader.remote.v1.ExtentR\amaxGrid\x12\x1d\n" +
-	"\n" +
-	"max_shared\x18\v \x01(\x05R\tmaxShared\x12 \n" +
-	"\vcooperative\x18\f \x01(\bR\vcooperative\x12\x1f\n" +
-	"\vfence_bytes\x18\r \x01(\x05R\n" +
-	"fenceBytes\"2\n" +
-	"\x06Extent\x12\f\n" +
-	"\x01x\x18\x01 \x01(\rR\x01x\x12\f\n" +
-	"\x01y\x18\x02 \x01(\rR\x01y\x12\f\n" +
-	"\x01z\x18\x03 \x01(\rR\x01z\"6\n" +
+	"%internal/remote/remotepb/remote.proto\x12\x13hiploader.remote.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a!internal/wire/wirepb/device.proto\"6\n" +
 	"\x06Region\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"7\n" +
@@ -735,14 +478,14 @@ const file_internal_remote_remotepb_remote_proto_rawDesc = "" +
 	"\athreads\x18\x02 \x01(\x05R\athreads\x12!\n" +
 	"\fshared_bytes\x18\x03 \x01(\x05R\vsharedBytes\"\x1d\n" +
 	"\x05Count\x12\x14\n" +
-	"\x05count\x18\x01 \x01(\x05R\x05count2\xe9\x04\n" +
-	"\x06Device\x12?\n" +
-	"\x04Open\x12\x1c.hiploader.remote.v1.Nothing\x1a\x19.hiploader.remote.v1.Info\x12E\n" +
-	"\aFailure\x12\x1c.hiploader.remote.v1.Nothing\x1a\x1c.hiploader.remote.v1.Nothing\x12>\n" +
-	"\x03Pin\x12\x1b.hiploader.remote.v1.Region\x1a\x1a.hiploader.remote.v1.Range\x12B\n" +
-	"\x05Unpin\x12\x1b.hiploader.remote.v1.Region\x1a\x1c.hiploader.remote.v1.Nothing\x12?\n" +
-	"\x04Load\x12\x1a.hiploader.remote.v1.Image\x1a\x1b.hiploader.remote.v1.Module\x12C\n" +
-	"\x06Unload\x12\x1b.hiploader.remote.v1.Module\x1a\x1c.hiploader.remote.v1.Nothing\x12E\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count2\xcc\x04\n" +
+	"\x06Device\x12:\n" +
+	"\x04Open\x12\x16.google.protobuf.Empty\x1a\x1a.hiploader.wire.DeviceInfo\x129\n" +
+	"\aFailure\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12>\n" +
+	"\x03Pin\x12\x1b.hiploader.remote.v1.Region\x1a\x1a.hiploader.remote.v1.Range\x12<\n" +
+	"\x05Unpin\x12\x1b.hiploader.remote.v1.Region\x1a\x16.google.protobuf.Empty\x12?\n" +
+	"\x04Load\x12\x1a.hiploader.remote.v1.Image\x1a\x1b.hiploader.remote.v1.Module\x12=\n" +
+	"\x06Unload\x12\x1b.hiploader.remote.v1.Module\x1a\x16.google.protobuf.Empty\x12E\n" +
 	"\aResolve\x12\x1b.hiploader.remote.v1.Symbol\x1a\x1d.hiploader.remote.v1.Function\x12A\n" +
 	"\x06Global\x12\x1b.hiploader.remote.v1.Symbol\x1a\x1a.hiploader.remote.v1.Range\x12C\n" +
 	"\tOccupancy\x12\x1a.hiploader.remote.v1.Block\x1a\x1a.hiploader.remote.v1.CountB=Z;github.com/hiploader/hiploader/internal/remote/remotepbb\x06proto3"
@@ -759,46 +502,43 @@ func file_internal_remote_remotepb_remote_proto_rawDescGZIP() []byte {
 	return file_internal_remote_remotepb_remote_proto_rawDescData
 }
 
-var file_internal_remote_remotepb_remote_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_internal_remote_remotepb_remote_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_internal_remote_remotepb_remote_proto_goTypes = []any{
-	(*Nothing)(nil),  // 0: hiploader.remote.v1.Nothing
-	(*Info)(nil),     // 1: hiploader.remote.v1.Info
-	(*Extent)(nil),   // 2: hiploader.remote.v1.Extent
-	(*Region)(nil),   // 3: hiploader.remote.v1.Region
-	(*Range)(nil),    // 4: hiploader.remote.v1.Range
-	(*Image)(nil),    // 5: hiploader.remote.v1.Image
-	(*Module)(nil),   // 6: hiploader.remote.v1.Module
-	(*Symbol)(nil),   // 7: hiploader.remote.v1.Symbol
-	(*Function)(nil), // 8: hiploader.remote.v1.Function
-	(*Block)(nil),    // 9: hiploader.remote.v1.Block
-	(*Count)(nil),    // 10: hiploader.remote.v1.Count
+	(*Region)(nil),            // 0: hiploader.remote.v1.Region
+	(*Range)(nil),             // 1: hiploader.remote.v1.Range
+	(*Image)(nil),             // 2: hiploader.remote.v1.Image
+	(*Module)(nil),            // 3: hiploader.remote.v1.Module
+	(*Symbol)(nil),            // 4: hiploader.remote.v1.Symbol
+	(*Function)(nil),          // 5: hiploader.remote.v1.Function
+	(*Block)(nil),             // 6: hiploader.remote.v1.Block
+	(*Count)(nil),             // 7: hiploader.remote.v1.Count
+	(*emptypb.Empty)(nil),     // 8: google.protobuf.Empty
+	(*wirepb.DeviceInfo)(nil), // 9: hiploader.wire.DeviceInfo
 }
 var file_internal_remote_remotepb_remote_proto_depIdxs = []int32{
-	2,  // 0: hiploader.remote.v1.Info.max_block:type_name -> hiploader.remote.v1.Extent
-	2,  // 1: hiploader.remote.v1.Info.max_grid:type_name -> hiploader.remote.v1.Extent
-	0,  // 2: hiploader.remote.v1.Device.Open:input_type -> hiploader.remote.v1.Nothing
-	0,  // 3: hiploader.remote.v1.Device.Failure:input_type -> hiploader.remote.v1.Nothing
-	3,  // 4: hiploader.remote.v1.Device.Pin:input_type -> hiploader.remote.v1.Region
-	3,  // 5: hiploader.remote.v1.Device.Unpin:input_type -> hiploader.remote.v1.Region
-	5,  // 6: hiploader.remote.v1.Device.Load:input_type -> hiploader.remote.v1.Image
-	6,  // 7: hiploader.remote.v1.Device.Unload:input_type -> hiploader.remote.v1.Module
-	7,  // 8: hiploader.remote.v1.Device.Resolve:input_type -> hiploader.remote.v1.Symbol
-	7,  // 9: hiploader.remote.v1.Device.Global:input_type -> hiploader.remote.v1.Symbol
-	9,  // 10: hiploader.remote.v1.Device.Occupancy:input_type -> hiploader.remote.v1.Block
-	1,  // 11: hiploader.remote.v1.Device.Open:output_type -> hiploader.remote.v1.Info
-	0,  // 12: hiploader.remote.v1.Device.Failure:output_type -> hiploader.remote.v1.Nothing
-	4,  // 13: hiploader.remote.v1.Device.Pin:output_type -> hiploader.remote.v1.Range
-	0,  // 14: hiploader.remote.v1.Device.Unpin:output_type -> hiploader.remote.v1.Nothing
-	6,  // 15: hiploader.remote.v1.Device.Load:output_type -> hiploader.remote.v1.Module
-	0,  // 16: hiploader.remote.v1.Device.Unload:output_type -> hiploader.remote.v1.Nothing
-	8,  // 17: hiploader.remote.v1.Device.Resolve:output_type -> hiploader.remote.v1.Function
-	4,  // 18: hiploader.remote.v1.Device.Global:output_type -> hiploader.remote.v1.Range
-	10, // 19: hiploader.remote.v1.Device.Occupancy:output_type -> hiploader.remote.v1.Count
-	11, // [11:20] is the sub-list for method output_type
-	2,  // [2:11] is the sub-list for method input_type
-	2,  // [2:2] is the sub-list for extension type_name
-	2,  // [2:2] is the sub-list for extension extendee
-	0,  // [0:2] is the sub-list for field type_name
+	8, // 0: hiploader.remote.v1.Device.Open:input_type -> google.protobuf.Empty
+	8, // 1: hiploader.remote.v1.Device.Failure:input_type -> google.protobuf.Empty
+	0, // 2: hiploader.remote.v1.Device.Pin:input_type -> hiploader.remote.v1.Region
+	0, // 3: hiploader.remote.v1.Device.Unpin:input_type -> hiploader.remote.v1.Region
+	2, // 4: hiploader.remote.v1.Device.Load:input_type -> hiploader.remote.v1.Image
+	3, // 5: hiploader.remote.v1.Device.Unload:input_type -> hiploader.remote.v1.Module
+	4, // 6: hiploader.remote.v1.Device.Resolve:input_type -> hiploader.remote.v1.Symbol
+	4, // 7: hiploader.remote.v1.Device.Global:input_type -> hiploader.remote.v1.Symbol
+	6, // 8: hiploader.remote.v1.Device.Occupancy:input_type -> hiploader.remote.v1.Block
+	9, // 9: hiploader.remote.v1.Device.Open:output_type -> hiploader.wire.DeviceInfo
+	8, // 10: hiploader.remote.v1.Device.Failure:output_type -> google.protobuf.Empty
+	1, // 11: hiploader.remote.v1.Device.Pin:output_type -> hiploader.remote.v1.Range
+	8, // 12: hiploader.remote.v1.Device.Unpin:output_type -> google.protobuf.Empty
+	3, // 13: hiploader.remote.v1.Device.Load:output_type -> hiploader.remote.v1.Module
+	8, // 14: hiploader.remote.v1.Device.Unload:output_type -> google.protobuf.Empty
+	5, // 15: hiploader.remote.v1.Device.Resolve:output_type -> hiploader.remote.v1.Function
+	1, // 16: hiploader.remote.v1.Device.Global:output_type -> hiploader.remote.v1.Range
+	7, // 17: hiploader.remote.v1.Device.Occupancy:output_type -> hiploader.remote.v1.Count
+	9, // [9:18] is the sub-list for method output_type
+	0, // [0:9] is the sub-list for method input_type
+	0, // [0:0] is the sub-list for extension type_name
+	0, // [0:0] is the sub-list for extension extendee
+	0, // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_internal_remote_remotepb_remote_proto_init() }
@@ -812,7 +552,7 @@ func file_internal_remote_remotepb_remote_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_remote_remotepb_remote_proto_rawDesc), len(file_internal_remote_remotepb_remote_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

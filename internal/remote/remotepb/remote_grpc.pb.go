@@ -8,9 +8,11 @@ package remotepb
 
 import (
 	context "context"
+	wirepb "github.com/hiploader/hiploader/internal/wire/wirepb"
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
+	emptypb "google.golang.org/protobuf/types/known/emptypb"
 )
 
 // This is a compile-time assertion to ensure that this generated file
@@ -37,13 +39,13 @@ const (
 // Device is the control side of an isolated device. Launches, waits and copies
 // go through shared memory.
 type DeviceClient interface {
-	Open(ctx context.Context, in *Nothing, opts ...grpc.CallOption) (*Info, error)
+	Open(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*wirepb.DeviceInfo, error)
 	// Failure returns as its error the fault that stopped the device.
-	Failure(ctx context.Context, in *Nothing, opts ...grpc.CallOption) (*Nothing, error)
+	Failure(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Pin(ctx context.Context, in *Region, opts ...grpc.CallOption) (*Range, error)
-	Unpin(ctx context.Context, in *Region, opts ...grpc.CallOption) (*Nothing, error)
+	Unpin(ctx context.Context, in *Region, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Load(ctx context.Context, in *Image, opts ...grpc.CallOption) (*Module, error)
-	Unload(ctx context.Context, in *Module, opts ...grpc.CallOption) (*Nothing, error)
+	Unload(ctx context.Context, in *Module, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Resolve(ctx context.Context, in *Symbol, opts ...grpc.CallOption) (*Function, error)
 	Global(ctx context.Context, in *Symbol, opts ...grpc.CallOption) (*Range, error)
 	Occupancy(ctx context.Context, in *Block, opts ...grpc.CallOption) (*Count, error)
@@ -57,9 +59,9 @@ func NewDeviceClient(cc grpc.ClientConnInterface) DeviceClient {
 	return &deviceClient{cc}
 }
 
-func (c *deviceClient) Open(ctx context.Context, in *Nothing, opts ...grpc.CallOption) (*Info, error) {
+func (c *deviceClient) Open(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*wirepb.DeviceInfo, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Info)
+	out := new(wirepb.DeviceInfo)
 	err := c.cc.Invoke(ctx, Device_Open_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -67,9 +69,9 @@ func (c *deviceClient) Open(ctx context.Context, in *Nothing, opts ...grpc.CallO
 	return out, nil
 }
 
-func (c *deviceClient) Failure(ctx context.Context, in *Nothing, opts ...grpc.CallOption) (*Nothing, error) {
+func (c *deviceClient) Failure(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Nothing)
+	out := new(emptypb.Empty)
 	err := c.cc.Invoke(ctx, Device_Failure_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -87,9 +89,9 @@ func (c *deviceClient) Pin(ctx context.Context, in *Region, opts ...grpc.CallOpt
 	return out, nil
 }
 
-func (c *deviceClient) Unpin(ctx context.Context, in *Region, opts ...grpc.CallOption) (*Nothing, error) {
+func (c *deviceClient) Unpin(ctx context.Context, in *Region, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Nothing)
+	out := new(emptypb.Empty)
 	err := c.cc.Invoke(ctx, Device_Unpin_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -107,9 +109,9 @@ func (c *deviceClient) Load(ctx context.Context, in *Image, opts ...grpc.CallOpt
 	return out, nil
 }
 
-func (c *deviceClient) Unload(ctx context.Context, in *Module, opts ...grpc.CallOption) (*Nothing, error) {
+func (c *deviceClient) Unload(ctx context.Context, in *Module, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Nothing)
+	out := new(emptypb.Empty)
 	err := c.cc.Invoke(ctx, Device_Unload_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -154,13 +156,13 @@ func (c *deviceClient) Occupancy(ctx context.Context, in *Block, opts ...grpc.Ca
 // Device is the control side of an isolated device. Launches, waits and copies
 // go through shared memory.
 type DeviceServer interface {
-	Open(context.Context, *Nothing) (*Info, error)
+	Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error)
 	// Failure returns as its error the fault that stopped the device.
-	Failure(context.Context, *Nothing) (*Nothing, error)
+	Failure(context.Context, *emptypb.Empty) (*emptypb.Empty, error)
 	Pin(context.Context, *Region) (*Range, error)
-	Unpin(context.Context, *Region) (*Nothing, error)
+	Unpin(context.Context, *Region) (*emptypb.Empty, error)
 	Load(context.Context, *Image) (*Module, error)
-	Unload(context.Context, *Module) (*Nothing, error)
+	Unload(context.Context, *Module) (*emptypb.Empty, error)
 	Resolve(context.Context, *Symbol) (*Function, error)
 	Global(context.Context, *Symbol) (*Range, error)
 	Occupancy(context.Context, *Block) (*Count, error)
@@ -174,22 +176,22 @@ type DeviceServer interface {
 // pointer dereference when methods are called.
 type UnimplementedDeviceServer struct{}
 
-func (UnimplementedDeviceServer) Open(context.Context, *Nothing) (*Info, error) {
+func (UnimplementedDeviceServer) Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
 	return nil, status.Error(codes.Unimplemented, "method Open not implemented")
 }
-func (UnimplementedDeviceServer) Failure(context.Context, *Nothing) (*Nothing, error) {
+func (UnimplementedDeviceServer) Failure(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Failure not implemented")
 }
 func (UnimplementedDeviceServer) Pin(context.Context, *Region) (*Range, error) {
 	return nil, status.Error(codes.Unimplemented, "method Pin not implemented")
 }
-func (UnimplementedDeviceServer) Unpin(context.Context, *Region) (*Nothing, error) {
+func (UnimplementedDeviceServer) Unpin(context.Context, *Region) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Unpin not implemented")
 }
 func (UnimplementedDeviceServer) Load(context.Context, *Image) (*Module, error) {
 	return nil, status.Error(codes.Unimplemented, "method Load not implemented")
 }
-func (UnimplementedDeviceServer) Unload(context.Context, *Module) (*Nothing, error) {
+func (UnimplementedDeviceServer) Unload(context.Context, *Module) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Unload not implemented")
 }
 func (UnimplementedDeviceServer) Resolve(context.Context, *Symbol) (*Function, error) {
@@ -223,7 +225,7 @@ func RegisterDeviceServer(s grpc.ServiceRegistrar, srv DeviceServer) {
 }
 
 func _Device_Open_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Nothing)
+	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -235,13 +237,13 @@ func _Device_Open_Handler(srv interface{}, ctx context.Context, dec func(interfa
 		FullMethod: Device_Open_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(DeviceServer).Open(ctx, req.(*Nothing))
+		return srv.(DeviceServer).Open(ctx, req.(*emptypb.Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
 
 func _Device_Failure_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Nothing)
+	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -253,7 +255,7 @@ func _Device_Failure_Handler(srv interface{}, ctx context.Context, dec func(inte
 		FullMethod: Device_Failure_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(DeviceServer).Failure(ctx, req.(*Nothing))
+		return srv.(DeviceServer).Failure(ctx, req.(*emptypb.Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
