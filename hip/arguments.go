@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
-	"strings"
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
@@ -53,7 +52,7 @@ func elementOf(t reflect.Type) (reflect.Type, bool) {
 func (k *Kernel) pack(c *connection, args []any) error {
 	params := k.description.Params
 	if len(args) != len(params) {
-		return driver.Errorf(driver.InvalidValue, "expected %d arguments (%s), given %d", len(params), spellParams(params), len(args))
+		return driver.Errorf(driver.InvalidValue, "expected %d arguments (%s), given %d", len(params), codeobject.SpellParams(params), len(args))
 	}
 	for i := range args {
 		param, accepted := &params[i], &k.accepted[i]
@@ -113,26 +112,12 @@ func mismatch(index int, param *codeobject.Param, given string) error {
 	return driver.Errorf(driver.InvalidValue, "argument %d: expected %s, given %s", index+1, spellType(param.Type), given)
 }
 
+// spellType adds the size that a value must have.
 func spellType(t codeobject.Type) string {
-	switch {
-	case t.Kind == codeobject.Pointer && t.Spelling == "":
-		return "a pointer"
-	case t.Kind == codeobject.Pointer:
-		return t.Spelling
-	case t.Spelling == "":
-		return fmt.Sprintf("a value of %d bytes", t.Size)
+	if t.Kind == codeobject.Pointer || t.Spelling == "" {
+		return t.Spell()
 	}
 	return fmt.Sprintf("%s (%d bytes)", t.Spelling, t.Size)
-}
-
-func spellParams(params []codeobject.Param) string {
-	spellings := make([]string, len(params))
-	for i, p := range params {
-		if spellings[i] = p.Spelling; p.Spelling == "" {
-			spellings[i] = spellType(p.Type)
-		}
-	}
-	return strings.Join(spellings, ", ")
 }
 
 func spellGoType(t reflect.Type) string {

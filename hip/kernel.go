@@ -27,9 +27,7 @@ type Kernel struct {
 
 func newKernel(m *Module, description codeobject.Kernel) *Kernel {
 	k := &Kernel{module: m, description: description, accepted: make([]argumentType, len(description.Params))}
-	for _, p := range description.Params {
-		k.argBytes = max(k.argBytes, p.Offset+p.Size)
-	}
+	k.argBytes = codeobject.PackedSize(description.Params)
 	k.packed = make([]byte, k.argBytes)
 	return k
 }

@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -18,11 +17,7 @@ import (
 func (r *run) describeArguments() error {
 	params, args := r.kernel.Params(), r.check.Args
 	if len(params) != len(args) {
-		var spellings []string
-		for _, param := range params {
-			spellings = append(spellings, spell(param.Type))
-		}
-		return fmt.Errorf("%s: expected %d arguments (%s), given %d", r.kernel.Name(), len(params), strings.Join(spellings, ", "), len(args))
+		return fmt.Errorf("%s: expected %d arguments (%s), given %d", r.kernel.Name(), len(params), codeobject.SpellParams(params), len(args))
 	}
 	r.args = make([]any, len(args))
 	for i := range args {
@@ -46,7 +41,7 @@ func (r *run) describeArgument(position int, arg *Arg, param codeobject.Type) (e
 	case arg.number != nil:
 		scalar, err := convert(arg.number, param)
 		if err != nil {
-			return fmt.Errorf("expected %s, but %w", spell(param), err)
+			return fmt.Errorf("expected %s, but %w", param.Spell(), err)
 		}
 		r.args[position] = goTypes[scalar.Type.String()].scalar(scalar.Bytes)
 	default:
@@ -125,7 +120,7 @@ func (r *run) describeSetting(setting Setting) error {
 	}
 	onlySignDiffers := elem.Exact() && contents.Type.Exact() && elem.Size == contents.Type.Size
 	if known && contents.Type != elem && !onlySignDiffers {
-		return fmt.Errorf("expected %s, given %v", spell(declared), contents.Type)
+		return fmt.Errorf("expected %s, given %v", declared.Spell(), contents.Type)
 	}
 	if contents.Bytes() != memory.Len() {
 		return fmt.Errorf("the variable has %d bytes, and the value has %d", memory.Len(), contents.Bytes())

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/hiploader/hiploader/hip"
@@ -60,14 +59,4 @@ func convert(number *array.Literal, to codeobject.Type) (array.Scalar, error) {
 		return number.As(array.Type{Class: array.Uint, Size: 1})
 	}
 	return scalar, err
-}
-
-func spell(t codeobject.Type) string {
-	switch {
-	case t.Spelling != "":
-		return t.Spelling
-	case t.Kind == codeobject.Pointer:
-		return "a pointer"
-	}
-	return fmt.Sprintf("a value of %d bytes", t.Size)
 }
