@@ -102,7 +102,7 @@ func (p *child) conclude(step *report.Step) {
 		step.Output = printed + step.Output
 	}
 	message, more, _ := strings.Cut(step.Message, "\n")
-	step.Message, step.Output = bounded(message, maxMessageBytes), bounded(step.Output+more, maxOutputBytes)
+	step.Message, step.Output = excerpt.Of(message, maxMessageBytes), excerpt.Of(step.Output+more, maxOutputBytes)
 	if step.Fault != nil {
 		step.Fault.Frames = slices.Clone(step.Fault.Frames[:min(len(step.Fault.Frames), maxFrames)])
 	}
@@ -111,10 +111,4 @@ func (p *child) conclude(step *report.Step) {
 	} else {
 		step.Phase = ""
 	}
-}
-
-func bounded(text string, limit int) string {
-	kept := excerpt.Buffer{HeadBytes: limit / 2, TailBytes: limit / 2}
-	_, _ = kept.Write([]byte(text)) // it cannot fail
-	return kept.String()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/excerpt"
 	"github.com/hiploader/hiploader/internal/wire/wirepb"
 )
 
@@ -53,6 +54,6 @@ func (c Config) narrowed() (Config, error) {
 // describe numbers a device as the caller does.
 func (c Config) describe(device *wirepb.DeviceInfo) *hip.Info {
 	info := device.Info()
-	info.Ordinal, info.Name, info.Arch = c.Device, bounded(info.Name, maxMessageBytes), bounded(info.Arch, maxMessageBytes)
+	info.Ordinal, info.Name, info.Arch = c.Device, excerpt.Of(info.Name, maxMessageBytes), excerpt.Of(info.Arch, maxMessageBytes)
 	return &info
 }

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"os"
 	"regexp"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/runner"
@@ -27,16 +23,6 @@ type checkFlags struct {
 	Filter   string `group:"Many checks" help:"Run only the checks whose name, or plugin/name, matches." placeholder:"REGEXP"`
 	FailFast bool   `group:"Many checks" help:"Stop at the first step that does not pass."`
 	Shard    string `group:"Many checks" help:"Run part I of N, from 0. With auto, Slurm or Kubernetes says which." placeholder:"I/N|auto"`
-}
-
-// sandboxFlags loosen or insist on confinement.
-type sandboxFlags struct {
-	AllowRead      []string `group:"Sandbox" help:"Let the code read this file or folder." placeholder:"PATH"`
-	AllowWrite     []string `group:"Sandbox" help:"Let the code write this file or folder." placeholder:"PATH"`
-	AllowNet       bool     `group:"Sandbox" help:"Let the code use the network."`
-	Env            []string `group:"Sandbox" help:"Pass or set an environment variable." placeholder:"NAME[=VALUE]"`
-	NoSandbox      bool     `group:"Sandbox" help:"Do not confine the code." xor:"sandbox"`
-	RequireSandbox bool     `group:"Sandbox" help:"Refuse to run if this kernel lacks a protection." xor:"sandbox"`
 }
 
 // runOne runs a check that this same command line would repeat.
@@ -96,31 +82,4 @@ func (f *checkFlags) config(a *app) host.Config {
 	config.Checked, config.MemoryLimit = true, int64(f.Memory)
 	config.Timeout, config.CompileTimeout = time.Duration(f.Timeout), time.Duration(f.CompileTimeout)
 	return config
-}
-
-func hostConfig(a *app, device deviceFlags, sandbox sandboxFlags) host.Config {
-	selection := device.selection()
-	return host.Config{
-		Backend:        selection.Backend,
-		Device:         selection.Ordinal,
-		WarpSize:       selection.WarpSize,
-		AllowRead:      sandbox.AllowRead,
-		AllowWrite:     sandbox.AllowWrite,
-		AllowNet:       sandbox.AllowNet,
-		Env:            sandbox.Env,
-		NoSandbox:      sandbox.NoSandbox,
-		RequireSandbox: sandbox.RequireSandbox,
-		Logger:         a.logger,
-	}
-}
-
-type byteSize int64
-
-func (b *byteSize) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n == 0 || n > math.MaxInt64 {
-		return errors.New("want a positive size, such as 512MiB or 4GiB")
-	}
-	*b = byteSize(n)
-	return nil
 }

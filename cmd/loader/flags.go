@@ -2,9 +2,13 @@ package main
 
 import (
 	"errors"
+	"math"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
 )
 
 // deviceFlags choose the device.
@@ -46,6 +50,32 @@ func prefixed(prefix string, values []string) []string {
 	return out
 }
 
+// sandboxFlags loosen or insist on confinement.
+type sandboxFlags struct {
+	AllowRead      []string `group:"Sandbox" help:"Let the code read this file or folder." placeholder:"PATH"`
+	AllowWrite     []string `group:"Sandbox" help:"Let the code write this file or folder." placeholder:"PATH"`
+	AllowNet       bool     `group:"Sandbox" help:"Let the code use the network."`
+	Env            []string `group:"Sandbox" help:"Pass or set an environment variable." placeholder:"NAME[=VALUE]"`
+	NoSandbox      bool     `group:"Sandbox" help:"Do not confine the code." xor:"sandbox"`
+	RequireSandbox bool     `group:"Sandbox" help:"Refuse to run if this kernel lacks a protection." xor:"sandbox"`
+}
+
+func hostConfig(a *app, device deviceFlags, sandbox sandboxFlags) host.Config {
+	selection := device.selection()
+	return host.Config{
+		Backend:        selection.Backend,
+		Device:         selection.Ordinal,
+		WarpSize:       selection.WarpSize,
+		AllowRead:      sandbox.AllowRead,
+		AllowWrite:     sandbox.AllowWrite,
+		AllowNet:       sandbox.AllowNet,
+		Env:            sandbox.Env,
+		NoSandbox:      sandbox.NoSandbox,
+		RequireSandbox: sandbox.RequireSandbox,
+		Logger:         a.logger,
+	}
+}
+
 // limit is a time limit. Use it as time.Duration(l).
 type limit time.Duration
 
@@ -57,5 +87,16 @@ func (l *limit) UnmarshalText(text []byte) error {
 		return errors.New("want a positive time with its unit, such as 500ms, 30s or 5m")
 	}
 	*l = limit(d)
+	return nil
+}
+
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n == 0 || n > math.MaxInt64 {
+		return errors.New("want a positive size, such as 512MiB or 4GiB")
+	}
+	*b = byteSize(n)
 	return nil
 }

@@ -53,13 +53,9 @@ func (r Request) Build(ctx context.Context) (Result, error) {
 	case !r.Library && len(r.LinkOptions) > 0:
 		return Result{}, errors.New("only a shared library is linked with other libraries")
 	}
-	var files []driver.SourceFile
-	for _, path := range r.Files {
-		text, err := compile.ReadSource(path)
-		if err != nil {
-			return Result{}, err
-		}
-		files = append(files, driver.SourceFile{Path: path, Text: text})
+	files, err := compile.ReadSources(r.Files)
+	if err != nil {
+		return Result{}, err
 	}
 	if r.Library {
 		return r.library(ctx, files)

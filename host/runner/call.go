@@ -55,12 +55,8 @@ func (w Call) prepare(ctx context.Context, b *builder) (t task, err error) {
 func (w Call) build(ctx context.Context, b *builder) (library *compile.SharedLibrary, err error) {
 	b.phase = report.Compile
 	input := driver.Library{Options: b.withOptions(w.Options), LinkOptions: w.LinkOptions}
-	for _, path := range w.Files {
-		text, err := compile.ReadSource(path)
-		if err != nil {
-			return nil, err
-		}
-		input.Files = append(input.Files, driver.SourceFile{Path: path, Text: text})
+	if input.Files, err = compile.ReadSources(w.Files); err != nil {
+		return nil, err
 	}
 	err = b.compile(ctx, func(ctx context.Context, tools compile.Toolchain, target driver.Target) (err error) {
 		library, err = tools.Library(ctx, target, input)

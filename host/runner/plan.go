@@ -19,12 +19,14 @@ type Plan struct {
 	suite  report.Suite
 }
 
+var errNoChecks = errors.New("there are no checks to run")
+
 // NewPlan keeps the checks whose name, or "plugin/name", matches filter (nil
 // matches all), and of those the ones that fall to shard. Having no checks is an
 // error, but a shard may be empty.
 func NewPlan(checks []Check, filter *regexp.Regexp, shard Shard) (*Plan, error) {
 	if len(checks) == 0 {
-		return nil, errors.New("there are no checks to run")
+		return nil, errNoChecks
 	}
 	if shard == (Shard{}) {
 		shard.Count = 1
@@ -81,7 +83,7 @@ func (p *Plan) matches(plugin, name string) bool {
 
 func (p *Plan) nothingRan() error {
 	if p.filter == nil {
-		return errors.New("there are no checks to run")
+		return errNoChecks
 	}
 	return fmt.Errorf("the filter `%s` matches no check", p.filter)
 }

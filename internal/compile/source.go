@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hiploader/hiploader/hip/driver"
 )
 
 const maxSourceBytes = 64 << 20
@@ -38,6 +40,19 @@ func ReadSource(path string) (string, error) {
 		return "", fmt.Errorf("%s is not text: it holds a NUL byte", path)
 	}
 	return lineEnds.Replace(text), nil
+}
+
+// ReadSources is ReadSource of each path.
+func ReadSources(paths []string) ([]driver.SourceFile, error) {
+	var files []driver.SourceFile
+	for _, path := range paths {
+		text, err := ReadSource(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, driver.SourceFile{Path: path, Text: text})
+	}
+	return files, nil
 }
 
 // IsSource reports whether a file's name is that of C, C++, HIP or CUDA source.

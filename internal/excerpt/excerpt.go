@@ -1,4 +1,4 @@
-// Package excerpt keeps a bounded part of what a process prints.
+// Package excerpt picks what is worth showing of a long text or list.
 package excerpt
 
 import (
@@ -36,3 +36,10 @@ func (b *Buffer) String() string {
 
 // Reset empties the buffer.
 func (b *Buffer) Reset() { b.head, b.tail, b.dropped = nil, nil, 0 }
+
+// Of keeps about limit bytes of text, half from each end.
+func Of(text string, limit int) string {
+	kept := Buffer{HeadBytes: limit / 2, TailBytes: limit / 2}
+	_, _ = kept.Write([]byte(text)) // it cannot fail
+	return kept.String()
+}
