@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/native"
 )
 
@@ -31,11 +31,11 @@ type bitcode struct {
 }
 
 // unresolved is how a linker, ptxas or our own check says that another program must define something.
-var unresolved = regexp.MustCompile(`undefined (reference|symbol)|Unresolved extern`)
+var unresolved = lazy.Regexp(`undefined (reference|symbol)|Unresolved extern`)
 
 func (f *face) compileForLinking(p *program) answer {
 	result := f.compile(p)
-	if result == rtcCompilation && unresolved.Match(p.log) {
+	if result == rtcCompilation && unresolved().Match(p.log) {
 		result, p.compiled, p.log = rtcSuccess, true, nil
 	}
 	if result == rtcSuccess {

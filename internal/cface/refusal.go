@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"structs"
 	"unsafe"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/gpu"
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/native"
 )
 
@@ -85,7 +85,7 @@ func cudaLastError(library *native.Library) gpu.Call {
 }
 
 // endsWithLaunch matches a log whose last entry is a launch's, with the line before it that gives the reason.
-var endsWithLaunch = regexp.MustCompile(`(?:\] ([^\n]*)\n)?[^\n]*Returning \d+ \(\w+\) from cuLaunchKernel\w*\s*$`)
+var endsWithLaunch = lazy.Regexp(`(?:\] ([^\n]*)\n)?[^\n]*Returning \d+ \(\w+\) from cuLaunchKernel\w*\s*$`)
 
 // loggedRefusal tells a launch's "invalid argument" from that of a call which
 // returned it. Drivers keep the log from CUDA 12.9.
@@ -99,7 +99,7 @@ func (c *cudaCalls) loggedRefusal() (reason string, ok bool) {
 	if (gpu.Call{Address: dump}).Do(0, uintptr(unsafe.Pointer(&log[0])), uintptr(unsafe.Pointer(&size)), 0) != 0 {
 		return "", false
 	}
-	match := endsWithLaunch.FindStringSubmatch(unix.ByteSliceToString(log))
+	match := endsWithLaunch().FindStringSubmatch(unix.ByteSliceToString(log))
 	if match == nil {
 		return "", false
 	}

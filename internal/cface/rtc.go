@@ -2,13 +2,13 @@ package cface
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 	"github.com/hiploader/hiploader/internal/native"
 )
 
@@ -137,7 +137,7 @@ func (f *face) compileProgram(h handle, count int32, array *uintptr) answer {
 }
 
 // CUDA programs name the compute capability that the CPU device told them.
-var cudaTarget = regexp.MustCompile(`^(--gpu-architecture|-arch)=(sm|compute)_\d+$`)
+var cudaTarget = lazy.Regexp(`^(--gpu-architecture|-arch)=(sm|compute)_\d+$`)
 
 func (f *face) compile(p *program) answer {
 	*p = program{Program: p.Program}
@@ -146,7 +146,7 @@ func (f *face) compile(p *program) answer {
 		return p.failed(err)
 	}
 	if dev.Info().Backend == hip.CPU {
-		p.Options = slices.DeleteFunc(p.Options, cudaTarget.MatchString)
+		p.Options = slices.DeleteFunc(p.Options, cudaTarget().MatchString)
 	}
 	code, err := dev.Compile(forever, p.Program)
 	if err != nil {

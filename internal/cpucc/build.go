@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/cpucc/rewrite"
 	"github.com/hiploader/hiploader/internal/headers"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // build is one compile, in a scratch folder.
@@ -97,14 +97,14 @@ func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros
 }
 
 // missesAMD matches the errors of a source that counts on AMD's vector classes, or on the standard headers that AMD's include.
-var missesAMD = regexp.MustCompile(`error: .*(\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|\bstd\b)`)
+var missesAMD = lazy.Regexp(`error: .*(\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|\bstd\b)`)
 
 // compileHIP turns a C++ unit into whatever the final flags ask for. What AMD and
 // NVIDIA both accept has NVIDIA's meaning; the rest is tried in AMD's dialect.
 func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
 	err := b.compileDialect(ctx, u, final)
 	var first, second *driver.CompileError
-	if !errors.As(err, &first) || !missesAMD.MatchString(first.Log) {
+	if !errors.As(err, &first) || !missesAMD().MatchString(first.Log) {
 		return err
 	}
 	u.flags = append(u.flags, "-D__HIPLOADER_AMD_DIALECT__")

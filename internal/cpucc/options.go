@@ -1,11 +1,11 @@
 package cpucc
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/cpu/isa"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // options are the user's, in the C++ compiler's spelling.
@@ -24,14 +24,14 @@ const fibersOnlyOption = "--no-split-barriers"
 
 var (
 	// gpuOnly matches options that tune a GPU's code, or allow what is allowed here anyway.
-	gpuOnly = regexp.MustCompile(`^--?(use_fast_math|ffast-math|lineinfo|generate-line-info|G|device-debug|restrict|default-device|` +
+	gpuOnly = lazy.Regexp(`^--?(use_fast_math|ffast-math|lineinfo|generate-line-info|G|device-debug|restrict|default-device|` +
 		`device-as-default-execution-space|(expt-)?extended-lambda|expt-relaxed-constexpr|extra-device-vectorization|device-int128|` +
 		`(ftz|prec-div|prec-sqrt)=.*|f(no-)?gpu-.*|m(no-)?(unsafe-fp-atomics|cumode|wavefrontsize64)|` +
 		`[fd]lto.*|march=native|m64)$`)
 	// oldStandard matches those that our headers cannot be compiled in.
-	oldStandard = regexp.MustCompile(`\+\+(98|03|0x|11|1y|14)$`)
+	oldStandard = lazy.Regexp(`\+\+(98|03|0x|11|1y|14)$`)
 	// runtimeLibrary matches those whose work the CPU device does.
-	runtimeLibrary = regexp.MustCompile(`^(cudart(_static)?|cuda|cudadevrt|nvrtc|amdhip64|hiprtc)$`)
+	runtimeLibrary = lazy.Regexp(`^(cudart(_static)?|cuda|cudadevrt|nvrtc|amdhip64|hiprtc)$`)
 )
 
 func parseOptions(words []string, level isa.Level) (options, error) {
@@ -50,7 +50,7 @@ func (o *options) addAll(words []string) error {
 
 func (o *options) addPlain(word string) {
 	switch {
-	case gpuOnly.MatchString(word):
+	case gpuOnly().MatchString(word):
 	case word == fibersOnlyOption:
 		o.fibersOnly = true
 	case word == "-Ofast": // it would change the rounding of the whole process
@@ -77,14 +77,14 @@ func (o *options) add(name, value string) (err error) {
 		o.compiler = append(o.compiler, "-ffp-contract="+contract)
 	case "-std":
 		if strings.Contains(value, "++") {
-			o.cxxStandard = oldStandard.ReplaceAllString(value, "++17")
+			o.cxxStandard = oldStandard().ReplaceAllString(value, "++17")
 		} else {
 			o.cStandard = value
 		}
 	case "-Xcompiler":
 		return o.addAll(strings.Split(value, ","))
 	case "-l", "-L", "-Xlinker":
-		if name != "-l" || !runtimeLibrary.MatchString(value) {
+		if name != "-l" || !runtimeLibrary().MatchString(value) {
 			o.linker = append(o.linker, name, value)
 		}
 	case "-D", "-U", "-I", "-include", "-isystem", "-iquote", "-idirafter":

@@ -2,20 +2,20 @@ package vendorcc
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // hipcc builds against ROCm's own headers and runtime: nothing of ours goes in.
 type hipcc struct{}
 
-var nvidiaOption = regexp.MustCompile(`^--?(gencode|Xptxas|maxrregcount|ccbin|lineinfo|G|(expt-)?extended-lambda|expt-relaxed-constexpr)$`)
+var nvidiaOption = lazy.Regexp(`^--?(gencode|Xptxas|maxrregcount|ccbin|lineinfo|G|(expt-)?extended-lambda|expt-relaxed-constexpr)$`)
 
 func (hipcc) take(o *options, name, value string) bool {
 	switch {
-	case name == "-l" && strings.HasPrefix(value, "cudart"), nvidiaOption.MatchString(name):
+	case name == "-l" && strings.HasPrefix(value, "cudart"), nvidiaOption().MatchString(name):
 	case name == "--fmad" && value == "false":
 		o.host = append(o.host, "-ffp-contract=off")
 	case name == "--fmad":

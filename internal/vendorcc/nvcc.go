@@ -3,11 +3,11 @@ package vendorcc
 import (
 	_ "embed"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 type nvcc struct{}
@@ -15,26 +15,26 @@ type nvcc struct{}
 var (
 	//go:embed shim/refusals.c
 	refusalsSource string
-	wrapped        = regexp.MustCompile(`__wrap_(\w+)\(|WRAP_\w+\((\w*cuda\w+)\)`)
+	wrapped        = lazy.Regexp(`__wrap_(\w+)\(|WRAP_\w+\((\w*cuda\w+)\)`)
 
 	// hostOption matches what nvcc's host compiler takes.
-	hostOption = regexp.MustCompile(`^(-[WfmOgw]|-pthread|-pedantic|-rdynamic|-static-lib|[^-])`)
-	nvccOption = regexp.MustCompile(`^-(ftz=|forward-unknown|m64|Werror[= ](all-warnings|cross)|Wno-deprecated-gpu)`)
-	amdOption  = regexp.MustCompile(`^-(f(no-)?(gpu|hip)-.*|m(no-)?(unsafe-fp-atomics|cumode|wavefrontsize64))$`)
+	hostOption = lazy.Regexp(`^(-[WfmOgw]|-pthread|-pedantic|-rdynamic|-static-lib|[^-])`)
+	nvccOption = lazy.Regexp(`^-(ftz=|forward-unknown|m64|Werror[= ](all-warnings|cross)|Wno-deprecated-gpu)`)
+	amdOption  = lazy.Regexp(`^-(f(no-)?(gpu|hip)-.*|m(no-)?(unsafe-fp-atomics|cumode|wavefrontsize64))$`)
 )
 
 func (nvcc) take(o *options, name, value string) bool {
 	switch {
 	case name == "-fgpu-rdc":
 		return false
-	case name == "-l" && (value == "amdhip64" || value == "hiprtc" || strings.HasPrefix(value, "cudart")), amdOption.MatchString(name):
+	case name == "-l" && (value == "amdhip64" || value == "hiprtc" || strings.HasPrefix(value, "cudart")), amdOption().MatchString(name):
 	case name == "-ffast-math":
 		o.direct = append(o.direct, "--use_fast_math")
 	case name == "-ffp-contract=off":
 		o.direct, o.host = append(o.direct, "--fmad=false"), append(o.host, name)
 	case slices.Contains([]string{"--fmad", "-gencode", "-Xptxas", "-maxrregcount", "-ccbin"}, name):
 		o.direct = append(o.direct, name+"="+value)
-	case value == "" && (nvccOption.MatchString(name) || !hostOption.MatchString(name)):
+	case value == "" && (nvccOption().MatchString(name) || !hostOption().MatchString(name)):
 		o.direct = append(o.direct, name)
 	default:
 		return false
@@ -85,7 +85,7 @@ func (n nvcc) link(b *build) (direct, filed []string) {
 		direct = append(direct, "--no-device-link")
 	}
 	filed = []string{"-Wl,-Bsymbolic,--as-needed,--build-id,--start-group"}
-	for _, match := range wrapped.FindAllStringSubmatch(refusalsSource, -1) {
+	for _, match := range wrapped().FindAllStringSubmatch(refusalsSource, -1) {
 		filed = append(filed, "-Wl,--wrap="+match[1]+match[2])
 	}
 	if nvrtc, err := b.kit.RuntimeCompiler(); err == nil {

@@ -3,11 +3,11 @@ package vendorcc
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // options are the user's, sorted by who reads them.
@@ -21,7 +21,7 @@ type options struct {
 }
 
 // plainWord means the same to a shell as it does to us.
-var plainWord = regexp.MustCompile(`^[\w=,.:/+-]+$`)
+var plainWord = lazy.Regexp(`^[\w=,.:/+-]+$`)
 
 func (c *compiler) parse(words []string) (o options, err error) {
 	given, err := option.Split(words)
@@ -39,7 +39,7 @@ func (c *compiler) parse(words []string) (o options, err error) {
 		}
 		o.architectures = []string{c.target.Arch}
 	}
-	if i := slices.IndexFunc(o.direct, func(word string) bool { return !plainWord.MatchString(word) }); i >= 0 {
+	if i := slices.IndexFunc(o.direct, func(word string) bool { return !plainWord().MatchString(word) }); i >= 0 {
 		return o, option.Errorf("%s would hand the option %s to a shell", filepath.Base(c.path), o.direct[i])
 	}
 	return o, nil

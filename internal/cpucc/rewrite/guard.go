@@ -2,8 +2,9 @@ package rewrite
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // Most small kernels begin by finding their element and checking that it is in
@@ -14,8 +15,8 @@ import (
 const maxGuardedTokens = 250
 
 var (
-	globalIndex = regexp.MustCompile(`^=(threadIdx\+)?(blockIdx\*blockDim|blockDim\*blockIdx)(\+threadIdx)?$`)
-	indexType   = regexp.MustCompile(`^(const|int|unsigned|long|auto|size_t|u?int(32|64)_t|uint)+$`)
+	globalIndex = lazy.Regexp(`^=(threadIdx\+)?(blockIdx\*blockDim|blockDim\*blockIdx)(\+threadIdx)?$`)
+	indexType   = lazy.Regexp(`^(const|int|unsigned|long|auto|size_t|u?int(32|64)_t|uint)+$`)
 	comparisons = set("< <= > >=")
 	arithmetic  = set("+ - * ( )")
 	slowWords   = set("for while do goto __syncthreads")
@@ -69,7 +70,7 @@ func (ts tokens) index(specifiers span, d declarator) (index, bool) {
 	value := ts.join(d.initialiser, "")
 	for _, axis := range []string{"x", "y", "z"} {
 		plain := strings.ReplaceAll(value, "."+axis, "")
-		if globalIndex.MatchString(plain) && strings.Count(plain, "threadIdx") == 1 && indexType.MatchString(ts.join(specifiers, "")) {
+		if globalIndex().MatchString(plain) && strings.Count(plain, "threadIdx") == 1 && indexType().MatchString(ts.join(specifiers, "")) {
 			return index{strings.Replace(ts.join(specifiers, " "), "auto", "unsigned", 1), axis}, true
 		}
 	}

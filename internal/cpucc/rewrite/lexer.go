@@ -1,9 +1,10 @@
 package rewrite
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 type tokenKind uint8
@@ -29,9 +30,9 @@ type token struct {
 }
 
 var (
-	lineMarker = regexp.MustCompile(`^# *(\d+) (".*")((?: \d)*)\r?$`)
+	lineMarker = lazy.Regexp(`^# *(\d+) (".*")((?: \d)*)\r?$`)
 	// g++ does not know these hints, and clang++ would need their macros expanded.
-	unrollPragma = regexp.MustCompile(`^#\s*pragma\s+(no)?unroll\b`)
+	unrollPragma = lazy.Regexp(`^#\s*pragma\s+(no)?unroll\b`)
 
 	operators = []string{
 		"<<=", ">>=", "...", "->*", "<=>", "::", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
@@ -77,11 +78,11 @@ func (l *lexer) lead() string {
 			n++
 		case c == '#':
 			directive, _, _ := strings.Cut(l.rest[n:], "\n")
-			if marker := lineMarker.FindStringSubmatch(directive); marker != nil {
+			if marker := lineMarker().FindStringSubmatch(directive); marker != nil {
 				line, _ := strconv.Atoi(marker[1])
 				l.line, l.file, l.system = int32(line-1), marker[2], strings.Contains(marker[3], "3")
 			}
-			if unrollPragma.MatchString(directive) {
+			if unrollPragma().MatchString(directive) {
 				kept, l.rest, n = kept+l.rest[:n], l.rest[n+len(directive):], 0
 			} else {
 				n += len(directive)

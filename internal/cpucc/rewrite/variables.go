@@ -1,8 +1,9 @@
 package rewrite
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/hiploader/hiploader/internal/lazy"
 )
 
 // home is where a variable of a kernel that is cut lives.
@@ -56,14 +57,14 @@ func (c *cutter) plain(specifiers span, d declarator) bool {
 		return false
 	}
 	for _, text := range c.in(specifiers) {
-		if !d.pointer && !plainType.MatchString(text) && (text == "auto" || !builtinTypes[text]) {
+		if !d.pointer && !plainType().MatchString(text) && (text == "auto" || !builtinTypes[text]) {
 			return false
 		}
 	}
 	return true
 }
 
-var plainType = regexp.MustCompile(`^(const|register|std|::|size_t|ptrdiff_t|uint|u?int(8|16|32|64|ptr)_t)$`)
+var plainType = lazy.Regexp(`^(const|register|std|::|size_t|ptrdiff_t|uint|u?int(8|16|32|64|ptr)_t)$`)
 
 // valueDependence is that of a variable that could be a scalar, and else unknown.
 func (c *cutter) valueDependence(specifiers span, d declarator) dependence {
