@@ -4,6 +4,7 @@ import (
 	"structs"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/cpu"
 	"github.com/hiploader/hiploader/internal/native"
@@ -19,11 +20,7 @@ type kernel struct {
 }
 
 func newKernel(dev *hip.Device, k *hip.Kernel) *kernel {
-	made := &kernel{Kernel: k, dev: dev}
-	for _, param := range k.Params() {
-		made.argBytes = max(made.argBytes, param.Offset+param.Size)
-	}
-	return made
+	return &kernel{Kernel: k, dev: dev, argBytes: codeobject.PackedSize(k.Params())}
 }
 
 func (f *face) kernel(h handle) (*kernel, error) {
@@ -44,7 +41,7 @@ func (f *face) kernel(h handle) (*kernel, error) {
 	if err != nil {
 		return nil, driver.Errorf(invalidDeviceFunction, "%v", err)
 	}
-	k := newKernel(dev, dev.Adopt(function.Handle, description))
+	k := newKernel(dev, dev.Adopt(function, description))
 	f.adopted.Store(h, k)
 	return k, nil
 }

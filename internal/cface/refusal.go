@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"structs"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -53,12 +52,6 @@ func vendorRefusal(library *native.Library) error {
 	return nil
 }
 
-// linkMap is what a handle from dlopen points to.
-type linkMap struct {
-	_          structs.HostLayout
-	base, path uintptr
-}
-
 // cudaLastError finds cudaPeekAtLastError in the runtime that a library built elsewhere uses.
 // A static runtime is not exported, but is in the symbol table unless that has been stripped.
 func cudaLastError(library *native.Library) gpu.Call {
@@ -69,8 +62,8 @@ func cudaLastError(library *native.Library) gpu.Call {
 	if address, err := library.Symbol(name); err == nil {
 		return gpu.Call{Name: name, Address: address}
 	}
-	mapped := native.Pointer[linkMap](library.Handle)
-	file, err := elf.Open(native.GoString(mapped.path))
+	mapped := library.LinkMap()
+	file, err := elf.Open(mapped.Path())
 	if err != nil {
 		return gpu.Call{}
 	}
@@ -78,7 +71,7 @@ func cudaLastError(library *native.Library) gpu.Call {
 	symbols, _ := file.Symbols() // none, if stripped
 	for _, symbol := range symbols {
 		if symbol.Name == name && symbol.Section != elf.SHN_UNDEF {
-			return gpu.Call{Name: name, Address: mapped.base + uintptr(symbol.Value)}
+			return gpu.Call{Name: name, Address: mapped.Base + uintptr(symbol.Value)}
 		}
 	}
 	return gpu.Call{}

@@ -22,7 +22,7 @@ import (
 func loaded(backend hip.Backend, calls any, sonames ...string) (library *native.Library) {
 	for _, soname := range sonames {
 		// The handle is kept: unloading a runtime that has been used is not safe.
-		if library, err := native.Open(soname, native.Lazy|native.NoLoad); err == nil && gpu.Bind(library, backend, calls) == nil {
+		if library, err := native.Hold(soname); err == nil && gpu.Bind(library, backend, calls) == nil {
 			return library
 		}
 	}

@@ -16,23 +16,18 @@ import (
 )
 
 // KernelAt describes the __global__ function at an address in a library that
-// this process has opened. The result holds until that library is closed.
-func KernelAt(address uintptr) (driver.Function, codeobject.Kernel, error) {
+// this process has opened. The handle holds until that library is closed.
+func KernelAt(address uintptr) (handle uint64, description codeobject.Kernel, err error) {
 	manifest, base, err := libraryAt(address)
 	if err != nil {
-		return driver.Function{}, codeobject.Kernel{}, err
+		return 0, description, err
 	}
-	for i := range manifest.Kernels {
-		if kernel := &manifest.Kernels[i]; base+kernel.Address == uint64(address) {
-			f := driver.Function{Name: kernel.Name, Label: kernel.Label}
-			for _, param := range kernel.Params {
-				f.Offsets = append(f.Offsets, uint32(param.Offset))
-			}
-			resolve(&f, kernel, base)
-			return f, kernel.Kernel, nil
+	for _, kernel := range manifest.Kernels {
+		if base+kernel.Address == uint64(address) {
+			return base + kernel.Record, kernel.Kernel, nil
 		}
 	}
-	return driver.Function{}, codeobject.Kernel{}, driver.Errorf(driver.NotFound, "%#x is not the address of a __global__ function", address)
+	return 0, description, driver.Errorf(driver.NotFound, "%#x is not the address of a __global__ function", address)
 }
 
 // GlobalAt is the size of the __device__ or __constant__ variable at an address
@@ -62,7 +57,7 @@ var (
 	// lastLibrary spares a library of many kernels from being read for each.
 	lastLibrary atomic.Pointer[linkedLibrary]
 
-	dladdr = sync.OnceValues(func() (uintptr, error) { return purego.Dlsym(purego.RTLD_DEFAULT, "dladdr") })
+	dladdr = sync.OnceValues(func() (uintptr, error) { return native.Process.Symbol("dladdr") })
 )
 
 func libraryAt(address uintptr) (manifest *codeobject.CPUManifest, base uint64, err error) {

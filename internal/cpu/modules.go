@@ -79,7 +79,7 @@ func openModule(image []byte, manifest *codeobject.CPUManifest) (*module, error)
 	if m.library, err = native.Open(m.path(), native.Now); err != nil {
 		return nil, errors.Join(driver.Errorf(driver.InvalidImage, "the code object does not load: %v", err), unix.Close(file))
 	}
-	m.base = *native.Pointer[uint64](m.library.Handle) // a handle is a link_map, which begins with l_addr
+	m.base = uint64(m.library.LinkMap().Base)
 	for i := range manifest.Kernels {
 		m.kernels[manifest.Kernels[i].Name] = &manifest.Kernels[i]
 	}
@@ -96,8 +96,8 @@ func (m *module) close() error {
 		return err
 	}
 	// A pending thread_local destructor keeps a library loaded, and its name taken.
-	if kept, err := native.Open(m.path(), native.Lazy|native.NoLoad); err == nil {
-		return kept.Close()
+	if native.IsLoaded(m.path()) {
+		return nil
 	}
 	return unix.Close(m.file)
 }
@@ -145,14 +145,10 @@ func (m *modules) Resolve(_ context.Context, handle driver.Module, f *driver.Fun
 	if kernel == nil {
 		return driver.Errorf(driver.NotFound, "the module has no kernel %q", f.Name)
 	}
-	resolve(f, kernel, loaded.base)
-	return nil
-}
-
-func resolve(f *driver.Function, kernel *codeobject.CPUKernel, base uint64) {
-	f.Handle = base + kernel.Record
+	f.Handle = loaded.base + kernel.Record
 	f.MaxThreads = min(cmp.Or(kernel.MaxThreads, maxThreads), maxThreads)
 	f.StaticShared = kernel.StaticShared
+	return nil
 }
 
 func (m *modules) Global(_ context.Context, handle driver.Module, lowered string) (driver.Ptr, int, error) {

@@ -11,8 +11,7 @@ import (
 const (
 	Lazy   = purego.RTLD_LAZY
 	Now    = purego.RTLD_NOW
-	NoLoad = 4
-	noLoad = NoLoad
+	noLoad = 4
 )
 
 // Library is a handle from dlopen. Its errors carry the dynamic loader's own words.
