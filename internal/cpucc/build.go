@@ -22,7 +22,8 @@ type build struct {
 	toolchain
 	options options
 	scratch *run.Scratch
-	include string // holds our headers
+	include string              // holds our headers
+	tidy    func(string) string // takes the scratch folder's name out of a text
 }
 
 // unit is one source of a build.
@@ -55,7 +56,7 @@ func (t toolchain) begin(words []string) (*build, error) {
 	if err != nil {
 		return nil, errors.Join(err, scratch.Close())
 	}
-	return &build{toolchain: t, options: options, scratch: scratch, include: include}, nil
+	return &build{toolchain: t, options: options, scratch: scratch, include: include, tidy: scratch.Unnamed(include)}, nil
 }
 
 func (b *build) file(u *unit, name string) string {
@@ -63,17 +64,7 @@ func (b *build) file(u *unit, name string) string {
 }
 
 func (b *build) run(ctx context.Context, args ...[]string) (log string, err error) {
-	log, err = b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(args...)})
-	log = b.tidy(log)
-	if failure := (*driver.CompileError)(nil); errors.As(err, &failure) {
-		failure.Log = log
-	}
-	return log, err
-}
-
-// tidy takes the scratch folder's name out of a text.
-func (b *build) tidy(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, b.include+"/", ""), b.scratch.Dir+"/", "")
+	return b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(args...), Tidy: b.tidy})
 }
 
 // preprocess also writes the unit's dependencies.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 // compareWithFibers runs every kernel both cut and as fibers, and returns the code that may be cut.
@@ -44,7 +45,7 @@ func testdata(t *testing.T, name string) string {
 }
 
 func TestCutKernelsAgreeWithFibers(t *testing.T) {
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		code := compareWithFibers(t, testdata(t, "cut.hip"))
 		assert.Empty(t, code.Log)
 		assert.False(t, usesFibers(code))
@@ -98,7 +99,7 @@ func TestHiddenEffectsAgreeWithFibers(t *testing.T) {
 }
 
 func TestPointerIntoAParameterOutlivesABarrier(t *testing.T) {
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		code := compile(t, dev, hip.Program{Source: `struct Table { int items[4]; };
 			__global__ void k(int* out, Table table) {

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/compile/option"
 )
 
-// commonFlags are for all code. Plain char has a sign on a GPU, and a crash must
-// happen where the source says, with its callers on the stack.
-var commonFlags = strings.Fields(`-pipe -fPIC -fsigned-char -fdiagnostics-color=never
-	-g1 -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-delete-null-pointer-checks`)
+// commonFlags are for all code. Plain char has a sign on a GPU.
+var commonFlags = slices.Concat([]string{"-pipe", "-fsigned-char"}, option.HostFlags)
 
 // preprocessorFlags tell the headers of the target.
 func (b *build) preprocessorFlags() []string {

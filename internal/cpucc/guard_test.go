@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 func TestRangeChecksHoldAtEveryEdge(t *testing.T) {
@@ -31,7 +32,7 @@ func TestRangeChecksHoldAtEveryEdge(t *testing.T) {
 	for k, kernel := range kernels {
 		fmt.Fprintf(&source, "__global__ void k%d(int* out, int n) { %s }\n", k, kernel.body)
 	}
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		module := load(t, dev, compile(t, dev, hip.Program{Source: source.String()}))
 		for k, kernel := range kernels {

@@ -2,7 +2,6 @@ package cpucc_test
 
 import (
 	"context"
-	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,18 +12,6 @@ import (
 )
 
 var target = driver.Target{Backend: driver.CPU, WarpSize: 32}
-
-func eachCompiler(t *testing.T, test func(t *testing.T)) {
-	for _, compiler := range []string{"g++", "clang++"} {
-		t.Run(compiler, func(t *testing.T) {
-			if _, err := exec.LookPath(compiler); err != nil {
-				t.Skip(compiler, "is not installed")
-			}
-			t.Setenv("CXX", compiler)
-			test(t)
-		})
-	}
-}
 
 func open(t *testing.T) *hip.Device {
 	dev, err := hip.New(t.Context(), func(context.Context) (driver.Device, error) { return cpu.Open(driver.Selection{}) }, hip.Options{})

@@ -1,19 +1,16 @@
 package cpucc
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 type libraryCompiler struct{ toolchain }
@@ -33,18 +30,11 @@ func (c libraryCompiler) Compile(ctx context.Context, l driver.Library) (driver.
 
 	units := b.libraryUnits(l.Files)
 	objects := make([]string, len(units))
-	failures := make([]error, len(units))
-	var compiles errgroup.Group
-	compiles.SetLimit(runtime.GOMAXPROCS(0))
-	for i, u := range units {
-		objects[i] = b.file(u, filepath.Base(u.Path)+".o")
-		compiles.Go(func() error {
-			failures[i] = b.compileObject(ctx, u, objects[i])
-			return nil
-		})
-	}
-	_ = compiles.Wait()
-	if err := cmp.Or(failures...); err != nil { // the first by position, so the same every time
+	err = run.Each(len(units), func(i int) error {
+		objects[i] = b.file(units[i], filepath.Base(units[i].Path)+".o")
+		return b.compileObject(ctx, units[i], objects[i])
+	})
+	if err != nil {
 		return driver.Output{}, err
 	}
 

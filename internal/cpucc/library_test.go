@@ -18,6 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/cface"
 	"github.com/hiploader/hiploader/internal/cpucc"
 	"github.com/hiploader/hiploader/internal/native"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 func TestMain(m *testing.M) {
@@ -51,7 +52,7 @@ func TestLibraryOfSeveralSources(t *testing.T) {
 	for _, name := range []string{"launches.cu", "other.cpp", "plain.c"} {
 		library.Files = append(library.Files, driver.SourceFile{Path: "testdata/library/" + name, Text: testdata(t, "library/"+name)})
 	}
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "library.so")
 		output := buildLibrary(t, library, path)
 		assert.Empty(t, output.Log)
@@ -68,7 +69,7 @@ func TestLibraryOfSeveralSources(t *testing.T) {
 }
 
 func TestAMDDialect(t *testing.T) {
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "library.so")
 		output := buildLibrary(t, driver.Library{Files: []driver.SourceFile{{Path: "ported.cu", Text: testdata(t, "amd.hip")}}}, path)
 		assert.Empty(t, output.Log)

@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 func TestWarpsBehaveAsOnAGPU(t *testing.T) {
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		code := compile(t, dev, hip.Program{Source: testdata(t, "lockstep.hip")})
 		assert.Empty(t, code.Log)

@@ -12,6 +12,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/cpucc"
+	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
 )
 
 const declarations = `
@@ -39,7 +40,7 @@ __device__ __noinline__ int helper() { return 1; }
 `
 
 func TestDescribesAndRunsEveryKindOfKernel(t *testing.T) {
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		const generic = "generic<Traits, 2, int, long>"
 		code := compile(t, dev, hip.Program{Source: declarations, Names: []string{"&internal", generic, "&a::table", "zero<double>"}})
@@ -103,7 +104,7 @@ extern "C" __global__ void k(int* out) {
   __syncthreads();
   if (threadIdx.x == 0) out[0] = memory<int>()[1], out[1] = rows[1][0], out[2] = ((int*)&same)[3];
 }`
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		module := load(t, dev, compile(t, dev, hip.Program{Source: source}))
 		assert.Zero(t, module.Kernels()[0].StaticShared)
@@ -127,7 +128,7 @@ extern "C" __global__ void k(Totals& totals) {
   __syncthreads();
   atomicAdd(&totals.sum, totals.first);
 }`
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		got, err := run(t, dev, load(t, dev, compile(t, dev, hip.Program{Source: source})), "k", shape(1, 4), 2)
 		require.NoError(t, err)
@@ -148,7 +149,7 @@ func TestOptionsAndHeaders(t *testing.T) {
 __global__ void k(int* out, float a, float b) { out[0] = BESIDE + MEMORY + N; out[1] = a * a - b != 0; }`,
 		Options: []string{"-D", "N=100", "-DT=float", "--fmad=false", "-O3", "-std=c++11", "--gpu-architecture=sm_80", "--use_fast_math"},
 	}
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		compiler, err := cpucc.New(target)
 		require.NoError(t, err)
 		output, err := compiler.Compile(t.Context(), program)
@@ -166,7 +167,7 @@ __global__ void k(int* out, float a, float b) { out[0] = BESIDE + MEMORY + N; ou
 func TestSomeHeadersNeedNoInclude(t *testing.T) {
 	const source = `namespace cg = cooperative_groups;
 __global__ void k(int* out) { *out = __half2float(__float2half(3.f)) + cg::this_thread_block().size(); }`
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		got, err := run(t, dev, load(t, dev, compile(t, dev, hip.Program{Source: source})), "k", shape(1, 1), 1)
 		require.NoError(t, err)
@@ -176,7 +177,7 @@ __global__ void k(int* out) { *out = __half2float(__float2half(3.f)) + cg::this_
 
 func TestErrorsNameTheirCause(t *testing.T) {
 	const barrier = "__global__ void k(int* out) {\n  int t = threadIdx.x;\n  __syncthreads();\n  out[t] = missing;\n}"
-	eachCompiler(t, func(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		for want, program := range map[string]hip.Program{
 			"mine.hip:4":          {Source: barrier},

@@ -2,15 +2,14 @@
 package headers
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
+
+	"github.com/hiploader/hiploader/internal/digest"
 )
 
 //go:embed all:include
@@ -20,16 +19,7 @@ var embedded embed.FS
 var FS, _ = fs.Sub(embedded, "include")
 
 // Version changes whenever any header does.
-var Version = sync.OnceValue(func() string {
-	hash := sha256.New()
-	_ = fs.WalkDir(FS, ".", func(name string, _ fs.DirEntry, _ error) error {
-		text, _ := fs.ReadFile(FS, name) // fails only for a folder
-		fmt.Fprintf(hash, "%s %d\n", name, len(text))
-		hash.Write(text)
-		return nil
-	})
-	return hex.EncodeToString(hash.Sum(nil)[:8])
-})
+var Version = digest.Of(FS)
 
 // Dir returns a folder inside parent that holds the headers, and writes it
 // unless it is there. The parent is a cache or a compiler's scratch folder:

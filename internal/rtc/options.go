@@ -2,8 +2,6 @@ package rtc
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -96,10 +94,7 @@ func asDirectives(options []string) (directives string, others []string) {
 		case strings.HasPrefix(word, "-U"):
 			fmt.Fprintf(&text, "#undef %s\n\n", value)
 		case strings.HasPrefix(word, "-include"):
-			file := oneLine.Replace(strings.TrimPrefix(word, "-include"))
-			if _, err := os.Stat(file); err == nil {
-				file, _ = filepath.Abs(file) // the working folder exists, as Stat shows
-			}
+			file := option.Included(oneLine.Replace(strings.TrimPrefix(word, "-include")))
 			fmt.Fprintf(&text, "#include \"%s\"\n", file)
 		default:
 			others = append(others, word)

@@ -1,7 +1,6 @@
 package vendorcc
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,10 +72,7 @@ func (c *compiler) add(o *options, name, value string) error {
 	case "-fgpu-rdc":
 		o.relocatable = true
 	case "-include":
-		if _, err := os.Stat(value); err == nil {
-			value, _ = filepath.Abs(value) // the working folder exists, as Stat shows
-		}
-		o.forced = append(o.forced, value)
+		o.forced = append(o.forced, option.Included(value))
 	case "-Xcompiler":
 		o.host = append(o.host, strings.Split(value, ",")...)
 		o.linker = append(o.linker, strings.Split(value, ",")...)

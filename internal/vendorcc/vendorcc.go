@@ -6,20 +6,17 @@
 package vendorcc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/headers"
 	"github.com/hiploader/hiploader/internal/toolkit"
@@ -64,12 +61,9 @@ func NewLibrary(target driver.Target) (driver.Compiler[driver.Library], error) {
 }
 
 func (c *compiler) Identity() string {
-	identity := []string{revision, headers.Version(), run.Identity(c.path)}
+	identity := []string{revision, headers.Version(), fmt.Sprint(option.HostFlags), run.Identity(c.path)}
 	if host, err := exec.LookPath("gcc"); err == nil {
 		identity = append(identity, run.Identity(host))
-	}
-	for _, name := range []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND"} {
-		identity = append(identity, os.Getenv(name))
 	}
 	return strings.Join(identity, "\n")
 }
@@ -81,10 +75,6 @@ type build struct {
 	scratch *run.Scratch
 	include string // holds our headers
 }
-
-// hostFlags keep a crash where the source says, with its callers on the stack.
-var hostFlags = strings.Fields(`-fPIC -fdiagnostics-color=never -g1 -fno-omit-frame-pointer -fno-optimize-sibling-calls
-	-fno-delete-null-pointer-checks`)
 
 func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver.Output, err error) {
 	b := &build{compiler: c}
@@ -101,19 +91,14 @@ func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver
 
 	sources := slices.Concat(l.Files, c.extraSources())
 	objects, read := make([]string, len(sources)), make([]string, len(sources))
-	logs, failures := make([]string, len(sources)), make([]error, len(sources))
-	var compiles errgroup.Group
-	compiles.SetLimit(runtime.GOMAXPROCS(0))
-	for i, source := range sources {
+	logs := make([]string, len(sources))
+	err = run.Each(len(sources), func(i int) (err error) {
 		stem := fmt.Sprintf("source%d", i)
 		objects[i], read[i] = b.scratch.Path(stem+".o"), b.scratch.Path(stem+".read")
-		compiles.Go(func() error {
-			logs[i], failures[i] = b.compileObject(ctx, source, stem)
-			return nil
-		})
-	}
-	_ = compiles.Wait()
-	if err := cmp.Or(failures...); err != nil { // the first by position, so the same every time
+		logs[i], err = b.compileObject(ctx, sources[i], stem)
+		return err
+	})
+	if err != nil {
 		return output, err
 	}
 
@@ -150,7 +135,7 @@ func (b *build) compileObject(ctx context.Context, source driver.SourceFile, ste
 	}
 	direct, filed := b.compile(b, source)
 	direct = append(direct, "-c", input, "-o", b.scratch.Path(stem+".o"), "-MD", "-MF", b.scratch.Path(stem+".read"))
-	filed = slices.Concat(hostFlags, []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
+	filed = slices.Concat(option.HostFlags, []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
 	return b.run(ctx, stem, direct, filed)
 }
 
@@ -179,10 +164,5 @@ func (b *build) run(ctx context.Context, step string, direct, filed []string) (s
 	if err != nil {
 		return "", err
 	}
-	log, err := b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(direct, b.responseFile(file))})
-	log = strings.NewReplacer(b.include+"/", "", b.scratch.Dir+"/", "").Replace(log)
-	if failure, ok := errors.AsType[*driver.CompileError](err); ok {
-		failure.Log = log
-	}
-	return log, err
+	return b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(direct, b.responseFile(file)), Tidy: b.scratch.Unnamed(b.include)})
 }

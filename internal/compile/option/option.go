@@ -3,6 +3,8 @@ package option
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -71,6 +73,15 @@ func VendorOf(arch string) driver.Backend {
 		return driver.AMD
 	}
 	return driver.NVIDIA
+}
+
+// Included is the file of -include as a directive in any folder must name it.
+// One that is not in the working folder is left to the include path.
+func Included(file string) string {
+	if _, err := os.Stat(file); err == nil {
+		file, _ = filepath.Abs(file) // the working folder exists, as Stat shows
+	}
+	return file
 }
 
 // Errorf makes the error for an option that cannot be used.

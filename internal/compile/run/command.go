@@ -40,6 +40,8 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout, if set, keeps standard output out of the log.
 	Stdout io.Writer
+	// Tidy, if set, rewrites the log.
+	Tidy func(string) string
 }
 
 // Run returns what the command printed, bounded. Several may run at once.
@@ -64,6 +66,9 @@ func (s *Scratch) Run(ctx context.Context, c Command) (log string, err error) {
 
 	err = cmd.Run()
 	log = printed.String()
+	if c.Tidy != nil {
+		log = c.Tidy(log)
+	}
 	var exit *exec.ExitError
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):

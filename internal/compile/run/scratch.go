@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 )
@@ -64,6 +65,14 @@ func (s *Scratch) Write(name, text string) (string, error) {
 		return "", err
 	}
 	return path, os.WriteFile(path, []byte(text), 0o600)
+}
+
+// Unnamed returns a function that takes the names of the folder, and of one
+// within it, out of the paths in a text.
+func (s *Scratch) Unnamed(within string) func(text string) string {
+	return func(text string) string {
+		return strings.ReplaceAll(strings.ReplaceAll(text, within+"/", ""), s.Dir+"/", "")
+	}
 }
 
 // Close ends whatever still runs, and removes the folder.
