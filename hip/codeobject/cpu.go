@@ -9,7 +9,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/cpu/isa"
+	"github.com/hiploader/hiploader/internal/isa"
 )
 
 // A CPU object is a shared library with a section that holds its CPUManifest as JSON.
@@ -118,10 +118,9 @@ func (file *File) addCPULibrary(f *elfFile, image []byte) error {
 
 // cpuFits asks this processor, since a CPU device is always on this machine.
 func cpuFits(object *Object, device driver.Target) bool {
-	const defaultWarpSize = 32
 	level, _ := isa.Find(object.Arch)
 	return (level.Present || object.Arch == device.Arch && device.Arch != isa.Family()) &&
-		object.WarpSize == cmp.Or(device.WarpSize, defaultWarpSize)
+		object.WarpSize == cmp.Or(device.WarpSize, isa.DefaultWarpSize)
 }
 
 // ArgumentSignature decodes the parameters of the function type that is a

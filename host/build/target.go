@@ -1,14 +1,13 @@
 package build
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/option"
-	"github.com/hiploader/hiploader/internal/cpu/isa"
+	"github.com/hiploader/hiploader/internal/isa"
 )
 
 // Targets reads names such as sm_90, compute_80, gfx90a:xnack-, x86-64-v2 and
@@ -37,8 +36,9 @@ func parseTarget(name string, warpSize int) (driver.Target, error) {
 	case option.VendorOf(name) != "":
 		return driver.Target{Backend: option.VendorOf(name), Arch: name}, nil
 	case isLevel && name != "":
-		if warpSize = cmp.Or(warpSize, 32); warpSize != 32 && warpSize != 64 {
-			return driver.Target{}, fmt.Errorf("the warp size is 32 or 64, not %d", warpSize)
+		warpSize, err := isa.WarpSize(warpSize)
+		if err != nil {
+			return driver.Target{}, err
 		}
 		return driver.Target{Backend: driver.CPU, Arch: name, WarpSize: warpSize}, nil
 	}

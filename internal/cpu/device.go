@@ -3,7 +3,6 @@
 package cpu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/cpu/isa"
+	"github.com/hiploader/hiploader/internal/isa"
 )
 
 // The limits of one multiprocessor, which is one core. Every resident block of
@@ -54,9 +53,9 @@ func Describe(selection driver.Selection) (driver.Info, error) {
 			Reason: fmt.Sprintf("there is no CPU device %d: the only one is device 0", selection.Ordinal),
 		}
 	}
-	warpSize := cmp.Or(selection.WarpSize, 32)
-	if warpSize != 32 && warpSize != 64 {
-		return driver.Info{}, driver.Errorf(driver.InvalidValue, "the CPU device's warp size is 32 or 64, not %d", warpSize)
+	warpSize, err := isa.WarpSize(selection.WarpSize)
+	if err != nil {
+		return driver.Info{}, err
 	}
 	var system unix.Sysinfo_t
 	if err := unix.Sysinfo(&system); err != nil {

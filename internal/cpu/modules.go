@@ -12,7 +12,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/cpu/isa"
+	"github.com/hiploader/hiploader/internal/isa"
 	"github.com/hiploader/hiploader/internal/native"
 )
 

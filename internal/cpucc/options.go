@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile/option"
-	"github.com/hiploader/hiploader/internal/cpu/isa"
+	"github.com/hiploader/hiploader/internal/isa"
 	"github.com/hiploader/hiploader/internal/lazy"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
-	"github.com/hiploader/hiploader/internal/cpu/isa"
 	"github.com/hiploader/hiploader/internal/headers"
+	"github.com/hiploader/hiploader/internal/isa"
 )
 
 // toolchain is a C++ compiler and what it builds for.
@@ -60,7 +60,7 @@ func newToolchain(target driver.Target) (toolchain, error) {
 	}
 	resolved, _ := filepath.EvalSymlinks(path)
 	clang := strings.Contains(filepath.Base(path)+filepath.Base(resolved), "clang")
-	return toolchain{path: path, clang: clang, level: level, warpSize: cmp.Or(target.WarpSize, 32)}, nil
+	return toolchain{path: path, clang: clang, level: level, warpSize: cmp.Or(target.WarpSize, isa.DefaultWarpSize)}, nil
 }
 
 func findLevel(arch string) (isa.Level, error) {

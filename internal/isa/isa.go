@@ -1,4 +1,5 @@
-// Package isa names the instruction sets that code for the CPU device is built for.
+// Package isa names what code for the CPU device is built for: an instruction set
+// and a warp size.
 package isa
 
 import (
