@@ -42,8 +42,7 @@ func call(t *testing.T, path, symbol string) int32 {
 	require.NoError(t, err)
 	result, _, _ := purego.SyscallN(function)
 	require.NoError(t, library.Close())
-	_, err = native.Open(path, native.Now|native.NoLoad)
-	assert.Error(t, err, "dlclose should unload it")
+	assert.False(t, native.IsLoaded(path), "dlclose should unload it")
 	return int32(result)
 }
 
