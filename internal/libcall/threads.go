@@ -48,20 +48,41 @@ func (c *call) wakeThreads() {
 	}
 }
 
-// isBusy reports whether a thread is neither asleep nor gone.
+// isBusy reports whether a thread can run, or is on its way to a crash.
 func isBusy(thread int) bool {
-	status := procfs.ReadTable(fmt.Sprintf("/proc/self/task/%d/status", thread))
-	return status != "" && !strings.Contains(string(status), "\nState:\tS")
+	if status := statusOf(thread); status == "" || !strings.Contains(status, "\nState:\tS") {
+		return status != ""
+	}
+	switch pc, alive := waitingAt(thread); {
+	case !alive:
+		return false
+	case pc == 0:
+		return true
+	case runtime.FuncForPC(pc) == nil:
+		return false
+	}
+	// A native thread that has crashed sleeps in Go's handler before it ends the
+	// process. Unlike Go's own threads it blocks signals, up to the very last.
+	return strings.Contains(statusOf(thread), "\nSigBlk:\tf")
 }
 
 // isNative reports whether a thread is neither gone nor waiting in Go's code.
 func isNative(thread int) bool {
+	pc, alive := waitingAt(thread)
+	return alive && runtime.FuncForPC(pc) == nil
+}
+
+// statusOf is empty for a thread that is gone.
+func statusOf(thread int) string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/self/task/%d/status", thread))
+	return string(status)
+}
+
+// waitingAt is a thread's program counter, or 0 if it is running.
+func waitingAt(thread int) (pc uintptr, alive bool) {
 	// The last word is the program counter, or "running".
 	call, err := os.ReadFile(fmt.Sprintf("/proc/self/task/%d/syscall", thread))
-	if err != nil {
-		return false
-	}
 	words := strings.TrimSpace(string(call))
-	pc, _ := strconv.ParseUint(words[strings.LastIndex(words, " ")+1:], 0, 64)
-	return runtime.FuncForPC(uintptr(pc)) == nil
+	address, _ := strconv.ParseUint(words[strings.LastIndex(words, " ")+1:], 0, 64)
+	return uintptr(address), err == nil
 }
