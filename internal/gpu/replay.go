@@ -10,12 +10,12 @@ import (
 // three, so a backlog is replayed through a few graphs of fixed lengths.
 const (
 	shortestGraph = 4
-	longestGraph  = 128
+	longestGraph  = 256
 	// worthBuilding is how many launches a stream must first have had in a backlog.
 	worthBuilding = 256
 
 	strangersForOverlap = 16
-	maxOverlapped       = 8
+	maxOverlapped       = 4
 )
 
 // replay runs as many of the first launches as one graph takes, which may be none.

@@ -13,7 +13,7 @@ import (
 
 // faultPollInterval is how often a stream is asked about a wait that is not
 // yet answered. A GPU that has faulted never answers it.
-const faultPollInterval = 500 * time.Microsecond
+const faultPollInterval = 2 * time.Millisecond
 
 // wait is a request whose answer depends on work that is still running.
 type wait struct {

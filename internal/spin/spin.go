@@ -78,9 +78,9 @@ func (s *Spinner) spin(ready func() bool) bool {
 }
 
 // Backoff is how long to sleep between polls of work that has run that long:
-// little enough to add only a few percent to it.
+// little enough to add well under 1% to long work.
 func Backoff(waited time.Duration) time.Duration {
-	return min(max(waited/64, 10*time.Microsecond), 2*time.Millisecond)
+	return min(max(waited/256, 10*time.Microsecond), 2*time.Millisecond)
 }
 
 // Nap sleeps for less than the millisecond to which time.Sleep rounds up.
