@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hiploader/hiploader/bench/internal/timing"
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/host"
 )
@@ -89,7 +90,7 @@ func recovery(checked bool) func(context.Context, *rig) (string, error) {
 			}
 			times[i] = microseconds(time.Since(start))
 		}
-		return fmt.Sprintf("%s (slowest of %d: %s)", spell(median(times)), len(times), spell(slices.Max(times))), nil
+		return fmt.Sprintf("%s (slowest of %d: %s)", spell(timing.Median(times)), len(times), spell(slices.Max(times))), nil
 	}
 }
 

@@ -9,11 +9,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/hiploader/hiploader/bench/internal/timing"
 	"github.com/hiploader/hiploader/host"
 )
 
@@ -86,17 +86,11 @@ func compare(ctx context.Context, o options, ours *rig, base *baseline) error {
 
 // medianTime runs work once to warm up, and returns the median of that many more runs, in microseconds.
 func medianTime(runs int, work func() error) (float64, error) {
-	times := make([]float64, runs+1)
-	for i := range times {
-		start := time.Now()
-		if err := work(); err != nil {
-			return 0, err
-		}
-		times[i] = microseconds(time.Since(start))
+	if err := work(); err != nil {
+		return 0, err
 	}
-	return median(times[1:]), nil
+	median, err := timing.Repeat(runs, work)
+	return microseconds(median), err
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

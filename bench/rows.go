@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hiploader/hiploader/bench/internal/timing"
 	"github.com/hiploader/hiploader/hip"
 )
 
@@ -50,7 +51,7 @@ func (r results) add(side, key string, microseconds float64) {
 // of is the median over the rounds, or 0 for what was not timed.
 func (r results) of(side, key string) float64 {
 	if rounds := r[[2]string{side, key}]; len(rounds) > 0 {
-		return median(rounds)
+		return timing.Median(rounds)
 	}
 	return 0
 }

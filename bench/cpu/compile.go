@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hiploader/hiploader/bench/internal/timing"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
 )
@@ -32,7 +33,7 @@ int main() {
 // timeCompiles uses no cache.
 func timeCompiles(ctx context.Context, target driver.Target) error {
 	const runs = 5
-	kernel, err := median(runs, func() error {
+	kernel, err := timing.Repeat(runs, func() error {
 		_, err := compile.Toolchain{}.Program(ctx, target, driver.Program{Source: smallKernel})
 		return err
 	})
@@ -40,7 +41,7 @@ func timeCompiles(ctx context.Context, target driver.Target) error {
 		return err
 	}
 	fmt.Printf("cold compile of a small kernel: %.0f ms\n", milliseconds(kernel))
-	program, err := median(runs, func() error {
+	program, err := timing.Repeat(runs, func() error {
 		library, err := compile.Toolchain{}.Library(ctx, target, driver.Library{Files: []driver.SourceFile{{Path: "scale.hip", Text: oneFileProgram}}})
 		if err != nil {
 			return err

@@ -9,10 +9,10 @@ import (
 	"log"
 	"math"
 	"os"
-	"slices"
 	"text/tabwriter"
 	"time"
 
+	"github.com/hiploader/hiploader/bench/internal/timing"
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
@@ -106,19 +106,6 @@ func compare(ctx context.Context) error {
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-func median(runs int, work func() error) (time.Duration, error) {
-	times := make([]time.Duration, max(runs, 1))
-	for i := range times {
-		start := time.Now()
-		if err := work(); err != nil {
-			return 0, err
-		}
-		times[i] = time.Since(start)
-	}
-	slices.Sort(times)
-	return times[len(times)/2], nil
-}
-
 func onDevice(ctx context.Context, dev *hip.Device) (results []measurement, err error) {
 	code, err := dev.Compile(ctx, hip.Program{Source: kernels, File: "kernels.hip"})
 	if err != nil {
@@ -165,7 +152,7 @@ func (w workload) measure(ctx context.Context, dev *hip.Device, module *hip.Modu
 	if w.kernel == "empty" {
 		launches *= 100 // so that they outlast the device's waking up
 	}
-	m.time, err = median(launches, func() error {
+	m.time, err = timing.Repeat(launches, func() error {
 		if err := kernel.Launch(hip.Shape{Grid: w.grid, Block: w.block}, args...); err != nil {
 			return err
 		}

@@ -1,0 +1,26 @@
+// Package timing takes the medians that the benchmarks report.
+package timing
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Repeat runs work that many times, and at least once, and returns the median time.
+func Repeat(runs int, work func() error) (time.Duration, error) {
+	times := make([]time.Duration, max(runs, 1))
+	for i := range times {
+		start := time.Now()
+		if err := work(); err != nil {
+			return 0, err
+		}
+		times[i] = time.Since(start)
+	}
+	return Median(times), nil
+}
+
+// Median is the middle value, or the higher of the middle two.
+func Median[T cmp.Ordered](values []T) T {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
