@@ -86,6 +86,26 @@ func TestClosingADeviceThatAnotherGoroutineIsCopying(t *testing.T) {
 	}
 }
 
+func TestClosingADeviceTellsABlockedLaunchThatItIsClosed(t *testing.T) {
+	dev := isolated(t, host.Config{NoSpare: true})
+	module, x := load(t, dev, basics), upload(t, dev, []uint32{0})
+	poke := kernel(t, module, "poke")
+	require.NoError(t, kernel(t, module, "dawdle").Launch(one, x, uint32(1), ages))
+	var launched atomic.Int64
+	var launcher errgroup.Group
+	launcher.Go(func() (err error) {
+		for ; err == nil; launched.Add(1) {
+			err = poke.Launch(one, x, int64(0), uint32(2))
+		}
+		return err
+	})
+	for seen := int64(-1); seen != launched.Load(); time.Sleep(50 * time.Millisecond) {
+		seen = launched.Load() // until the queue is full
+	}
+	require.NoError(t, dev.Close())
+	require.ErrorIs(t, launcher.Wait(), hip.ErrClosed)
+}
+
 // job uses a little of everything on a stream of its own, and checks its result unless that was lost.
 func job(ctx context.Context, dev *hip.Device, code *hip.Code, random *rand.Rand) (err error) {
 	module, err := dev.Load(ctx, code)

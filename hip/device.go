@@ -41,7 +41,6 @@ type Device struct {
 	conn atomic.Pointer[connection]
 
 	mu      sync.Mutex
-	closed  bool
 	spare   *spare
 	modules map[*Module]struct{}
 	// lost holds the streams whose launches a fault discarded, until a wait says so.
@@ -83,7 +82,6 @@ func (d *Device) Close() error {
 	d.end()
 	d.lock(d.life)
 	c := d.conn.Swap(nil)
-	d.closed = true
 	d.mu.Unlock()
 	defer d.background.Wait()
 	if c == nil {
@@ -91,6 +89,10 @@ func (d *Device) Close() error {
 	}
 	return c.Close()
 }
+
+// closed is true from the start of Close, so that a call which Close interrupts
+// is not taken for a fault.
+func (d *Device) closed() bool { return d.life.Err() != nil }
 
 // lock takes mu. Whoever holds mu may be stuck on a
 // full queue behind a kernel that never ends, so the end of ctx interrupts that.
@@ -133,7 +135,7 @@ func (d *Device) acquire(ctx context.Context) (*connection, error) {
 		d.lock(ctx)
 		c := d.conn.Load()
 		switch {
-		case d.closed:
+		case d.closed():
 			d.mu.Unlock()
 			return nil, ErrClosed
 		case c == nil:

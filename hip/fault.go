@@ -15,7 +15,7 @@ const maxNamedSuspects = 8
 // explain decides what a caller learns of the error that c gave it, and retires
 // c after a fault. s is the stream that the caller was using, if any.
 func (d *Device) explain(ctx context.Context, c *connection, s *Stream, err error) error {
-	if d.closed {
+	if d.closed() {
 		return ErrClosed
 	}
 	fault, ok := errors.AsType[*Fault](err)

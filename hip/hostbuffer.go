@@ -68,7 +68,7 @@ func (h *HostBuffer[T]) Free(ctx context.Context) error {
 		}
 	}
 	memory := h.memory
-	if stillInUse := err != nil && c.fault == nil && !d.closed; stillInUse || memory.Bytes == nil {
+	if stillInUse := err != nil && c.fault == nil && !d.closed(); stillInUse || memory.Bytes == nil {
 		return err
 	}
 	h.memory, h.Data = driver.HostMemory{}, nil

@@ -170,7 +170,7 @@ func (m *Module) Unload(ctx context.Context) error {
 	}
 	if err == nil {
 		m.retired.Store(true)
-		if ended && !d.closed {
+		if ended && !d.closed() {
 			d.background.Go(func() { _ = c.prune(d.life) }) // this fails only by a fault, which a wait reports
 			return nil
 		}

@@ -23,7 +23,7 @@ type spare struct {
 
 // startSpare starts one unless there is one. It needs mu.
 func (d *Device) startSpare() {
-	if d.spare != nil || d.closed {
+	if d.spare != nil || d.closed() {
 		return
 	}
 	s := &spare{ready: make(chan struct{}), changed: make(chan struct{}, 1), taken: make(chan struct{})}
@@ -129,7 +129,7 @@ func (d *Device) takeOver(ctx context.Context) error {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.spare != s || d.closed {
+	if d.spare != s || d.closed() {
 		return nil
 	}
 	d.spare = nil
