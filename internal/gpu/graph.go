@@ -20,7 +20,7 @@ func (d *device) graphFor(set *graphSet, key graphKey, launches []driver.Launch)
 		if err := d.build(g, launches); err != nil {
 			return nil, errors.Join(err, d.destroy(g))
 		}
-		set.graphs[key] = g
+		set.add(key, g)
 	}
 	return set.graphs[key], nil
 }

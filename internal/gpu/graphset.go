@@ -28,14 +28,11 @@ type graphKey struct {
 	turn    int    // tells apart graphs that are rewritten at the same time
 }
 
-func (set *graphSet) keyFor(launches []driver.Launch) graphKey {
-	shared := graphKey{length: len(launches)}
-	if len(launches) < shortestOwnGraph {
-		return shared
-	}
+// notice counts a sighting of this sequence of kernels, and returns the key of its own graph.
+func (set *graphSet) notice(launches []driver.Launch) graphKey {
 	// A collision costs only speed, since every node is rewritten anyway.
 	const fnvPrime = 1099511628211
-	own := shared
+	own := graphKey{length: len(launches)}
 	for i := range launches {
 		own.kernels = (own.kernels ^ launches[i].Function.Handle) * fnvPrime
 	}
@@ -43,17 +40,31 @@ func (set *graphSet) keyFor(launches []driver.Launch) graphKey {
 	if set.graphs[own] != nil || set.sightings[own] > 0 {
 		set.strangers = 0
 	}
-	if set.graphs[own] != nil {
-		return own
-	}
 	if len(set.sightings) >= maxSighted {
 		clear(set.sightings)
 	}
-	if set.sightings[own]++; set.sightings[own] < sightingsForOwn || set.ownNodes >= maxOwnNodes {
-		return shared
+	if set.graphs[own] == nil {
+		set.sightings[own]++
 	}
-	set.ownNodes += len(launches)
 	return own
+}
+
+// keyFor chooses the graph that will run these launches.
+func (set *graphSet) keyFor(launches []driver.Launch) graphKey {
+	if len(launches) >= shortestOwnGraph {
+		own := set.notice(launches)
+		if set.graphs[own] != nil || set.sightings[own] >= sightingsForOwn && set.ownNodes < maxOwnNodes {
+			return own
+		}
+	}
+	return graphKey{length: len(launches)}
+}
+
+func (set *graphSet) add(key graphKey, g *graph) {
+	set.graphs[key] = g
+	if key.kernels != 0 {
+		set.ownNodes += key.length
+	}
 }
 
 func (d *device) graphsOf(s driver.Stream) *graphSet {

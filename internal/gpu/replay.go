@@ -70,7 +70,7 @@ func (set *graphSet) giveUp(done int) (int, error) {
 func (d *device) replayOverlapped(set *graphSet, launches []driver.Launch) (done int, err error) {
 	var graphs []*graph
 	batch := func(turn int) []driver.Launch { return launches[turn*longestGraph:][:longestGraph] }
-	set.keyFor(batch(0)) // to notice when a pattern returns
+	set.notice(batch(0)) // a pattern may return
 	for turn := range plainLaunches(launches, maxOverlapped*longestGraph) / longestGraph {
 		g, err := d.graphFor(set, graphKey{length: longestGraph, turn: turn}, batch(turn))
 		if err != nil {
