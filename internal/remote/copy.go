@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/cacheline"
 	"github.com/hiploader/hiploader/internal/ring"
 	"github.com/hiploader/hiploader/internal/round"
 )
@@ -101,7 +102,7 @@ func (c *client) uploadChunk(ctx context.Context, s driver.Stream, dst driver.Pt
 	if c.info.Backend == driver.CPU {
 		copy(b.Bytes, chunk)
 	} else {
-		copyPastCache(b.Bytes, chunk)
+		cacheline.CopyPast(b.Bytes, chunk) // a GPU reads lines that several cores still hold at half the speed
 	}
 	return c.transfer(ctx, b, s, dst, b.Ptr, len(chunk))
 }

@@ -59,8 +59,15 @@ func (c *client) request(ctx context.Context, t *ticket, command ring.Command) e
 
 // await returns once the latest request in t has been answered. The end of ctx ends the process.
 func (c *client) await(ctx context.Context, t *ticket) error {
+	return c.awaitHandingOver(ctx, t, ring.Handover{})
+}
+
+func (c *client) awaitHandingOver(ctx context.Context, t *ticket, handover ring.Handover) error {
 	waiting := t.number - 1
-	changed := func() bool { return t.slot.Done.Load() != waiting || !c.healthy() }
+	changed := func() bool {
+		handover.Poll()
+		return t.slot.Done.Load() != waiting || !c.healthy()
+	}
 	if !c.replies.spinner.Until(changed) {
 		c.sleep(ctx, t, changed)
 	}
@@ -97,7 +104,11 @@ func (c *client) call(ctx context.Context, command ring.Command) (uint64, error)
 	if err := c.request(ctx, t, command); err != nil {
 		return 0, err
 	}
-	if err := c.await(ctx, t); err != nil || command.Op == opWait {
+	var handover ring.Handover
+	if command.Op == opWait && c.info.Backend != driver.CPU { // a GPU leaves microseconds to spend
+		handover = c.ring.HandOver()
+	}
+	if err := c.awaitHandingOver(ctx, t, handover); err != nil || command.Op == opWait {
 		return 0, err
 	}
 	if code := t.slot.Code.Load(); code != 0 {

@@ -110,3 +110,5 @@ func recordBytes(payloadBytes uint64) uint64 {
 }
 
 func toEnd(position uint64) uint64 { return queueBytes - position%queueBytes }
+
+func dueToRewind(position uint64) bool { return position%queueBytes >= rewindAfter }

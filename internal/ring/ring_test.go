@@ -35,6 +35,7 @@ func TestCommandsArriveInOrderThroughFullAndEmpty(t *testing.T) {
 			}
 			sent++
 		}
+		handover := w.HandOver()
 		require.NoError(t, r.Drain(random.IntN(3000), func(c Command, payload []byte) error {
 			require.Equal(t, received, c.A)
 			require.True(t, bytes.Equal(payloadOf(received), payload))
@@ -42,6 +43,7 @@ func TestCommandsArriveInOrderThroughFullAndEmpty(t *testing.T) {
 			return nil
 		}))
 		r.Release()
+		handover.Poll()
 	}
 	require.Positive(t, fulls)
 	require.Greater(t, received, uint64(10_000))
@@ -80,5 +82,36 @@ func TestGarbageIsNoticedAtBothEnds(t *testing.T) {
 			pushed, err = w.Push(&Command{Op: 1}, make([]byte, MaxPayload))
 		}
 		require.ErrorIs(t, err, ErrCorrupt)
+	}
+}
+
+func TestAHandoverCoversWhatIsUnreadAndEndsOnceThatIsRead(t *testing.T) {
+	w, r, _ := newRing(t)
+	payload := make([]byte, 4096)
+	for range 3 * rewindAfter / len(payload) {
+		_, err := w.Push(&Command{Op: 1}, payload)
+		require.NoError(t, err)
+		handover := w.HandOver()
+		handover.Poll()
+		require.Equal(t, recordBytes(4096), handover.bytes)
+		require.NoError(t, r.Drain(2, func(Command, []byte) error { return nil }))
+		r.Release()
+		handover.Poll()
+		require.Zero(t, handover.bytes)
+	}
+}
+
+func TestAHandoverStaysInTheQueueWhateverTheReaderClaims(t *testing.T) {
+	w, _, _ := newRing(t)
+	places := []uint64{0, 1, 4096, rewindAfter, queueBytes - 1, queueBytes, queueBytes + 64, 1 << 63, 1<<64 - 1}
+	for _, head := range places {
+		for _, tail := range places {
+			w.head.Store(head)
+			w.tail.Store(tail)
+			handover := w.HandOver()
+			require.LessOrEqual(t, handover.bytes, maxHandover)
+			w.head.Store(tail)
+			require.NotPanics(t, handover.Poll)
+		}
 	}
 }

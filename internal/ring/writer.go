@@ -1,7 +1,5 @@
 package ring
 
-const claimFromBytes = 1 << 10
-
 // Writer is the host's end. Where it writes depends only on its own count, so
 // nothing in the shared memory can lead it astray. It is not safe for concurrent use.
 type Writer struct {
@@ -25,7 +23,7 @@ func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
 		room -= reserveBytes
 	}
 	var skip uint64
-	if size > toEnd(w.written) || w.written%queueBytes >= rewindAfter && w.written == w.tail.Load() {
+	if size > toEnd(w.written) || dueToRewind(w.written) && w.written == w.tail.Load() {
 		skip = toEnd(w.written)
 	}
 	if end := w.written + skip + size; end-w.consumed > room {
@@ -47,11 +45,6 @@ func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
 	w.written += size
 	w.head.Store(w.written)
 	w.Rouse()
-	// Taking the next lines back from the reader's core now, while it is busy,
-	// makes a further payload of this size reach it sooner.
-	if len(payload) >= claimFromBytes && size <= toEnd(w.written) && w.written+size-w.consumed <= room {
-		clear(w.queue[w.written%queueBytes:][:size])
-	}
 	return true, nil
 }
 
