@@ -14,6 +14,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/internal/remote"
 	"github.com/hiploader/hiploader/internal/ring"
 )
 
@@ -42,8 +43,8 @@ func withSharedFile(t *testing.T, checked bool) (*hip.Device, *os.File) {
 }
 
 func TestGarbageInTheSharedMemoryNeitherCrashesNorHangsTheHost(t *testing.T) {
-	// The words of the queue, the first slots, the commands, and the first pinned pages.
-	places := []int64{0, 128, 256, 384, 512, 512 + 32*64, ring.ControlBytes, ring.Bytes}
+	// The words of the queue, the first slots, the commands, the mailbox and its message, and the first pinned pages.
+	places := []int64{0, 128, 256, 384, 512, 512 + 32*64, 512 + 33*64, ring.ControlBytes, ring.Bytes, ring.Bytes + 64, remote.MappedBytes}
 	random := rand.New(rand.NewPCG(2, 3))
 	for round := range 2 * len(places) * max(*stressFaults/4, 1) {
 		t.Run("round", func(t *testing.T) {

@@ -37,6 +37,7 @@ const answerLimit = 2 * time.Second
 type client struct {
 	info    driver.Info
 	control remotepb.DeviceClient
+	conn    controlConn
 	process Process
 	file    *os.File
 
@@ -60,8 +61,10 @@ type client struct {
 // Connect opens the device in a plugin that was started with file, from
 // [NewMemory]. The device owns the file and the process, also if Connect fails.
 func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, process Process) (driver.Device, error) {
-	c := &client{control: remotepb.NewDeviceClient(conn), process: process, file: file}
-	memory, err := mapRegion(file, 0, ring.Bytes, 0)
+	c := &client{process: process, file: file}
+	c.conn = controlConn{ClientConnInterface: conn, client: c}
+	c.control = remotepb.NewDeviceClient(&c.conn)
+	memory, err := mapRegion(file, 0, MappedBytes, 0)
 	if err != nil {
 		return nil, errors.Join(err, process.Close(), file.Close())
 	}
@@ -75,12 +78,12 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 		c.end()
 	}()
 
-	info, err := ask(ctx, c, c.control.Open, &emptypb.Empty{})
+	info, err := c.control.Open(ctx, &emptypb.Empty{})
 	if err != nil {
 		_ = c.Close()
 		return nil, err
 	}
-	c.info = info.Info()
+	c.info, c.conn.box = info.Info(), mailboxIn(memory)
 	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Seats: int32(runtime.GOMAXPROCS(0))}
 	return c, nil
 }
@@ -90,7 +93,7 @@ func (c *client) Info() driver.Info { return c.info }
 func (c *client) Close() (err error) {
 	c.closing.Do(func() {
 		c.end()
-		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, ring.Bytes-ring.ControlBytes), c.regions.close(c.file))
+		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, MappedBytes-ring.ControlBytes), c.regions.close(c.file))
 	})
 	return err
 }
@@ -131,7 +134,7 @@ func (c *client) health() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
 	defer cancel()
-	_, err := c.control.Failure(ctx, &emptypb.Empty{})
+	_, err := remotepb.NewDeviceClient(c.conn.ClientConnInterface).Failure(ctx, &emptypb.Empty{})
 	if err == nil {
 		return c.stop(protocolFault(ring.ErrCorrupt))
 	}
@@ -148,30 +151,6 @@ func (c *client) lost(err error) error {
 	case <-time.After(answerLimit):
 	}
 	return c.stop(protocolFault(err))
-}
-
-// ask makes a control call. A fault in the answer, or no answer, ends the process.
-func ask[Request, Reply any](ctx context.Context, c *client, call func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (reply Reply, err error) {
-	if err := c.health(); err != nil {
-		return reply, err
-	}
-	// The far end is not told of the deadline, so that only this side acts on it.
-	detached, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	reply, err = call(detached, request)
-	fault, isFault := errors.AsType[*driver.Fault](err)
-	switch {
-	case err == nil:
-	case isFault:
-		err = c.stop(fault)
-	case wire.Answered(err):
-	case ctx.Err() != nil:
-		err = c.timeOut(ctx.Err())
-	default:
-		err = c.lost(err)
-	}
-	return reply, err
 }
 
 // push queues a command. It blocks only while the ring is full.

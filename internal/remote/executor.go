@@ -18,10 +18,10 @@ const commandsPerRound = 1024
 // that are already waiting go to the driver together. None waits for another.
 type executor struct {
 	*server
-	device  driver.Native // the server's, bound to this thread
-	ring    *ring.Reader
-	control driver.Ptr // where the device reaches the ring's Control
-	spinner spin.Spinner
+	device   driver.Native // the server's, bound to this thread
+	ring     *ring.Reader
+	onDevice driver.Ptr // where the device reaches the ring's Control
+	spinner  *spin.Spinner
 
 	streams map[uint32]*stream
 	events  map[uint64]driver.Event
@@ -35,10 +35,9 @@ type stream struct {
 	batch  []driver.Launch
 }
 
-func newExecutor(s *server, reader *ring.Reader, control driver.Ptr) *executor {
+func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor {
 	return &executor{
-		server: s, device: s.device, ring: reader, control: control,
-		spinner: spin.Spinner{Budget: spin.Budget(s.device.Info().Backend == driver.CPU)},
+		server: s, device: s.device, ring: reader, onDevice: onDevice, spinner: s.newSpinner(),
 		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{},
 	}
 }
@@ -47,20 +46,13 @@ func (e *executor) run() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := e.serve()
-	if errors.Is(err, ring.ErrCorrupt) {
-		err = protocolFault(err)
-	}
 	// A GPU's driver prints a failed assertion only in a wait.
 	if fault := driver.AsFault(err); fault.Kind == driver.DeviceAssert {
 		for _, s := range e.streams {
 			_ = e.device.Wait(context.Background(), s.handle)
 		}
 	}
-	e.failure.Store(driver.AsFault(err))
-	e.ring.Failed.Store(1)
-	for i := range e.ring.Slots {
-		wake(&e.ring.Slots[i])
-	}
+	e.fail(err)
 }
 
 func (e *executor) serve() error {
@@ -236,23 +228,6 @@ func (e *executor) answer(request ring.Command, result uint64, err error) error 
 	if err != nil && !known {
 		code = driver.Unknown
 	}
-	slot := &e.ring.Slots[request.Slot]
-	slot.Code.Store(uint64(code))
-	slot.Result.Store(result)
-	slot.Done.Store(request.Value)
-	wake(slot)
+	post(&e.ring.Slots[request.Slot], request.Value, uint64(code), result)
 	return nil
-}
-
-func wake(slot *ring.Slot) {
-	if slot.Sleeping.Load() != 0 {
-		spin.Wake(&slot.Done)
-	}
-}
-
-func flag(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
 }

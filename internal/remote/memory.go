@@ -9,7 +9,7 @@ import (
 	"github.com/hiploader/hiploader/internal/memfd"
 )
 
-// memoryBytes is the size of the shared file: the ring, then pinned regions. It is sparse.
+// memoryBytes is the size of the shared file: the ring, the mailbox, then pinned regions. It is sparse.
 const memoryBytes = 1 << 40
 
 // NewMemory makes the file that a host shares with one plugin process.

@@ -1,6 +1,6 @@
 // Package remote is the isolated device: a driver in the host whose far end, in
-// a plugin, serves any real one. Control goes over gRPC, and launches, waits and
-// copies go through shared memory.
+// a plugin, serves any real one. Launches, waits and copies go through a ring
+// in shared memory. The other calls are those of a gRPC service.
 package remote
 
 import (

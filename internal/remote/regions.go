@@ -13,7 +13,6 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/native"
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
-	"github.com/hiploader/hiploader/internal/ring"
 	"github.com/hiploader/hiploader/internal/round"
 )
 
@@ -39,7 +38,7 @@ func (r *regions) mapNew(file *os.File, bytes int) ([]byte, *remotepb.Region, er
 	if len(r.taken) >= maxRegions {
 		return nil, nil, driver.Errorf(driver.OutOfMemory, "out of memory: a device holds at most %d pinned buffers; make fewer and larger ones", maxRegions)
 	}
-	offset, index := int64(ring.Bytes), 0
+	offset, index := int64(MappedBytes), 0
 	for ; index < len(r.taken) && r.taken[index].offset-offset < int64(bytes); index++ {
 		offset = r.taken[index].offset + r.taken[index].bytes
 	}
@@ -94,7 +93,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	if err != nil {
 		return driver.HostMemory{}, cmp.Or(c.health(), err)
 	}
-	pinned, err := ask(ctx, c, c.control.Pin, region)
+	pinned, err := c.control.Pin(ctx, region)
 	if err != nil {
 		return driver.HostMemory{}, errors.Join(err, c.regions.unmap(memory))
 	}
@@ -104,7 +103,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 func (c *client) FreeHost(m driver.HostMemory) error {
 	if !c.ended.Load() {
 		// This fails only by a fault, which the next call reports.
-		_, _ = ask(context.Background(), c, c.control.Unpin, c.regions.find(m.Bytes))
+		_, _ = c.control.Unpin(context.Background(), c.regions.find(m.Bytes))
 	}
 	return c.regions.unmap(m.Bytes)
 }

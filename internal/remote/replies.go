@@ -10,9 +10,6 @@ import (
 	"github.com/hiploader/hiploader/internal/spin"
 )
 
-// wakeAtLeastEvery bounds a sleep, since a plugin can spoil the word that would end it.
-const wakeAtLeastEvery = 25 * time.Millisecond
-
 // replies hands out the slots in which the far end answers.
 type replies struct {
 	tickets [ring.Slots]ticket
@@ -33,7 +30,7 @@ func (r *replies) init(control *ring.Control) {
 	r.free = make(chan *ticket, len(r.tickets))
 	for i := range r.tickets {
 		r.tickets[i] = ticket{slot: &control.Slots[i], index: uint16(i)}
-		if i >= maxStagingBuffers { // each of which has a ticket for good
+		if i > mailboxSlot {
 			r.free <- &r.tickets[i]
 		}
 	}
@@ -42,9 +39,7 @@ func (r *replies) init(control *ring.Control) {
 
 func (r *replies) wakeAll() {
 	for i := range r.tickets {
-		if slot := r.tickets[i].slot; slot.Sleeping.Load() != 0 {
-			spin.Wake(&slot.Done)
-		}
+		wake(r.tickets[i].slot)
 	}
 }
 
@@ -82,11 +77,7 @@ func (c *client) awaitHandingOver(ctx context.Context, t *ticket, handover ring.
 
 func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
 	defer c.interruptAt(ctx)()
-	t.slot.Sleeping.Add(1)
-	defer t.slot.Sleeping.Add(^uint32(0))
-	for !changed() {
-		spin.Sleep(&t.slot.Done, t.number-1, wakeAtLeastEvery)
-	}
+	sleepOn(t.slot, t.number-1, 25*time.Millisecond, changed)
 }
 
 // call makes a request and waits for its result.

@@ -14,6 +14,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/spin"
 	"github.com/hiploader/hiploader/internal/wire/wirepb"
 )
 
@@ -23,6 +24,7 @@ type server struct {
 	file    *os.File
 	open    func() (driver.Native, error)
 	device  driver.Native
+	control *ring.Control
 	failure atomic.Pointer[driver.Fault]
 
 	mu        sync.RWMutex
@@ -41,19 +43,38 @@ func Register(s grpc.ServiceRegistrar, file *os.File, open func() (driver.Native
 }
 
 func (s *server) Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
-	memory, err := mapRegion(s.file, 0, ring.Bytes, 0)
+	memory, err := mapRegion(s.file, 0, MappedBytes, 0)
 	if err != nil {
 		return nil, err
 	}
 	if s.device, err = s.open(); err != nil {
 		return nil, err
 	}
-	control, err := s.device.Pin(memory[:ring.ControlBytes])
+	onDevice, err := s.device.Pin(memory[:ring.ControlBytes])
 	if err != nil {
 		return nil, err
 	}
-	go newExecutor(s, ring.NewReader(memory), control).run()
+	reader := ring.NewReader(memory)
+	s.control = reader.Control
+	go newExecutor(s, reader, onDevice).run()
+	go func() { s.fail(s.serveMailbox(mailboxIn(memory))) }()
 	return wirepb.NewDeviceInfo(s.device.Info()), nil
+}
+
+func (s *server) newSpinner() *spin.Spinner {
+	return &spin.Spinner{Budget: spin.Budget(s.device.Info().Backend == driver.CPU)}
+}
+
+// fail tells the host that the device serves no more. The first cause stands.
+func (s *server) fail(cause error) {
+	if errors.Is(cause, ring.ErrCorrupt) {
+		cause = protocolFault(cause)
+	}
+	s.failure.CompareAndSwap(nil, driver.AsFault(cause))
+	s.control.Failed.Store(1)
+	for i := range s.control.Slots {
+		wake(&s.control.Slots[i])
+	}
 }
 
 func (s *server) Failure(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {

@@ -24,7 +24,7 @@ type wait struct {
 // awaitStream has the device itself write the answer, which is the quickest way for it to reach the host.
 func (e *executor) awaitStream(s *stream, request ring.Command) error {
 	offset := unsafe.Offsetof(ring.Control{}.Slots) + uintptr(request.Slot)*unsafe.Sizeof(ring.Slot{}) + unsafe.Offsetof(ring.Slot{}.Done)
-	if err := e.device.Signal(s.handle, e.control+driver.Ptr(offset), request.Value); err != nil {
+	if err := e.device.Signal(s.handle, e.onDevice+driver.Ptr(offset), request.Value); err != nil {
 		return err
 	}
 	if !e.signalled(request) {

@@ -66,20 +66,31 @@ func (e *envelope) Unwrap() error {
 	return nil
 }
 
+// MarshalError writes a handler's error for [UnmarshalError].
+func MarshalError(err error) []byte {
+	sent := envelope{Text: err.Error()}
+	_ = errors.As(err, &sent.Fault) || errors.As(err, &sent.Unavailable) ||
+		errors.As(err, &sent.Compile) || errors.As(err, &sent.Refusal)
+	body, _ := json.Marshal(sent) // an empty body reads as malformed
+	return body
+}
+
+// UnmarshalError gives a protocol fault for a body that makes no sense.
+func UnmarshalError(body []byte) error {
+	var received envelope
+	if json.Unmarshal(body, &received) != nil || received.Fault != nil && !received.Fault.Kind.Valid() {
+		return &driver.Fault{Kind: driver.Protocol, Message: "the plugin sent a malformed error"}
+	}
+	return &received
+}
+
 // encode turns a handler's error into a gRPC status.
 func encode(err error) error {
 	if _, isStatus := status.FromError(err); isStatus {
 		return err
 	}
-	sent := envelope{Text: err.Error()}
-	_ = errors.As(err, &sent.Fault) || errors.As(err, &sent.Unavailable) ||
-		errors.As(err, &sent.Compile) || errors.As(err, &sent.Refusal)
-	body, err := json.Marshal(sent)
-	if err != nil {
-		return err
-	}
-	firstLine, _, _ := strings.Cut(sent.Text, "\n")
-	detailed, err := status.New(codes.Unknown, strings.ToValidUTF8(firstLine, "?")).WithDetails(wrapperspb.Bytes(body))
+	firstLine, _, _ := strings.Cut(err.Error(), "\n")
+	detailed, err := status.New(codes.Unknown, strings.ToValidUTF8(firstLine, "?")).WithDetails(wrapperspb.Bytes(MarshalError(err)))
 	if err != nil {
 		return err
 	}
@@ -89,15 +100,9 @@ func encode(err error) error {
 // decode undoes encode. Any other error, such as a broken connection, stays a status.
 func decode(err error) error {
 	for _, detail := range status.Convert(err).Details() {
-		body, ok := detail.(*wrapperspb.BytesValue)
-		if !ok {
-			continue
+		if body, ok := detail.(*wrapperspb.BytesValue); ok {
+			return UnmarshalError(body.GetValue())
 		}
-		var received envelope
-		if json.Unmarshal(body.GetValue(), &received) != nil || received.Fault != nil && !received.Fault.Kind.Valid() {
-			return &driver.Fault{Kind: driver.Protocol, Message: "the plugin sent a malformed error"}
-		}
-		return &received
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 // Handshake opens every connection. Its version covers this package and the
 // isolated device's protocol.
 var Handshake = plugin.HandshakeConfig{
-	ProtocolVersion:  1,
+	ProtocolVersion:  2,
 	MagicCookieKey:   "LOADER_PLUGIN_COOKIE",
 	MagicCookieValue: "hiploader",
 }

@@ -1,0 +1,104 @@
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
+)
+
+func TestModulesOfEverySizeArriveWhole(t *testing.T) {
+	each(t, func(t *testing.T, dev *hip.Device) {
+		for _, n := range []int{1, 200_000, 300_000, 5_000_000} {
+			module := load(t, dev, fmt.Sprintf(`
+				__device__ struct { int first, middle[%d], last; } table = {20, {}, 22};
+				extern "C" __global__ void answer(int* out) { *out = table.first + table.last; }`, n))
+			require.EqualValues(t, 42, resultOf(t, dev, module, "answer"))
+		}
+	})
+}
+
+func TestGoroutinesEachGetTheirOwnModule(t *testing.T) {
+	each(t, func(t *testing.T, dev *hip.Device) {
+		code := must(dev.Compile(t.Context(), hip.Program{Source: `__device__ int value;`}))(t)
+		var group errgroup.Group
+		values := make([]*hip.Buffer[int32], 32)
+		modules := make([]*hip.Module, len(values))
+		for i := range values {
+			group.Go(func() error {
+				staged, err := hip.AllocHost[int32](t.Context(), dev, 1)
+				if err != nil {
+					return err
+				}
+				defer staged.Free(t.Context())
+				if modules[i], err = dev.Load(t.Context(), code); err != nil {
+					return err
+				}
+				if values[i], err = hip.Global[int32](modules[i], "value"); err != nil {
+					return err
+				}
+				staged.Data[0] = int32(i)
+				return values[i].Upload(t.Context(), staged.Data)
+			})
+		}
+		require.NoError(t, group.Wait())
+		for i, value := range values {
+			require.Equal(t, []int32{int32(i)}, download(t, value))
+			require.NoError(t, modules[i].Unload(t.Context()))
+		}
+	})
+}
+
+// withConstructor compiles a module for the CPU device that runs body as it loads.
+func withConstructor(t *testing.T, dev *hip.Device, body string) *hip.Code {
+	source := "#include <stdio.h>\n#include <unistd.h>\n" + answerSource + "\n__attribute__((constructor)) void start() { " + body + " }"
+	return must(dev.Compile(t.Context(), hip.Program{Source: source}))(t)
+}
+
+func TestALoadThatHangsHoldsUpNoOtherCall(t *testing.T) {
+	process := must(host.OpenProcess(t.Context(), host.Config{Backend: hip.CPU}))(t)
+	defer process.Close()
+	dev := process.Device
+	answer := must(dev.Load(t.Context(), withConstructor(t, dev, "")))(t)
+	launch := kernel(t, answer, "answer")
+	stuck := withConstructor(t, dev, `puts("loading"); sleep(120);`)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var loading errgroup.Group
+	loading.Go(func() error {
+		_, err := dev.Load(ctx, stuck)
+		return err
+	})
+	require.Eventually(t, func() bool { return process.TakeOutput() != "" }, time.Minute, time.Millisecond)
+
+	out := must(hip.AllocHost[int32](t.Context(), dev, 1))(t)
+	require.NoError(t, launch.Launch(one, out))
+	require.NoError(t, dev.Wait(t.Context()))
+	require.EqualValues(t, 42, out.Data[0])
+	require.NoError(t, out.Free(t.Context()))
+	cancel()
+	require.ErrorIs(t, loading.Wait(), context.Canceled)
+}
+
+func TestALoadThatFailsSaysWhy(t *testing.T) {
+	dev := isolated(t, host.Config{Backend: hip.CPU})
+	_, err := dev.Load(t.Context(), withConstructor(t, dev, "*(volatile int*)8 = 1;"))
+	var fault *hip.Fault
+	require.ErrorAs(t, err, &fault)
+	require.Equal(t, "SIGSEGV", fault.Signal)
+
+	code := withConstructor(t, dev, `puts("");`)
+	_, err = dev.LoadBytes(t.Context(), bytes.ReplaceAll(code.Image, []byte("puts\x00"), []byte("pvts\x00")))
+	require.ErrorIs(t, err, driver.InvalidImage)
+	require.ErrorContains(t, err, "pvts")
+	require.EqualValues(t, 42, resultOf(t, dev, load(t, dev, answerSource), "answer"))
+}
