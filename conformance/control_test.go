@@ -3,7 +3,7 @@ package conformance
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"encoding/hex"
 	"testing"
 	"time"
 
@@ -15,13 +15,13 @@ import (
 	"github.com/hiploader/hiploader/host"
 )
 
+// The sizes lie on both sides of the longest request that the mailbox takes.
 func TestModulesOfEverySizeArriveWhole(t *testing.T) {
 	each(t, func(t *testing.T, dev *hip.Device) {
-		for _, n := range []int{1, 200_000, 300_000, 5_000_000} {
-			module := load(t, dev, fmt.Sprintf(`
-				__device__ struct { int first, middle[%d], last; } table = {20, {}, 22};
-				extern "C" __global__ void answer(int* out) { *out = table.first + table.last; }`, n))
-			require.EqualValues(t, 42, resultOf(t, dev, module, "answer"))
+		for _, n := range []int{1, 1000 << 10, 1 << 20, 3 << 20} {
+			text := hex.EncodeToString(noise(n))[:n]
+			module := load(t, dev, `__device__ char text[] = "`+text+`";`)
+			require.True(t, text+"\x00" == string(download(t, must(hip.Global[byte](module, "text"))(t))), "%d bytes", n)
 		}
 	})
 }
@@ -101,4 +101,26 @@ func TestALoadThatFailsSaysWhy(t *testing.T) {
 	require.ErrorIs(t, err, driver.InvalidImage)
 	require.ErrorContains(t, err, "pvts")
 	require.EqualValues(t, 42, resultOf(t, dev, load(t, dev, answerSource), "answer"))
+}
+
+func TestAChildThatAModuleForksDoesNotServeTheHost(t *testing.T) {
+	const forks = "if (fork() == 0) alarm(5);"
+	process := must(host.OpenProcess(t.Context(), host.Config{Backend: hip.CPU}))(t)
+	defer process.Close()
+	dev := process.Device
+	answer := kernel(t, must(dev.Load(t.Context(), withConstructor(t, dev, forks)))(t), "answer")
+	work := func() {
+		for range 200 {
+			out := must(hip.AllocHost[int32](t.Context(), dev, 1))(t)
+			require.NoError(t, answer.Launch(one, out))
+			require.NoError(t, dev.Wait(t.Context()))
+			require.EqualValues(t, 42, out.Data[0])
+			require.NoError(t, out.Free(t.Context()))
+		}
+	}
+	work()
+	require.Empty(t, process.TakeOutput())
+
+	require.NoError(t, kernel(t, load(t, dev, "#include <unistd.h>\n__global__ void k() { "+forks+" }"), "k").Launch(one))
+	work()
 }

@@ -64,7 +64,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 	c := &client{process: process, file: file}
 	c.conn = controlConn{ClientConnInterface: conn, client: c}
 	c.control = remotepb.NewDeviceClient(&c.conn)
-	memory, err := mapRegion(file, 0, MappedBytes, 0)
+	memory, err := mapRegion(file, 0, MappedBytes)
 	if err != nil {
 		return nil, errors.Join(err, process.Close(), file.Close())
 	}

@@ -2,10 +2,12 @@ package remote
 
 import (
 	"context"
+	"os"
 	"structs"
 	"time"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/hiploader/hiploader/internal/remote/remotepb"
@@ -39,15 +41,24 @@ func mailboxIn(shared []byte) *mailbox { return (*mailbox)(unsafe.Pointer(&share
 func (s *server) serveMailbox(box *mailbox) error {
 	methods := remotepb.Device_ServiceDesc.Methods
 	answer := &s.control.Slots[mailboxSlot]
-	spinner := s.newSpinner()
+	spinner, plugin := s.newSpinner(), os.Getpid()
 	for number := uint32(1); ; number++ {
 		box.awaitRequest(spinner, number)
 		method, length := box.request.Code.Load(), box.request.Result.Load()
 		if box.request.Done.Load() != number || method >= uint64(len(methods)) || length > maxPostedBytes {
 			return ring.ErrCorrupt
 		}
-		read := func(request any) error { return proto.Unmarshal(box.message[:length], request.(proto.Message)) }
-		reply, err := methods[method].Handler(s, context.Background(), read, nil)
+		var unreadable error
+		reply, err := methods[method].Handler(s, context.Background(), func(request any) error {
+			unreadable = proto.Unmarshal(box.message[:length], request.(proto.Message))
+			return unreadable
+		}, nil)
+		if os.Getpid() != plugin {
+			unix.Exit(0) // a child that a module's constructor forked
+		}
+		if unreadable != nil {
+			return ring.ErrCorrupt
+		}
 		var message []byte
 		if err == nil {
 			message, err = proto.Marshal(reply.(proto.Message))

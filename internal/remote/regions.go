@@ -50,7 +50,7 @@ func (r *regions) mapNew(file *os.File, bytes int) ([]byte, *remotepb.Region, er
 	if offset+int64(bytes) > min(memoryBytes, int64(system.Totalram)*int64(system.Unit)) {
 		return nil, nil, driver.Errorf(driver.OutOfMemory, "out of memory: the machine has no room to pin another %d bytes", bytes)
 	}
-	memory, err := mapRegion(file, offset, bytes, unix.MAP_POPULATE)
+	memory, err := mapRegion(file, offset, bytes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -78,13 +78,15 @@ func (r *regions) find(memory []byte) *remotepb.Region {
 
 // unmap gives the pages back, which leaves zeros for the region's next user.
 func (r *regions) unmap(memory []byte) error {
+	err := unix.Madvise(memory, unix.MADV_REMOVE) // too slow for the lock
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	index := r.indexOf(memory)
 	r.taken = slices.Delete(r.taken, index, index+1)
-	return errors.Join(unix.Madvise(memory, unix.MADV_REMOVE), unix.Munmap(memory))
+	return errors.Join(err, unix.Munmap(memory))
 }
 
+// AllocHost leaves the making of the pages to the plugin, which a deadline can stop.
 func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, error) {
 	if err := c.health(); err != nil {
 		return driver.HostMemory{}, err
@@ -97,6 +99,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	if err != nil {
 		return driver.HostMemory{}, errors.Join(err, c.regions.unmap(memory))
 	}
+	populate(ctx, memory)
 	return driver.HostMemory{Bytes: memory, Ptr: driver.Ptr(pinned.GetAddress())}, nil
 }
 

@@ -43,7 +43,7 @@ func Register(s grpc.ServiceRegistrar, file *os.File, open func() (driver.Native
 }
 
 func (s *server) Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
-	memory, err := mapRegion(s.file, 0, MappedBytes, 0)
+	memory, err := mapRegion(s.file, 0, MappedBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -84,11 +84,12 @@ func (s *server) Failure(context.Context, *emptypb.Empty) (*emptypb.Empty, error
 	return &emptypb.Empty{}, nil
 }
 
-func (s *server) Pin(_ context.Context, region *remotepb.Region) (*remotepb.Range, error) {
-	memory, err := mapRegion(s.file, region.GetOffset(), int(region.GetBytes()), unix.MAP_POPULATE)
+func (s *server) Pin(ctx context.Context, region *remotepb.Region) (*remotepb.Range, error) {
+	memory, err := mapRegion(s.file, region.GetOffset(), int(region.GetBytes()))
 	if err != nil {
 		return nil, err
 	}
+	populate(ctx, memory)
 	ptr, err := s.device.Pin(memory)
 	if err != nil {
 		return nil, errors.Join(err, unix.Munmap(memory))

@@ -29,7 +29,11 @@ func wake(slot *ring.Slot) {
 func sleepOn(slot *ring.Slot, number uint32, interval time.Duration, changed func() bool) {
 	slot.Sleeping.Add(1)
 	defer slot.Sleeping.Add(^uint32(0))
-	for !changed() {
+	for {
+		slot.Sleeping.CompareAndSwap(0, 1) // a stray write must not lose every later wake-up too
+		if changed() {
+			return
+		}
 		spin.Sleep(&slot.Done, number, interval)
 	}
 }
