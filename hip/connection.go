@@ -137,13 +137,28 @@ func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function,
 func (c *connection) prune(ctx context.Context) error {
 	c.lockLoading(ctx)
 	defer c.loading.Unlock()
-	for m, loaded := range c.modules {
+	for m := range c.modules {
 		if m.retired.Load() {
-			delete(c.modules, m)
-			if err := c.Unload(ctx, loaded.handle); err != nil {
+			if err := c.dropLocked(ctx, m); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// drop is prune for one module.
+func (c *connection) drop(ctx context.Context, m *Module) error {
+	c.lockLoading(ctx)
+	defer c.loading.Unlock()
+	return c.dropLocked(ctx, m)
+}
+
+func (c *connection) dropLocked(ctx context.Context, m *Module) error {
+	loaded := c.modules[m]
+	if loaded == nil {
+		return nil
+	}
+	delete(c.modules, m)
+	return c.Unload(ctx, loaded.handle)
 }

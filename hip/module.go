@@ -171,10 +171,10 @@ func (m *Module) Unload(ctx context.Context) error {
 	if err == nil {
 		m.retired.Store(true)
 		if ended && !d.closed() {
-			d.background.Go(func() { _ = c.prune(d.life) }) // this fails only by a fault, which a wait reports
+			d.background.Go(func() { _ = c.drop(d.life, m) }) // this fails only by a fault, which a wait reports
 			return nil
 		}
-		err = d.unlocked(func() error { return c.prune(ctx) })
+		err = d.unlocked(func() error { return c.drop(ctx, m) })
 	}
 	if err != nil {
 		err = d.explain(ctx, c, d.main, err)
