@@ -5,6 +5,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -151,5 +152,28 @@ func TestALongBacklogWithNoPatternKeepsItsOrder(t *testing.T) {
 			}
 		}
 		require.Equal(t, []uint32{want}, download(t, x))
+	})
+}
+
+// The device's clock runs at under 6 GHz, so the kernels before an event set a
+// least time for it. Events that batching had moved would fall short of that.
+func TestEventsAmongBatchedLaunchesMeasureTheLaunchesBetweenThem(t *testing.T) {
+	const ticks, atLeast = 60_000, 10 * time.Microsecond
+	each(t, func(t *testing.T, dev *hip.Device) {
+		dawdle, x := kernel(t, load(t, dev, basics), "dawdle"), upload(t, dev, []uint32{0})
+		random := rand.New(rand.NewPCG(3, 4))
+		counts, events := make([]int, 40), make([]*hip.Event, 40)
+		for i := range events {
+			counts[i] = random.IntN(1 << random.IntN(10))
+			for range counts[i] {
+				require.NoError(t, dawdle.Launch(one, x, uint32(i), int64(ticks)))
+			}
+			events[i] = must(dev.NewEvent())(t)
+			defer events[i].Close()
+			require.NoError(t, events[i].Record(nil))
+		}
+		for i := 1; i < len(events); i++ {
+			require.GreaterOrEqual(t, must(events[i].Since(t.Context(), events[i-1]))(t), time.Duration(counts[i])*atLeast)
+		}
 	})
 }
