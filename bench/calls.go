@@ -31,6 +31,23 @@ var otherCalls = []struct {
 		_, err = event.Since(ctx, event)
 		return errors.Join(recordErr, err, event.Close())
 	}},
+	{"Put a stream behind an event, and poll it", func(ctx context.Context, r *rig) error {
+		stream, streamErr := r.dev.NewStream()
+		event, err := r.dev.NewEvent()
+		if err := errors.Join(streamErr, err); err != nil {
+			return err
+		}
+		err = errors.Join(event.Record(nil), stream.After(event))
+		for done := false; !done && err == nil; {
+			done, err = stream.Done(ctx)
+		}
+		return errors.Join(err, stream.Close(ctx), event.Close())
+	}},
+	{"Ask a kernel's occupancy for two sizes", func(ctx context.Context, r *rig) error {
+		_, smallErr := r.vectorAdd.Occupancy(ctx, 64, 0)
+		_, err := r.vectorAdd.Occupancy(ctx, 256, 0)
+		return errors.Join(smallErr, err)
+	}},
 	{"Fill 1 MiB and copy it on the device", func(ctx context.Context, r *rig) error {
 		both, err := hip.Alloc[byte](ctx, r.dev, 2<<20)
 		if err != nil {

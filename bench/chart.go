@@ -23,9 +23,9 @@ func ratioX(ratio float64) float64 { return evenX + doublingX*math.Log2(min(rati
 
 func writeChart(path string, times results, device, baseline string) error {
 	type bar struct {
-		Title, Label        string
-		Y, X, Width, LabelX float64
-		Faster              bool
+		Title, Label                 string
+		Y, X, Width, LabelX, TargetX float64
+		Missed                       bool
 	}
 	type tick struct {
 		Ratio, X float64
@@ -40,9 +40,9 @@ func writeChart(path string, times results, device, baseline string) error {
 		ratio := times.ratio(row.key)
 		x := ratioX(ratio)
 		chart.Bars = append(chart.Bars, bar{
-			Title: row.title, Faster: ratio >= 1,
+			Title: row.title, Missed: ratio < row.target, TargetX: ratioX(row.target),
 			Label: fmt.Sprintf("%.3gx  (%s, against %s)", ratio, spell(times.of(sideOurs, row.key)), spell(times.of(sideNative, row.key))),
-			Y:     float64(chartTop + rowHeight*i), X: min(x, evenX), Width: math.Abs(x - evenX), LabelX: max(x, evenX) + 6,
+			Y:     float64(chartTop + rowHeight*i), X: min(x, evenX), Width: math.Abs(x - evenX), LabelX: max(x, evenX, ratioX(row.target)) + 6,
 		})
 	}
 	for ratio := 0.5; ratio <= longestBar; ratio *= 2 {
