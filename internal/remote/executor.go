@@ -45,6 +45,7 @@ func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor 
 func (e *executor) run() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	spin.WakeOnTime()
 	err := e.serve()
 	// A GPU's driver prints a failed assertion only in a wait.
 	if fault := driver.AsFault(err); fault.Kind == driver.DeviceAssert {
@@ -62,15 +63,19 @@ func (e *executor) serve() error {
 			return err
 		}
 	}
-	execute := e.execute
+	execute, onGPU := e.execute, e.device.Info().Backend != driver.CPU
 	somethingToDo := func() bool {
-		if len(e.waits) > 0 {
+		if len(e.waits) > 0 && err == nil {
 			err = e.tendWaits()
 		}
 		return err != nil || e.ring.Waiting()
 	}
 	for {
 		if !e.spinner.Until(somethingToDo) {
+			// A GPU needs no core to answer, and a host that sleeps learns of that only from here.
+			if onGPU {
+				spin.Briefly(func() bool { return somethingToDo() || len(e.waits) == 0 })
+			}
 			for !somethingToDo() {
 				e.ring.Sleep(e.untilNextPoll())
 			}

@@ -17,6 +17,8 @@ const (
 	// In doubt, one spin in this many is still tried, to learn that it has one again.
 	trialInterval = 16
 
+	costOfSleeping = 25 * time.Microsecond
+
 	checksPerClockReading = 64
 	// Letting other goroutines run is too slow to do sooner than this.
 	shareAfter = 30 * time.Microsecond
@@ -36,7 +38,7 @@ type Spinner struct {
 // need the cores, that is only about the cost of sleeping.
 func Budget(deviceUsesCPU bool) time.Duration {
 	if deviceUsesCPU || runtime.NumCPU() < 4 {
-		return 25 * time.Microsecond
+		return costOfSleeping
 	}
 	return time.Millisecond
 }
@@ -58,6 +60,9 @@ func (s *Spinner) Until(ready func() bool) bool {
 	s.misses.Add(1)
 	return false
 }
+
+// Briefly spins for something that needs no core, for about as long as sleeping would cost.
+func Briefly(ready func() bool) { (&Spinner{Budget: costOfSleeping}).Until(ready) }
 
 func (s *Spinner) spin(ready func() bool) bool {
 	s.spinning.Add(1)
@@ -87,6 +92,11 @@ func Backoff(waited time.Duration) time.Duration {
 func Nap(d time.Duration) {
 	timeout := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&timeout, nil) // an early end only means an early poll
+}
+
+// WakeOnTime keeps Linux from adding up to 50 us to each sleep of the calling thread.
+func WakeOnTime() {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Microsecond), 0, 0, 0) // without it, polls are only later
 }
 
 const futexWait, futexWake = 0, 1
