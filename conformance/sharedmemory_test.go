@@ -96,7 +96,7 @@ func TestStagingIsBoundedAndClosingGivesItBack(t *testing.T) {
 		})
 	}
 	require.NoError(t, copies.Wait())
-	require.Less(t, residentBytes(t, file), int64(66<<20))
+	require.Less(t, residentBytes(t, file), int64(128<<20+2<<20), "staging, with the ring and the mailbox")
 	require.NoError(t, dev.Close())
 	require.LessOrEqual(t, residentBytes(t, file), int64(ring.ControlBytes))
 }

@@ -19,8 +19,9 @@ import (
 // is cut into chunks, which several threads move through pinned buffers.
 const (
 	// Each chunk costs a GPU about 5 us, besides its bytes.
-	minChunkBytes = 256 << 10
-	uploaders     = 8
+	minChunkBytes       = 256 << 10
+	uploaders           = 8
+	maxUploadChunkBytes = 2 << 20
 )
 
 // chunks is memory cut up for several threads, which claim its parts in order.
@@ -31,9 +32,9 @@ type chunks struct {
 }
 
 // cut makes that many chunks, unless they would be too small or too large.
-func cut(memory []byte, count int) *chunks {
+func cut(memory []byte, count, maxChunkBytes int) *chunks {
 	each := round.Up(round.Units(len(memory), count), os.Getpagesize())
-	return &chunks{memory: memory, each: min(max(each, minChunkBytes), stagingBufferBytes, len(memory))}
+	return &chunks{memory: memory, each: min(max(each, minChunkBytes), maxChunkBytes, len(memory))}
 }
 
 func (p *chunks) count() int { return round.Units(len(p.memory), p.each) }
@@ -82,7 +83,7 @@ func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 	}
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
-	parts := cut(src, uploaders)
+	parts := cut(src, uploaders, maxUploadChunkBytes)
 	return c.together(min(uploaders, parts.count()), func() error {
 		for chunk, offset := parts.claim(); len(chunk) > 0; chunk, offset = parts.claim() {
 			if err := c.uploadChunk(ctx, s, dst+offset, chunk); err != nil {

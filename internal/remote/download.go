@@ -13,11 +13,12 @@ import (
 // A download crosses the bus in a few large chunks, asked for well ahead. All
 // threads share the copying out of each, so little is left when the last arrives.
 const (
-	fewestChunks   = 6
-	chunksAhead    = 16
-	piecesPerChunk = 6
-	minPieceBytes  = 64 << 10
-	downloaders    = 12
+	fewestChunks          = 6
+	chunksAhead           = 8
+	maxDownloadChunkBytes = 4 << 20
+	piecesPerChunk        = 6
+	minPieceBytes         = 64 << 10
+	downloaders           = 12
 	// bytesPerDownloader is enough work to be worth waking a thread for.
 	bytesPerDownloader = 700 << 10
 )
@@ -38,7 +39,7 @@ type piece struct {
 func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
-	parts := cut(dst, fewestChunks)
+	parts := cut(dst, fewestChunks, maxDownloadChunkBytes)
 	ahead := min(chunksAhead, parts.count())
 	pieceBytes := round.Up(round.Units(parts.each, piecesPerChunk), minPieceBytes)
 	pieces := make(chan piece, ahead*round.Units(parts.each, pieceBytes))

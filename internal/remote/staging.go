@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	maxStagingBuffers  = 32
-	stagingBufferBytes = 2 << 20
+	maxStagingBuffers = 32
 	// smallBufferBytes keeps a program that copies little from pinning much.
 	smallBufferBytes = ring.MaxPayload
 )
