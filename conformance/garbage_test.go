@@ -44,7 +44,7 @@ func withSharedFile(t *testing.T, checked bool) (*hip.Device, *os.File) {
 
 func TestGarbageInTheSharedMemoryNeitherCrashesNorHangsTheHost(t *testing.T) {
 	// The words of the queue, the first slots, the commands, the mailbox and its message, and the first pinned pages.
-	places := []int64{0, 128, 256, 384, 512, 512 + 32*64, 512 + 33*64, ring.ControlBytes, ring.Bytes, ring.Bytes + 64, remote.MappedBytes}
+	places := []int64{0, 128, 256, 384, 512, answerSlot, answerSlot + 64, ring.ControlBytes, requestSlot, requestSlot + 64, remote.MappedBytes}
 	random := rand.New(rand.NewPCG(2, 3))
 	for round := range 2 * len(places) * max(*stressFaults/4, 1) {
 		t.Run("round", func(t *testing.T) {

@@ -33,13 +33,6 @@ func forge(t *testing.T, file *os.File, slot int64, number uint32, code, size ui
 	must(file.WriteAt(binary.NativeEndian.AppendUint32(nil, number), slot))(t)
 }
 
-func requireProtocolFault(t *testing.T, err error) {
-	t.Helper()
-	var fault *hip.Fault
-	require.ErrorAs(t, err, &fault)
-	require.Equal(t, driver.Protocol, fault.Kind, "%v", err)
-}
-
 func residentBytes(t *testing.T, file *os.File) int64 {
 	return must(file.Stat())(t).Sys().(*syscall.Stat_t).Blocks * 512
 }
@@ -55,7 +48,7 @@ func TestAForgedAnswerToALoadIsAProtocolFault(t *testing.T) {
 		})
 		require.Eventually(t, func() bool { return wordAt(t, file, requestSlot) == 1 }, time.Minute, time.Millisecond)
 		forge(t, file, answerSlot, 1, answer.code, answer.size)
-		requireProtocolFault(t, loading.Wait())
+		_ = requireFault(t, loading.Wait(), driver.Protocol)
 	}
 }
 
@@ -69,7 +62,7 @@ func TestARequestThatTheHostDidNotMakeIsAProtocolFault(t *testing.T) {
 			err = dev.DefaultStream().Wait(t.Context())
 			return err != nil
 		}, time.Minute, time.Millisecond)
-		requireProtocolFault(t, err)
+		_ = requireFault(t, err, driver.Protocol)
 	}
 }
 

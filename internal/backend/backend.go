@@ -53,11 +53,11 @@ func Open(s driver.Selection) (driver.Native, error) {
 // List describes one back end's devices, without making a context on any GPU.
 func List(backend driver.Backend) ([]driver.Info, error) {
 	if backend == driver.CPU {
-		device, err := cpu.Open(driver.Selection{Backend: backend})
+		info, err := cpu.Describe(driver.Selection{Backend: backend})
 		if err != nil {
 			return nil, err
 		}
-		return []driver.Info{device.Info()}, device.Close()
+		return []driver.Info{info}, nil
 	}
 	vendor, err := load(backend)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/internal/procfs"
+	"github.com/hiploader/hiploader/internal/spin"
 )
 
 // busyThreadLimit is how long threads that keep running are waited for.
@@ -27,7 +28,7 @@ func (c *call) leftThreads() (left []int) {
 		}
 		for isBusy(thread) && time.Now().Before(deadline) {
 			// time.Sleep would keep Go's own threads busy.
-			_ = unix.Nanosleep(&unix.Timespec{Nsec: 100_000}, nil)
+			spin.Nap(100 * time.Microsecond)
 		}
 		if isNative(thread) {
 			left = append(left, thread)

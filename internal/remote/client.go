@@ -101,7 +101,7 @@ func (c *client) Close() (err error) {
 // end makes every wait, present or future, ask for the fault.
 func (c *client) end() {
 	c.ended.Store(true)
-	c.replies.wakeAll()
+	wakeAll(c.ring.Control)
 }
 
 // stop ends the process, and returns its fault: cause, unless it had died already.

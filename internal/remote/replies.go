@@ -37,12 +37,6 @@ func (r *replies) init(control *ring.Control) {
 	r.usual.Store(<-r.free)
 }
 
-func (r *replies) wakeAll() {
-	for i := range r.tickets {
-		wake(r.tickets[i].slot)
-	}
-}
-
 func (t *ticket) answered() bool { return t.slot.Done.Load() == t.number }
 
 // request queues a command that will be answered in t.

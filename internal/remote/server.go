@@ -72,9 +72,7 @@ func (s *server) fail(cause error) {
 	}
 	s.failure.CompareAndSwap(nil, driver.AsFault(cause))
 	s.control.Failed.Store(1)
-	for i := range s.control.Slots {
-		wake(&s.control.Slots[i])
-	}
+	wakeAll(s.control)
 }
 
 func (s *server) Failure(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {

@@ -24,6 +24,12 @@ func wake(slot *ring.Slot) {
 	}
 }
 
+func wakeAll(control *ring.Control) {
+	for i := range control.Slots {
+		wake(&control.Slots[i])
+	}
+}
+
 // sleepOn sleeps until a slot that holds that number has changed. It also
 // wakes at each interval, since a stray write can spoil the word that would wake it.
 func sleepOn(slot *ring.Slot, number uint32, interval time.Duration, changed func() bool) {
