@@ -68,9 +68,11 @@ func (f *face) box(p pitched, at, extent triple, onDevice bool) (box, error) {
 	offset := sum(at.z, b.slice, sum(at.y, b.pitch, at.x))
 	bytes := sum(extent.z-1, b.slice, sum(extent.y-1, b.pitch, extent.x))
 	end := sum(1, offset, bytes)
-	r := f.regionAt(p.address)
+	var r *region
 	if onDevice {
 		r = f.deviceRegionAt(p.address)
+	} else {
+		r = f.regionAt(p.address)
 	}
 	if int(end) < 0 || (onDevice || r != nil) && !r.holds(p.address, end) {
 		return box{}, driver.InvalidValue

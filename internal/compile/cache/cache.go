@@ -36,6 +36,10 @@ func (c Cache) Do(ctx context.Context, r Request, compile func() (driver.Output,
 		return driver.Output{}, false, err
 	}
 	defer release()
+	// The claim's last holder may have compiled it.
+	if found := c.find(keys, (*inputs).untouched); found != nil {
+		return found.output(), true, nil
+	}
 	start := nextTick()
 	keep := func(e *entry) {
 		if e.Inputs.NeedWorkDir {
@@ -45,8 +49,8 @@ func (c Cache) Do(ctx context.Context, r Request, compile func() (driver.Output,
 		}
 	}
 
-	// The claim's last holder may have compiled it, or a checkout only touched the headers.
-	if found := c.find(keys, func(old *inputs) bool { return old.untouched() || old.refresh(r, workDir, start) }); found != nil {
+	// A checkout may only have touched the headers.
+	if found := c.find(keys, func(old *inputs) bool { return old.refresh(r, workDir, start) }); found != nil {
 		keep(found)
 		return found.output(), true, nil
 	}
