@@ -1,10 +1,10 @@
 export CGO_ENABLED := 0
 
 # The packages whose tests use a device.
-GPU_PACKAGES ?= conformance examples/faults internal/cface internal/supervise host host/launch host/runner
+GPU_PACKAGES ?= conformance examples/faults internal/guest/capi internal/process/supervise host internal/engine/launch internal/engine
 GPU_KIT := dist/gpu
 # A module of its own, so that users do not depend on the simulator.
-SIMULATOR := internal/amd/simulator
+SIMULATOR := internal/device/amd/simulator
 
 .PHONY: build run test test-amd test-gpu bench soak lint proto clean
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/internal/toolkit"
+	"github.com/hiploader/hiploader/internal/sys/toolkit"
 )
 
 var (

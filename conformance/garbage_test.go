@@ -14,8 +14,8 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/internal/remote"
-	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/device/remote"
+	"github.com/hiploader/hiploader/internal/device/ring"
 )
 
 // sharedFiles are the memory files that this process has with its plugins.

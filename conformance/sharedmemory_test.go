@@ -13,7 +13,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/ring"
+	"github.com/hiploader/hiploader/internal/device/ring"
 )
 
 // Where the mailbox's two slots lie in the shared file, and the words within a slot.

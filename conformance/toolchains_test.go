@@ -11,8 +11,8 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/rtc"
-	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
+	"github.com/hiploader/hiploader/internal/compile/rtc"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 // Both choices are tried in one run, since each costs a compile of everything.

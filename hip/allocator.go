@@ -5,8 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/pool"
-	"github.com/hiploader/hiploader/internal/round"
+	"github.com/hiploader/hiploader/internal/device/pool"
+	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
 // Past these, an allocation waits for the device rather than let freed memory pile up.

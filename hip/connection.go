@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/guard"
-	"github.com/hiploader/hiploader/internal/pool"
-	"github.com/hiploader/hiploader/internal/spans"
+	"github.com/hiploader/hiploader/internal/device/checked"
+	"github.com/hiploader/hiploader/internal/device/pool"
+	"github.com/hiploader/hiploader/internal/device/spans"
 )
 
 // connection is one life of a Device: a driver, and all that dies with it.
@@ -56,7 +56,7 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 		c.interrupt = interrupter.Interrupt
 	}
 	if d.options.Checked {
-		if c.Device, err = guard.New(ctx, opened, d.options.Trail); err != nil {
+		if c.Device, err = checked.New(ctx, opened, d.options.Trail); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/native"
+	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
 // Upload makes a buffer that holds a copy of values.
@@ -155,9 +155,9 @@ func (q *queue) copyAndWait(ctx context.Context, dst, src Ptr, bytes int) error 
 
 // pinnedAddress is where the device reaches memory, if it lies in a HostBuffer.
 func (c *connection) pinnedAddress(memory []byte) (Ptr, bool) {
-	address := native.Address(memory)
+	address := dl.Address(memory)
 	host, ok := c.pinned.Find(uint64(address), len(memory))
-	return host.Ptr + Ptr(address-native.Address(host.Bytes)), ok
+	return host.Ptr + Ptr(address-dl.Address(host.Bytes)), ok
 }
 
 func asBytes[T any](values []T) []byte {

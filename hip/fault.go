@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hiploader/hiploader/internal/excerpt"
-	"github.com/hiploader/hiploader/internal/guard"
-	"github.com/hiploader/hiploader/internal/spans"
+	"github.com/hiploader/hiploader/internal/device/checked"
+	"github.com/hiploader/hiploader/internal/device/spans"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 const maxNamedSuspects = 8
@@ -87,7 +87,7 @@ func (c *connection) blame(fault Fault) *Fault {
 	for _, k := range c.suspects {
 		fault.Launches = append(fault.Launches, k.Name())
 	}
-	guard.Reclassify(&fault)
+	checked.Reclassify(&fault)
 	fault.Message += "; launched since the last wait: " + excerpt.List(fault.Launches, maxNamedSuspects)
 	return &fault
 }

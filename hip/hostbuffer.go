@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/native"
+	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
 // HostBuffer is pinned host memory. Uploads from Data and downloads to it, or
@@ -32,7 +32,7 @@ func AllocHost[T any](ctx context.Context, d *Device, n int) (*HostBuffer[T], er
 			return err
 		})
 		if err == nil {
-			c.pinned.Add(uint64(native.Address(h.memory.Bytes)), bytes, h.memory)
+			c.pinned.Add(uint64(dl.Address(h.memory.Bytes)), bytes, h.memory)
 			h.span = (&block{dev: d, conn: c, ptr: h.memory.Ptr, bytes: bytes}).whole()
 		}
 		return err
@@ -40,7 +40,7 @@ func AllocHost[T any](ctx context.Context, d *Device, n int) (*HostBuffer[T], er
 	if err != nil {
 		return nil, err
 	}
-	h.Data = unsafe.Slice(native.Pointer[T](native.Address(h.memory.Bytes)), n)
+	h.Data = unsafe.Slice(dl.Pointer[T](dl.Address(h.memory.Bytes)), n)
 	return h, nil
 }
 
@@ -61,7 +61,7 @@ func (h *HostBuffer[T]) Free(ctx context.Context) error {
 		return nil
 	}
 	h.block.freed = true // before the wait, so that nothing is queued behind it
-	c.pinned.Remove(uint64(native.Address(h.memory.Bytes)))
+	c.pinned.Remove(uint64(dl.Address(h.memory.Bytes)))
 	if d.conn.Load() == c && c.fault == nil {
 		if err = d.drain(ctx, c); err != nil {
 			err = d.explain(ctx, c, d.main, err)

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/backend"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/backend"
 )
 
 // Config says which device to open in this process. Its zero value is the

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/internal/backend"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/backend"
 )
 
 // BackendState says what one back end can do on this machine. Each error says what

@@ -13,10 +13,10 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/ring"
-	"github.com/hiploader/hiploader/internal/sandbox"
-	"github.com/hiploader/hiploader/internal/supervise"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/device/ring"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/supervise"
 )
 
 // Call is one function of a shared library, and what it has to return.

@@ -8,10 +8,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/hiploader/hiploader/internal/progress"
-	"github.com/hiploader/hiploader/internal/remote"
-	"github.com/hiploader/hiploader/internal/supervise"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/device/remote"
+	"github.com/hiploader/hiploader/internal/guest/progress"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/supervise"
 )
 
 // openLimit bounds the opening of a device, which is no step's own time. It is

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/prebuilt"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/compile/prebuilt"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
 )
 
 const embedded = "embedded"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/backend"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/sandbox"
+	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 )
 
 // The limits of a [Config] that sets none.

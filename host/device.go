@@ -8,7 +8,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/remote"
+	"github.com/hiploader/hiploader/internal/device/remote"
 )
 
 // Open opens a device in a plugin process. A fault ends that process and is

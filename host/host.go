@@ -7,7 +7,7 @@
 package host
 
 import (
-	"github.com/hiploader/hiploader/internal/supervise"
+	"github.com/hiploader/hiploader/internal/process/supervise"
 	"github.com/hiploader/hiploader/shared"
 )
 

@@ -12,11 +12,11 @@ import (
 
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/internal/supervise/guest"
+	"github.com/hiploader/hiploader/internal/guest"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/plugins/lazyload"
 	"github.com/hiploader/hiploader/plugins/vectoradd"
 	"github.com/hiploader/hiploader/shared"
-	"github.com/hiploader/hiploader/shared/pluginpb"
 )
 
 // roleVariable makes this test binary play a separate executable.

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/internal/wire/wirepb"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 )
 
 // describeLimit is ample for a reply that takes no work.

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/internal/sandbox"
-	"github.com/hiploader/hiploader/internal/wire/wirepb"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 )
 
 // RunOptions vary a run of a plugin's checks.

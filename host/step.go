@@ -13,8 +13,8 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/internal/excerpt"
-	"github.com/hiploader/hiploader/internal/guard"
+	"github.com/hiploader/hiploader/internal/device/checked"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 // clockTick is how often a step's time is charged to running or to compiling.
@@ -54,7 +54,7 @@ func runStep[Request, Reply any](ctx context.Context, p *child, config Config, s
 		err = p.Explain(ctx, err)
 	}
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
-		guard.BlameByTrail(fault, p.progress.Trail())
+		checked.BlameByTrail(fault, p.progress.Trail())
 	}
 	if phase, ok := p.progress.Phase(); ok {
 		step.Phase = phase

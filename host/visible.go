@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/internal/excerpt"
-	"github.com/hiploader/hiploader/internal/wire/wirepb"
+	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 // visibleVariables list the GPUs that a vendor's runtime numbers from 0.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/prebuilt"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/compile/prebuilt"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
 )
 
 // Provider is a named set of kernels and checks.

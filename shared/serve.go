@@ -8,12 +8,12 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/backend"
-	"github.com/hiploader/hiploader/internal/cface"
-	"github.com/hiploader/hiploader/internal/progress"
-	"github.com/hiploader/hiploader/internal/remote"
-	"github.com/hiploader/hiploader/internal/supervise/guest"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/device/remote"
+	"github.com/hiploader/hiploader/internal/guest"
+	"github.com/hiploader/hiploader/internal/guest/capi"
+	"github.com/hiploader/hiploader/internal/guest/progress"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
 )
 
 // StartedAsPlugin reports whether a host started this process.
@@ -47,7 +47,7 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 		return err
 	}
 	s := newServer(providers, settings, announce)
-	cface.Install(s.device)
+	capi.Install(s.device)
 	pluginpb.RegisterPluginServer(grpcServer, s)
 	remote.Register(grpcServer, guest.File(pluginpb.DeviceMemoryFile), func() (driver.Native, error) {
 		return backend.Open(settings.Selection)

@@ -13,13 +13,13 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/backend"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/libcall"
-	"github.com/hiploader/hiploader/internal/prebuilt"
-	"github.com/hiploader/hiploader/internal/progress"
-	"github.com/hiploader/hiploader/internal/wire/wirepb"
-	"github.com/hiploader/hiploader/shared/pluginpb"
+	"github.com/hiploader/hiploader/internal/compile/prebuilt"
+	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/guest/libcall"
+	"github.com/hiploader/hiploader/internal/guest/progress"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 )
 
 // server is the plugin's end of the protocol. A host asks one thing at a time.

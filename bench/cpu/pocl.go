@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hiploader/hiploader/internal/compile/cpu"
 	"github.com/hiploader/hiploader/internal/compile/run"
-	"github.com/hiploader/hiploader/internal/cpucc"
 )
 
 //go:embed baseline/pocl.cpp
@@ -27,7 +27,7 @@ var openCL = strings.NewReplacer(
 
 // onPoCL measures all workloads in a program of its own.
 func onPoCL(ctx context.Context) ([]measurement, error) {
-	compiler, err := cpucc.Find()
+	compiler, err := cpu.Find()
 	if err != nil {
 		return nil, err
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/host/build"
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/internal/backend"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/compile/build"
+	"github.com/hiploader/hiploader/internal/device/backend"
 )
 
 type buildCommand struct {

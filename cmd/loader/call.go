@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/host/runner"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 type callCommand struct {
@@ -32,7 +32,7 @@ Examples:
 }
 
 func (c *callCommand) Run(a *app) error {
-	work := runner.Call{
+	work := engine.Call{
 		LinkOptions: slices.Concat(prefixed("-L", c.LibraryPath), prefixed("-l", c.LinkLibrary)),
 		Call:        host.Call{Symbol: c.Symbol, Args: a.passed, Expect: c.Expect, Returns: c.Returns},
 	}
@@ -44,12 +44,12 @@ func (c *callCommand) Run(a *app) error {
 			return errors.New("--link builds sources, and " + c.Files[i] + " is none; link a library with -L and -l")
 		}
 		work.Files = c.Files
-		return c.runOne(a, runner.Check{Name: strings.Join(c.Files, " "), Work: work})
+		return c.runOne(a, engine.Check{Name: strings.Join(c.Files, " "), Work: work})
 	}
-	checks, definition := make([]runner.Check, len(c.Files)), a.definition()
+	checks, definition := make([]engine.Check, len(c.Files)), a.definition()
 	for i, file := range c.Files {
 		work.Files = []string{file}
-		checks[i] = runner.Check{Name: file, Work: work, Definition: definition, Command: a.command(work.Files)}
+		checks[i] = engine.Check{Name: file, Work: work, Definition: definition, Command: a.command(work.Files)}
 	}
 	return c.run(a, checks, nil)
 }

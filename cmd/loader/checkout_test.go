@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 // copyTree returns what a fresh clone would hold, with uncommitted changes.

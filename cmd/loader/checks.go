@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/host/runner"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 // checkFlags are those of every command that runs checks.
@@ -26,14 +26,14 @@ type checkFlags struct {
 }
 
 // runOne runs a check that this same command line would repeat.
-func (f *checkFlags) runOne(a *app, check runner.Check) error {
+func (f *checkFlags) runOne(a *app, check engine.Check) error {
 	check.Command = a.command(a.operands())
 	check.Definition = a.definition()
-	return f.run(a, []runner.Check{check}, nil)
+	return f.run(a, []engine.Check{check}, nil)
 }
 
 // run makes the checks and reports on them. The inputs are files that were read to find them.
-func (f *checkFlags) run(a *app, checks []runner.Check, inputs []string) error {
+func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 	plan, err := f.plan(checks)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (f *checkFlags) run(a *app, checks []runner.Check, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	return out.finish(plan.Run(a.ctx, runner.Options{
+	return out.finish(plan.Run(a.ctx, engine.Options{
 		Config:          f.config(a),
 		OneDevice:       f.Device != nil,
 		Jobs:            int(f.Jobs),
@@ -61,20 +61,20 @@ func (f *checkFlags) run(a *app, checks []runner.Check, inputs []string) error {
 	}))
 }
 
-func (f *checkFlags) plan(checks []runner.Check) (_ *runner.Plan, err error) {
+func (f *checkFlags) plan(checks []engine.Check) (_ *engine.Plan, err error) {
 	var filter *regexp.Regexp
 	if f.Filter != "" {
 		if filter, err = regexp.Compile(f.Filter); err != nil {
 			return nil, fmt.Errorf("--filter takes a regular expression: %w", err)
 		}
 	}
-	var shard runner.Shard
+	var shard engine.Shard
 	if f.Shard != "" {
-		if shard, err = runner.ParseShard(f.Shard, os.Getenv); err != nil {
+		if shard, err = engine.ParseShard(f.Shard, os.Getenv); err != nil {
 			return nil, fmt.Errorf("--shard: %w", err)
 		}
 	}
-	return runner.NewPlan(checks, filter, shard)
+	return engine.NewPlan(checks, filter, shard)
 }
 
 func (f *checkFlags) config(a *app) host.Config {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/host/runner"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 const (
@@ -30,7 +30,7 @@ type console struct {
 	notPassed  atomic.Int64
 }
 
-func newConsole(file *os.File, checks []runner.Check, verbose bool) *console {
+func newConsole(file *os.File, checks []engine.Check, verbose bool) *console {
 	terminal := term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 	c := &console{file: file}
 	c.printer = report.Printer{Color: terminal && os.Getenv("NO_COLOR") == "", Many: len(checks) != 1, Verbose: verbose}

@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"io"
 
+	"github.com/hiploader/hiploader/cmd/loader/internal/inspect"
 	"github.com/hiploader/hiploader/hip/codeobject"
-	"github.com/hiploader/hiploader/host/inspect"
 	"github.com/hiploader/hiploader/host/report"
 )
 

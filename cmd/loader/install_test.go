@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 // TestInstalling runs each way of installing, removes the checkout, and runs the

@@ -6,8 +6,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/hiploader/hiploader/host/launch"
-	"github.com/hiploader/hiploader/host/runner"
+	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
 type launchCommand struct {
@@ -52,7 +52,7 @@ func (c *launchCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.runOne(a, runner.Check{Name: c.Kernel, Work: runner.Launch{Check: check}})
+	return c.runOne(a, engine.Check{Name: c.Kernel, Work: engine.Launch{Check: check}})
 }
 
 func (c *launchCommand) check() (_ *launch.Check, err error) {

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"github.com/hiploader/hiploader"
+	"github.com/hiploader/hiploader/cmd/loader/internal/scaffold"
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/internal/scaffold"
 )
 
 type newCommand struct {

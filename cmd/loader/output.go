@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/host/runner"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 // reportFlags say where a report goes, beside standard output.
@@ -29,7 +29,7 @@ type output struct {
 
 // open empties the files before the run, so that a bad path costs no work, and
 // a run that is killed leaves no earlier run's pass behind.
-func (f *reportFlags) open(a *app, checks []runner.Check) (*output, error) {
+func (f *reportFlags) open(a *app, checks []engine.Check) (*output, error) {
 	for _, path := range f.paths() {
 		// In `--junit *.so`, the shell makes the first input the flag's value.
 		if hasExtension(path, ".so", ".co", ".hsaco", ".cubin", ".ptx", ".fatbin", ".npy", ".toml") {

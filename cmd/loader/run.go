@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/host/manifest"
-	"github.com/hiploader/hiploader/host/runner"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/manifest"
 )
 
 type runCommand struct {
@@ -41,7 +41,7 @@ func (c *runCommand) Run(a *app) error {
 	if len(c.Plugin)+len(c.More) == 0 {
 		return errors.New("name a plugin with --plugin; `loader plugins` lists them")
 	}
-	isProvider := func(check runner.Check) bool { _, ok := check.Work.(runner.Provider); return ok }
+	isProvider := func(check engine.Check) bool { _, ok := check.Work.(engine.Provider); return ok }
 	if c.Library != "" && !slices.ContainsFunc(s.checks, isProvider) {
 		return errors.New("--library is for lazyload; to test a library by itself, use `loader call`")
 	}
@@ -50,7 +50,7 @@ func (c *runCommand) Run(a *app) error {
 
 // suite is the checks of the plugins that a command line names.
 type suite struct {
-	checks    []runner.Check
+	checks    []engine.Check
 	manifests []string
 	seen      map[fileID]bool
 }
@@ -66,9 +66,9 @@ func (s *suite) add(a *app, plugin, library string) error {
 	if !isFolder || filepath.Base(plugin) == plugin {
 		found, err := host.FindPlugin(plugin)
 		if err == nil {
-			s.checks = append(s.checks, runner.Check{
+			s.checks = append(s.checks, engine.Check{
 				Plugin:     found.Name,
-				Work:       runner.Provider{Plugin: found, Library: library},
+				Work:       engine.Provider{Plugin: found, Library: library},
 				Definition: a.definition(),
 				Command:    a.command([]string{"--plugin", plugin}),
 			})
@@ -104,7 +104,7 @@ func (s *suite) addManifest(a *app, path string) {
 		text, err = compile.ReadSource(path)
 	}
 	if err != nil {
-		s.checks = append(s.checks, runner.Check{Name: path, Work: runner.Broken{Err: err}, Command: a.command([]string{"--plugin", path})})
+		s.checks = append(s.checks, engine.Check{Name: path, Work: engine.Broken{Err: err}, Command: a.command([]string{"--plugin", path})})
 		return
 	}
 	definition := fmt.Sprintf("%x %s", sha256.Sum256([]byte(text)), a.definition())

@@ -15,10 +15,10 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/host/launch"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/procfs"
+	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 var tools compile.Toolchain

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/procfs"
+	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 var soakCalls = flag.Int("soak", 200, "how many calls and launches TestSoak makes")

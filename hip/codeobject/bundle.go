@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/round"
+	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/isa"
+	"github.com/hiploader/hiploader/internal/sys/isa"
 )
 
 // A CPU object is a shared library with a section that holds its CPUManifest as JSON.

@@ -24,9 +24,9 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/isa"
-	"github.com/hiploader/hiploader/internal/toolkit"
-	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
+	"github.com/hiploader/hiploader/internal/sys/isa"
+	"github.com/hiploader/hiploader/internal/sys/toolkit"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 const sampleSource = `

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/excerpt"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 // Kernel finds a kernel by its lowered name, its label, or a name expression

@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/round"
+	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
 var errUnknownFormat = errors.New("it is not ELF, PTX, a fatbin or an offload bundle")

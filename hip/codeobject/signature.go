@@ -7,7 +7,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 const (

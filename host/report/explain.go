@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/excerpt"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 // headline is what a step's line says after its name and time.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // Scalar is one element.

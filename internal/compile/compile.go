@@ -14,7 +14,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cache"
 	"github.com/hiploader/hiploader/internal/compile/run"
-	"github.com/hiploader/hiploader/internal/excerpt"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 // Toolchain compiles for any target. It is safe from any goroutine.

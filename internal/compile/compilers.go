@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/cpucc"
-	"github.com/hiploader/hiploader/internal/rtc"
-	"github.com/hiploader/hiploader/internal/vendorcc"
+	"github.com/hiploader/hiploader/internal/compile/cpu"
+	"github.com/hiploader/hiploader/internal/compile/rtc"
+	"github.com/hiploader/hiploader/internal/compile/vendorcc"
 )
 
 func programCompiler(target driver.Target) (driver.Compiler[driver.Program], error) {
@@ -14,7 +14,7 @@ func programCompiler(target driver.Target) (driver.Compiler[driver.Program], err
 		return rtc.New(target)
 	}
 	if target.Backend == driver.CPU {
-		return cpucc.New(target)
+		return cpu.New(target)
 	}
 	return nil, noCompiler(target)
 }
@@ -24,7 +24,7 @@ func libraryCompiler(target driver.Target) (driver.Compiler[driver.Library], err
 		return vendorcc.NewLibrary(target)
 	}
 	if target.Backend == driver.CPU {
-		return cpucc.NewLibrary(target)
+		return cpu.NewLibrary(target)
 	}
 	return nil, noCompiler(target)
 }

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // Request is all that decides a compile's result, other than files on disk.

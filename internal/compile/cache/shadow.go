@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // A compiler lists the files that it read, but not where it looked in vain. A

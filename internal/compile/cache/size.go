@@ -13,8 +13,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/hiploader/hiploader/internal/lazy"
-	"github.com/hiploader/hiploader/internal/round"
+	"github.com/hiploader/hiploader/internal/sys/round"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // Option is one option. Value is empty unless Name is among those that take one.

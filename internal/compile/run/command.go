@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/excerpt"
+	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
 // The first errors explain the rest, and the last lines tell of a crash.

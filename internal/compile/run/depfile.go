@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hiploader/hiploader/internal/lazy"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/toolkit/toolkittest"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 func newScratch(t *testing.T) *Scratch {

@@ -1,0 +1,147 @@
+package cpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
+	"github.com/hiploader/hiploader/internal/compile/headers"
+	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
+
+// build is one compile, in a scratch folder.
+type build struct {
+	toolchain
+	options options
+	scratch *run.Scratch
+	include string              // holds our headers
+	tidy    func(string) string // takes the scratch folder's name out of a text
+}
+
+// unit is one source of a build.
+type unit struct {
+	driver.SourceFile
+	folder   string   // in the scratch folder, its own
+	language string   // as -x takes it
+	flags    []string // for the preprocessor
+	hostCode bool
+
+	depFiles  []string
+	log       string
+	rewritten rewrite.Result
+}
+
+// manifestSection is a placeholder that addManifest points at the real thing.
+const manifestSection = "\nasm(\".pushsection " + codeobject.CPUSection + ",\\\"\\\",%progbits\\n.byte 0\\n.popsection\");\n"
+
+// begin makes a build, whose scratch the caller closes.
+func (t toolchain) begin(words []string) (*build, error) {
+	options, err := parseOptions(words, t.level)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := run.NewScratch()
+	if err != nil {
+		return nil, err
+	}
+	include, err := headers.Dir(scratch.Dir)
+	if err != nil {
+		return nil, errors.Join(err, scratch.Close())
+	}
+	return &build{toolchain: t, options: options, scratch: scratch, include: include, tidy: scratch.Unnamed(include)}, nil
+}
+
+func (b *build) file(u *unit, name string) string {
+	return b.scratch.Path(filepath.Join(u.folder, name))
+}
+
+func (b *build) run(ctx context.Context, args ...[]string) (log string, err error) {
+	return b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(args...), Tidy: b.tidy})
+}
+
+// preprocess also writes the unit's dependencies.
+func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros ...string) (string, error) {
+	input, err := b.scratch.Write(filepath.Join(u.folder, "(source)"), run.Named(u.Path, u.Text))
+	if err != nil {
+		return "", err
+	}
+	output, depFile := b.file(u, "preprocessed"), b.file(u, fmt.Sprint("read-", len(u.depFiles)))
+	u.depFiles = append(u.depFiles, depFile)
+	u.log, err = b.run(ctx,
+		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", depFile, "-iquote", filepath.Dir(u.Path)},
+		commonFlags, b.preprocessorFlags(), u.flags, macros, b.options.compiler, b.options.preprocessor,
+		[]string{"-isystem", b.include, input, "-o", output})
+	if err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(output)
+	// The same source gives the same bytes, wherever the scratch folder is.
+	return b.tidy(strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`)), err
+}
+
+// missesAMD matches the errors of a source that counts on AMD's vector classes, or on the standard headers that AMD's include.
+var missesAMD = lazy.Regexp(`error: .*(\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|\bstd\b)`)
+
+// compileHIP turns a C++ unit into whatever the final flags ask for. What AMD and
+// NVIDIA both accept has NVIDIA's meaning; the rest is tried in AMD's dialect.
+func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
+	err := b.compileDialect(ctx, u, final)
+	var first, second *driver.CompileError
+	if !errors.As(err, &first) || !missesAMD().MatchString(first.Log) {
+		return err
+	}
+	u.flags = append(u.flags, "-D__HIPLOADER_AMD_DIALECT__")
+	err = b.compileDialect(ctx, u, final)
+	if errors.As(err, &second) && strings.Count(first.Log, "error: ") <= strings.Count(second.Log, "error: ") {
+		return first
+	}
+	return err
+}
+
+func (b *build) compileDialect(ctx context.Context, u *unit, final []string) error {
+	text, err := b.preprocessHIP(ctx, u)
+	if err != nil {
+		return err
+	}
+	attempt := func(split bool) error {
+		u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, Split: split})
+		var tuning []string
+		if u.rewritten.DeviceCode || !u.hostCode {
+			tuning = b.deviceFlags()
+			u.rewritten.Text += manifestSection
+		}
+		input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), u.rewritten.Text)
+		if err != nil {
+			return err
+		}
+		log, err := b.run(ctx, commonFlags, b.cxxFlags(), tuning, b.options.compiler, []string{input}, final)
+		if err == nil {
+			u.log += log
+		}
+		return err
+	}
+	err = attempt(!b.options.fibersOnly)
+	if err != nil && u.rewritten.Split > 0 && ctx.Err() == nil {
+		err = attempt(false)
+	}
+	return err
+}
+
+// output gathers what the units gave, and the image that they were linked into.
+func (b *build) output(image []byte, linkLog string, units []*unit, depFiles ...string) (driver.Output, error) {
+	var log string
+	for _, u := range units {
+		log += u.log
+		depFiles = append(depFiles, u.depFiles...)
+	}
+	read, err := b.scratch.Dependencies(depFiles...)
+	return driver.Output{Image: image, Log: log + linkLog, Read: read}, err
+}

@@ -1,0 +1,61 @@
+package cpu
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hiploader/hiploader/internal/compile/option"
+)
+
+// commonFlags are for all code. Plain char has a sign on a GPU.
+var commonFlags = slices.Concat([]string{"-pipe", "-fsigned-char"}, option.HostFlags)
+
+// preprocessorFlags tell the headers of the target.
+func (b *build) preprocessorFlags() []string {
+	flags := []string{"-D__HIPLOADER_CPU__", "-D__HIPLOADER_WARP_SIZE__=" + strconv.Itoa(b.warpSize)}
+	if slices.Contains(b.options.level.Flags, "-mavx512f") {
+		flags = append(flags, "-D__HIPLOADER_AVX512__")
+	}
+	if !b.clang { // else what our macros put in the user's code counts as a system header's
+		flags = append(flags, "-ftrack-macro-expansion=0")
+	}
+	return flags
+}
+
+// cxxFlags make a library keep its own copy of every template's variables, and let dlclose unload it.
+func (b *build) cxxFlags() []string {
+	flags := []string{"-std=" + b.options.cxxStandard, "-fno-semantic-interposition"}
+	if b.clang {
+		return append(flags, "-fno-caret-diagnostics", "-Wno-gnu-line-marker", "-Wno-unknown-warning-option", "-Wno-unused-command-line-argument",
+			"-Wno-parentheses-equality", "-Wno-c++11-narrowing")
+	}
+	return append(flags, "-fno-gnu-unique")
+}
+
+// deviceFlags are for a file with device code. Other files are left unoptimised,
+// as their compiler would leave them. GPU code reads memory through any type,
+// and fibers switch stacks behind the back of stack protections. The manifest
+// tells functions apart by their addresses, so identical ones must not be folded.
+func (b *build) deviceFlags() []string {
+	flags := strings.Fields(`-O2 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing
+		-fcf-protection=none -fno-stack-protector -fno-stack-clash-protection -fno-builtin-free`)
+	// Under nvcc a function that forgets to return a value still returns. Optimised, it
+	// would run on into other code, but for -fno-strict-return or g++'s two sanitizer flags.
+	if b.clang {
+		flags = append(flags, "-fno-strict-return")
+	} else {
+		flags = append(flags, strings.Fields(`-ftree-vectorize -fvect-cost-model=dynamic -fsplit-loops -funswitch-loops -fpeel-loops -fno-ipa-icf
+			-fsanitize=unreachable -fsanitize-undefined-trap-on-error`)...)
+	}
+	return append(flags, b.options.level.Flags...)
+}
+
+// linkFlags end with a mark that makes dlopen refuse a processor that lacks the instructions.
+func (b *build) linkFlags(tuned bool) []string {
+	flags := []string{"-shared", "-Wl,-Bsymbolic,--as-needed,--build-id,-z,noexecstack"}
+	if name := b.options.level.Name; tuned && len(b.options.level.Flags) > 1 {
+		flags = append(flags, "-Wl,-z,"+name)
+	}
+	return flags
+}

@@ -1,0 +1,114 @@
+package cpu
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
+)
+
+type libraryCompiler struct{ toolchain }
+
+// NewLibrary makes a compiler of shared libraries, from host and device source.
+func NewLibrary(target driver.Target) (driver.Compiler[driver.Library], error) {
+	t, err := newToolchain(target)
+	return libraryCompiler{t}, err
+}
+
+func (c libraryCompiler) Compile(ctx context.Context, l driver.Library) (driver.Output, error) {
+	b, err := c.begin(slices.Concat(l.Options, l.LinkOptions))
+	if err != nil {
+		return driver.Output{}, err
+	}
+	defer b.scratch.Close()
+
+	units := b.libraryUnits(l.Files)
+	objects := make([]string, len(units))
+	err = run.Each(len(units), func(i int) error {
+		objects[i] = b.file(units[i], filepath.Base(units[i].Path)+".o")
+		return b.compileObject(ctx, units[i], objects[i])
+	})
+	if err != nil {
+		return driver.Output{}, err
+	}
+
+	deviceCode := slices.ContainsFunc(units, func(u *unit) bool { return u.rewritten.DeviceCode })
+	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker-read")
+	log, err := b.run(ctx, b.linkFlags(deviceCode), b.options.compiler, objects, b.options.linker, runPaths(b.options.linker),
+		[]string{"-Xlinker", "--version-script=" + filepath.Join(b.include, "hiploader/private.map")},
+		[]string{"-pthread", "-ldl", "-Xlinker", "--dependency-file=" + linkerRead, "-o", library})
+	if err != nil {
+		return driver.Output{}, err
+	}
+	image, err := os.ReadFile(library)
+	if err == nil && deviceCode {
+		image, err = b.addManifest(image, units, nil)
+	}
+	if err != nil {
+		return driver.Output{}, err
+	}
+	return b.output(image, log, units, linkerRead)
+}
+
+func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
+	var cxx []*unit
+	for i, file := range files {
+		u := &unit{SourceFile: file, folder: strconv.Itoa(i), language: "c++", hostCode: true}
+		units = append(units, u)
+		switch filepath.Ext(file.Path) {
+		case ".c":
+			u.language = "c"
+			continue
+		case ".cu":
+			u.flags = []string{"-D__CUDACC__", "-include", filepath.Join(b.include, "cuda_runtime.h")}
+			if strings.Contains(file.Text, "hip/hip_runtime.h") { // ported code often keeps its file's name
+				u.flags = append(u.flags, "-D__HIPCC__")
+			}
+		case ".hip":
+			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__", "-include", filepath.Join(b.include, "hip/hip_runtime.h")}
+		default:
+			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__"}
+		}
+		cxx = append(cxx, u)
+	}
+	if len(cxx) > 1 {
+		for _, u := range cxx {
+			u.flags = append(u.flags, "-D__HIPLOADER_SEVERAL_SOURCES__")
+		}
+	}
+	return units
+}
+
+func (b *build) compileObject(ctx context.Context, u *unit, object string) error {
+	final := []string{"-c", "-o", object}
+	if u.language != "c" {
+		return b.compileHIP(ctx, u, final)
+	}
+	text, err := b.preprocess(ctx, u, b.options.cStandard)
+	if err != nil {
+		return err
+	}
+	input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), text)
+	if err != nil {
+		return fmt.Errorf("compiling %s: %w", u.Path, err)
+	}
+	log, err := b.run(ctx, commonFlags, []string{"-std=" + b.options.cStandard}, b.options.compiler, []string{"-x", "cpp-output", input}, final)
+	u.log += log
+	return err
+}
+
+// runPaths let dlopen find a library wherever the linker did.
+func runPaths(linker []string) (flags []string) {
+	for i := 1; i < len(linker); i++ {
+		if folder, err := filepath.Abs(linker[i]); linker[i-1] == "-L" && err == nil {
+			flags = append(flags, "-Xlinker", "-rpath="+folder)
+		}
+	}
+	return flags
+}

@@ -1,0 +1,114 @@
+package rewrite
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
+
+// Most small kernels begin by finding their element and checking that it is in
+// range. In all but the last blocks every thread passes, and a second loop
+// without the check vectorises with no masks, which is several times faster.
+
+// maxGuardedTokens keeps a large kernel, which gains little, from being compiled twice.
+const maxGuardedTokens = 250
+
+var (
+	globalIndex = lazy.Regexp(`^=(threadIdx\+)?(blockIdx\*blockDim|blockDim\*blockIdx)(\+threadIdx)?$`)
+	indexType   = lazy.Regexp(`^(const|int|unsigned|long|auto|size_t|u?int(32|64)_t|uint)+$`)
+	comparisons = set("< <= > >=")
+	arithmetic  = set("+ - * ( )")
+	slowWords   = set("for while do goto __syncthreads")
+)
+
+// index is a variable that holds a thread's position in the grid.
+type index struct{ spelledType, axis string }
+
+// hoistGuard makes the comparisons in a kernel's first `if` depend on the flag
+// __hiploader_inside, and returns the condition under which a block may set it.
+func (s *source) hoistGuard(f function, params []parameter) (condition string) {
+	if f.body.end-f.body.start > maxGuardedTokens || s.contains(f.body, slowWords) {
+		return ""
+	}
+	fixed, indexes := map[string]bool{}, map[string]index{}
+	for _, p := range params {
+		fixed[p.name] = !p.reference
+	}
+	for _, statement := range s.statements(f.body) {
+		if statement.kind == conditional && s.at(statement.start+1) == "(" && s.onlyReads(statement.header) {
+			return s.hoistComparisons(statement, indexes, fixed)
+		}
+		d, ok := s.declaration(span{statement.start, statement.end - 1})
+		if !ok || len(d.declarators) == 0 {
+			break
+		}
+		for _, one := range d.declarators {
+			if !s.onlyReads(span{one.initialiser.start + 1, one.end}) || one.name != one.start {
+				return ""
+			}
+			delete(fixed, s.at(one.name))
+			if i, ok := s.index(d.specifiers, one); ok {
+				indexes[s.at(one.name)] = i
+			}
+		}
+	}
+	return ""
+}
+
+// onlyReads reports whether an expression has no assignment and no call.
+func (ts tokens) onlyReads(e span) bool {
+	for i, text := range ts.in(e) {
+		if impureTokens[text] || text == "(" && i > e.start && (ts.isWord(i-1) || ts.closes(i-1) || ts.at(i-1) == ">") {
+			return false
+		}
+	}
+	return true
+}
+
+func (ts tokens) index(specifiers span, d declarator) (index, bool) {
+	value := ts.join(d.initialiser, "")
+	for _, axis := range []string{"x", "y", "z"} {
+		plain := strings.ReplaceAll(value, "."+axis, "")
+		if globalIndex().MatchString(plain) && strings.Count(plain, "threadIdx") == 1 && indexType().MatchString(ts.join(specifiers, "")) {
+			return index{strings.Replace(ts.join(specifiers, " "), "auto", "unsigned", 1), axis}, true
+		}
+	}
+	return index{}, false
+}
+
+func (s *source) hoistComparisons(guard statement, indexes map[string]index, fixed map[string]bool) string {
+	// The usual outcome is to stay in the kernel.
+	then := guard.children[0]
+	leaves := s.at(then.start) == "return" || s.at(then.start+1) == "return"
+	var conditions []string
+	for start := guard.header.start; start < guard.header.end; {
+		term := span{start, s.find(start, "&&", "||")}
+		start = term.end + 1
+		i, isIndex := indexes[s.at(term.start)]
+		bound := span{term.start + 2, term.end}
+		if !isIndex || !comparisons[s.at(term.start+1)] || !s.isFixed(bound, fixed) {
+			continue
+		}
+		// A comparison that comes out the same for the first and last threads does so for all.
+		conditions = append(conditions, fmt.Sprintf("__hiploader::indexes_fit(blockIdx.%s, blockDim.%[1]s)", i.axis))
+		for _, thread := range []string{"0", "blockDim." + i.axis + " - 1"} {
+			conditions = append(conditions, fmt.Sprintf("((%s)(blockIdx.%s * blockDim.%[2]s + %s) %s) == %t",
+				i.spelledType, i.axis, thread, s.join(span{term.start + 1, term.end}, " "), !leaves))
+		}
+		s.before(term.start, fmt.Sprintf("(__hiploader_inside ? %t : ", !leaves))
+		s.after(term.end-1, ")")
+	}
+	return strings.Join(conditions, " && ")
+}
+
+// isFixed reports whether e is arithmetic on numbers and parameters.
+func (ts tokens) isFixed(e span, params map[string]bool) bool {
+	for i, text := range ts.in(e) {
+		dereference := text == "*" && !ts.isWord(i-1) && ts.at(i-1) != ")" && ts[i-1].kind != literal
+		if dereference || !params[text] && !arithmetic[text] && ts[i].kind != literal {
+			return false
+		}
+	}
+	return !e.empty()
+}

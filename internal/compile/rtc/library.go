@@ -1,0 +1,154 @@
+package rtc
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// library is NVRTC or hiprtc, whose functions differ in little but their prefix.
+type library struct {
+	*dl.Library
+	functions map[string]uintptr
+}
+
+// functionNames lists, by prefix, all that this package calls.
+var functionNames = map[string][]string{
+	"":       {"CreateProgram", "AddNameExpression", "CompileProgram", "GetProgramLogSize", "GetProgramLog", "GetLoweredName", "GetErrorString", "DestroyProgram"},
+	"nvrtc":  {"Version", "GetNumSupportedArchs", "GetSupportedArchs", "GetCUBINSize", "GetCUBIN", "GetPTXSize", "GetPTX"},
+	"hiprtc": {"GetCodeSize", "GetCode"},
+}
+
+func openLibrary(path, prefix string) (*library, error) {
+	opened, err := dl.Open(path, dl.Lazy)
+	if err != nil {
+		return nil, err
+	}
+	l := &library{Library: opened, functions: map[string]uintptr{}}
+	for _, names := range [][]string{functionNames[""], functionNames[prefix]} {
+		for _, name := range names {
+			if l.functions[name], err = l.Symbol(prefix + name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return l, nil
+}
+
+func pointer[T any](p *T) unsafe.Pointer { return unsafe.Pointer(p) }
+
+func (l *library) call(name string, args ...any) uintptr { return call(l.functions[name], args...) }
+
+// call passes pointers and integers to a function that keeps none of them.
+func call(function uintptr, args ...any) uintptr {
+	words := make([]uintptr, len(args))
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case unsafe.Pointer:
+			pinner.Pin(arg)
+			words[i] = uintptr(arg)
+		case uintptr:
+			words[i] = arg
+		}
+	}
+	result, _, _ := purego.SyscallN(function, words...)
+	return result
+}
+
+// check calls a function that returns a status.
+func (l *library) check(name string, args ...any) error {
+	if status := int32(l.call(name, args...)); status != 0 {
+		return statusError{status, dl.GoString(l.call("GetErrorString", uintptr(status)))}
+	}
+	return nil
+}
+
+type statusError struct {
+	status int32
+	name   string
+}
+
+const statusCompilation = 6
+
+func (e statusError) Error() string {
+	if e.status == statusCompilation {
+		return "the program does not compile"
+	}
+	return fmt.Sprintf("the compiler failed with %s (%d)", e.name, e.status)
+}
+
+// translation is one run of the compiler.
+type translation struct {
+	image   []byte
+	log     string
+	lowered []string // of each name expression
+}
+
+// compile's result has the log, even with an error. output is "CUBIN", "PTX" or "Code".
+func (l *library) compile(name, source string, headers map[string]string, options, expressions []string, output string) (t translation, err error) {
+	var program uintptr
+	var names, texts []string
+	for name, text := range headers {
+		names, texts = append(names, name), append(texts, text)
+	}
+	if err := l.check("CreateProgram", pointer(&program), cString(source), cString(name), uintptr(len(names)), cStrings(texts), cStrings(names)); err != nil {
+		return t, err
+	}
+	defer l.call("DestroyProgram", pointer(&program))
+	// hiprtc fails on two expressions that differ in no more than spaces.
+	added := map[string]string{}
+	for _, expression := range expressions {
+		if added[withoutSpaces(expression)] != "" {
+			continue
+		}
+		added[withoutSpaces(expression)] = expression
+		if err := l.check("AddNameExpression", program, cString(expression)); err != nil {
+			return t, err
+		}
+	}
+	err = l.check("CompileProgram", program, uintptr(len(options)), cStrings(options))
+	log, logErr := l.get(program, "ProgramLog")
+	t.log = strings.TrimRight(string(log), "\x00")
+	if err := cmp.Or(err, logErr); err != nil {
+		return t, err
+	}
+	for _, expression := range expressions {
+		var lowered uintptr
+		if err := l.check("GetLoweredName", program, cString(added[withoutSpaces(expression)]), pointer(&lowered)); err != nil {
+			return t, fmt.Errorf("the name expression %s names no kernel or device variable", expression)
+		}
+		t.lowered = append(t.lowered, dl.GoString(lowered))
+	}
+	t.image, err = l.get(program, output)
+	return t, err
+}
+
+// get calls one of the pairs GetXSize and GetX.
+func (l *library) get(program uintptr, what string) ([]byte, error) {
+	var size uint64
+	if err := l.check("Get"+what+"Size", program, pointer(&size)); err != nil || size == 0 {
+		return nil, err
+	}
+	data := make([]byte, size+1) // some versions add a NUL that they did not count
+	return data[:size], l.check("Get"+what, program, pointer(&data[0]))
+}
+
+func withoutSpaces(s string) string { return strings.ReplaceAll(s, " ", "") }
+
+func cString(s string) unsafe.Pointer { return pointer(dl.CString(s)) }
+
+func cStrings(texts []string) unsafe.Pointer {
+	var array []unsafe.Pointer
+	for _, text := range texts {
+		array = append(array, cString(text))
+	}
+	return pointer(unsafe.SliceData(array))
+}

@@ -1,0 +1,115 @@
+package rtc
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/sys/toolkit"
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
+
+var nvrtc = &dialect{
+	name:           "NVRTC",
+	prefix:         "nvrtc",
+	findToolkit:    toolkit.CUDA,
+	archOption:     "--gpu-architecture=",
+	quotedIncludes: "-I",
+	rules: []optionRule{
+		rule(`-(?:isystem|iquote)(.+)`, "-I$1"),
+		rule(`-std=gnu(.+)`, "-std=c$1"),
+		rule(`-ffp-contract=off`, "--fmad=false"),
+		rule(`-ffp-contract=.+`, "--fmad=true"),
+		rule(`-ffast-math|-Ofast`, "--use_fast_math"),
+		rule(`-fgpu-flush-denormals-to-zero`, "--ftz=true"),
+		rule(`-g|-gline-tables-only`, "-lineinfo"),
+		rule(`-Werror`, "-Xcudafe=--promote_warnings"),
+		// NVRTC always optimises, and has neither clang's warnings nor AMD's modes.
+		rule(`-O[0-3sz]?|-W[a-z][-a-z0-9+=]*|-fno-gpu-rdc|-rdc=false|-m(?:no-)?(?:unsafe-fp-atomics|cumode|wavefrontsize64)`),
+		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),
+	},
+	ownOptions: func(kit toolkit.Toolkit, _ *run.Scratch) []string {
+		// Without -default-device, a constexpr function that clang accepts is an error.
+		options := []string{"-default-device", "-Xcudafe=-H"}
+		for _, folder := range kit.Includes() {
+			options = append(options, "-I"+folder)
+		}
+		return options
+	},
+	filesRead: filesListed,
+	setUp:     setUpNVRTC,
+	// Quoted includes are first looked for beside this name.
+	programName:  func(scratch string) string { return filepath.Join(scratch, headersFolder, mainFile) },
+	rejectsMarks: true,
+	borrowed: []string{
+		"hiploader/nvidia/device.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
+		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
+	},
+	onDemand: []onDemandHeader{
+		{"hip/hip_fp16.h", lazy.Regexp(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
+		{"hip/hip_cooperative_groups.h", lazy.Regexp(`must be a (?:class or )?namespace name`)},
+		{"hip/hip_complex.h", lazy.Regexp(`hip(?:Float|Double)?Complex`)},
+		bfloatHeader,
+	},
+}
+
+func setUpNVRTC(w *worker) (options []string, err error) {
+	if err := checkNVIDIAArch(w); err != nil {
+		return nil, err
+	}
+	// NVRTC has no documented way to name the files that it reads. Its front
+	// end takes -H, and then lists them on standard error.
+	listing, err := os.Create(filepath.Join(w.scratch, listingFile))
+	if err != nil {
+		return nil, err
+	}
+	defer listing.Close()
+	if err := unix.Dup3(int(listing.Fd()), unix.Stderr, 0); err != nil {
+		return nil, err
+	}
+
+	// From 12.9 NVRTC has a cache, for which it starts the GPU's driver.
+	var major, minor int32
+	w.library.call("Version", pointer(&major), pointer(&minor))
+	if major*100+minor >= 1209 {
+		options = append(options, "--no-cache")
+	}
+	return options, nil
+}
+
+func checkNVIDIAArch(w *worker) error {
+	var count int32
+	w.library.call("GetNumSupportedArchs", pointer(&count))
+	numbers := make([]int32, count+1)
+	w.library.call("GetSupportedArchs", pointer(&numbers[0]))
+	var supported []string
+	for _, number := range numbers[:count] {
+		supported = append(supported, fmt.Sprint("sm_", number))
+	}
+	_, version, _ := strings.Cut(w.Arch, "_")
+	if !slices.Contains(supported, "sm_"+strings.TrimRight(version, "af")) {
+		return fmt.Errorf("this NVRTC does not know the target %s; it knows %s", w.Arch, strings.Join(supported, ", "))
+	}
+	return nil
+}
+
+// filesListed is for a listing of one path to a line, among other lines.
+func filesListed(scratch *run.Scratch) ([]string, error) {
+	listing, err := os.ReadFile(scratch.Path(listingFile))
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for line := range strings.SplitSeq(string(listing), "\n") {
+		line = strings.TrimLeft(line, " ") // indented by its depth
+		if info, err := os.Stat(line); err == nil && !info.IsDir() {
+			paths = append(paths, line)
+		}
+	}
+	return scratch.Outside(paths)
+}

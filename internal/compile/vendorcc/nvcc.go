@@ -1,0 +1,97 @@
+package vendorcc
+
+import (
+	_ "embed"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
+
+type nvcc struct{}
+
+var (
+	//go:embed shim/refusals.c
+	refusalsSource string
+	wrapped        = lazy.Regexp(`__wrap_(\w+)\(|WRAP_\w+\((\w*cuda\w+)\)`)
+
+	// hostOption matches what nvcc's host compiler takes.
+	hostOption = lazy.Regexp(`^(-[WfmOgw]|-pthread|-pedantic|-rdynamic|-static-lib|[^-])`)
+	nvccOption = lazy.Regexp(`^-(ftz=|forward-unknown|m64|Werror[= ](all-warnings|cross)|Wno-deprecated-gpu)`)
+	amdOption  = lazy.Regexp(`^-(f(no-)?(gpu|hip)-.*|m(no-)?(unsafe-fp-atomics|cumode|wavefrontsize64))$`)
+)
+
+func (nvcc) take(o *options, name, value string) bool {
+	switch {
+	case name == "-fgpu-rdc":
+		return false
+	case name == "-l" && (value == "amdhip64" || value == "hiprtc" || strings.HasPrefix(value, "cudart")), amdOption().MatchString(name):
+	case name == "-ffast-math":
+		o.direct = append(o.direct, "--use_fast_math")
+	case name == "-ffp-contract=off":
+		o.direct, o.host = append(o.direct, "--fmad=false"), append(o.host, name)
+	case slices.Contains([]string{"--fmad", "-gencode", "-Xptxas", "-maxrregcount", "-ccbin"}, name):
+		o.direct = append(o.direct, name+"="+value)
+	case value == "" && (nvccOption().MatchString(name) || !hostOption().MatchString(name)):
+		o.direct = append(o.direct, name)
+	default:
+		return false
+	}
+	return true
+}
+
+func (nvcc) extraSources() []driver.SourceFile {
+	return []driver.SourceFile{{Path: "hiploader/refusals.c", Text: refusalsSource}}
+}
+
+func (nvcc) shared(b *build) []string {
+	args := slices.Clone(b.direct)
+	for _, arch := range b.architectures {
+		virtual := strings.Replace(arch, "sm_", "compute_", 1)
+		args = append(args, "-gencode=arch="+virtual+",code="+virtual)
+		if arch != virtual {
+			args = append(args, "-gencode=arch="+virtual+",code="+arch)
+		}
+	}
+	if b.relocatable {
+		args = append(args, "-rdc=true")
+	}
+	return args
+}
+
+func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []string) {
+	direct, filed = n.shared(b), []string{"-D__HIP_PLATFORM_NVIDIA__", "-I", b.include}
+	if isC(source) {
+		return direct, filed
+	}
+	// HIP's language allows both of these.
+	direct = append(direct, "-x", "cu", "--extended-lambda", "--expt-relaxed-constexpr")
+	for _, standard := range b.cxxStandard {
+		direct = append(direct, strings.Replace(standard, "gnu++", "c++", 1))
+	}
+	if filepath.Ext(source.Path) != ".cu" {
+		filed = append(filed, "-D__HIPCC__")
+	}
+	// With unique symbols, dlclose would unload nothing.
+	return direct, append(filed, "-fno-gnu-unique")
+}
+
+func (n nvcc) link(b *build) (direct, filed []string) {
+	// nvcc puts the response file before the objects. A group lets the libraries in it serve them.
+	direct = append(n.shared(b), "-Xlinker", "--end-group")
+	if !b.relocatable {
+		direct = append(direct, "--no-device-link")
+	}
+	filed = []string{"-Wl,-Bsymbolic,--as-needed,--build-id,--start-group"}
+	for _, match := range wrapped().FindAllStringSubmatch(refusalsSource, -1) {
+		filed = append(filed, "-Wl,--wrap="+match[1]+match[2])
+	}
+	if nvrtc, err := b.kit.RuntimeCompiler(); err == nil {
+		filed = append(filed, "-Xlinker", "-rpath="+filepath.Dir(nvrtc)) // as for cuBLAS and the toolkit's other libraries
+	}
+	return direct, filed
+}
+
+func (nvcc) responseFile(path string) []string { return []string{"-Xcompiler", `"@` + path + `"`} }

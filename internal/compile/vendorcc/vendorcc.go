@@ -1,0 +1,168 @@
+// Package vendorcc builds shared libraries with nvcc and hipcc.
+//
+// Both run their steps through a shell, and nvcc splits values at commas. So
+// the user's words reach them only in response files, and sources under names
+// of our own.
+package vendorcc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/headers"
+	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/sys/toolkit"
+)
+
+// revision changes with any flag or source that this package adds to a build.
+const revision = "1"
+
+// A vendor knows how its compiler is told things.
+type vendor interface {
+	// take sorts an option that means the same to no other compiler, and reports whether it was one.
+	take(o *options, name, value string) bool
+	// extraSources are compiled into every library.
+	extraSources() []driver.SourceFile
+	// compile and link give the compiler's arguments, and those for a response file.
+	compile(b *build, source driver.SourceFile) (direct, filed []string)
+	link(b *build) (direct, filed []string)
+	responseFile(path string) []string
+}
+
+type compiler struct {
+	vendor
+	path   string
+	target driver.Target
+	kit    toolkit.Toolkit
+}
+
+// NewLibrary makes a compiler of shared libraries for an NVIDIA or AMD target.
+func NewLibrary(target driver.Target) (driver.Compiler[driver.Library], error) {
+	c, find := &compiler{vendor: nvcc{}, target: target}, toolkit.CUDA
+	if target.Backend == driver.AMD {
+		c.vendor, find = hipcc{}, toolkit.ROCm
+	}
+	var err error
+	if c.kit, err = find(); err != nil {
+		return nil, err
+	}
+	if c.path, err = c.kit.Compiler(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *compiler) Identity() string {
+	identity := []string{revision, headers.Version(), fmt.Sprint(option.HostFlags), run.Identity(c.path)}
+	if host, err := exec.LookPath("gcc"); err == nil {
+		identity = append(identity, run.Identity(host))
+	}
+	return strings.Join(identity, "\n")
+}
+
+// build is one compile, in a scratch folder.
+type build struct {
+	*compiler
+	options
+	scratch *run.Scratch
+	include string // holds our headers
+}
+
+func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver.Output, err error) {
+	b := &build{compiler: c}
+	if b.options, err = c.parse(slices.Concat(l.Options, l.LinkOptions)); err != nil {
+		return output, err
+	}
+	if b.scratch, err = run.NewScratch(); err != nil {
+		return output, err
+	}
+	defer b.scratch.Close()
+	if b.include, err = headers.Dir(b.scratch.Dir); err != nil {
+		return output, err
+	}
+
+	sources := slices.Concat(l.Files, c.extraSources())
+	objects, read := make([]string, len(sources)), make([]string, len(sources))
+	logs := make([]string, len(sources))
+	err = run.Each(len(sources), func(i int) (err error) {
+		stem := fmt.Sprintf("source%d", i)
+		objects[i], read[i] = b.scratch.Path(stem+".o"), b.scratch.Path(stem+".read")
+		logs[i], err = b.compileObject(ctx, sources[i], stem)
+		return err
+	})
+	if err != nil {
+		return output, err
+	}
+
+	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker.read")
+	direct, filed := c.link(b)
+	filed = slices.Concat(filed, b.linker, []string{
+		"-Xlinker", "--version-script=" + filepath.Join(b.include, "hiploader/private.map"), "-Xlinker", "--dependency-file=" + linkerRead,
+	})
+	linkLog, err := b.run(ctx, "link", slices.Concat(direct, []string{"-shared", "-o", library}, objects), filed)
+	if err != nil {
+		return output, err
+	}
+	output.Log = strings.Join(logs, "") + linkLog
+	if output.Image, err = os.ReadFile(library); err != nil {
+		return output, err
+	}
+	output.Read, err = b.scratch.Dependencies(append(read, linkerRead)...)
+	// nvcc also lists the names in #line directives.
+	output.Read = slices.DeleteFunc(output.Read, func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, os.ErrNotExist)
+	})
+	return output, err
+}
+
+func (b *build) compileObject(ctx context.Context, source driver.SourceFile, stem string) (string, error) {
+	extension, standard := ".cpp", b.cxxStandard
+	if isC(source) {
+		extension, standard = ".c", b.cStandard
+	}
+	input, err := b.scratch.Write(stem+extension, b.prologue(source)+run.Named(source.Path, source.Text))
+	if err != nil {
+		return "", err
+	}
+	direct, filed := b.compile(b, source)
+	direct = append(direct, "-c", input, "-o", b.scratch.Path(stem+".o"), "-MD", "-MF", b.scratch.Path(stem+".read"))
+	filed = slices.Concat(option.HostFlags, []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
+	return b.run(ctx, stem, direct, filed)
+}
+
+func isC(source driver.SourceFile) bool { return filepath.Ext(source.Path) == ".c" }
+
+// prologue does the work of -include, which nvcc would apply again to its own output.
+func (b *build) prologue(source driver.SourceFile) string {
+	var text strings.Builder
+	if filepath.Ext(source.Path) == ".hip" {
+		text.WriteString("#include <hip/hip_runtime.h>\n")
+	}
+	for _, header := range b.forced {
+		fmt.Fprintf(&text, "#include \"%s\"\n", header)
+	}
+	return text.String()
+}
+
+var responseQuoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func (b *build) run(ctx context.Context, step string, direct, filed []string) (string, error) {
+	var words strings.Builder
+	for _, word := range filed {
+		fmt.Fprintf(&words, "\"%s\"\n", responseQuoting.Replace(word))
+	}
+	file, err := b.scratch.Write(step+".options", words.String())
+	if err != nil {
+		return "", err
+	}
+	return b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(direct, b.responseFile(file)), Tidy: b.scratch.Unnamed(b.include)})
+}

@@ -1,0 +1,153 @@
+// Package checked is checked mode: a driver that wraps another, puts canaries and
+// an unmapped page round each buffer, and verifies each launch before the next
+// one starts, so that a fault has exactly one launch to blame.
+package checked
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/pool"
+	"github.com/hiploader/hiploader/internal/device/spans"
+)
+
+// device runs all streams as one. That is a valid order, as an event can only
+// be waited for after it has been recorded.
+type device struct {
+	driver.Device
+	*worker
+	stream driver.Stream
+	trail  []byte
+
+	// Only the worker touches the rest.
+	suspect  *driver.Launch // launched, and not yet verified
+	launches int
+	slots    spans.Index[*slot]
+	freed    spans.Index[*slot] // those that may still be mapped, in the pool
+	live     []*slot
+	fenced   int // of live
+	made     int // slots, ever
+	turn     int // in live, of the next bystander to verify
+	pool     *pool.Pool
+	scratch  driver.HostMemory
+}
+
+// New wraps inner, which it then owns. The trail is nil, or has [TrailBytes].
+func New(ctx context.Context, inner driver.Device, trail []byte) (driver.Device, error) {
+	if inner.Info().FenceBytes <= 0 {
+		return nil, driver.Errorf(driver.NotSupported, "checked mode needs virtual memory management, which this device lacks")
+	}
+	d := &device{Device: inner, trail: trail, slots: spans.New[*slot](), freed: spans.New[*slot](), pool: pool.New(inner.Free)}
+	var err error
+	if d.stream, err = inner.NewStream(); err != nil {
+		return nil, err
+	}
+	if d.scratch, err = inner.AllocHost(ctx, slotsPerWait*canaryBytes); err != nil {
+		return nil, err
+	}
+	interrupter, _ := inner.(driver.Interrupter)
+	d.worker = startWorker(interrupter, d.blame)
+	return d, nil
+}
+
+func (d *device) Close() error {
+	d.stop()
+	return errors.Join(d.Device.Close(), d.FreeHost(d.scratch))
+}
+
+func (d *device) Launch(l *driver.Launch) error {
+	launch := *l
+	launch.Stream, launch.Args = d.stream, bytes.Clone(l.Args)
+	return d.later(func(ctx context.Context) error {
+		if err := d.settle(ctx); err != nil {
+			return err
+		}
+		d.suspect = &launch
+		d.launches++
+		d.leaveTrail()
+		if err := d.unmapFreedArguments(); err != nil {
+			return err
+		}
+		return d.Device.Launch(&launch)
+	})
+}
+
+// settled runs call once the last launch has been verified.
+func (d *device) settled(ctx context.Context, call operation) error {
+	return d.now(ctx, func(ctx context.Context) error {
+		if err := d.settle(ctx); err != nil {
+			return err
+		}
+		return call(ctx)
+	})
+}
+
+func (d *device) Upload(ctx context.Context, _ driver.Stream, dst driver.Ptr, src []byte) error {
+	return d.settled(ctx, func(ctx context.Context) error { return d.Device.Upload(ctx, d.stream, dst, src) })
+}
+
+func (d *device) Download(ctx context.Context, _ driver.Stream, dst []byte, src driver.Ptr) error {
+	return d.settled(ctx, func(ctx context.Context) error { return d.Device.Download(ctx, d.stream, dst, src) })
+}
+
+func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
+	return d.now(ctx, func(ctx context.Context) error {
+		if d.suspect != nil {
+			return d.settle(ctx)
+		}
+		return d.Device.Wait(ctx, d.stream)
+	})
+}
+
+func (d *device) WaitEvent(ctx context.Context, e driver.Event) error {
+	return d.settled(ctx, func(ctx context.Context) error { return d.Device.WaitEvent(ctx, e) })
+}
+
+func (d *device) Elapsed(ctx context.Context, start, end driver.Event) (elapsed time.Duration, err error) {
+	err = d.settled(ctx, func(ctx context.Context) (err error) {
+		elapsed, err = d.Device.Elapsed(ctx, start, end)
+		return err
+	})
+	return elapsed, err
+}
+
+func (d *device) Done(ctx context.Context, _ driver.Stream) (done bool, err error) {
+	if waiting, err := d.backlog(); waiting {
+		return false, err
+	}
+	err = d.now(ctx, func(ctx context.Context) (err error) {
+		if done, err = d.Device.Done(ctx, d.stream); !done {
+			return err
+		}
+		return d.settle(ctx)
+	})
+	return done && err == nil, err
+}
+
+// EventDone may say so late, but never before the work has been verified.
+func (d *device) EventDone(ctx context.Context, _ driver.Event) (bool, error) {
+	return d.Done(ctx, d.stream)
+}
+
+func (d *device) Copy(_ driver.Stream, dst, src driver.Ptr, bytes int) error {
+	return d.later(func(context.Context) error { return d.Device.Copy(d.stream, dst, src, bytes) })
+}
+
+func (d *device) Fill(_ driver.Stream, dst driver.Ptr, value byte, bytes int) error {
+	return d.later(func(context.Context) error { return d.Device.Fill(d.stream, dst, value, bytes) })
+}
+
+func (d *device) Record(e driver.Event, _ driver.Stream) error {
+	return d.later(func(context.Context) error { return d.Device.Record(e, d.stream) })
+}
+
+func (d *device) DestroyEvent(e driver.Event) error {
+	return d.later(func(context.Context) error { return d.Device.DestroyEvent(e) })
+}
+
+func (d *device) NewStream() (driver.Stream, error)       { return d.stream, nil }
+func (d *device) DestroyStream(driver.Stream) error       { return nil }
+func (d *device) After(driver.Stream, driver.Event) error { return nil }

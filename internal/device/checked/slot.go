@@ -1,0 +1,144 @@
+package checked
+
+import (
+	"context"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/pool"
+	"github.com/hiploader/hiploader/internal/device/spans"
+	"github.com/hiploader/hiploader/internal/sys/round"
+)
+
+const (
+	leadBytes   = 4 * driver.Alignment
+	canaryBytes = leadBytes + driver.Alignment
+	// Fences cost mappings, which Linux limits, and 2 MiB each on a GPU. Past this
+	// many, or an eighth of the device's memory, further buffers get canaries only.
+	maxFenced = 8192
+)
+
+// slot is a fenced mapping that ends with a buffer:
+//
+//	unmapped | unused | lead canary | buffer | canary up to the alignment | unmapped
+type slot struct {
+	base   driver.Ptr
+	mapped int
+	margin int // of each fence, that counts as this slot; 0 if it has none
+	ptr    driver.Ptr
+	bytes  int
+
+	canary   []byte // the lead, then the tail
+	verified int    // the count of launches when the canary was last seen whole
+	index    int    // in device.live
+}
+
+func (s *slot) start() uint64    { return uint64(s.base) - uint64(s.margin) }
+func (s *slot) lead() driver.Ptr { return s.ptr - leadBytes }
+func (s *slot) tail() driver.Ptr { return s.ptr + driver.Ptr(s.bytes) }
+
+// newCanary makes bytes that no likely write leaves as they are. They differ
+// from slot to slot, so that copying one buffer's canary to another shows. Read
+// as floats of any width they are small and of like size, so that adding to
+// them shows, even when what is added is another canary.
+func newCanary(serial int, s *slot) []byte {
+	tailBytes := int(s.base + driver.Ptr(s.mapped) - s.tail())
+	canary := make([]byte, leadBytes+tailBytes)
+	for i := range canary {
+		offset := i
+		if i >= leadBytes {
+			offset += s.bytes
+		}
+		switch lane := offset % 8; {
+		case lane == 7:
+			canary[i] = 0x14
+		case lane == 6:
+			canary[i] = byte(0x10 + serial%16)
+		case lane%2 == 1:
+			canary[i] = byte(0x10 + serial%8)
+		default:
+			canary[i] = byte(0x80 + (serial*37+offset/2)%113)
+		}
+	}
+	return canary
+}
+
+// place finds memory for a buffer of that size.
+func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
+	info := d.Info()
+	padded := round.Up(max(bytes, 1), driver.Alignment)
+	if d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
+		padded = round.Up(bytes+1, driver.Alignment)
+		s = &slot{bytes: bytes, mapped: leadBytes + padded}
+		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.pool.Drain)
+	} else {
+		// Two neighbours may share a fence, so each is given the nearer half.
+		s = &slot{bytes: bytes, mapped: round.Up(leadBytes+padded, info.FenceBytes), margin: info.FenceBytes / 2}
+		var pooled bool
+		if s.base, pooled = d.pool.Take(s.mapped); !pooled {
+			s.base, err = pool.Allocate(ctx, s.mapped, d.AllocFenced, d.pool.Drain)
+		}
+		if err == nil {
+			d.fenced++
+			d.freed.Remove(uint64(s.base))
+		}
+	}
+	s.ptr = s.base + driver.Ptr(s.mapped-padded)
+	return s, err
+}
+
+func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
+	var s *slot
+	err := d.now(ctx, func(ctx context.Context) (err error) {
+		if s, err = d.place(ctx, bytes); err != nil {
+			return err
+		}
+		if !d.slots.Vacant(s.start(), s.mapped+2*s.margin) {
+			return &driver.Fault{Kind: driver.Protocol, Message: "the device gave out memory that was in use"}
+		}
+		d.made++
+		s.canary, s.verified, s.index = newCanary(d.made, s), d.launches, len(d.live)
+		d.live = append(d.live, s)
+		d.slots.Add(s.start(), s.mapped+2*s.margin, s)
+		if err := d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes]); err != nil || len(s.canary) == leadBytes {
+			return err
+		}
+		return d.Device.Upload(ctx, d.stream, s.tail(), s.canary[leadBytes:])
+	})
+	if err != nil {
+		return 0, err
+	}
+	return s.ptr, nil
+}
+
+func (d *device) Free(ptr driver.Ptr) error {
+	return d.later(func(ctx context.Context) error {
+		s, _ := d.slots.Find(uint64(ptr), 1)
+		if err := d.settle(ctx); err != nil {
+			return err
+		}
+		// The wait in verify also keeps queued copies off a slot that the pool unmaps.
+		if err := d.verify(ctx, []*slot{s}); err != nil {
+			return err
+		}
+		last := d.live[len(d.live)-1]
+		d.live[s.index], last.index = last, s.index
+		d.live = d.live[:len(d.live)-1]
+		d.slots.Remove(s.start())
+		if s.margin == 0 {
+			return d.Device.Free(s.base)
+		}
+		d.fenced--
+		d.freed.Add(uint64(s.base), s.mapped, s)
+		return d.pool.Put(s.base, s.mapped)
+	})
+}
+
+// unmapFreedArguments empties the pool if the suspect was given a pointer into
+// it. Using that pointer then faults, while merely passing it does not.
+func (d *device) unmapFreedArguments() error {
+	for range d.argumentsIn(d.freed) {
+		d.freed = spans.New[*slot]()
+		return d.pool.Drain()
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package checked
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/spans"
+)
+
+const (
+	// slotsPerWait is how many canaries the scratch memory holds.
+	slotsPerWait = 48
+	// bystandersPerLaunch is how many buffers are verified besides a launch's
+	// arguments, since a kernel can reach them through pointers in memory. They
+	// take turns, and each is verified when it is freed.
+	bystandersPerLaunch = 4
+)
+
+// settle waits for the last launch, and verifies the canaries that it could have reached.
+func (d *device) settle(ctx context.Context) error {
+	if d.suspect == nil {
+		return nil
+	}
+	var slots []*slot
+	for _, s := range d.argumentsIn(d.slots) {
+		if !slices.Contains(slots, s) {
+			slots = append(slots, s)
+		}
+	}
+	limit := min(len(slots)+bystandersPerLaunch, len(d.live))
+	for len(slots) < limit {
+		d.turn = (d.turn + 1) % len(d.live)
+		if s := d.live[d.turn]; !slices.Contains(slots, s) {
+			slots = append(slots, s)
+		}
+	}
+	if err := d.verify(ctx, slots); err != nil {
+		return err
+	}
+	d.suspect = nil
+	return nil
+}
+
+// argumentsIn yields those of the slots that the suspect's arguments point to,
+// within structs too, each with its argument's position from 1.
+func (d *device) argumentsIn(slots spans.Index[*slot]) iter.Seq2[int, *slot] {
+	return func(yield func(position int, s *slot) bool) {
+		if d.suspect == nil {
+			return
+		}
+		args := d.suspect.Args
+		for offset := 0; offset+8 <= len(args); offset += 8 {
+			if s, ok := slots.Find(binary.LittleEndian.Uint64(args[offset:]), 1); ok {
+				position, _ := slices.BinarySearch(d.suspect.Function.Offsets, uint32(offset+1))
+				if !yield(position, s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// verify waits for queued work, and compares the canaries that a launch may have changed.
+func (d *device) verify(ctx context.Context, slots []*slot) error {
+	slots = slices.DeleteFunc(slots, func(s *slot) bool { return s.verified == d.launches })
+	if len(slots) == 0 {
+		return d.Device.Wait(ctx, d.stream)
+	}
+	for group := range slices.Chunk(slots, slotsPerWait) {
+		for i, s := range group {
+			if err := d.fetchCanary(s, d.scratch.Ptr+driver.Ptr(i*canaryBytes)); err != nil {
+				return err
+			}
+		}
+		if err := d.Device.Wait(ctx, d.stream); err != nil {
+			return err
+		}
+		for i, s := range group {
+			var copied [canaryBytes]byte // a plugin can change the scratch memory at any moment
+			if found := copied[:copy(copied[:len(s.canary)], d.scratch.Bytes[i*canaryBytes:])]; !bytes.Equal(found, s.canary) {
+				return d.overwritten(s, found)
+			}
+			s.verified = d.launches
+		}
+	}
+	return nil
+}
+
+func (d *device) fetchCanary(s *slot, to driver.Ptr) error {
+	if err := d.Device.Copy(d.stream, to, s.lead(), leadBytes); err != nil || len(s.canary) == leadBytes {
+		return err
+	}
+	return d.Device.Copy(d.stream, to+leadBytes, s.tail(), len(s.canary)-leadBytes)
+}
+
+func (d *device) overwritten(s *slot, found []byte) error {
+	first := 0
+	for found[first] == s.canary[first] {
+		first++
+	}
+	offset := first - leadBytes
+	if offset >= 0 {
+		offset += s.bytes
+	}
+	message := "write " + d.locate(s, offset)
+	if d.suspect == nil || s.verified < d.launches-1 && d.position(s) == 0 {
+		d.suspect = nil
+		message += fmt.Sprintf(", by one of the last %d launches", d.launches-s.verified)
+	}
+	return &driver.Fault{Kind: driver.OutOfBounds, Message: message}
+}
+
+// position is that of the suspect's argument that points to s, or 0.
+func (d *device) position(s *slot) int {
+	for position, argument := range d.argumentsIn(d.slots) {
+		if argument == s {
+			return position
+		}
+	}
+	return 0
+}
+
+// locate says where an offset outside a buffer lies.
+func (d *device) locate(s *slot, offset int) string { return outside(d.position(s), offset, s.bytes) }
+
+func outside(position, offset, bytes int) string {
+	side, buffer := "past the end", "a buffer"
+	if offset < 0 {
+		side = "before the start"
+	}
+	if position > 0 {
+		buffer = fmt.Sprintf("argument %d", position)
+	}
+	return fmt.Sprintf("%s of %s, at offset %d of its %d bytes", side, buffer, offset, bytes)
+}
+
+// blame adds to a fault the launch that caused it, and the buffer that it ran off.
+func (d *device) blame(fault driver.Fault) *driver.Fault {
+	if d.suspect == nil {
+		return &fault
+	}
+	Reclassify(&fault)
+	if fault.Kind == driver.OutOfBounds && fault.Address != nil {
+		if s, ok := d.slots.Find(*fault.Address, 1); ok {
+			fault.Message = "access " + d.locate(s, int(*fault.Address-uint64(s.ptr)))
+		}
+	}
+	fault.Launches = []string{d.suspect.Function.Label}
+	fault.Message = d.suspect.Function.Label + ": " + fault.Message
+	return &fault
+}
+
+// Reclassify gives a kernel's bad pointer on the CPU device the kind that it has on a GPU.
+func Reclassify(fault *driver.Fault) {
+	if fault.Kind == driver.Crash && fault.Signal == "SIGSEGV" {
+		fault.Kind = driver.OutOfBounds
+	}
+}

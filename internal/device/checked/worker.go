@@ -1,0 +1,140 @@
+package checked
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// maxBacklog is how many operations may be queued before the next one blocks.
+const maxBacklog = 1 << 20
+
+type operation func(context.Context) error
+
+// worker runs operations one at a time on a goroutine of its own. A launch must
+// wait for the one before it, yet has no context: its caller must stay free to
+// reach the wait whose deadline ends a kernel that hangs.
+type worker struct {
+	life        context.Context
+	end         context.CancelFunc
+	stopped     chan struct{}
+	interrupter driver.Interrupter // may be nil
+	blame       func(driver.Fault) *driver.Fault
+
+	mu      sync.Mutex
+	changed sync.Cond
+	queue   []operation // the first is running
+	fault   *driver.Fault
+}
+
+func startWorker(interrupter driver.Interrupter, blame func(driver.Fault) *driver.Fault) *worker {
+	w := &worker{stopped: make(chan struct{}), interrupter: interrupter, blame: blame}
+	w.life, w.end = context.WithCancel(context.Background())
+	w.changed.L = &w.mu
+	go w.run()
+	return w
+}
+
+func (w *worker) stop() {
+	w.mu.Lock()
+	w.end()
+	w.changed.Broadcast()
+	w.mu.Unlock()
+	<-w.stopped
+}
+
+func (w *worker) run() {
+	defer close(w.stopped)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.fault == nil {
+		switch {
+		case w.life.Err() != nil:
+			w.fault = &driver.Fault{Kind: driver.DeviceError, Message: "the device was closed"}
+		case len(w.queue) == 0:
+			w.changed.Wait()
+		default:
+			next := w.queue[0]
+			w.mu.Unlock()
+			err := next(w.life)
+			w.mu.Lock()
+			w.queue[0], w.queue = nil, w.queue[1:]
+			if err != nil {
+				w.fault = w.blame(*driver.AsFault(err))
+			}
+			w.changed.Broadcast()
+		}
+	}
+	w.changed.Broadcast()
+}
+
+// later queues op. Its error ends the device, as there is no caller left to refuse.
+func (w *worker) later(op operation) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.fault == nil && len(w.queue) >= maxBacklog {
+		w.changed.Wait()
+	}
+	return w.push(op)
+}
+
+func (w *worker) push(op operation) error {
+	if w.fault != nil {
+		return w.fault
+	}
+	w.queue = append(w.queue, op)
+	w.changed.Broadcast()
+	return nil
+}
+
+// now queues op and waits for it.
+func (w *worker) now(ctx context.Context, op operation) error {
+	var claimed atomic.Bool // by the worker to run it, or by the caller to give up
+	result := make(chan error, 1)
+	w.mu.Lock()
+	err := w.push(func(life context.Context) error {
+		if claimed.Swap(true) {
+			return nil
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(life, cancel)()
+		err := op(ctx)
+		if _, isFault := errors.AsType[*driver.Fault](err); isFault {
+			return err
+		}
+		result <- err
+		return nil
+	})
+	w.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	for ended := ctx.Done(); ; ended = nil {
+		select {
+		case err := <-result:
+			return err
+		case <-w.stopped:
+			return w.fault
+		case <-ended:
+		}
+		if w.interrupter != nil {
+			w.interrupter.Interrupt(ctx.Err())
+		} else if !claimed.Swap(true) {
+			return ctx.Err()
+		}
+	}
+}
+
+// backlog reports whether an operation queued now would wait, or fail.
+func (w *worker) backlog() (bool, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.fault != nil {
+		return true, w.fault
+	}
+	return len(w.queue) > 0, nil
+}

@@ -1,0 +1,64 @@
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// worker is what one thread needs to run blocks.
+type worker struct {
+	state  workerState
+	stacks []byte
+	args   [2]uintptr
+}
+
+// newWorker reserves addresses: only the pages that a kernel touches take memory.
+func newWorker() (*worker, error) {
+	const (
+		guard      = 1 << 20
+		fiberBytes = (maxThreads*fiberStackBytes/guard + 1) * guard
+		loopGuard  = guard + fiberBytes
+		total      = loopGuard + guard + loopStackBytes
+	)
+	stacks, err := unix.Mmap(-1, 0, total, readWrite, anonymous|unix.MAP_NORESERVE|unix.MAP_STACK)
+	if err != nil {
+		return nil, outOfMemory(total, err)
+	}
+	_ = unix.Madvise(stacks, unix.MADV_NOHUGEPAGE) // fails only where there are no huge pages
+	err = errors.Join(unix.Mprotect(stacks[:guard], unix.PROT_NONE), unix.Mprotect(stacks[loopGuard:][:guard], unix.PROT_NONE))
+	if err != nil {
+		return nil, errors.Join(outOfMemory(total, err), unix.Munmap(stacks))
+	}
+	base := dl.Address(stacks)
+	return &worker{stacks: stacks, state: workerState{fiberStacksEnd: base + loopGuard, loopStackEnd: base + total}}, nil
+}
+
+// run takes blocks of the launch until none is left. Both are on the heap, where nothing moves.
+func (w *worker) run(launch *launchState) {
+	w.args = [...]uintptr{uintptr(unsafe.Pointer(launch)), uintptr(unsafe.Pointer(&w.state))}
+	purego.SyscallN(dl.Pointer[kernelRecord](launch.kernel).run, w.args[:]...)
+}
+
+// fault is nil unless the kernel broke a rule on this worker.
+func (w *worker) fault(f *driver.Function) error {
+	kind := driver.DeviceError
+	switch w.state.failure {
+	case noFailure:
+		return nil
+	case failedAssertion:
+		kind = driver.DeviceAssert
+	case diverged:
+		kind = driver.BarrierDivergence
+	case trapped, misused:
+	}
+	block, thread := w.state.block, w.state.thread
+	return &driver.Fault{Kind: kind, Launches: []string{f.Label}, Message: fmt.Sprintf("%s, in kernel %s, block (%d,%d,%d), thread (%d,%d,%d)",
+		unix.ByteSliceToString(w.state.detail[:]), f.Label, block.X, block.Y, block.Z, thread.X, thread.Y, thread.Z)}
+}

@@ -1,0 +1,205 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/remote/remotepb"
+	"github.com/hiploader/hiploader/internal/device/ring"
+	"github.com/hiploader/hiploader/internal/process/wire"
+	"github.com/hiploader/hiploader/internal/sys/spin"
+)
+
+// Process is the plugin process at the far end.
+type Process interface {
+	// Done is closed once it has ended.
+	Done() <-chan struct{}
+	// Fault is why it ended. It blocks until that is known.
+	Fault() *driver.Fault
+	// Stop ends it now, for that cause.
+	Stop(cause *driver.Fault)
+	Close() error
+}
+
+// answerLimit bounds the wait for a plugin that has failed to say why.
+const answerLimit = 2 * time.Second
+
+type client struct {
+	info    driver.Info
+	control remotepb.DeviceClient
+	conn    controlConn
+	process Process
+	file    *os.File
+
+	// ended is set before the process is stopped, or once it has died.
+	ended    atomic.Bool
+	stopOnce sync.Once
+	closing  sync.Once
+
+	pushing sync.Mutex
+	ring    *ring.Writer
+	latest  ring.Command // the last that was pushed
+
+	streams atomic.Uint32 // ever made
+	events  atomic.Uint64
+
+	replies replies
+	regions regions
+	staging staging
+}
+
+// Connect opens the device in a plugin that was started with file, from
+// [NewMemory]. The device owns the file and the process, also if Connect fails.
+func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, process Process) (driver.Device, error) {
+	c := &client{process: process, file: file}
+	c.conn = controlConn{ClientConnInterface: conn, client: c}
+	c.control = remotepb.NewDeviceClient(&c.conn)
+	memory, err := mapRegion(file, 0, MappedBytes)
+	if err != nil {
+		return nil, errors.Join(err, process.Close(), file.Close())
+	}
+	c.ring = ring.NewWriter(memory)
+	c.replies.init(c.ring.Control)
+	c.staging.init()
+	// Another goroutine may be inside any call at Close, so the mapping goes only with the client.
+	runtime.AddCleanup(c, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
+	go func() {
+		<-process.Done()
+		c.end()
+	}()
+
+	info, err := c.control.Open(ctx, &emptypb.Empty{})
+	if err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	c.info, c.conn.box = info.Info(), mailboxIn(memory)
+	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Seats: int32(runtime.GOMAXPROCS(0))}
+	return c, nil
+}
+
+func (c *client) Info() driver.Info { return c.info }
+
+func (c *client) Close() (err error) {
+	c.closing.Do(func() {
+		c.end()
+		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, MappedBytes-ring.ControlBytes), c.regions.close(c.file))
+	})
+	return err
+}
+
+// end makes every wait, present or future, ask for the fault.
+func (c *client) end() {
+	c.ended.Store(true)
+	wakeAll(c.ring.Control)
+}
+
+// stop ends the process, and returns its fault: cause, unless it had died already.
+func (c *client) stop(cause *driver.Fault) error {
+	c.stopOnce.Do(func() { c.process.Stop(cause) })
+	c.end()
+	return c.process.Fault()
+}
+
+func (c *client) Interrupt(cause error) { _ = c.timeOut(cause) }
+
+func (c *client) timeOut(cause error) error {
+	return c.stop(&driver.Fault{Kind: driver.Timeout, Message: "the device was stopped before its work finished: " + cause.Error(), Cause: cause})
+}
+
+// healthy is the quick test that health explains.
+func (c *client) healthy() bool {
+	return !c.ended.Load() && c.ring.Failed.Load() == 0 && c.ring.Intact()
+}
+
+// health is nil while the far end serves, and then its fault.
+func (c *client) health() error {
+	switch {
+	case c.healthy():
+		return nil
+	case c.ended.Load():
+		return c.process.Fault()
+	case !c.ring.Intact():
+		return c.stop(protocolFault(ring.ErrCorrupt))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
+	defer cancel()
+	_, err := remotepb.NewDeviceClient(c.conn.ClientConnInterface).Failure(ctx, &emptypb.Empty{})
+	if err == nil {
+		return c.stop(protocolFault(ring.ErrCorrupt))
+	}
+	if wire.Answered(err) {
+		return c.stop(driver.AsFault(err))
+	}
+	return c.lost(err)
+}
+
+// lost explains a broken connection, which is most often a death that is not yet known.
+func (c *client) lost(err error) error {
+	select {
+	case <-c.process.Done():
+	case <-time.After(answerLimit):
+	}
+	return c.stop(protocolFault(err))
+}
+
+// push queues a command. It blocks only while the ring is full.
+func (c *client) push(command ring.Command, payload []byte) error {
+	for {
+		if err := c.health(); err != nil {
+			return err
+		}
+		pushed, err := c.tryPush(&command, payload)
+		if err != nil {
+			return c.stop(protocolFault(err))
+		}
+		if pushed {
+			return nil
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (c *client) tryPush(command *ring.Command, payload []byte) (pushed bool, err error) {
+	c.pushing.Lock()
+	defer c.pushing.Unlock()
+	if pushed, err = c.ring.Push(command, payload); pushed {
+		c.latest = *command
+	}
+	return pushed, err
+}
+
+// pushWithin is push for a caller with a deadline.
+func (c *client) pushWithin(ctx context.Context, command ring.Command, payload []byte) error {
+	if c.healthy() {
+		if pushed, _ := c.tryPush(&command, payload); pushed { // push meets the error again
+			return nil
+		}
+	}
+	defer c.interruptAt(ctx)()
+	return c.push(command, payload)
+}
+
+// interruptAt ends the process if ctx ends before stop is called. It has then
+// ended by the time stop returns, so that the fault does not go to a later call.
+func (c *client) interruptAt(ctx context.Context) (stop func()) {
+	if ctx.Done() == nil {
+		return func() {}
+	}
+	prevent := context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })
+	return func() {
+		if !prevent() {
+			c.Interrupt(ctx.Err())
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"time"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/ring"
+	"github.com/hiploader/hiploader/internal/sys/spin"
+)
+
+// commandsPerRound bounds how long a launch waits while the backlog behind it is read.
+const commandsPerRound = 1024
+
+// executor carries out the ring's commands, on a thread of its own. Launches
+// that are already waiting go to the driver together. None waits for another.
+type executor struct {
+	*server
+	device   driver.Native // the server's, bound to this thread
+	ring     *ring.Reader
+	onDevice driver.Ptr // where the device reaches the ring's Control
+	spinner  *spin.Spinner
+
+	streams map[uint32]*stream
+	events  map[uint64]driver.Event
+	batched []*stream // those that may have a batch
+	waits   []wait
+	polled  time.Time
+}
+
+type stream struct {
+	handle driver.Stream
+	batch  []driver.Launch
+}
+
+func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor {
+	return &executor{
+		server: s, device: s.device, ring: reader, onDevice: onDevice, spinner: s.newSpinner(),
+		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{},
+	}
+}
+
+func (e *executor) run() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	spin.WakeOnTime()
+	err := e.serve()
+	// A GPU's driver prints a failed assertion only in a wait.
+	if fault := driver.AsFault(err); fault.Kind == driver.DeviceAssert {
+		for _, s := range e.streams {
+			_ = e.device.Wait(context.Background(), s.handle)
+		}
+	}
+	e.fail(err)
+}
+
+func (e *executor) serve() error {
+	var err error
+	if binder, ok := e.device.(driver.ThreadBinder); ok {
+		if e.device, err = binder.BindThread(); err != nil {
+			return err
+		}
+	}
+	execute, onGPU := e.execute, e.device.Info().Backend != driver.CPU
+	somethingToDo := func() bool {
+		if len(e.waits) > 0 && err == nil {
+			err = e.tendWaits()
+		}
+		return err != nil || e.ring.Waiting()
+	}
+	for {
+		if !e.spinner.Until(somethingToDo) {
+			// A GPU needs no core to answer, and a host that sleeps learns of that only from here.
+			if onGPU {
+				spin.Briefly(func() bool { return somethingToDo() || len(e.waits) == 0 })
+			}
+			for !somethingToDo() {
+				e.ring.Sleep(e.untilNextPoll())
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if err := e.ring.Drain(commandsPerRound, execute); err != nil {
+			return err
+		}
+		if err := e.flushAll(); err != nil {
+			return err
+		}
+		e.ring.Release()
+	}
+}
+
+func (e *executor) flush(s *stream) error {
+	batch := s.batch
+	if len(batch) == 0 {
+		return nil
+	}
+	s.batch = batch[:0]
+	return e.device.LaunchAll(batch)
+}
+
+func (e *executor) flushAll() error {
+	for _, s := range e.batched {
+		if err := e.flush(s); err != nil {
+			return err
+		}
+	}
+	e.batched = e.batched[:0]
+	return nil
+}
+
+func (e *executor) execute(c ring.Command, payload []byte) error {
+	if c.Op == opNewStream {
+		handle, err := e.device.NewStream()
+		e.streams[c.Stream] = &stream{handle: handle}
+		return err
+	}
+	if int(c.Slot) >= ring.Slots {
+		return ring.ErrCorrupt
+	}
+	if c.Stream == 0 {
+		return e.executeOnDevice(c)
+	}
+	s := e.streams[c.Stream]
+	if s == nil {
+		return e.answerForDestroyed(c)
+	}
+	if c.Op == opLaunch {
+		return e.batch(s, c, payload)
+	}
+	if err := e.flush(s); err != nil {
+		return err
+	}
+	return e.executeOnStream(s, c, payload)
+}
+
+func (e *executor) batch(s *stream, c ring.Command, args []byte) error {
+	function := e.function(c.A)
+	if function == nil {
+		return ring.ErrCorrupt
+	}
+	if len(s.batch) == 0 {
+		e.batched = append(e.batched, s)
+	}
+	s.batch = append(s.batch, driver.Launch{
+		Function: function, Stream: s.handle, Grid: c.Grid, Block: c.Block, SharedBytes: c.Value, Cooperative: c.B != 0, Args: args,
+	})
+	return nil
+}
+
+func (e *executor) executeOnStream(s *stream, c ring.Command, payload []byte) error {
+	ctx := context.Background()
+	switch c.Op {
+	case opUpload:
+		return e.device.Upload(ctx, s.handle, driver.Ptr(c.A), payload)
+	case opCopy:
+		return e.device.Copy(s.handle, driver.Ptr(c.A), driver.Ptr(c.B), int(c.C))
+	case opFill:
+		return e.device.Fill(s.handle, driver.Ptr(c.A), byte(c.Value), int(c.C))
+	case opRecord:
+		return e.device.Record(e.events[c.A], s.handle)
+	case opAfter:
+		return e.device.After(s.handle, e.events[c.A])
+	case opWait:
+		return e.awaitStream(s, c)
+	case opDone:
+		done, err := e.device.Done(ctx, s.handle)
+		return e.answer(c, flag(done), err)
+	case opDestroyStream:
+		delete(e.streams, c.Stream)
+		// No wait may be left to poll it.
+		if err := e.device.Wait(ctx, s.handle); err != nil {
+			return err
+		}
+		return e.device.DestroyStream(s.handle)
+	}
+	return ring.ErrCorrupt
+}
+
+// answerForDestroyed serves a goroutine that waits on a stream as another closes it.
+func (e *executor) answerForDestroyed(c ring.Command) error {
+	if c.Op == opWait || c.Op == opDone {
+		return e.answer(c, flag(true), nil)
+	}
+	return driver.Errorf(driver.InvalidHandle, "a stream was closed while it was in use")
+}
+
+func (e *executor) executeOnDevice(c ring.Command) error {
+	ctx := context.Background()
+	event, known := e.events[c.A]
+	switch c.Op {
+	case opAlloc:
+		ptr, err := e.device.Alloc(ctx, int(c.A))
+		return e.answer(c, uint64(ptr), err)
+	case opAllocFenced:
+		ptr, err := e.device.AllocFenced(ctx, int(c.A))
+		return e.answer(c, uint64(ptr), err)
+	case opFree:
+		return e.device.Free(driver.Ptr(c.A))
+	case opNewEvent:
+		event, err := e.device.NewEvent()
+		e.events[c.A] = event
+		return err
+	case opDestroyEvent:
+		delete(e.events, c.A)
+		return e.device.DestroyEvent(event)
+	case opWaitEvent:
+		e.waits = append(e.waits, wait{request: c, since: time.Now()})
+		return nil
+	case opEventDone:
+		done, err := e.eventDone(c.A)
+		return e.answer(c, flag(done), err)
+	case opElapsed:
+		end, endKnown := e.events[c.B]
+		if !known || !endKnown {
+			return e.answer(c, 0, driver.InvalidHandle)
+		}
+		elapsed, err := e.device.Elapsed(ctx, event, end)
+		return e.answer(c, uint64(elapsed), err)
+	}
+	return ring.ErrCorrupt
+}
+
+// answer replies to a request. A fault is not a reply: it is returned, and ends the service.
+func (e *executor) answer(request ring.Command, result uint64, err error) error {
+	if _, isFault := errors.AsType[*driver.Fault](err); isFault {
+		return err
+	}
+	code, known := errors.AsType[driver.Code](err)
+	if err != nil && !known {
+		code = driver.Unknown
+	}
+	post(&e.ring.Slots[request.Slot], request.Value, uint64(code), result)
+	return nil
+}

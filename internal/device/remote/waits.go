@@ -1,0 +1,92 @@
+package remote
+
+import (
+	"context"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/ring"
+	"github.com/hiploader/hiploader/internal/sys/spin"
+)
+
+// faultPollInterval is how often a stream is asked about a wait that is not
+// yet answered. A GPU that has faulted never answers it.
+const faultPollInterval = 2 * time.Millisecond
+
+// wait is a request whose answer depends on work that is still running.
+type wait struct {
+	request ring.Command
+	since   time.Time
+}
+
+// awaitStream has the device itself write the answer, which is the quickest way for it to reach the host.
+func (e *executor) awaitStream(s *stream, request ring.Command) error {
+	offset := unsafe.Offsetof(ring.Control{}.Slots) + uintptr(request.Slot)*unsafe.Sizeof(ring.Slot{}) + unsafe.Offsetof(ring.Slot{}.Done)
+	if err := e.device.Signal(s.handle, e.onDevice+driver.Ptr(offset), request.Value); err != nil {
+		return err
+	}
+	if !e.signalled(request) {
+		e.waits = append(e.waits, wait{request: request, since: time.Now()})
+	}
+	return nil
+}
+
+// signalled reports whether the device has answered, and then wakes the host.
+func (e *executor) signalled(request ring.Command) bool {
+	slot := &e.ring.Slots[request.Slot]
+	if int32(slot.Done.Load()-request.Value) < 0 {
+		return false
+	}
+	wake(slot)
+	return true
+}
+
+func (e *executor) eventDone(id uint64) (bool, error) {
+	event, known := e.events[id]
+	if !known {
+		return false, driver.InvalidHandle
+	}
+	return e.device.EventDone(context.Background(), event)
+}
+
+// tendWaits drops the waits that are over, and looks for a fault behind the rest.
+func (e *executor) tendWaits() (err error) {
+	e.waits = slices.DeleteFunc(e.waits, func(w wait) bool {
+		if w.request.Op == opWait {
+			return e.signalled(w.request)
+		}
+		done, pollErr := e.eventDone(w.request.A)
+		if !done && pollErr == nil {
+			return false
+		}
+		if fault := e.answer(w.request, 0, pollErr); fault != nil {
+			err = fault
+		}
+		return true
+	})
+	if err != nil || len(e.waits) == 0 || min(time.Since(e.waits[0].since), time.Since(e.polled)) < faultPollInterval {
+		return err
+	}
+	e.polled = time.Now()
+	if !e.ring.Intact() {
+		return ring.ErrCorrupt
+	}
+	for _, w := range e.waits {
+		if s := e.streams[w.request.Stream]; s != nil {
+			if _, err := e.device.Done(context.Background(), s.handle); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// untilNextPoll is how long the executor may sleep if no command comes.
+func (e *executor) untilNextPoll() time.Duration {
+	if len(e.waits) == 0 {
+		return time.Hour
+	}
+	return spin.Backoff(time.Since(e.waits[len(e.waits)-1].since))
+}

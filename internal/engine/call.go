@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+// Call calls a function of a library, in a fresh process.
+type Call struct {
+	// Files is one library, or sources that are built into one.
+	Files                []string
+	Options, LinkOptions []string
+	// Call says what to call. Its Path is set from Files.
+	host.Call
+}
+
+// Paths implements Work.
+func (w Call) Paths() (inputs, outputs []string) { return w.Files, nil }
+
+func (w Call) prepare(ctx context.Context, b *builder) (t task, err error) {
+	call, origin := w.Call, ""
+	call.Path = w.Files[0]
+	if len(w.Files) > 1 || compile.IsSource(call.Path) {
+		library, err := w.build(ctx, b)
+		if err != nil {
+			return t, err
+		}
+		if call.Argv0, err = filepath.Abs(call.Path); err != nil {
+			return t, errors.Join(err, library.Close())
+		}
+		call.ReadPaths = append(slices.Clip(call.ReadPaths), filepath.Dir(call.Argv0))
+		call.Path, origin, t.cleanup = library.Path, library.Origin(), library.Close
+	}
+	t.run = func(ctx context.Context, on *station, emit func(report.Step)) {
+		var step report.Step
+		on.occupy(false, func() { step = host.RunCall(ctx, b.check.configure(on.config), call) })
+		step.Code = origin
+		// The path of a library that was built here means nothing to the user.
+		if origin != "" {
+			step.Message = strings.ReplaceAll(step.Message, call.Path, strings.Join(w.Files, " "))
+		}
+		emit(step)
+	}
+	return t, nil
+}
+
+func (w Call) build(ctx context.Context, b *builder) (library *compile.SharedLibrary, err error) {
+	b.phase = report.Compile
+	input := driver.Library{Options: b.withOptions(w.Options), LinkOptions: w.LinkOptions}
+	if input.Files, err = compile.ReadSources(w.Files); err != nil {
+		return nil, err
+	}
+	err = b.compile(ctx, func(ctx context.Context, tools compile.Toolchain, target driver.Target) (err error) {
+		library, err = tools.Library(ctx, target, input)
+		return err
+	})
+	return library, err
+}

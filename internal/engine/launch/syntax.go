@@ -1,0 +1,194 @@
+package launch
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
+
+// value is exactly one of a number, raw bytes and a file.
+type value struct {
+	number *array.Literal
+	raw    []byte
+	path   string
+}
+
+// Arg is a kernel's argument.
+type Arg struct {
+	text string
+	value
+	null bool
+
+	// A new buffer has a type, and no value.
+	elem  array.Type
+	shape array.Shape
+	fill  string // "iota", "random" or a number; empty for poison
+
+	save    string
+	want    *value
+	partial bool
+}
+
+func (a *Arg) isNew() bool    { return a.elem != array.Type{} }
+func (a *Arg) isBuffer() bool { return a.isNew() || a.path != "" }
+
+// ParseArg reads an argument, in which paths are relative to dir.
+func ParseArg(text, dir string) (Arg, error) {
+	a := Arg{text: text}
+	fields := splitFields(text)
+	err := a.parseBase(fields[0], dir)
+	seen := map[string]bool{}
+	for _, field := range fields[1:] {
+		key, setting, _ := strings.Cut(field, "=")
+		switch {
+		case err != nil:
+		case !a.isBuffer():
+			err = fmt.Errorf("only a buffer can be followed by %q; give each argument on its own", ","+field)
+		case seen[key]:
+			err = fmt.Errorf("%s is given twice", key)
+		case field == "partial":
+			a.partial = true
+		default:
+			err = a.parseOption(key, setting, dir)
+		}
+		seen[key] = true
+	}
+	if err != nil {
+		return Arg{}, fmt.Errorf("argument %q: %w", text, err)
+	}
+	return a, nil
+}
+
+var (
+	startsField = lazy.Regexp(`^\s*((fill|save|want)=|partial\s*$|\w+=[^/]*$)`)
+	newBuffer   = lazy.Regexp(`^(\w+):(.*)$`)
+)
+
+// splitFields splits at commas, except those within a file's name.
+func splitFields(text string) []string {
+	var fields []string
+	pieces := strings.Split(text, ",")
+	for len(pieces) > 0 {
+		count := 1
+		if first := strings.TrimSpace(pieces[0]); len(fields) == 0 && !newBuffer().MatchString(first) || strings.HasPrefix(first, "save=") || strings.HasPrefix(first, "want=") {
+			count = piecesOfName(pieces)
+		}
+		fields = append(fields, strings.TrimSpace(strings.Join(pieces[:count], ",")))
+		pieces = pieces[count:]
+	}
+	return fields
+}
+
+func piecesOfName(pieces []string) int {
+	for i, piece := range pieces {
+		if i > 0 && startsField().MatchString(piece) {
+			break
+		}
+		if isNpy(strings.TrimSpace(piece)) {
+			return i + 1
+		}
+	}
+	return 1
+}
+
+func isNpy(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".npy") }
+
+func (a *Arg) parseBase(text, dir string) (err error) {
+	if a.null = text == "null"; a.null {
+		return nil
+	}
+	if match := newBuffer().FindStringSubmatch(text); match != nil && match[1] != "hex" && !isNpy(text) {
+		if a.elem, err = array.ParseType(match[1]); err == nil {
+			a.shape, err = array.ParseShape(strings.Split(match[2], "x"))
+		}
+		return err
+	}
+	if a.value, err = parseValue(text, dir); errors.Is(err, array.ErrNotANumber) {
+		return errors.New("expected a number (7, -2.5, 7u64), true, false, null, hex:BYTES, a .npy file or a new buffer (f32:1024)")
+	}
+	return err
+}
+
+func (a *Arg) parseOption(key, setting, dir string) error {
+	switch key {
+	case "fill":
+		if !a.isNew() {
+			return errors.New("fill is for a new buffer, and this one holds the file's array")
+		}
+		a.fill = setting
+		_, err := a.contents(0, 0)
+		if setting == "" || errors.Is(err, array.ErrNotANumber) {
+			return fmt.Errorf("fill is %q, but must be a number, iota or random", setting)
+		}
+		return err
+	case "save":
+		if a.save = Resolve(dir, setting); !isNpy(setting) {
+			return fmt.Errorf("save is %q, but must name a .npy file", setting)
+		}
+		return nil
+	case "want":
+		want, err := parseValue(setting, dir)
+		if a.want = &want; want.raw != nil || errors.Is(err, array.ErrNotANumber) {
+			return fmt.Errorf("want is %q, but must be a number or a .npy file", setting)
+		}
+		return err
+	}
+	return fmt.Errorf("after a buffer come fill=, save=, want= and partial (with no value), not %q", key)
+}
+
+// contents is what a new buffer holds at first.
+func (a *Arg) contents(seed uint64, position int) (array.Array, error) {
+	switch a.fill {
+	case "":
+		return array.Poison(a.elem, a.shape), nil
+	case "iota":
+		return array.Iota(a.elem, a.shape), nil
+	case "random":
+		return array.Random(a.elem, a.shape, seed, position), nil
+	}
+	number, err := array.ParseLiteral(a.fill)
+	if err != nil {
+		return array.Array{}, err
+	}
+	scalar, err := number.As(a.elem)
+	return array.Filled(scalar, a.shape), err
+}
+
+func parseValue(text, dir string) (value, error) {
+	if isNpy(text) {
+		return value{path: Resolve(dir, text)}, nil
+	}
+	if digits, ok := strings.CutPrefix(text, "hex:"); ok {
+		raw, err := hex.DecodeString(digits)
+		if err != nil || len(raw) == 0 {
+			return value{}, errors.New("hex: needs two hexadecimal digits for each byte")
+		}
+		return value{raw: raw}, nil
+	}
+	number, err := array.ParseLiteral(text)
+	return value{number: &number}, err
+}
+
+// Setting is the value of a __device__ or __constant__ variable.
+type Setting struct {
+	global string
+	value
+}
+
+// ParseSetting reads GLOBAL=VALUE, in which a path is relative to dir.
+func ParseSetting(text, dir string) (Setting, error) {
+	global, setting, found := strings.Cut(text, "=")
+	global = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(global), "&"))
+	v, err := parseValue(strings.TrimSpace(setting), dir)
+	if !found || global == "" || errors.Is(err, array.ErrNotANumber) {
+		err = errors.New("expected GLOBAL=VALUE, where VALUE is a number, hex:BYTES or a .npy file")
+	}
+	if err != nil {
+		return Setting{}, fmt.Errorf("set %q: %w", text, err)
+	}
+	return Setting{global, v}, nil
+}

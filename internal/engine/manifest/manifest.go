@@ -1,0 +1,139 @@
+// Package manifest reads plugin.toml files: plugins that need no Go.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine"
+)
+
+// FileName is the name by which a manifest is found.
+const FileName = "plugin.toml"
+
+// schema is the version of the format. Keys may be added within a version.
+const schema = 1
+
+// Find lists the manifests under a folder, in lexical order. It enters neither
+// hidden folders nor links to folders.
+func Find(folder string) (paths []string, err error) {
+	root := folder + "/" // which may itself be a link
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir() && entry.Name() == FileName:
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths, err
+}
+
+type table = map[string]any
+
+// Load reads a manifest's checks. It opens no other file. An error starts with
+// the file and line of the first mistake.
+func Load(path string) ([]engine.Check, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	text, err := compile.ReadSource(path)
+	if err != nil {
+		return nil, err
+	}
+	var document table
+	if err := toml.Unmarshal([]byte(text), &document); err != nil {
+		return nil, syntaxError(path, text, err)
+	}
+	checks, err := checksOf(document, filepath.Dir(path))
+	if m, ok := errors.AsType[*mistake](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", path, lineOf(text, m.place), m.error)
+	}
+	return checks, err
+}
+
+func checksOf(document table, dir string) ([]engine.Check, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	plugin := plugin{name: filepath.Base(absolute), dir: dir}
+	if version, given := document["schema"]; given && version != int64(schema) {
+		return nil, place{key: "schema"}.errorf("schema is %v, and this release reads %d: update loader", version, schema)
+	}
+	for _, key := range slices.Sorted(maps.Keys(document)) {
+		if err := plugin.set(key, document[key]); err != nil {
+			return nil, place{key: key}.errorf("%w", err)
+		}
+	}
+	if len(plugin.checks) == 0 {
+		return nil, place{}.errorf("there are no checks; add a [[check]] with source, kernel, grid, block and args, or with library and symbol")
+	}
+
+	defaults := newDraft(dir)
+	if err := defaults.apply(plugin.defaults, place{table: "defaults"}); err != nil {
+		return nil, err
+	}
+	checks, taken := make([]engine.Check, len(plugin.checks)), map[string]int{}
+	for i, keys := range plugin.checks {
+		at := place{table: "check", index: i}
+		if checks[i], err = defaults.build(keys, at); err != nil {
+			return nil, err
+		}
+		checks[i].Plugin = plugin.name
+		if first, ok := taken[checks[i].Name]; ok {
+			return nil, at.of("name").errorf("checks %d and %d are both named %q; give each a name of its own", first+1, i+1, checks[i].Name)
+		}
+		taken[checks[i].Name] = i
+	}
+	return checks, nil
+}
+
+// plugin is the top level of a manifest.
+type plugin struct {
+	name, dir string
+	defaults  table
+	checks    []table
+}
+
+func (p *plugin) set(key string, value any) (err error) {
+	var ok bool
+	switch key {
+	case "schema":
+	case "name":
+		if p.name, err = text(value); err != nil {
+			return fmt.Errorf("name: %w", err)
+		}
+	case "defaults":
+		if p.defaults, ok = value.(table); !ok {
+			return errors.New("defaults must be one table: write [defaults], with single brackets")
+		}
+	case "check":
+		list, ok := value.([]any)
+		for _, item := range list {
+			keys, isTable := item.(table)
+			p.checks, ok = append(p.checks, keys), ok && isTable
+		}
+		if !ok {
+			return errors.New("each check is a table in a list: write [[check]], with double brackets")
+		}
+	default:
+		if _, known := keys[canonical(key)]; known {
+			return fmt.Errorf("%s belongs under a [[check]] or under [defaults]", key)
+		}
+		return unknown("key", key, []string{"check", "defaults", "name", "schema"})
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+package capi
+
+import (
+	"encoding/binary"
+	"iter"
+	"structs"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// The values of hipMemcpyKind.
+const (
+	hostToHost = iota
+	hostToDevice
+	deviceToHost
+	deviceToDevice
+	inferDirection
+)
+
+// triple is hipPos and hipExtent. Its x counts bytes.
+type triple struct {
+	_       structs.HostLayout
+	x, y, z uint
+}
+
+// pitched is hipPitchedPtr.
+type pitched struct {
+	_                  structs.HostLayout
+	address            uintptr
+	pitch, width, rows uint
+}
+
+// copyParams is hipMemcpy3DParms.
+type copyParams struct {
+	_        structs.HostLayout
+	srcArray uintptr
+	srcAt    triple
+	src      pitched
+	dstArray uintptr
+	dstAt    triple
+	dst      pitched
+	extent   triple
+	kind     uint32
+}
+
+// box is the memory on one side of a copy or a fill.
+type box struct {
+	address         uintptr
+	pitch, slice    uint
+	extent          triple
+	bytes           int  // from its first byte to its last
+	reachedByDevice bool // as against ordinary host memory
+}
+
+func (t triple) empty() bool { return t.x == 0 || t.y == 0 || t.z == 0 }
+
+// box checks an extent that is not empty against the memory that holds it.
+func (f *face) box(p pitched, at, extent triple, onDevice bool) (box, error) {
+	switch {
+	case p.address == 0, extent.z > 1 && sum(1, at.y, extent.y) > p.rows:
+		return box{}, driver.InvalidValue
+	case sum(1, at.x, extent.x) > p.pitch:
+		return box{}, invalidPitch
+	}
+	b := box{pitch: p.pitch, slice: sum(p.pitch, p.rows, 0), extent: extent}
+	offset := sum(at.z, b.slice, sum(at.y, b.pitch, at.x))
+	bytes := sum(extent.z-1, b.slice, sum(extent.y-1, b.pitch, extent.x))
+	end := sum(1, offset, bytes)
+	var r *region
+	if onDevice {
+		r = f.deviceRegionAt(p.address)
+	} else {
+		r = f.regionAt(p.address)
+	}
+	if int(end) < 0 || (onDevice || r != nil) && !r.holds(p.address, end) {
+		return box{}, driver.InvalidValue
+	}
+	b.address, b.bytes, b.reachedByDevice = p.address+uintptr(offset), int(bytes), r != nil
+	return b, nil
+}
+
+func (b box) contiguous() bool { return uint(b.bytes) == b.extent.x*b.extent.y*b.extent.z }
+
+func (b box) row(y, z uint) []byte {
+	return dl.Bytes(b.address+uintptr(z*b.slice+y*b.pitch), int(b.extent.x))
+}
+
+func (t triple) rows() iter.Seq2[uint, uint] {
+	return func(yield func(y, z uint) bool) {
+		for i := range t.y * t.z {
+			if !yield(i%t.y, i/t.y) {
+				return
+			}
+		}
+	}
+}
+
+func (b box) buffer(dev *hip.Device, s *hip.Stream) *hip.Buffer[byte] {
+	return dev.Borrow(hip.Ptr(b.address), b.bytes).On(s)
+}
+
+// copying prepares a copy. One that touches ordinary host memory, or skips
+// bytes, is done by the calling thread once the stream has reached it.
+func (f *face) copying(p *copyParams) (operation, error) {
+	dev, err := f.cpu()
+	switch {
+	case err != nil:
+		return nil, err
+	case p == nil || p.srcArray != 0 || p.dstArray != 0:
+		return nil, driver.InvalidValue
+	case p.kind > inferDirection:
+		return nil, invalidDirection
+	case p.extent.empty():
+		return nothing, nil
+	}
+	dst, err := f.box(p.dst, p.dstAt, p.extent, p.kind == hostToDevice || p.kind == deviceToDevice)
+	if err != nil {
+		return nil, err
+	}
+	src, err := f.box(p.src, p.srcAt, p.extent, p.kind == deviceToHost || p.kind == deviceToDevice)
+	if err != nil {
+		return nil, err
+	}
+	overlap := dst.address < src.address+uintptr(src.bytes) && src.address < dst.address+uintptr(dst.bytes)
+	if dst.reachedByDevice && src.reachedByDevice && dst.contiguous() && src.contiguous() && !overlap {
+		return func(s *hip.Stream) error { return dst.buffer(dev, s).CopyFrom(src.buffer(dev, s)) }, nil
+	}
+	return onHost(func() {
+		for y, z := range dst.extent.rows() {
+			copy(dst.row(y, z), src.row(y, z))
+		}
+	}), nil
+}
+
+func (f *face) memcpy3DAsync(p *copyParams, stream handle) error {
+	copying, err := f.copying(p)
+	if err != nil {
+		return err
+	}
+	return f.enqueue(stream, copying)
+}
+
+func (f *face) memcpy3D(p *copyParams) error {
+	if err := f.memcpy3DAsync(p, 0); err != nil {
+		return err
+	}
+	return f.streamSynchronize(0)
+}
+
+func planar(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32) *copyParams {
+	return &copyParams{
+		dst:    pitched{address: dst, pitch: dstPitch},
+		src:    pitched{address: src, pitch: srcPitch},
+		extent: triple{x: width, y: height, z: 1},
+		kind:   kind,
+	}
+}
+
+func (f *face) memcpy2D(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32) error {
+	return f.memcpy3D(planar(dst, dstPitch, src, srcPitch, width, height, kind))
+}
+
+func (f *face) memcpy2DAsync(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32, stream handle) error {
+	return f.memcpy3DAsync(planar(dst, dstPitch, src, srcPitch, width, height, kind), stream)
+}
+
+func (f *face) memcpy(dst, src uintptr, bytes uint, kind uint32) error {
+	return f.memcpy2D(dst, bytes, src, bytes, bytes, 1, kind)
+}
+
+func (f *face) memcpyAsync(dst, src uintptr, bytes uint, kind uint32, stream handle) error {
+	return f.memcpy2DAsync(dst, bytes, src, bytes, bytes, 1, kind, stream)
+}
+
+// filling prepares the setting of every element, of 1, 2 or 4 bytes, to value.
+func (f *face) filling(p pitched, extent triple, value, valueBytes uint32) (operation, error) {
+	dev, err := f.cpu()
+	switch {
+	case err != nil:
+		return nil, err
+	case valueBytes != 1 && valueBytes != 2 && valueBytes != 4, p.address%uintptr(valueBytes) != 0, extent.x > p.pitch:
+		return nil, driver.InvalidValue
+	case extent.empty():
+		return nothing, nil
+	}
+	dst, err := f.box(p, triple{}, extent, true)
+	if err != nil {
+		return nil, err
+	}
+	if dst.contiguous() && (valueBytes == 1 || value == 0) {
+		return func(s *hip.Stream) error { return dst.buffer(dev, s).Fill(byte(value)) }, nil
+	}
+	element := binary.LittleEndian.AppendUint32(nil, value)[:valueBytes]
+	return onHost(func() {
+		for y, z := range dst.extent.rows() {
+			row := dst.row(y, z)
+			for done := copy(row, element); done < len(row); {
+				done += copy(row[done:], row[:done])
+			}
+		}
+	}), nil
+}
+
+func (f *face) fill(p *pitched, extent *triple, value, valueBytes uint32, stream handle, wait int32) error {
+	filling, err := f.filling(*p, *extent, value, valueBytes)
+	if err == nil {
+		err = f.enqueue(stream, filling)
+	}
+	if err != nil || wait == 0 {
+		return err
+	}
+	return f.streamSynchronize(stream)
+}

@@ -1,0 +1,146 @@
+package capi
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// ordinal is the device, if that is its number. A plugin process has one device.
+func (f *face) ordinal(n int32) (*hip.Device, error) {
+	dev, err := f.cpu()
+	if err == nil && n != 0 {
+		return nil, driver.InvalidDevice
+	}
+	return dev, err
+}
+
+// constant is an entry point that always gives the same number.
+func (f *face) constant(value int32) func(*int32) error {
+	return func(out *int32) error {
+		if _, err := f.cpu(); err != nil {
+			return err
+		}
+		return put(out, value)
+	}
+}
+
+func (f *face) setDevice(n int32) error {
+	_, err := f.ordinal(n)
+	return err
+}
+
+func (f *face) synchronize() error {
+	dev, err := f.cpu()
+	if err != nil {
+		return err
+	}
+	if err := f.interruptCaptures(func(*stream) bool { return true }, captureUnsupported); err != nil {
+		return err
+	}
+	return dev.Wait(forever)
+}
+
+// reset releases the memory, streams and events that native code made.
+func (f *face) reset() error {
+	if err := f.synchronize(); err != nil {
+		return err
+	}
+	err := f.releaseAll()
+	for _, h := range f.streams.handles() {
+		err = errors.Join(err, f.streamDestroy(h))
+	}
+	for _, h := range f.events.handles() {
+		err = errors.Join(err, f.eventDestroy(h))
+	}
+	return err
+}
+
+type nameField = [256]byte
+
+func (f *face) deviceNames(name, arch *nameField, n int32) error {
+	dev, err := f.ordinal(n)
+	if err != nil {
+		return err
+	}
+	copy(name[:len(name)-1], dev.Info().Name)
+	copy(arch[:len(arch)-1], dev.Info().Arch)
+	return nil
+}
+
+// The compute capability that programs are told: the oldest with all that the CPU device has.
+const capabilityMajor, capabilityMinor = 7, 0
+
+func (f *face) attribute(out *int64, name uintptr, n int32) error {
+	dev, err := f.ordinal(n)
+	if err != nil {
+		return err
+	}
+	value, ok := attributeOf(dev.Info(), dl.GoString(name))
+	if !ok {
+		return driver.NotSupported
+	}
+	return put(out, int64(value))
+}
+
+// attributeOf takes the part of a name that follows hipDeviceAttribute. Where
+// the CPU has no such thing, but programs divide by it, it gives a GPU's value.
+func attributeOf(info hip.Info, name string) (int, bool) {
+	switch name {
+	case "MaxThreadsPerBlock", "MaxThreadsPerMultiProcessor":
+		return info.MaxThreads, true
+	case "MaxBlockDimX":
+		return int(info.MaxBlock.X), true
+	case "MaxBlockDimY":
+		return int(info.MaxBlock.Y), true
+	case "MaxBlockDimZ":
+		return int(info.MaxBlock.Z), true
+	case "MaxGridDimX":
+		return int(info.MaxGrid.X), true
+	case "MaxGridDimY":
+		return int(info.MaxGrid.Y), true
+	case "MaxGridDimZ":
+		return int(info.MaxGrid.Z), true
+	case "MaxSharedMemoryPerBlock", "SharedMemPerBlockOptin", "MaxSharedMemoryPerMultiprocessor", "SharedMemPerMultiprocessor":
+		return info.MaxShared, true
+	case "TotalGlobalMem":
+		return int(info.MemoryBytes), true
+	case "WarpSize":
+		return info.WarpSize, true
+	case "MultiprocessorCount", "PhysicalMultiProcessorCount":
+		return info.Multiprocessors, true
+	case "ComputeCapabilityMajor":
+		return capabilityMajor, true
+	case "ComputeCapabilityMinor":
+		return capabilityMinor, true
+	case "ClockRate", "ClockInstructionRate", "MemoryClockRate", "WallClockRate":
+		return 1_000_000, true // in kHz: clock() counts nanoseconds
+	case "TotalConstantMemory", "MaxRegistersPerBlock", "MaxRegistersPerMultiprocessor":
+		return 64 << 10, true
+	case "MaxPitch":
+		return math.MaxInt32, true
+	case "TextureAlignment", "TexturePitchAlignment", "SurfaceAlignment":
+		return driver.Alignment, true
+	case "MemoryBusWidth":
+		return 64, true
+	case "L2CacheSize":
+		return 1 << 20, true
+	case "SingleToDoublePrecisionPerfRatio":
+		return 2, true
+	case "MaxBlocksPerMultiProcessor", "DeviceOverlap", "AsyncEngineCount", "Integrated", "CanMapHostMemory", "UnifiedAddressing",
+		"ManagedMemory", "ConcurrentManagedAccess", "DirectManagedMemAccessFromHost", "HostNativeAtomicSupported",
+		"HostRegisterSupported", "CanUseHostPointerForRegisteredMem", "MemoryPoolsSupported", "CooperativeLaunch",
+		"GlobalL1CacheSupported", "LocalL1CacheSupported":
+		return 1, true
+	case "ReservedSharedMemPerBlock", "PersistingL2CacheMaxSize", "ComputeMode", "ConcurrentKernels", "KernelExecTimeout",
+		"PageableMemoryAccess", "PageableMemoryAccessUsesHostPageTables", "CooperativeMultiDeviceLaunch",
+		"StreamPrioritiesSupported", "ComputePreemptionSupported", "EccEnabled", "TccDriver", "IsMultiGpuBoard",
+		"MultiGpuBoardGroupID", "IsLargeBar", "AsicRevision", "PciBusId", "PciDeviceId", "PciDomainID", "ImageSupport":
+		return 0, true
+	}
+	return 0, strings.HasPrefix(name, "MaxTexture")
+}

@@ -1,0 +1,245 @@
+package capi
+
+import (
+	"slices"
+	"structs"
+	"unsafe"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+)
+
+// graph is a graph, or an instance of one, whose nodes are then in the order
+// in which they run. As in HIP, one thread at a time may use it.
+type graph struct{ nodes []*node }
+
+type node struct {
+	work  operation
+	after []*node
+	// handle is, in an instance, that of the node from which this was copied.
+	handle handle
+	graph  *graph
+}
+
+func (g *graph) add(work operation, after []*node) *node {
+	n := &node{work: work, after: slices.Clone(after), graph: g}
+	g.nodes = append(g.nodes, n)
+	return n
+}
+
+// inOrder returns the nodes and all that they follow, each after those that it follows.
+func inOrder(nodes []*node) (ordered []*node, acyclic bool) {
+	placed := map[*node]bool{} // false while its predecessors are being placed
+	var place func(nodes []*node) bool
+	place = func(nodes []*node) bool {
+		for _, n := range nodes {
+			if done, seen := placed[n]; done {
+				continue
+			} else if seen {
+				return false
+			}
+			placed[n] = false
+			if !place(n.after) {
+				return false
+			}
+			placed[n], ordered = true, append(ordered, n)
+		}
+		return true
+	}
+	acyclic = place(nodes)
+	return ordered, acyclic
+}
+
+// copyOf takes a graph as it is now.
+func (f *face) copyOf(h handle) (*graph, error) {
+	g, err := f.graphs.get(h)
+	if err != nil {
+		return nil, driver.InvalidValue
+	}
+	ordered, acyclic := inOrder(g.nodes)
+	if !acyclic {
+		return nil, driver.InvalidValue
+	}
+	copied, twins := &graph{}, map[*node]*node{}
+	for _, n := range ordered {
+		twin := copied.add(n.work, n.after)
+		twin.handle, twins[n] = n.handle, twin
+		for i, earlier := range n.after {
+			twin.after[i] = twins[earlier]
+		}
+	}
+	return copied, nil
+}
+
+func (g *graph) run(s *hip.Stream) error {
+	for _, n := range g.nodes {
+		if err := n.work(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// publish gives handles to a graph and its nodes.
+func (f *face) publish(g *graph) handle {
+	for _, n := range g.nodes {
+		n.handle = f.nodes.add(n)
+	}
+	return f.graphs.add(g)
+}
+
+func (f *face) graphCreate(out *handle, flags uint32) error {
+	if out == nil || flags != 0 {
+		return driver.InvalidValue
+	}
+	return put(out, f.publish(&graph{}))
+}
+
+func (f *face) graphClone(out *handle, h handle) error {
+	clone, err := f.copyOf(h)
+	if err != nil || out == nil {
+		return driver.InvalidValue
+	}
+	return put(out, f.publish(clone))
+}
+
+func (f *face) graphDestroy(h handle) error {
+	g, err := f.graphs.remove(h)
+	if err != nil {
+		return driver.InvalidValue
+	}
+	for _, n := range g.nodes {
+		_, _ = f.nodes.remove(n.handle) // publish or addNode has added it
+	}
+	return nil
+}
+
+func (f *face) graphGetNodes(h handle, out *handle, count *uint) error {
+	g, err := f.graphs.get(h)
+	if err != nil || count == nil {
+		return driver.InvalidValue
+	}
+	if out == nil {
+		return put(count, uint(len(g.nodes)))
+	}
+	handles := unsafe.Slice(out, *count)
+	clear(handles)
+	*count = min(*count, uint(len(g.nodes)))
+	for i := range *count {
+		handles[i] = g.nodes[i].handle
+	}
+	return nil
+}
+
+// nodesOf finds a graph, and some of its nodes.
+func (f *face) nodesOf(h handle, handles *handle, count uint) (*graph, []*node, error) {
+	g, err := f.graphs.get(h)
+	if err != nil || handles == nil && count > 0 {
+		return nil, nil, driver.InvalidValue
+	}
+	var nodes []*node
+	for _, h := range unsafe.Slice(handles, count) {
+		n, err := f.nodes.get(h)
+		if err != nil || n.graph != g {
+			return nil, nil, driver.InvalidValue
+		}
+		nodes = append(nodes, n)
+	}
+	return g, nodes, nil
+}
+
+func (f *face) graphAddDependencies(h handle, from, to *handle, count uint) error {
+	_, earlier, err := f.nodesOf(h, from, count)
+	if err != nil {
+		return err
+	}
+	_, later, err := f.nodesOf(h, to, count)
+	for i, n := range later {
+		n.after = append(n.after, earlier[i])
+	}
+	return err
+}
+
+func (f *face) addNode(out *handle, h handle, after *handle, count uint, work operation) error {
+	g, earlier, err := f.nodesOf(h, after, count)
+	if err != nil || out == nil {
+		return driver.InvalidValue
+	}
+	n := g.add(work, earlier)
+	n.handle = f.nodes.add(n)
+	return put(out, n.handle)
+}
+
+func (f *face) addEmptyNode(out *handle, h handle, after *handle, count uint) error {
+	return f.addNode(out, h, after, count, nothing)
+}
+
+// nodeAdder is the entry point that adds the work which prepare makes of its parameters.
+func nodeAdder[Params comparable](f *face, prepare func(Params) (operation, error)) any {
+	return func(out *handle, h handle, after *handle, count uint, params Params) error {
+		var null Params
+		if params == null {
+			return driver.InvalidValue
+		}
+		work, err := prepare(params)
+		if err != nil {
+			return err
+		}
+		return f.addNode(out, h, after, count, work)
+	}
+}
+
+// memsetParams is hipMemsetParams.
+type memsetParams struct {
+	_                  structs.HostLayout
+	dst                uintptr
+	pitch              uint
+	value, elementSize uint32
+	width, height      uint
+}
+
+func (f *face) memsetNode(p *memsetParams) (operation, error) {
+	extent := triple{x: sum(p.width, uint(p.elementSize), 0), y: p.height, z: 1}
+	dst := pitched{address: p.dst, pitch: p.pitch}
+	if p.height == 1 {
+		dst.pitch = extent.x
+	}
+	return f.filling(dst, extent, p.value, p.elementSize)
+}
+
+// hostParams is hipHostNodeParams.
+type hostParams struct {
+	_              structs.HostLayout
+	function, data uintptr
+}
+
+func hostNode(p *hostParams) (operation, error) { return calling(p.function, p.data) }
+
+func (f *face) kernelNode(p *launchParams) (operation, error) { return f.launching(p, 0) }
+
+func (f *face) childNode(h handle) (operation, error) {
+	child, err := f.copyOf(h)
+	if err != nil {
+		return nil, err
+	}
+	return child.run, nil
+}
+
+func (f *face) setKernel(n *node, p *launchParams) error {
+	if p == nil {
+		return driver.InvalidValue
+	}
+	work, err := f.kernelNode(p)
+	if err == nil {
+		n.work = work
+	}
+	return err
+}
+
+func (f *face) kernelNodeSetParams(h handle, p *launchParams) error {
+	n, err := f.nodes.get(h)
+	if err != nil {
+		return driver.InvalidValue
+	}
+	return f.setKernel(n, p)
+}

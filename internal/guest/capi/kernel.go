@@ -1,0 +1,202 @@
+package capi
+
+import (
+	"structs"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/cpu"
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// kernel is a hipFunction_t, a hipKernel_t or a library's own __global__ function.
+type kernel struct {
+	*hip.Kernel
+	dev      *hip.Device
+	argBytes int
+	module   handle
+	lowered  []byte // a C string
+}
+
+func newKernel(dev *hip.Device, k *hip.Kernel) *kernel {
+	return &kernel{Kernel: k, dev: dev, argBytes: codeobject.PackedSize(k.Params())}
+}
+
+func (f *face) kernel(h handle) (*kernel, error) {
+	if !h.isAddress() {
+		return f.kernels.get(h)
+	}
+	if h == 0 {
+		return nil, driver.Errorf(invalidDeviceFunction, "the kernel is null")
+	}
+	if k, ok := f.adopted.Load(h); ok {
+		return k.(*kernel), nil
+	}
+	dev, err := f.device()
+	if err != nil {
+		return nil, err
+	}
+	function, description, err := cpu.KernelAt(uintptr(h))
+	if err != nil {
+		return nil, driver.Errorf(invalidDeviceFunction, "%v", err)
+	}
+	k := newKernel(dev, dev.Adopt(function, description))
+	f.adopted.Store(h, k)
+	return k, nil
+}
+
+// unloading is called by the destructors of a library that has used the device.
+func (f *face) unloading() error {
+	f.adopted.Clear()
+	f.forgetAll(fromLibrary)
+	if dev := f.opened.Load(); dev != nil {
+		return dev.Wait(forever)
+	}
+	return nil
+}
+
+// The values of hipFunction_attribute and hipFuncAttribute.
+const (
+	attributeMaxThreads       = 0
+	attributeStaticShared     = 1
+	attributeMaxDynamicShared = 8
+	attributeCarveout         = 9
+)
+
+func (f *face) funcGetAttribute(out *int32, attribute int32, h handle) error {
+	k, err := f.kernel(h)
+	if err != nil {
+		return err
+	}
+	switch limits := k.Limits(); attribute {
+	case attributeMaxThreads:
+		return put(out, int32(limits.Threads))
+	case attributeStaticShared:
+		return put(out, int32(limits.StaticShared))
+	case attributeMaxDynamicShared:
+		return put(out, int32(limits.DynamicShared))
+	}
+	return driver.InvalidValue
+}
+
+// funcAttributes is hipFuncAttributes.
+type funcAttributes struct {
+	_                                        structs.HostLayout
+	staticShared, _, _                       uint
+	maxThreads, _, ptxVersion, binaryVersion int32
+	_, maxDynamicShared, preferredCarveout   int32
+}
+
+func (f *face) funcGetAttributes(out *funcAttributes, h handle) error {
+	k, err := f.kernel(h)
+	if err != nil {
+		return err
+	}
+	const version, noPreference = capabilityMajor*10 + capabilityMinor, -1
+	limits := k.Limits()
+	return put(out, funcAttributes{
+		staticShared: uint(limits.StaticShared), maxThreads: int32(limits.Threads), maxDynamicShared: int32(limits.DynamicShared),
+		ptxVersion: version, binaryVersion: version, preferredCarveout: noPreference,
+	})
+}
+
+// funcSetAttribute has only to check: a kernel may always use all the shared memory.
+func (f *face) funcSetAttribute(h handle, attribute, value int32) error {
+	k, err := f.kernel(h)
+	switch {
+	case err != nil:
+		return err
+	case attribute == attributeMaxDynamicShared && value >= 0 && int(value) <= k.Limits().DynamicShared,
+		attribute == attributeCarveout && value >= -1 && value <= 100:
+		return nil
+	}
+	return driver.InvalidValue
+}
+
+func (f *face) funcSetCacheConfig(h handle, preference uint32) error {
+	_, err := f.kernel(h)
+	if err == nil && preference > maxCacheConfig {
+		return driver.InvalidValue
+	}
+	return err
+}
+
+func (f *face) activeBlocks(out *int32, h handle, threads int32, sharedBytes uint) error {
+	k, err := f.kernel(h)
+	if err != nil {
+		return err
+	}
+	blocks, err := k.Occupancy(forever, int(threads), int(sharedBytes))
+	if err != nil {
+		return err
+	}
+	return put(out, int32(blocks/k.dev.Info().Multiprocessors))
+}
+
+// potentialBlockSize finds the largest block that keeps the most threads running.
+func (f *face) potentialBlockSize(grid, block *int32, h handle, sharedBytes uint, limit int32) error {
+	k, err := f.kernel(h)
+	if err != nil {
+		return err
+	}
+	if grid == nil || block == nil || limit < 0 {
+		return driver.InvalidValue
+	}
+	largest, warp := k.Limits().Threads, k.dev.Info().WarpSize
+	if limit > 0 {
+		largest = min(largest, int(limit))
+	}
+	*grid, *block = 0, 0
+	for threads := largest; threads > 0; threads = (threads - 1) / warp * warp {
+		blocks, err := k.Occupancy(forever, threads, int(sharedBytes))
+		if err != nil {
+			return err
+		}
+		if blocks*threads > int(*grid)*int(*block) {
+			*grid, *block = int32(blocks), int32(threads)
+		}
+	}
+	return nil
+}
+
+// libraryKernel is kernel for the calls that take only a hipKernel_t.
+func (f *face) libraryKernel(h handle) (*kernel, error) {
+	k, err := f.kernels.get(h)
+	if err != nil {
+		return nil, driver.InvalidValue
+	}
+	return k, nil
+}
+
+func (f *face) kernelGetLibrary(out *handle, h handle) error {
+	k, err := f.libraryKernel(h)
+	if err != nil {
+		return err
+	}
+	return put(out, k.module)
+}
+
+func (f *face) kernelGetFunction(out *handle, h handle) error {
+	if _, err := f.libraryKernel(h); err != nil {
+		return err
+	}
+	return put(out, h)
+}
+
+func (f *face) kernelGetName(out *uintptr, h handle) error {
+	k, err := f.libraryKernel(h)
+	if err != nil {
+		return err
+	}
+	return put(out, dl.Address(k.lowered))
+}
+
+func (f *face) kernelGetParamInfo(h handle, index uint, offset, bytes *uint) error {
+	k, err := f.libraryKernel(h)
+	if err != nil || index >= uint(len(k.Params())) {
+		return driver.InvalidValue
+	}
+	_ = put(bytes, uint(k.Params()[index].Size)) // optional
+	return put(offset, uint(k.Params()[index].Offset))
+}

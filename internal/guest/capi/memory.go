@@ -1,0 +1,219 @@
+package capi
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+	"structs"
+	"sync"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/cpu"
+	"github.com/hiploader/hiploader/internal/device/spans"
+)
+
+// origin is the call that made a region, and so the one that may release it.
+type origin int
+
+const (
+	fromMalloc origin = iota
+	fromMallocManaged
+	fromHostAlloc
+	fromHostRegister
+	fromLibrary // a __device__ variable of a native library
+	fromModule  // one of a module
+)
+
+// region is memory that the device reaches. On the CPU device, the host reaches it at the same address.
+type region struct {
+	base    uintptr
+	bytes   int
+	origin  origin
+	flags   uint32
+	release func() error // nil if the memory is not ours
+}
+
+// memory knows the regions.
+type memory struct {
+	regionsMu sync.Mutex
+	byAddress spans.Index[*region]
+	byBase    map[uintptr]*region
+	allocated int64
+}
+
+func newMemory() memory {
+	return memory{byAddress: spans.New[*region](), byBase: map[uintptr]*region{}}
+}
+
+func (m *memory) remember(r *region) {
+	m.regionsMu.Lock()
+	defer m.regionsMu.Unlock()
+	m.byAddress.Add(uint64(r.base), r.bytes, r)
+	m.byBase[r.base] = r
+	if r.release != nil {
+		m.allocated += int64(r.bytes)
+	}
+}
+
+// forget drops the region at base, if it came from one of those calls.
+func (m *memory) forget(base uintptr, origins ...origin) *region {
+	m.regionsMu.Lock()
+	defer m.regionsMu.Unlock()
+	r := m.byBase[base]
+	if r == nil || !slices.Contains(origins, r.origin) {
+		return nil
+	}
+	m.byAddress.Remove(uint64(base))
+	delete(m.byBase, base)
+	if r.release != nil {
+		m.allocated -= int64(r.bytes)
+	}
+	return r
+}
+
+// forgetAll drops, and returns, every region that came from one of those calls.
+func (m *memory) forgetAll(origins ...origin) (dropped []*region) {
+	m.regionsMu.Lock()
+	bases := slices.Collect(maps.Keys(m.byBase))
+	m.regionsMu.Unlock()
+	for _, base := range bases {
+		if r := m.forget(base, origins...); r != nil {
+			dropped = append(dropped, r)
+		}
+	}
+	return dropped
+}
+
+func (m *memory) releaseAll() (err error) {
+	m.forgetAll(fromHostRegister)
+	for _, r := range m.forgetAll(fromMalloc, fromMallocManaged, fromHostAlloc) {
+		err = errors.Join(err, r.release())
+	}
+	return err
+}
+
+// regionAt is nil for ordinary host memory.
+func (m *memory) regionAt(address uintptr) *region {
+	m.regionsMu.Lock()
+	defer m.regionsMu.Unlock()
+	r, _ := m.byAddress.Find(uint64(address), 1)
+	return r
+}
+
+// deviceRegionAt also finds a library's variable that has not been named before.
+func (m *memory) deviceRegionAt(address uintptr) *region {
+	r := m.regionAt(address)
+	if r == nil && address != 0 {
+		if bytes, ok := cpu.GlobalAt(address); ok {
+			r = &region{base: address, bytes: bytes, origin: fromLibrary}
+			m.remember(r)
+		}
+	}
+	return r
+}
+
+// holds reports whether r has that many bytes from an address within it.
+func (r *region) holds(address uintptr, bytes uint) bool {
+	return r != nil && bytes <= uint(r.bytes)-uint(address-r.base)
+}
+
+func (f *face) symbol(size *uint, address uintptr, offset, bytes uint) error {
+	if _, err := f.cpu(); err != nil {
+		return err
+	}
+	r := f.deviceRegionAt(address)
+	if r == nil || r.base != address || r.origin != fromLibrary {
+		return invalidSymbol
+	}
+	if offset > uint(r.bytes) || !r.holds(address+uintptr(offset), bytes) {
+		return driver.InvalidValue
+	}
+	return put(size, uint(r.bytes))
+}
+
+// pointerAttributes is hipPointerAttribute_t.
+type pointerAttributes struct {
+	_                          structs.HostLayout
+	memoryType, device         int32
+	devicePointer, hostPointer uintptr
+	managed                    int32
+	flags                      uint32
+}
+
+// The values of hipMemoryType.
+const (
+	unregisteredMemory = iota
+	hostMemory
+	deviceMemory
+	managedMemory
+)
+
+func (f *face) pointerGetAttributes(out *pointerAttributes, address uintptr) error {
+	if _, err := f.cpu(); err != nil {
+		return err
+	}
+	r := f.regionAt(address)
+	if r == nil {
+		return put(out, pointerAttributes{memoryType: unregisteredMemory, device: -2, hostPointer: address})
+	}
+	attributes := pointerAttributes{memoryType: deviceMemory, devicePointer: address, flags: r.flags}
+	switch {
+	case r.origin == fromMallocManaged:
+		attributes.memoryType, attributes.hostPointer, attributes.managed = managedMemory, address, 1
+	case r.isPinned():
+		attributes.memoryType, attributes.hostPointer = hostMemory, address
+	}
+	return put(out, attributes)
+}
+
+func (r *region) isPinned() bool {
+	return r != nil && (r.origin == fromHostAlloc || r.origin == fromHostRegister)
+}
+
+func (f *face) hostGetDevicePointer(out *uintptr, address uintptr, flags uint32) error {
+	if flags != 0 || !f.regionAt(address).isPinned() {
+		return driver.InvalidValue
+	}
+	return put(out, address)
+}
+
+func (f *face) hostGetFlags(out *uint32, address uintptr) error {
+	r := f.regionAt(address)
+	if !r.isPinned() {
+		return driver.InvalidValue
+	}
+	return put(out, r.flags)
+}
+
+func (f *face) memGetAddressRange(base *uintptr, bytes *uint, address uintptr) error {
+	r := f.regionAt(address)
+	if r == nil {
+		return driver.NotFound
+	}
+	_, _ = put(base, r.base), put(bytes, uint(r.bytes)) // each is optional
+	return nil
+}
+
+func (f *face) memGetInfo(available, total *uint) error {
+	dev, err := f.cpu()
+	if err != nil {
+		return err
+	}
+	f.regionsMu.Lock()
+	left := max(dev.Info().MemoryBytes-f.allocated, 0)
+	f.regionsMu.Unlock()
+	_, _ = put(available, uint(left)), put(total, uint(dev.Info().MemoryBytes)) // each is optional
+	return nil
+}
+
+// sum is a*b + c, or a size that no memory has.
+func sum(a, b, c uint) uint {
+	high, low := bits.Mul(a, b)
+	total, carry := bits.Add(low, c, 0)
+	if high != 0 || carry != 0 {
+		return math.MaxUint
+	}
+	return total
+}

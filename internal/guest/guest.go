@@ -1,0 +1,127 @@
+// Package guest is the plugin's side of package supervise.
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/ebitengine/purego"
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/tap"
+
+	"github.com/hiploader/hiploader/internal/process/wire"
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// firstFile follows the standard streams.
+const firstFile = 3
+
+// Serve answers the host until it kills this process. register adds the
+// plugin's services. Run by hand, the program says that it is a plugin and exits.
+func Serve(handshake plugin.HandshakeConfig, register func(*grpc.Server) error) {
+	stdout, stderr := os.Stdout, os.Stderr
+	if os.Getenv(handshake.MagicCookieKey) == handshake.MagicCookieValue {
+		if err := prepare(); err != nil {
+			fmt.Fprintln(stderr, "prepare the plugin process:", err)
+			os.Exit(1)
+		}
+	}
+	// go-plugin sends Go's streams over gRPC, where they would lose their order
+	// and their end. Its change is undone before the first call.
+	restore := sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr })
+	beforeCall := grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
+		restore()
+		return ctx, nil
+	})
+	plugin.Serve(&plugin.ServeConfig{
+		HandshakeConfig: handshake,
+		Plugins:         plugin.PluginSet{"services": &services{register: register}},
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr}),
+		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
+			return grpc.NewServer(append(append(options, beforeCall), wire.ServerOptions()...)...)
+		},
+	})
+}
+
+var files sync.Map // of *os.File by index, so that no finalizer closes one
+
+// File returns the host's Spec.Files[index].
+func File(index int) *os.File {
+	file, _ := files.LoadOrStore(index, sync.OnceValue(func() *os.File {
+		return os.NewFile(uintptr(firstFile+index), "shared with the host")
+	}))
+	return file.(func() *os.File)()
+}
+
+// socketFolder is the last descriptor that the host passes, or 0 without a host.
+var socketFolder int
+
+// ExitIfCutOff ends the process if native code has closed its descriptors. The
+// host then blames that code, and not what would have run next.
+func ExitIfCutOff() {
+	if _, err := unix.FcntlInt(uintptr(socketFolder), unix.F_GETFD, 0); err != nil {
+		unix.Exit(1)
+	}
+}
+
+func prepare() error {
+	socketFolder, _ = strconv.Atoi(filepath.Base(os.Getenv(plugin.EnvUnixSocketDir)))
+	for fd := firstFile; fd <= socketFolder; fd++ {
+		unix.CloseOnExec(fd)
+	}
+	// Orphans stay in this process's tree, where they count against its limits.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	// Only the handshake goes to the first standard output.
+	private, err := unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, firstFile)
+	if err != nil {
+		return err
+	}
+	os.Stdout = os.NewFile(uintptr(private), "handshake")
+	if err := unix.Dup3(unix.Stderr, unix.Stdout, 0); err != nil {
+		return err
+	}
+	return prepareC()
+}
+
+// prepareC gives native code the surroundings that it expects.
+func prepareC() error {
+	setvbuf, setvbufErr := dl.Process.Symbol("setvbuf")
+	stdout, stdoutErr := dl.Process.Symbol("stdout")
+	signal, signalErr := dl.Process.Symbol("signal")
+	if err := errors.Join(setvbufErr, stdoutErr, signalErr); err != nil {
+		return err
+	}
+	// Buffered text would be lost in a crash, or come out during a later step.
+	const unbuffered = 2 // _IONBF
+	purego.SyscallN(setvbuf, *dl.Pointer[uintptr](stdout), 0, unbuffered, 0)
+	// Go's handlers would cut a sleep short when a child ends, swallow an alarm,
+	// and turn an abort into an exit. Go needs none of them.
+	const byDefault = 0 // SIG_DFL
+	for _, number := range []unix.Signal{unix.SIGCHLD, unix.SIGALRM, unix.SIGABRT, unix.SIGILL, unix.SIGTRAP} {
+		purego.SyscallN(signal, uintptr(number), byDefault)
+	}
+	return nil
+}
+
+type services struct {
+	plugin.NetRPCUnsupportedPlugin
+	register func(*grpc.Server) error
+}
+
+func (s *services) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
+	return s.register(server)
+}
+
+func (s *services) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
+	return conn, nil
+}

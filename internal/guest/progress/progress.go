@@ -1,0 +1,138 @@
+// Package progress lets a host see how far a plugin has come. That is kept in
+// shared memory, so it outlives a crash and costs no round trip.
+package progress
+
+import (
+	"encoding/binary"
+	"os"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/checked"
+	"github.com/hiploader/hiploader/internal/sys/memfd"
+)
+
+// The file holds the phase, what a call returned, and the trail of checked mode.
+const (
+	wordSize = 8
+	resultAt = wordSize
+	trailAt  = resultAt + wordSize
+	fileSize = trailAt + checked.TrailBytes
+)
+
+// resultMark is the upper half of the result's word, once there is a result.
+const resultMark = 0x72657475
+
+func wordOf(phase driver.Phase) uint64 {
+	var word [wordSize]byte
+	copy(word[:], phase)
+	return binary.NativeEndian.Uint64(word[:])
+}
+
+func phaseOf(word uint64) (driver.Phase, bool) {
+	for _, phase := range driver.Phases {
+		if wordOf(phase) == word && phase != driver.StartPhase { // which only the host knows of
+			return phase, true
+		}
+	}
+	return "", false
+}
+
+// Reader is the host's end.
+type Reader struct {
+	// File is to be handed to the plugin.
+	File *os.File
+}
+
+// NewReader makes the shared file.
+func NewReader() (*Reader, error) {
+	file, err := memfd.Sealed("progress", int64(fileSize))
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{File: file}, nil
+}
+
+// Clear forgets the last phase and result.
+func (r *Reader) Clear() error {
+	_, err := r.File.WriteAt(make([]byte, trailAt), 0)
+	return err
+}
+
+// Phase returns the phase last announced, unless there is none or it was overwritten.
+func (r *Reader) Phase() (driver.Phase, bool) {
+	return phaseOf(r.word(0))
+}
+
+// Result returns what the plugin's call returned, if it got that far.
+func (r *Reader) Result() (returned int32, ok bool) {
+	word := r.word(resultAt)
+	return int32(word), word>>32 == resultMark
+}
+
+func (r *Reader) word(at int64) uint64 {
+	var word [wordSize]byte
+	_, _ = r.File.ReadAt(word[:], at) // a blank word says nothing
+	return binary.NativeEndian.Uint64(word[:])
+}
+
+// Trail returns what checked mode in the plugin last left.
+func (r *Reader) Trail() []byte {
+	trail := make([]byte, checked.TrailBytes)
+	_, _ = r.File.ReadAt(trail, trailAt) // a blank trail says nothing
+	return trail
+}
+
+// Writer is the plugin's end. It keeps no descriptor that a library could close.
+type Writer struct {
+	Trail         []byte
+	phase, result *atomic.Uint64
+
+	mu       sync.Mutex
+	entered  driver.Phase
+	compiles int // in progress
+}
+
+// NewWriter maps a Reader's file for the rest of the process's life, and closes it.
+func NewWriter(file *os.File) (*Writer, error) {
+	defer file.Close()
+	memory, err := unix.Mmap(int(file.Fd()), 0, fileSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, os.NewSyscallError("mmap", err)
+	}
+	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
+	return &Writer{Trail: memory[trailAt:], phase: word(0), result: word(resultAt)}, nil
+}
+
+// Enter announces a phase.
+func (w *Writer) Enter(phase driver.Phase) { w.change(func() { w.entered = phase }) }
+
+// Compiling announces a compile until done has been called for every compile in progress.
+func (w *Writer) Compiling() (done func()) {
+	w.change(func() { w.compiles++ })
+	return func() { w.change(func() { w.compiles-- }) }
+}
+
+func (w *Writer) change(apply func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	apply()
+	phase := w.entered
+	if w.compiles > 0 {
+		phase = driver.CompilePhase
+	}
+	w.phase.Store(wordOf(phase))
+}
+
+// Return announces what a call returned.
+func (w *Writer) Return(value int32) { w.result.Store(resultMark<<32 | uint64(uint32(value))) }
+
+// Overwritten reports whether other code has written over the phase last announced.
+func (w *Writer) Overwritten() bool {
+	_, ok := phaseOf(w.phase.Load())
+	return !ok
+}

@@ -1,0 +1,79 @@
+package crash
+
+import (
+	"slices"
+	"structs"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/process/unwind"
+)
+
+var crashSignals = []unix.Signal{
+	unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS,
+}
+
+// suspect is a thread's last signal that may turn out to be fatal.
+type suspect struct {
+	Signal
+	registers unwind.Registers
+}
+
+// signalInfo is the start of the kernel's siginfo_t.
+type signalInfo struct {
+	_               structs.HostLayout
+	number, _, code int32
+	address         uint64
+	_               [104]byte
+}
+
+// enteredHandler is the si_code of the stop that ends a step into a signal handler.
+const enteredHandler = int32(unix.SIGTRAP)
+
+// signalled notes a signal that is about to be delivered, and says how to resume.
+func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver unix.Signal) {
+	var info signalInfo
+	var raw unix.PtraceRegs
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	if errno != 0 || unix.PtraceGetRegs(thread, &raw) != nil {
+		return unix.PTRACE_CONT, number
+	}
+	if !slices.Contains(crashSignals, number) {
+		restartWatchedCall(thread, &raw)
+		return unix.PTRACE_CONT, number
+	}
+	previous := t.suspects[thread]
+	if number == unix.SIGTRAP && info.code == enteredHandler {
+		if previous != nil && previous.Access == "" {
+			previous.Access = accessKind(thread, &raw)
+		}
+		return unix.PTRACE_CONT, 0
+	}
+
+	registers := unwind.FromPtrace(&raw)
+	// A handler that gives up raises the signal again, and the kernel does when
+	// there is no stack for the handler. Neither tells anything new.
+	if previous != nil && previous.Number == number &&
+		(info.code <= 0 || info.code == sentByKernel && registers.PC == previous.registers.PC) {
+		t.latest = previous
+		return unix.PTRACE_CONT, number
+	}
+
+	s := &suspect{Signal{Number: number, Code: info.code, Address: info.address}, registers}
+	t.suspects[thread], t.latest = s, s
+	if !s.hasAddress() {
+		return unix.PTRACE_CONT, number
+	}
+	s.StackOverflow = number == unix.SIGSEGV && nearStackPointer(info.address, registers.SP())
+	if info.address == registers.PC {
+		s.Access = "call"
+	}
+	return enterHandler, number
+}
+
+// nearStackPointer allows for a push below the pointer, and for a large frame above it.
+func nearStackPointer(address, pointer uint64) bool {
+	const below, above = 4 << 10, 64 << 10
+	return address+below >= pointer && address < pointer+above
+}

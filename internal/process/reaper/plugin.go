@@ -1,0 +1,147 @@
+package reaper
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/process/crash"
+)
+
+// plugin is a running child.
+type plugin struct {
+	pid         int
+	tracer      *crash.Tracer
+	shared      []int // files that the host shares with it
+	memoryLimit int64
+	overLimit   atomic.Bool
+}
+
+// attend sees one plugin through, from the host's packet to the removal of its folder.
+func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
+	channel, err := unixConn(files[channelFile])
+	if err != nil {
+		closeAll(files[refusalsFile:])
+		return
+	}
+	defer channel.Close()
+	defer removeScratch(scratch)
+	requests, replies := bufio.NewReader(channel), func(reply any) { _ = send(channel, reply) }
+
+	var command Command
+	if err := msgpack.NewDecoder(requests).Decode(&command); err != nil {
+		closeAll(files[refusalsFile:])
+		return
+	}
+	p := &plugin{shared: files[fixedFiles:], memoryLimit: command.MemoryLimit}
+	defer closeAll(p.shared)
+	protections, err := f.start(p, command, scratch, files)
+	if err != nil {
+		reply := started{Error: err.Error()}
+		errors.As(err, &reply.Unavailable)
+		replies(reply)
+		return
+	}
+
+	ready := func() { replies(started{Pid: p.pid, Protections: protections}) }
+	p.tracer = crash.Trace(p.pid, SocketFolderFd(len(p.shared)), ready, func(ending crash.Ending) {
+		end := End{Ending: ending}
+		if p.overLimit.Load() {
+			end.MemoryLimit = p.memoryLimit
+		}
+		replies(end)
+	})
+	// If the machine runs out of memory first, the kernel is to pick the plugin.
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", p.pid), []byte("1000"), 0)
+	f.memory.add(p)
+	go func() {
+		for {
+			_, err := requests.ReadByte()
+			p.tracer.Kill(err == nil)
+			if err != nil {
+				return
+			}
+		}
+	}()
+	select {
+	case <-hostGone:
+		p.tracer.Kill(false)
+	case <-p.tracer.Gone():
+	}
+	<-p.tracer.Gone()
+	f.memory.remove(p)
+	f.bury(p)
+}
+
+// SocketFolderFd is the descriptor by which a plugin that was given so many
+// files reaches the folder for its socket.
+func SocketFolderFd(files int) int { return 3 + files }
+
+func (f *family) start(p *plugin, command Command, scratch string, files []int) (protections []string, err error) {
+	defer closeAll(files[stdoutFile : stderrFile+1])
+	refusals := dropWhenFull(files[refusalsFile])
+	folder, err := unix.Open(command.SocketFolder, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, errors.Join(err, refusals.Close())
+	}
+	defer unix.Close(folder)
+
+	attributes := &syscall.ProcAttr{
+		Dir: command.Dir,
+		Env: command.Env,
+		Sys: &syscall.SysProcAttr{Setsid: true}, // away from the terminal and its Ctrl-C
+	}
+	for _, fd := range slices.Concat([]int{unix.Stdin}, files[stdoutFile:], []int{folder}) {
+		attributes.Files = append(attributes.Files, uintptr(fd))
+	}
+	fork := func() error {
+		// After su, or for root without its capabilities, the folder may be out of reach.
+		if errors.Is(unix.Faccessat2(unix.AT_FDCWD, command.Dir, unix.X_OK, unix.AT_EACCESS), unix.EACCES) {
+			attributes.Dir = scratch
+		}
+		return f.register(func() (int, error) {
+			pid, err := syscall.ForkExec(command.Path, command.Args, attributes)
+			p.pid = pid
+			return pid, err
+		})
+	}
+	if command.Rules == nil {
+		return nil, errors.Join(fork(), refusals.Close())
+	}
+	return command.Rules.Confine(refusals, fork)
+}
+
+// dropWhenFull is a non-blocking pipe. An os.File would wait for room in it.
+type dropWhenFull int
+
+func (fd dropWhenFull) Write(data []byte) (int, error) { return unix.Write(int(fd), data) }
+func (fd dropWhenFull) Close() error                   { return unix.Close(int(fd)) }
+
+func closeAll(files []int) {
+	for _, fd := range files {
+		unix.Close(fd)
+	}
+}
+
+// removeScratch also removes folders that the plugin has made unwritable.
+func removeScratch(scratch string) {
+	if os.RemoveAll(scratch) == nil {
+		return
+	}
+	_ = filepath.WalkDir(scratch, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(scratch) // there is nobody to tell
+}

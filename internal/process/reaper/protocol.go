@@ -1,0 +1,55 @@
+// Package reaper is the process that stands between a host and its plugins.
+// It starts and confines them, watches their memory, learns how they end, and
+// removes all that they leave, also after the host has been killed.
+//
+// The host starts its own executable again, which turns into the reaper while
+// this package is initialised.
+package reaper
+
+import (
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/crash"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+)
+
+// For each plugin the host sends one packet on the control socket. It holds
+// the name of the scratch folder, and these descriptors, then the plugin's own.
+const (
+	channelFile = iota
+	refusalsFile
+	stdoutFile
+	stderrFile
+	fixedFiles
+)
+
+// maxFiles bounds the descriptors of a packet.
+const maxFiles = 32
+
+// On the channel the host sends a Command, and later perhaps an inspect byte.
+// The reaper answers with a started and an End. The host closes its side to
+// kill the plugin; the reaper closes its own when nothing is left of it.
+const inspect = 'i'
+
+// Command is a plugin to start.
+type Command struct {
+	Path         string
+	Args         []string // with the program's name
+	Env          []string
+	Dir          string
+	SocketFolder string         // opened as the plugin's last descriptor
+	Rules        *sandbox.Rules // nil for no confinement
+	MemoryLimit  int64          // 0 for most of what is free
+}
+
+type started struct {
+	Pid         int
+	Protections []string
+	Error       string
+	Unavailable *driver.UnavailableError
+}
+
+// End is how a plugin ended.
+type End struct {
+	crash.Ending
+	MemoryLimit int64 // set if it was killed for passing this
+}

@@ -1,0 +1,75 @@
+package dl
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"structs"
+	"sync"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
+
+// Process finds the symbols of the program and of what it was linked with.
+var Process = &Library{Handle: purego.RTLD_DEFAULT}
+
+// LinkMap is the public start of struct link_map, which stands for a loaded object.
+type LinkMap struct {
+	_ structs.HostLayout
+	// Base is added to the addresses in its file.
+	Base uintptr
+	path uintptr
+	// Dynamic is the address of its dynamic section.
+	Dynamic uintptr
+}
+
+// Path is where the object was found. It is empty for the program.
+func (m *LinkMap) Path() string { return GoString(m.path) }
+
+// LinkMap is what a handle from dlopen points to.
+func (l *Library) LinkMap() *LinkMap { return Pointer[LinkMap](l.Handle) }
+
+// IsLoaded reports whether this process has the library at path.
+func IsLoaded(path string) bool {
+	library, err := Open(path, Lazy|noLoad)
+	return err == nil && library.Close() == nil
+}
+
+var errNotLoaded = errors.New("the library is not loaded")
+
+// Hold opens a library, by a name such as "libm.so.6", only if this process has it already.
+func Hold(soname string) (*Library, error) {
+	// Before it says no, dlopen searches the whole library path.
+	stem, _, _ := strings.Cut(soname, ".")
+	if !anyFileStartsWith(stem) {
+		return nil, errNotLoaded
+	}
+	return Open(soname, Lazy|noLoad)
+}
+
+// anyFileStartsWith looks at the names of the loaded objects, without a system call.
+func anyFileStartsWith(prefix string) bool {
+	iterate, err := Process.Symbol("dl_iterate_phdr")
+	if err != nil {
+		return true // dlopen can still tell
+	}
+	found, _, _ := purego.SyscallN(iterate, matchPrefix(), uintptr(unsafe.Pointer(CString(prefix))))
+	return int32(found) != 0
+}
+
+// objectInfo is the start of struct dl_phdr_info.
+type objectInfo struct {
+	_       structs.HostLayout
+	_, path uintptr
+}
+
+// matchPrefix is made once, as callbacks are never freed.
+var matchPrefix = sync.OnceValue(func() uintptr {
+	return purego.NewCallback(func(object *objectInfo, _, prefix uintptr) (stop int32) {
+		if strings.HasPrefix(filepath.Base(GoString(object.path)), GoString(prefix)) {
+			return 1
+		}
+		return 0
+	})
+})
