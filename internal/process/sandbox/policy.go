@@ -14,6 +14,7 @@ import (
 // Policy widens or lifts the confinement. The zero value confines fully.
 type Policy struct {
 	Read    []string // further files and folders that may be read
+	Folders []string // folders of the code under test, which may be read as the working folder is
 	Write   []string // further files and folders that may be changed; they must exist
 	Net     bool     // allow the network, Unix sockets included
 	Env     []string // further variables: NAME passes the host's, NAME=VALUE sets one
@@ -44,7 +45,7 @@ func (p Policy) Rules(executable, workDir, scratch string) (*Rules, error) {
 			return nil, fmt.Errorf("cannot allow writing (for a new file, name its folder): %w", err)
 		}
 	}
-	read, err := absolute(slices.Concat(systemPaths(), toolPaths(), p.Read, []string{executable, workDir}))
+	read, err := absolute(slices.Concat(systemPaths(), toolPaths(), p.Read, p.Folders, []string{executable, workDir}))
 	if err != nil {
 		return nil, err
 	}
