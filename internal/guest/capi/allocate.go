@@ -15,8 +15,8 @@ const (
 	allHostRegisterFlags = 0xb
 )
 
-func (f *face) allocate(out *uintptr, bytes uint, from origin, flags uint32) error {
-	dev, err := f.cpu()
+func (rt *hipRuntime) allocate(out *uintptr, bytes uint, from origin, flags uint32) error {
+	dev, err := rt.cpu()
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (f *face) allocate(out *uintptr, bytes uint, from origin, flags uint32) err
 	if err != nil {
 		return err
 	}
-	f.remember(r)
+	rt.remember(r)
 	return put(out, r.base)
 }
 
@@ -60,143 +60,145 @@ func (r *region) allocateOnDevice(dev *hip.Device) error {
 	return nil
 }
 
-func (f *face) malloc(out *uintptr, bytes uint) error { return f.allocate(out, bytes, fromMalloc, 0) }
+func (rt *hipRuntime) malloc(out *uintptr, bytes uint) error {
+	return rt.allocate(out, bytes, fromMalloc, 0)
+}
 
-func (f *face) mallocPitch(out *uintptr, pitch *uint, width, height uint) error {
+func (rt *hipRuntime) mallocPitch(out *uintptr, pitch *uint, width, height uint) error {
 	rounded := sum(1, width, driver.Alignment-1) &^ (driver.Alignment - 1)
 	if err := put(pitch, rounded); err != nil {
 		return err
 	}
-	return f.malloc(out, sum(rounded, height, 0))
+	return rt.malloc(out, sum(rounded, height, 0))
 }
 
-func (f *face) mallocManaged(out *uintptr, bytes uint, flags uint32) error {
+func (rt *hipRuntime) mallocManaged(out *uintptr, bytes uint, flags uint32) error {
 	if flags != attachGlobal && flags != attachHost {
 		return driver.InvalidValue
 	}
-	return f.allocate(out, bytes, fromMallocManaged, flags)
+	return rt.allocate(out, bytes, fromMallocManaged, flags)
 }
 
-func (f *face) hostAlloc(out *uintptr, bytes uint, flags uint32) error {
+func (rt *hipRuntime) hostAlloc(out *uintptr, bytes uint, flags uint32) error {
 	if flags&^allHostAllocFlags != 0 {
 		return driver.InvalidValue
 	}
-	return f.allocate(out, bytes, fromHostAlloc, flags)
+	return rt.allocate(out, bytes, fromHostAlloc, flags)
 }
 
-func (f *face) hostRegister(address uintptr, bytes uint, flags uint32) error {
-	if _, err := f.cpu(); err != nil {
+func (rt *hipRuntime) hostRegister(address uintptr, bytes uint, flags uint32) error {
+	if _, err := rt.cpu(); err != nil {
 		return err
 	}
 	if address == 0 || int(bytes) <= 0 || flags&^allHostRegisterFlags != 0 {
 		return driver.InvalidValue
 	}
-	if f.regionAt(address) != nil || f.regionAt(address+uintptr(bytes)-1) != nil {
+	if rt.regionAt(address) != nil || rt.regionAt(address+uintptr(bytes)-1) != nil {
 		return alreadyRegistered
 	}
-	f.remember(&region{base: address, bytes: int(bytes), origin: fromHostRegister, flags: flags})
+	rt.remember(&region{base: address, bytes: int(bytes), origin: fromHostRegister, flags: flags})
 	return nil
 }
 
-func (f *face) hostUnregister(address uintptr) error {
+func (rt *hipRuntime) hostUnregister(address uintptr) error {
 	if address == 0 {
 		return driver.InvalidValue
 	}
-	if f.forget(address, fromHostRegister) == nil {
+	if rt.forget(address, fromHostRegister) == nil {
 		return notRegistered
 	}
-	return f.synchronize()
+	return rt.synchronize()
 }
 
-func (f *face) deallocate(address uintptr, origins ...origin) error {
+func (rt *hipRuntime) deallocate(address uintptr, origins ...origin) error {
 	if address == 0 {
 		return nil
 	}
-	r := f.forget(address, origins...)
+	r := rt.forget(address, origins...)
 	if r == nil {
 		return driver.InvalidValue
 	}
 	return r.release()
 }
 
-func (f *face) free(address uintptr) error {
-	dev, err := f.cpu()
+func (rt *hipRuntime) free(address uintptr) error {
+	dev, err := rt.cpu()
 	if err == nil {
 		err = dev.Wait(forever)
 	}
-	return errors.Join(err, f.deallocate(address, fromMalloc, fromMallocManaged))
+	return errors.Join(err, rt.deallocate(address, fromMalloc, fromMallocManaged))
 }
 
-func (f *face) freeHost(address uintptr) error { return f.deallocate(address, fromHostAlloc) }
+func (rt *hipRuntime) freeHost(address uintptr) error { return rt.deallocate(address, fromHostAlloc) }
 
-// uncaptured checks the stream of a call that a graph cannot hold.
-func (f *face) uncaptured(h handle) error {
-	s, err := f.stream(h)
+// uncaptured fails if the stream is being captured, for calls that a graph cannot record.
+func (rt *hipRuntime) uncaptured(h handle) error {
+	s, err := rt.stream(h)
 	if err != nil {
 		return err
 	}
-	return f.interruptCaptures(s.is, driver.NotSupported)
+	return rt.interruptCaptures(s.is, driver.NotSupported)
 }
 
-func (f *face) mallocAsync(out *uintptr, bytes uint, stream handle) error {
-	if err := f.uncaptured(stream); err != nil {
+func (rt *hipRuntime) mallocAsync(out *uintptr, bytes uint, stream handle) error {
+	if err := rt.uncaptured(stream); err != nil {
 		return err
 	}
-	return f.malloc(out, bytes)
+	return rt.malloc(out, bytes)
 }
 
 // A buffer's memory is not used again until the work queued before Free has finished.
-func (f *face) freeAsync(address uintptr, stream handle) error {
-	if err := f.uncaptured(stream); err != nil {
+func (rt *hipRuntime) freeAsync(address uintptr, stream handle) error {
+	if err := rt.uncaptured(stream); err != nil {
 		return err
 	}
-	return f.deallocate(address, fromMalloc)
+	return rt.deallocate(address, fromMalloc)
 }
 
 const hostOrdinal = -1
 
-// hint checks advice about memory that never moves.
-func (f *face) hint(address uintptr, bytes uint, device int32) error {
+// hint only validates a prefetch or advice, since memory never migrates here.
+func (rt *hipRuntime) hint(address uintptr, bytes uint, device int32) error {
 	if device != hostOrdinal {
-		if _, err := f.ordinal(device); err != nil {
+		if _, err := rt.ordinal(device); err != nil {
 			return err
 		}
 	}
-	if !f.deviceRegionAt(address).holds(address, bytes) {
+	if !rt.deviceRegionAt(address).holds(address, bytes) {
 		return driver.InvalidValue
 	}
 	return nil
 }
 
-func (f *face) prefetch(address uintptr, bytes uint, device int32, stream handle) error {
-	if _, err := f.stream(stream); err != nil {
+func (rt *hipRuntime) prefetch(address uintptr, bytes uint, device int32, stream handle) error {
+	if _, err := rt.stream(stream); err != nil {
 		return err
 	}
-	return f.hint(address, bytes, device)
+	return rt.hint(address, bytes, device)
 }
 
-func (f *face) advise(address uintptr, bytes uint, advice uint32, device int32) error {
+func (rt *hipRuntime) advise(address uintptr, bytes uint, advice uint32, device int32) error {
 	const firstAdvice, lastAdvice = 1, 6
 	if advice < firstAdvice || advice > lastAdvice {
 		return driver.InvalidValue
 	}
-	return f.hint(address, bytes, device)
+	return rt.hint(address, bytes, device)
 }
 
-func (f *face) attach(stream handle, address uintptr, bytes uint, flags uint32) error {
+func (rt *hipRuntime) attach(stream handle, address uintptr, bytes uint, flags uint32) error {
 	if flags != attachGlobal && flags != attachHost && flags != attachSingle {
 		return driver.InvalidValue
 	}
-	return f.prefetch(address, bytes, 0, stream)
+	return rt.prefetch(address, bytes, 0, stream)
 }
 
 const (
-	defaultPool      = handleTag // no registry gives it out
+	defaultPool      = handleTag // a handle that no registry hands out
 	releaseThreshold = 4
 )
 
-func (f *face) defaultMemPool(out *handle, device int32) error {
-	if _, err := f.ordinal(device); err != nil {
+func (rt *hipRuntime) defaultMemPool(out *handle, device int32) error {
+	if _, err := rt.ordinal(device); err != nil {
 		return err
 	}
 	return put(out, defaultPool)

@@ -1,10 +1,10 @@
-// Package capi is what native code reaches when it calls HIP through our
-// headers: a C face on package hip. On NVIDIA only the hiprtc and module calls
-// come here, and on AMD none.
+// Package capi implements HIP's C API on top of package hip, for native code
+// that is built with our headers. The CPU device gets all of the API from here,
+// NVIDIA only the hiprtc and module calls, and AMD none.
 //
 // Each entry point runs on the thread that called it, and its parameters are
 // those of the C declaration. No pointer into the caller's memory is kept,
-// except by work that C too would queue.
+// except by asynchronous calls, which keep it in HIP too.
 package capi
 
 import (
@@ -23,19 +23,19 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// publishedAs is read by hiploader/host/shim.h, in libraries that users keep:
-// neither it nor any entry point's parameters may change.
-const publishedAs = "HIPLOADER_RUNTIME"
+// lookupVariable tells hiploader/host/shim.h where to look up entry points. Built
+// libraries depend on it, so neither it nor any entry point's parameters may change.
+const lookupVariable = "HIPLOADER_RUNTIME"
 
 // C has no deadlines: the host ends a process that takes too long.
 var forever = context.Background()
 
-// face is the state behind the entry points.
-type face struct {
+// hipRuntime holds the process's HIP state. Its methods are the entry points.
+type hipRuntime struct {
 	open   func() (*hip.Device, error)
 	opened atomic.Pointer[hip.Device]
 
-	ledger
+	errorState
 	settings
 	memory
 
@@ -48,35 +48,35 @@ type face struct {
 	instances registry[*graph]
 	programs  registry[*program]
 	links     registry[*link]
-	adopted   sync.Map // the address of a library's own kernel, to its *kernel
+	adopted   sync.Map // a library's own kernels: *kernel by function address
 
 	// capturing guards the capture state of streams and events.
 	capturing sync.Mutex
 	captures  []*capture
 }
 
-var installed atomic.Pointer[face]
+var installed atomic.Pointer[hipRuntime]
 
 // Install lets libraries that this process loads from now on call HIP. It
 // calls open at most once, when one first needs the device.
 func Install(open func() (*hip.Device, error)) {
-	f := &face{open: sync.OnceValues(open), memory: newMemory()}
-	installed.Store(f)
+	rt := &hipRuntime{open: sync.OnceValues(open), memory: newMemory()}
+	installed.Store(rt)
 	// Setenv fails only for a malformed name.
-	_ = os.Setenv(publishedAs, fmt.Sprintf("%d %x", os.Getpid(), purego.NewCallback(f.finder())))
+	_ = os.Setenv(lookupVariable, fmt.Sprintf("%d %x", os.Getpid(), purego.NewCallback(rt.lookup())))
 }
 
-// finder gives the address of an entry point. Callbacks are never freed, so each is made once.
-func (f *face) finder() func(name uintptr) uintptr {
+// lookup returns the function that finds an entry point by name. Callbacks are never freed, so each is made once.
+func (rt *hipRuntime) lookup() func(name uintptr) uintptr {
 	callbacks := sync.OnceValue(func() map[string]func() uintptr {
 		callbacks := map[string]func() uintptr{}
-		for name, entry := range f.entryPoints() {
-			callbacks[name] = sync.OnceValue(func() uintptr { return f.callback(name, entry) })
+		for name, entry := range rt.entryPoints() {
+			callbacks[name] = sync.OnceValue(func() uintptr { return rt.callback(name, entry) })
 		}
 		return callbacks
 	})
 	unknown := sync.OnceValue(func() uintptr {
-		return f.callback("a call of a later release", func() error { return driver.NotSupported })
+		return rt.callback("a call of a later release", func() error { return driver.NotSupported })
 	})
 	return func(name uintptr) uintptr {
 		if callback := callbacks()[dl.GoString(name)]; callback != nil {
@@ -86,8 +86,8 @@ func (f *face) finder() func(name uintptr) uintptr {
 	}
 }
 
-// callback turns a function that returns an error into one that returns a code.
-func (f *face) callback(name string, entry any) uintptr {
+// callback makes an entry point callable from C, with its error turned into a hipError_t.
+func (rt *hipRuntime) callback(name string, entry any) uintptr {
 	function := reflect.ValueOf(entry)
 	params := make([]reflect.Type, function.Type().NumIn())
 	for i := range params {
@@ -95,22 +95,22 @@ func (f *face) callback(name string, entry any) uintptr {
 	}
 	signature := reflect.FuncOf(params, []reflect.Type{reflect.TypeFor[driver.Code]()}, false)
 	return purego.NewCallback(reflect.MakeFunc(signature, func(args []reflect.Value) []reflect.Value {
-		return []reflect.Value{reflect.ValueOf(f.invoke(name, function, args))}
+		return []reflect.Value{reflect.ValueOf(rt.invoke(name, function, args))}
 	}).Interface())
 }
 
-func (f *face) invoke(name string, function reflect.Value, args []reflect.Value) (code driver.Code) {
+func (rt *hipRuntime) invoke(name string, function reflect.Value, args []reflect.Value) (code driver.Code) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if r := recover(); r != nil {
-			code = f.record(badAddress(name, r))
+			code = rt.record(badAddress(name, r))
 		}
 	}()
 	switch result := function.Call(args)[0].Interface().(type) {
-	case answer:
+	case plainResult:
 		return driver.Code(result)
 	case error:
-		return f.record(result)
+		return rt.record(result)
 	}
 	return 0
 }
@@ -125,33 +125,33 @@ func badAddress(call string, panicked any) *hip.Fault {
 	return fault
 }
 
-// device opens the device on first use, and fails for good after a fault.
-func (f *face) device() (*hip.Device, error) {
-	if err := f.ended(); err != nil {
+// device opens the device on first use, and always fails once there has been a fault.
+func (rt *hipRuntime) device() (*hip.Device, error) {
+	if err := rt.stickyError(); err != nil {
 		return nil, err
 	}
-	if dev := f.opened.Load(); dev != nil {
+	if dev := rt.opened.Load(); dev != nil {
 		return dev, nil
 	}
-	dev, err := f.open()
+	dev, err := rt.open()
 	if err != nil {
-		return nil, f.end(err)
+		return nil, rt.setSticky(err)
 	}
-	f.opened.Store(dev)
+	rt.opened.Store(dev)
 	return dev, nil
 }
 
-// deviceOf is device for a call that only a library built for that back end makes.
-func (f *face) deviceOf(builtFor hip.Backend) (*hip.Device, error) {
-	dev, err := f.device()
+// deviceOf returns the device, or an error if the library was built for another back end.
+func (rt *hipRuntime) deviceOf(builtFor hip.Backend) (*hip.Device, error) {
+	dev, err := rt.device()
 	if err == nil && dev.Info().Backend != builtFor {
-		return nil, f.end(driver.Errorf(driver.NoBinaryForDevice,
+		return nil, rt.setSticky(driver.Errorf(driver.NoBinaryForDevice,
 			"the library was built for the %s back end, and this is %s: build it again, or choose --backend %[1]s", builtFor, dev.Info().Backend))
 	}
 	return dev, err
 }
 
-func (f *face) cpu() (*hip.Device, error) { return f.deviceOf(hip.CPU) }
+func (rt *hipRuntime) cpu() (*hip.Device, error) { return rt.deviceOf(hip.CPU) }
 
 // put stores a result where the caller asked for it.
 func put[T any](out *T, value T) error {

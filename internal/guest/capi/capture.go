@@ -9,12 +9,12 @@ import (
 // capture is a graph that streams are recording.
 type capture struct {
 	graph   *graph
-	streams []*stream // the first began it
+	streams []*stream // the first is the one that began the capture
 	invalid bool
 	ended   bool
 }
 
-// capturePoint is where a stream or an event stands in a capture. face.capturing guards it.
+// capturePoint is a stream's or an event's position in a capture. hipRuntime.capturing guards it.
 type capturePoint struct {
 	in    *capture
 	after []*node
@@ -29,14 +29,14 @@ const (
 	captureInvalid
 )
 
-func (f *face) beginCapture(h handle, mode uint32) error {
+func (rt *hipRuntime) beginCapture(h handle, mode uint32) error {
 	const lastMode = 2
-	s, err := f.stream(h)
+	s, err := rt.stream(h)
 	if err != nil {
 		return err
 	}
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	switch {
 	case mode > lastMode:
 		return driver.InvalidValue
@@ -46,20 +46,20 @@ func (f *face) beginCapture(h handle, mode uint32) error {
 		return illegalState
 	}
 	s.capturePoint = capturePoint{in: &capture{graph: &graph{}, streams: []*stream{s}}}
-	f.captures = append(f.captures, s.in)
+	rt.captures = append(rt.captures, s.in)
 	return nil
 }
 
-func (f *face) endCapture(h handle, out *handle) error {
-	s, err := f.stream(h)
+func (rt *hipRuntime) endCapture(h handle, out *handle) error {
+	s, err := rt.stream(h)
 	if err != nil {
 		return err
 	}
 	if err := put(out, 0); err != nil {
 		return err
 	}
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	c := s.in
 	switch {
 	case !s.active():
@@ -67,36 +67,36 @@ func (f *face) endCapture(h handle, out *handle) error {
 	case c.streams[0] != s:
 		return captureUnmatched
 	}
-	f.finish(c)
+	rt.finish(c)
 	if c.invalid {
 		return captureInvalidated
 	}
 	if joined, _ := inOrder(s.after); len(joined) < len(c.graph.nodes) {
 		return captureUnjoined
 	}
-	return put(out, f.publish(c.graph))
+	return put(out, rt.publish(c.graph))
 }
 
-func (f *face) finish(c *capture) {
+func (rt *hipRuntime) finish(c *capture) {
 	c.ended = true
-	f.captures = slices.DeleteFunc(f.captures, func(c *capture) bool { return c.ended })
+	rt.captures = slices.DeleteFunc(rt.captures, func(c *capture) bool { return c.ended })
 }
 
-func (f *face) abandonCapture(s *stream) {
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+func (rt *hipRuntime) abandonCapture(s *stream) {
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	if s.active() && s.in.streams[0] == s {
-		f.finish(s.in)
+		rt.finish(s.in)
 	}
 }
 
-func (f *face) isCapturing(h handle, out *int32) error {
-	s, err := f.stream(h)
+func (rt *hipRuntime) isCapturing(h handle, out *int32) error {
+	s, err := rt.stream(h)
 	if err != nil {
 		return err
 	}
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	switch {
 	case !s.active():
 		return put(out, notCapturing)
@@ -108,10 +108,10 @@ func (f *face) isCapturing(h handle, out *int32) error {
 
 // interruptCaptures invalidates the captures that hold a stream which a call
 // would have to wait for, and then refuses that call.
-func (f *face) interruptCaptures(awaited func(*stream) bool, refusal driver.Code) (err error) {
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
-	for _, c := range f.captures {
+func (rt *hipRuntime) interruptCaptures(awaited func(*stream) bool, refusal driver.Code) (err error) {
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
+	for _, c := range rt.captures {
 		if slices.ContainsFunc(c.streams, awaited) {
 			c.invalid, err = true, refusal
 		}
@@ -119,13 +119,13 @@ func (f *face) interruptCaptures(awaited func(*stream) bool, refusal driver.Code
 	return err
 }
 
-// capture keeps work in a graph, if s is recording one.
-func (f *face) capture(s *stream, work operation) (captured bool, err error) {
+// capture adds work to the graph that s is recording, if there is one.
+func (rt *hipRuntime) capture(s *stream, work operation) (captured bool, err error) {
 	if s.isDefault {
-		return false, f.interruptCaptures(func(other *stream) bool { return other.flags != streamNonBlocking }, captureImplicit)
+		return false, rt.interruptCaptures(func(other *stream) bool { return other.flags != streamNonBlocking }, captureImplicit)
 	}
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	switch {
 	case !s.active():
 		return false, nil
@@ -136,17 +136,17 @@ func (f *face) capture(s *stream, work operation) (captured bool, err error) {
 	return true, nil
 }
 
-func (f *face) captureRecord(e *event, s *stream) (captured bool) {
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+func (rt *hipRuntime) captureRecord(e *event, s *stream) (captured bool) {
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	e.capturePoint = s.capturePoint
 	return s.active()
 }
 
-// captureWait draws s into the capture in which e was recorded.
-func (f *face) captureWait(s *stream, e *event) (captured bool, err error) {
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+// captureWait makes s join the capture in which e was recorded.
+func (rt *hipRuntime) captureWait(s *stream, e *event) (captured bool, err error) {
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	switch {
 	case !e.active() && !s.active():
 		return false, nil
@@ -168,8 +168,8 @@ func (f *face) captureWait(s *stream, e *event) (captured bool, err error) {
 	return true, nil
 }
 
-func (f *face) isCaptured(e *event) bool {
-	f.capturing.Lock()
-	defer f.capturing.Unlock()
+func (rt *hipRuntime) isCaptured(e *event) bool {
+	rt.capturing.Lock()
+	defer rt.capturing.Unlock()
 	return e.active()
 }

@@ -51,13 +51,13 @@ type box struct {
 	pitch, slice    uint
 	extent          triple
 	bytes           int  // from its first byte to its last
-	reachedByDevice bool // as against ordinary host memory
+	reachedByDevice bool // false for ordinary host memory
 }
 
 func (t triple) empty() bool { return t.x == 0 || t.y == 0 || t.z == 0 }
 
-// box checks an extent that is not empty against the memory that holds it.
-func (f *face) box(p pitched, at, extent triple, onDevice bool) (box, error) {
+// box checks that a non-empty extent lies within its allocation.
+func (rt *hipRuntime) box(p pitched, at, extent triple, onDevice bool) (box, error) {
 	switch {
 	case p.address == 0, extent.z > 1 && sum(1, at.y, extent.y) > p.rows:
 		return box{}, driver.InvalidValue
@@ -70,9 +70,9 @@ func (f *face) box(p pitched, at, extent triple, onDevice bool) (box, error) {
 	end := sum(1, offset, bytes)
 	var r *region
 	if onDevice {
-		r = f.deviceRegionAt(p.address)
+		r = rt.deviceRegionAt(p.address)
 	} else {
-		r = f.regionAt(p.address)
+		r = rt.regionAt(p.address)
 	}
 	if int(end) < 0 || (onDevice || r != nil) && !r.holds(p.address, end) {
 		return box{}, driver.InvalidValue
@@ -103,8 +103,8 @@ func (b box) buffer(dev *hip.Device, s *hip.Stream) *hip.Buffer[byte] {
 
 // copying prepares a copy. One that touches ordinary host memory, or skips
 // bytes, is done by the calling thread once the stream has reached it.
-func (f *face) copying(p *copyParams) (operation, error) {
-	dev, err := f.cpu()
+func (rt *hipRuntime) copying(p *copyParams) (operation, error) {
+	dev, err := rt.cpu()
 	switch {
 	case err != nil:
 		return nil, err
@@ -115,11 +115,11 @@ func (f *face) copying(p *copyParams) (operation, error) {
 	case p.extent.empty():
 		return nothing, nil
 	}
-	dst, err := f.box(p.dst, p.dstAt, p.extent, p.kind == hostToDevice || p.kind == deviceToDevice)
+	dst, err := rt.box(p.dst, p.dstAt, p.extent, p.kind == hostToDevice || p.kind == deviceToDevice)
 	if err != nil {
 		return nil, err
 	}
-	src, err := f.box(p.src, p.srcAt, p.extent, p.kind == deviceToHost || p.kind == deviceToDevice)
+	src, err := rt.box(p.src, p.srcAt, p.extent, p.kind == deviceToHost || p.kind == deviceToDevice)
 	if err != nil {
 		return nil, err
 	}
@@ -134,19 +134,19 @@ func (f *face) copying(p *copyParams) (operation, error) {
 	}), nil
 }
 
-func (f *face) memcpy3DAsync(p *copyParams, stream handle) error {
-	copying, err := f.copying(p)
+func (rt *hipRuntime) memcpy3DAsync(p *copyParams, stream handle) error {
+	copying, err := rt.copying(p)
 	if err != nil {
 		return err
 	}
-	return f.enqueue(stream, copying)
+	return rt.enqueue(stream, copying)
 }
 
-func (f *face) memcpy3D(p *copyParams) error {
-	if err := f.memcpy3DAsync(p, 0); err != nil {
+func (rt *hipRuntime) memcpy3D(p *copyParams) error {
+	if err := rt.memcpy3DAsync(p, 0); err != nil {
 		return err
 	}
-	return f.streamSynchronize(0)
+	return rt.streamSynchronize(0)
 }
 
 func planar(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32) *copyParams {
@@ -158,25 +158,25 @@ func planar(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uin
 	}
 }
 
-func (f *face) memcpy2D(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32) error {
-	return f.memcpy3D(planar(dst, dstPitch, src, srcPitch, width, height, kind))
+func (rt *hipRuntime) memcpy2D(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32) error {
+	return rt.memcpy3D(planar(dst, dstPitch, src, srcPitch, width, height, kind))
 }
 
-func (f *face) memcpy2DAsync(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32, stream handle) error {
-	return f.memcpy3DAsync(planar(dst, dstPitch, src, srcPitch, width, height, kind), stream)
+func (rt *hipRuntime) memcpy2DAsync(dst uintptr, dstPitch uint, src uintptr, srcPitch, width, height uint, kind uint32, stream handle) error {
+	return rt.memcpy3DAsync(planar(dst, dstPitch, src, srcPitch, width, height, kind), stream)
 }
 
-func (f *face) memcpy(dst, src uintptr, bytes uint, kind uint32) error {
-	return f.memcpy2D(dst, bytes, src, bytes, bytes, 1, kind)
+func (rt *hipRuntime) memcpy(dst, src uintptr, bytes uint, kind uint32) error {
+	return rt.memcpy2D(dst, bytes, src, bytes, bytes, 1, kind)
 }
 
-func (f *face) memcpyAsync(dst, src uintptr, bytes uint, kind uint32, stream handle) error {
-	return f.memcpy2DAsync(dst, bytes, src, bytes, bytes, 1, kind, stream)
+func (rt *hipRuntime) memcpyAsync(dst, src uintptr, bytes uint, kind uint32, stream handle) error {
+	return rt.memcpy2DAsync(dst, bytes, src, bytes, bytes, 1, kind, stream)
 }
 
-// filling prepares the setting of every element, of 1, 2 or 4 bytes, to value.
-func (f *face) filling(p pitched, extent triple, value, valueBytes uint32) (operation, error) {
-	dev, err := f.cpu()
+// filling prepares a memset with elements of 1, 2 or 4 bytes.
+func (rt *hipRuntime) filling(p pitched, extent triple, value, valueBytes uint32) (operation, error) {
+	dev, err := rt.cpu()
 	switch {
 	case err != nil:
 		return nil, err
@@ -185,7 +185,7 @@ func (f *face) filling(p pitched, extent triple, value, valueBytes uint32) (oper
 	case extent.empty():
 		return nothing, nil
 	}
-	dst, err := f.box(p, triple{}, extent, true)
+	dst, err := rt.box(p, triple{}, extent, true)
 	if err != nil {
 		return nil, err
 	}
@@ -203,13 +203,13 @@ func (f *face) filling(p pitched, extent triple, value, valueBytes uint32) (oper
 	}), nil
 }
 
-func (f *face) fill(p *pitched, extent *triple, value, valueBytes uint32, stream handle, wait int32) error {
-	filling, err := f.filling(*p, *extent, value, valueBytes)
+func (rt *hipRuntime) fill(p *pitched, extent *triple, value, valueBytes uint32, stream handle, wait int32) error {
+	filling, err := rt.filling(*p, *extent, value, valueBytes)
 	if err == nil {
-		err = f.enqueue(stream, filling)
+		err = rt.enqueue(stream, filling)
 	}
 	if err != nil || wait == 0 {
 		return err
 	}
-	return f.streamSynchronize(stream)
+	return rt.streamSynchronize(stream)
 }

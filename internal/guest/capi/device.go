@@ -10,9 +10,9 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// ordinal is the device, if that is its number. A plugin process has one device.
-func (f *face) ordinal(n int32) (*hip.Device, error) {
-	dev, err := f.cpu()
+// ordinal returns the device if n is its number. A plugin process has one device.
+func (rt *hipRuntime) ordinal(n int32) (*hip.Device, error) {
+	dev, err := rt.cpu()
 	if err == nil && n != 0 {
 		return nil, driver.InvalidDevice
 	}
@@ -20,50 +20,50 @@ func (f *face) ordinal(n int32) (*hip.Device, error) {
 }
 
 // constant is an entry point that always gives the same number.
-func (f *face) constant(value int32) func(*int32) error {
+func (rt *hipRuntime) constant(value int32) func(*int32) error {
 	return func(out *int32) error {
-		if _, err := f.cpu(); err != nil {
+		if _, err := rt.cpu(); err != nil {
 			return err
 		}
 		return put(out, value)
 	}
 }
 
-func (f *face) setDevice(n int32) error {
-	_, err := f.ordinal(n)
+func (rt *hipRuntime) setDevice(n int32) error {
+	_, err := rt.ordinal(n)
 	return err
 }
 
-func (f *face) synchronize() error {
-	dev, err := f.cpu()
+func (rt *hipRuntime) synchronize() error {
+	dev, err := rt.cpu()
 	if err != nil {
 		return err
 	}
-	if err := f.interruptCaptures(func(*stream) bool { return true }, captureUnsupported); err != nil {
+	if err := rt.interruptCaptures(func(*stream) bool { return true }, captureUnsupported); err != nil {
 		return err
 	}
 	return dev.Wait(forever)
 }
 
 // reset releases the memory, streams and events that native code made.
-func (f *face) reset() error {
-	if err := f.synchronize(); err != nil {
+func (rt *hipRuntime) reset() error {
+	if err := rt.synchronize(); err != nil {
 		return err
 	}
-	err := f.releaseAll()
-	for _, h := range f.streams.handles() {
-		err = errors.Join(err, f.streamDestroy(h))
+	err := rt.releaseAll()
+	for _, h := range rt.streams.handles() {
+		err = errors.Join(err, rt.streamDestroy(h))
 	}
-	for _, h := range f.events.handles() {
-		err = errors.Join(err, f.eventDestroy(h))
+	for _, h := range rt.events.handles() {
+		err = errors.Join(err, rt.eventDestroy(h))
 	}
 	return err
 }
 
 type nameField = [256]byte
 
-func (f *face) deviceNames(name, arch *nameField, n int32) error {
-	dev, err := f.ordinal(n)
+func (rt *hipRuntime) deviceNames(name, arch *nameField, n int32) error {
+	dev, err := rt.ordinal(n)
 	if err != nil {
 		return err
 	}
@@ -72,11 +72,11 @@ func (f *face) deviceNames(name, arch *nameField, n int32) error {
 	return nil
 }
 
-// The compute capability that programs are told: the oldest with all that the CPU device has.
+// The compute capability that the CPU device reports: the oldest that has all its features.
 const capabilityMajor, capabilityMinor = 7, 0
 
-func (f *face) attribute(out *int64, name uintptr, n int32) error {
-	dev, err := f.ordinal(n)
+func (rt *hipRuntime) attribute(out *int64, name uintptr, n int32) error {
+	dev, err := rt.ordinal(n)
 	if err != nil {
 		return err
 	}

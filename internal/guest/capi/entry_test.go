@@ -38,7 +38,7 @@ func TestHeadersAndEntryPointsAgree(t *testing.T) {
 		}
 	}
 	implemented := map[string]int{}
-	for name, entry := range (&face{}).entryPoints() {
+	for name, entry := range (&hipRuntime{}).entryPoints() {
 		implemented[name] = reflect.TypeOf(entry).NumIn()
 	}
 	assert.Equal(t, declared, implemented, "the number of each one's parameters")

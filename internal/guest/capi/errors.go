@@ -10,7 +10,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// The codes that only C is given.
+// The values of hipError_t that the Go API never returns.
 const (
 	invalidPitch          driver.Code = 12
 	invalidSymbol         driver.Code = 13
@@ -36,8 +36,8 @@ const (
 	graphUpdateFailure    driver.Code = 910
 )
 
-// answer is a result that goes to the caller as it is, and not into the last error.
-type answer driver.Code
+// plainResult is returned to C unchanged, and does not become the thread's last error.
+type plainResult driver.Code
 
 func codeOf(err error) driver.Code {
 	if fault, ok := errors.AsType[*hip.Fault](err); ok {
@@ -63,104 +63,104 @@ func codeOf(err error) driver.Code {
 	return driver.Unknown
 }
 
-// ledger holds what has gone wrong, until the code or Settle asks.
-type ledger struct {
+// errorState holds each thread's last error, and the sticky error of the process.
+type errorState struct {
 	mu sync.Mutex
-	// final is a fault, or why there is no device. Every later call fails with it.
-	final   error
+	// sticky is a fault, or why there is no device. Every later call fails with it.
+	sticky  error
 	threads map[int]*threadErrors
 }
 
 type threadErrors struct {
 	last driver.Code
-	// unasked is the first launch that was refused with no result to say so.
-	unasked error
+	// unchecked is the first <<<>>> launch that failed since the thread last asked for its error.
+	unchecked error
 }
 
-func (l *ledger) ended() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.final
+func (s *errorState) stickyError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sticky
 }
 
-// end makes err final, unless an earlier error is.
-func (l *ledger) end(err error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.final == nil {
-		l.final = err
+// setSticky makes err the sticky error, unless there is one already.
+func (s *errorState) setSticky(err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sticky == nil {
+		s.sticky = err
 	}
-	return l.final
+	return s.sticky
 }
 
-// silentRefusal is the error of a launch whose caller gets no result.
-type silentRefusal struct{ error }
+// launchError is the error of a <<<>>> launch, which has no return value to carry it.
+type launchError struct{ error }
 
-func (s silentRefusal) Unwrap() error { return s.error }
+func (e launchError) Unwrap() error { return e.error }
 
 // record makes err the calling thread's last error. As in HIP 7 and CUDA, a later success does not clear it.
-func (l *ledger) record(err error) driver.Code {
+func (s *errorState) record(err error) driver.Code {
 	code := codeOf(err)
 	if code == driver.NotReady {
 		return code
 	}
 	if fault, ok := errors.AsType[*hip.Fault](err); ok {
-		_ = l.end(fault)
+		_ = s.setSticky(fault)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	id := unix.Gettid()
-	thread := l.threads[id]
+	thread := s.threads[id]
 	if thread == nil {
-		if l.threads == nil {
-			l.threads = map[int]*threadErrors{}
+		if s.threads == nil {
+			s.threads = map[int]*threadErrors{}
 		}
 		thread = &threadErrors{}
-		l.threads[id] = thread
+		s.threads[id] = thread
 	}
 	thread.last = code
-	if refusal, ok := errors.AsType[silentRefusal](err); ok && thread.unasked == nil {
-		thread.unasked = refusal.error
+	if refusal, ok := errors.AsType[launchError](err); ok && thread.unchecked == nil {
+		thread.unchecked = refusal.error
 	}
 	return code
 }
 
-func (l *ledger) getLastError() answer    { return l.ask(true) }
-func (l *ledger) peekAtLastError() answer { return l.ask(false) }
+func (s *errorState) getLastError() plainResult    { return s.lastError(true) }
+func (s *errorState) peekAtLastError() plainResult { return s.lastError(false) }
 
-func (l *ledger) ask(forget bool) answer {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.final != nil {
-		return answer(codeOf(l.final))
+func (s *errorState) lastError(reset bool) plainResult {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sticky != nil {
+		return plainResult(codeOf(s.sticky))
 	}
-	if len(l.threads) == 0 {
+	if len(s.threads) == 0 {
 		return 0
 	}
 	id := unix.Gettid()
-	thread := l.threads[id]
+	thread := s.threads[id]
 	if thread == nil {
 		return 0
 	}
-	thread.unasked = nil
-	if forget {
-		delete(l.threads, id)
+	thread.unchecked = nil
+	if reset {
+		delete(s.threads, id)
 	}
-	return answer(thread.last)
+	return plainResult(thread.last)
 }
 
-// takeUnasked returns a refused launch that no thread asked about, and forgets every thread's errors.
-func (l *ledger) takeUnasked() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer clear(l.threads)
-	for _, thread := range l.threads {
-		if thread.unasked != nil {
-			return thread.unasked
+// takeUnchecked returns a failed launch that no thread checked for, and clears every thread's errors.
+func (s *errorState) takeUnchecked() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer clear(s.threads)
+	for _, thread := range s.threads {
+		if thread.unchecked != nil {
+			return thread.unchecked
 		}
 	}
 	return nil
 }
 
-// fail is an error that a header found by itself.
+// fail records an error that the headers detected without calling in.
 func fail(code int32) error { return driver.Code(code) }

@@ -16,8 +16,8 @@ type event struct {
 	capturePoint
 }
 
-func (f *face) eventCreate(out *handle, flags uint32) error {
-	dev, err := f.cpu()
+func (rt *hipRuntime) eventCreate(out *handle, flags uint32) error {
+	dev, err := rt.cpu()
 	if err != nil {
 		return err
 	}
@@ -28,81 +28,81 @@ func (f *face) eventCreate(out *handle, flags uint32) error {
 	if err != nil {
 		return err
 	}
-	return put(out, f.events.add(&event{Event: made, untimed: flags&eventDisableTiming != 0}))
+	return put(out, rt.events.add(&event{Event: made, untimed: flags&eventDisableTiming != 0}))
 }
 
-func (f *face) eventDestroy(h handle) error {
-	e, err := f.events.remove(h)
+func (rt *hipRuntime) eventDestroy(h handle) error {
+	e, err := rt.events.remove(h)
 	if err != nil {
 		return err
 	}
 	return e.Close()
 }
 
-func (f *face) eventAndStream(eventHandle, streamHandle handle) (*event, *stream, error) {
-	s, err := f.stream(streamHandle)
+func (rt *hipRuntime) eventAndStream(eventHandle, streamHandle handle) (*event, *stream, error) {
+	s, err := rt.stream(streamHandle)
 	if err != nil {
 		return nil, nil, err
 	}
-	e, err := f.events.get(eventHandle)
+	e, err := rt.events.get(eventHandle)
 	return e, s, err
 }
 
-func (f *face) eventRecord(eventHandle, streamHandle handle) error {
-	e, s, err := f.eventAndStream(eventHandle, streamHandle)
-	if err != nil || f.captureRecord(e, s) {
+func (rt *hipRuntime) eventRecord(eventHandle, streamHandle handle) error {
+	e, s, err := rt.eventAndStream(eventHandle, streamHandle)
+	if err != nil || rt.captureRecord(e, s) {
 		return err
 	}
 	return e.Record(s.Stream)
 }
 
-func (f *face) streamWaitEvent(streamHandle, eventHandle handle, flags uint32) error {
-	e, s, err := f.eventAndStream(eventHandle, streamHandle)
+func (rt *hipRuntime) streamWaitEvent(streamHandle, eventHandle handle, flags uint32) error {
+	e, s, err := rt.eventAndStream(eventHandle, streamHandle)
 	if err != nil {
 		return err
 	}
 	if flags != 0 {
 		return driver.InvalidValue
 	}
-	if captured, err := f.captureWait(s, e); captured || err != nil {
+	if captured, err := rt.captureWait(s, e); captured || err != nil {
 		return err
 	}
 	return s.After(e.Event)
 }
 
-// observedEvent is an event that the host may wait for.
-func (f *face) observedEvent(h handle) (*event, error) {
-	e, err := f.events.get(h)
-	if err == nil && f.isCaptured(e) {
+// observedEvent finds an event to wait for or query. It fails during a capture.
+func (rt *hipRuntime) observedEvent(h handle) (*event, error) {
+	e, err := rt.events.get(h)
+	if err == nil && rt.isCaptured(e) {
 		return nil, capturedEvent
 	}
 	return e, err
 }
 
-func (f *face) eventSynchronize(h handle) error {
-	e, err := f.observedEvent(h)
+func (rt *hipRuntime) eventSynchronize(h handle) error {
+	e, err := rt.observedEvent(h)
 	if err != nil {
 		return err
 	}
 	return e.Wait(forever)
 }
 
-func (f *face) eventQuery(h handle) error {
-	e, err := f.observedEvent(h)
+func (rt *hipRuntime) eventQuery(h handle) error {
+	e, err := rt.observedEvent(h)
 	if err != nil {
 		return err
 	}
 	return ready(e.Done(forever))
 }
 
-// eventElapsedTime waits where a GPU would say "not ready": its events are often reached when the CPU's are not yet.
-func (f *face) eventElapsedTime(milliseconds *float32, startHandle, endHandle handle) error {
+// eventElapsedTime waits instead of returning "not ready", since programs count on a GPU's speed.
+func (rt *hipRuntime) eventElapsedTime(milliseconds *float32, startHandle, endHandle handle) error {
 	if milliseconds == nil {
 		return driver.InvalidValue
 	}
 	var ends [2]*hip.Event
 	for i, h := range []handle{startHandle, endHandle} {
-		e, err := f.observedEvent(h)
+		e, err := rt.observedEvent(h)
 		if err != nil {
 			return err
 		}

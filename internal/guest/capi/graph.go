@@ -9,14 +9,14 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// graph is a graph, or an instance of one, whose nodes are then in the order
-// in which they run. As in HIP, one thread at a time may use it.
+// graph is a hipGraph_t or a hipGraphExec_t (an instance), whose nodes are in
+// the order in which they run. As in HIP, one thread at a time may use it.
 type graph struct{ nodes []*node }
 
 type node struct {
 	work  operation
 	after []*node
-	// handle is, in an instance, that of the node from which this was copied.
+	// In an instance, handle is that of the original node.
 	handle handle
 	graph  *graph
 }
@@ -27,7 +27,7 @@ func (g *graph) add(work operation, after []*node) *node {
 	return n
 }
 
-// inOrder returns the nodes and all that they follow, each after those that it follows.
+// inOrder returns the nodes and their dependencies in topological order.
 func inOrder(nodes []*node) (ordered []*node, acyclic bool) {
 	placed := map[*node]bool{} // false while its predecessors are being placed
 	var place func(nodes []*node) bool
@@ -50,9 +50,9 @@ func inOrder(nodes []*node) (ordered []*node, acyclic bool) {
 	return ordered, acyclic
 }
 
-// copyOf takes a graph as it is now.
-func (f *face) copyOf(h handle) (*graph, error) {
-	g, err := f.graphs.get(h)
+// copyOf returns a snapshot of a graph.
+func (rt *hipRuntime) copyOf(h handle) (*graph, error) {
+	g, err := rt.graphs.get(h)
 	if err != nil {
 		return nil, driver.InvalidValue
 	}
@@ -81,41 +81,41 @@ func (g *graph) run(s *hip.Stream) error {
 }
 
 // publish gives handles to a graph and its nodes.
-func (f *face) publish(g *graph) handle {
+func (rt *hipRuntime) publish(g *graph) handle {
 	for _, n := range g.nodes {
-		n.handle = f.nodes.add(n)
+		n.handle = rt.nodes.add(n)
 	}
-	return f.graphs.add(g)
+	return rt.graphs.add(g)
 }
 
-func (f *face) graphCreate(out *handle, flags uint32) error {
+func (rt *hipRuntime) graphCreate(out *handle, flags uint32) error {
 	if out == nil || flags != 0 {
 		return driver.InvalidValue
 	}
-	return put(out, f.publish(&graph{}))
+	return put(out, rt.publish(&graph{}))
 }
 
-func (f *face) graphClone(out *handle, h handle) error {
-	clone, err := f.copyOf(h)
+func (rt *hipRuntime) graphClone(out *handle, h handle) error {
+	clone, err := rt.copyOf(h)
 	if err != nil || out == nil {
 		return driver.InvalidValue
 	}
-	return put(out, f.publish(clone))
+	return put(out, rt.publish(clone))
 }
 
-func (f *face) graphDestroy(h handle) error {
-	g, err := f.graphs.remove(h)
+func (rt *hipRuntime) graphDestroy(h handle) error {
+	g, err := rt.graphs.remove(h)
 	if err != nil {
 		return driver.InvalidValue
 	}
 	for _, n := range g.nodes {
-		_, _ = f.nodes.remove(n.handle) // publish or addNode has added it
+		_, _ = rt.nodes.remove(n.handle) // publish or addNode has added it
 	}
 	return nil
 }
 
-func (f *face) graphGetNodes(h handle, out *handle, count *uint) error {
-	g, err := f.graphs.get(h)
+func (rt *hipRuntime) graphGetNodes(h handle, out *handle, count *uint) error {
+	g, err := rt.graphs.get(h)
 	if err != nil || count == nil {
 		return driver.InvalidValue
 	}
@@ -132,14 +132,14 @@ func (f *face) graphGetNodes(h handle, out *handle, count *uint) error {
 }
 
 // nodesOf finds a graph, and some of its nodes.
-func (f *face) nodesOf(h handle, handles *handle, count uint) (*graph, []*node, error) {
-	g, err := f.graphs.get(h)
+func (rt *hipRuntime) nodesOf(h handle, handles *handle, count uint) (*graph, []*node, error) {
+	g, err := rt.graphs.get(h)
 	if err != nil || handles == nil && count > 0 {
 		return nil, nil, driver.InvalidValue
 	}
 	var nodes []*node
 	for _, h := range unsafe.Slice(handles, count) {
-		n, err := f.nodes.get(h)
+		n, err := rt.nodes.get(h)
 		if err != nil || n.graph != g {
 			return nil, nil, driver.InvalidValue
 		}
@@ -148,34 +148,34 @@ func (f *face) nodesOf(h handle, handles *handle, count uint) (*graph, []*node, 
 	return g, nodes, nil
 }
 
-func (f *face) graphAddDependencies(h handle, from, to *handle, count uint) error {
-	_, earlier, err := f.nodesOf(h, from, count)
+func (rt *hipRuntime) graphAddDependencies(h handle, from, to *handle, count uint) error {
+	_, earlier, err := rt.nodesOf(h, from, count)
 	if err != nil {
 		return err
 	}
-	_, later, err := f.nodesOf(h, to, count)
+	_, later, err := rt.nodesOf(h, to, count)
 	for i, n := range later {
 		n.after = append(n.after, earlier[i])
 	}
 	return err
 }
 
-func (f *face) addNode(out *handle, h handle, after *handle, count uint, work operation) error {
-	g, earlier, err := f.nodesOf(h, after, count)
+func (rt *hipRuntime) addNode(out *handle, h handle, after *handle, count uint, work operation) error {
+	g, earlier, err := rt.nodesOf(h, after, count)
 	if err != nil || out == nil {
 		return driver.InvalidValue
 	}
 	n := g.add(work, earlier)
-	n.handle = f.nodes.add(n)
+	n.handle = rt.nodes.add(n)
 	return put(out, n.handle)
 }
 
-func (f *face) addEmptyNode(out *handle, h handle, after *handle, count uint) error {
-	return f.addNode(out, h, after, count, nothing)
+func (rt *hipRuntime) addEmptyNode(out *handle, h handle, after *handle, count uint) error {
+	return rt.addNode(out, h, after, count, nothing)
 }
 
-// nodeAdder is the entry point that adds the work which prepare makes of its parameters.
-func nodeAdder[Params comparable](f *face, prepare func(Params) (operation, error)) any {
+// nodeAdder returns a hipGraphAdd*Node entry point. prepare turns its parameters into work.
+func nodeAdder[Params comparable](rt *hipRuntime, prepare func(Params) (operation, error)) any {
 	return func(out *handle, h handle, after *handle, count uint, params Params) error {
 		var null Params
 		if params == null {
@@ -185,7 +185,7 @@ func nodeAdder[Params comparable](f *face, prepare func(Params) (operation, erro
 		if err != nil {
 			return err
 		}
-		return f.addNode(out, h, after, count, work)
+		return rt.addNode(out, h, after, count, work)
 	}
 }
 
@@ -198,13 +198,13 @@ type memsetParams struct {
 	width, height      uint
 }
 
-func (f *face) memsetNode(p *memsetParams) (operation, error) {
+func (rt *hipRuntime) memsetNode(p *memsetParams) (operation, error) {
 	extent := triple{x: sum(p.width, uint(p.elementSize), 0), y: p.height, z: 1}
 	dst := pitched{address: p.dst, pitch: p.pitch}
 	if p.height == 1 {
 		dst.pitch = extent.x
 	}
-	return f.filling(dst, extent, p.value, p.elementSize)
+	return rt.filling(dst, extent, p.value, p.elementSize)
 }
 
 // hostParams is hipHostNodeParams.
@@ -215,31 +215,31 @@ type hostParams struct {
 
 func hostNode(p *hostParams) (operation, error) { return calling(p.function, p.data) }
 
-func (f *face) kernelNode(p *launchParams) (operation, error) { return f.launching(p, 0) }
+func (rt *hipRuntime) kernelNode(p *launchParams) (operation, error) { return rt.launching(p, 0) }
 
-func (f *face) childNode(h handle) (operation, error) {
-	child, err := f.copyOf(h)
+func (rt *hipRuntime) childNode(h handle) (operation, error) {
+	child, err := rt.copyOf(h)
 	if err != nil {
 		return nil, err
 	}
 	return child.run, nil
 }
 
-func (f *face) setKernel(n *node, p *launchParams) error {
+func (rt *hipRuntime) setKernel(n *node, p *launchParams) error {
 	if p == nil {
 		return driver.InvalidValue
 	}
-	work, err := f.kernelNode(p)
+	work, err := rt.kernelNode(p)
 	if err == nil {
 		n.work = work
 	}
 	return err
 }
 
-func (f *face) kernelNodeSetParams(h handle, p *launchParams) error {
-	n, err := f.nodes.get(h)
+func (rt *hipRuntime) kernelNodeSetParams(h handle, p *launchParams) error {
+	n, err := rt.nodes.get(h)
 	if err != nil {
 		return driver.InvalidValue
 	}
-	return f.setKernel(n, p)
+	return rt.setKernel(n, p)
 }

@@ -6,44 +6,44 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-func (f *face) instantiate(out *handle, h handle, flags uint64) error {
+func (rt *hipRuntime) instantiate(out *handle, h handle, flags uint64) error {
 	if flags != 0 {
 		return driver.NotSupported
 	}
-	instance, err := f.copyOf(h)
+	instance, err := rt.copyOf(h)
 	if err != nil || out == nil {
 		return driver.InvalidValue
 	}
-	return put(out, f.instances.add(instance))
+	return put(out, rt.instances.add(instance))
 }
 
-func (f *face) instanceLaunch(h, stream handle) error {
-	instance, err := f.instances.get(h)
+func (rt *hipRuntime) instanceLaunch(h, stream handle) error {
+	instance, err := rt.instances.get(h)
 	if err != nil {
 		return driver.InvalidValue
 	}
-	if err := f.uncaptured(stream); err != nil {
+	if err := rt.uncaptured(stream); err != nil {
 		return err
 	}
-	return f.enqueue(stream, instance.run)
+	return rt.enqueue(stream, instance.run)
 }
 
-func (f *face) instanceUpload(h, stream handle) error {
-	if _, err := f.instances.get(h); err != nil {
+func (rt *hipRuntime) instanceUpload(h, stream handle) error {
+	if _, err := rt.instances.get(h); err != nil {
 		return driver.InvalidValue
 	}
-	return f.uncaptured(stream)
+	return rt.uncaptured(stream)
 }
 
-func (f *face) instanceDestroy(h handle) error {
-	if _, err := f.instances.remove(h); err != nil {
+func (rt *hipRuntime) instanceDestroy(h handle) error {
+	if _, err := rt.instances.remove(h); err != nil {
 		return driver.InvalidValue
 	}
 	return nil
 }
 
-func (f *face) instanceSetKernel(h, nodeHandle handle, p *launchParams) error {
-	instance, err := f.instances.get(h)
+func (rt *hipRuntime) instanceSetKernel(h, nodeHandle handle, p *launchParams) error {
+	instance, err := rt.instances.get(h)
 	if err != nil {
 		return driver.InvalidValue
 	}
@@ -51,16 +51,16 @@ func (f *face) instanceSetKernel(h, nodeHandle handle, p *launchParams) error {
 	if i < 0 {
 		return driver.InvalidValue
 	}
-	return f.setKernel(instance.nodes[i], p)
+	return rt.setKernel(instance.nodes[i], p)
 }
 
-func (f *face) instanceUpdate(h, graphHandle handle, culprit *handle, result *int32) error {
+func (rt *hipRuntime) instanceUpdate(h, graphHandle handle, culprit *handle, result *int32) error {
 	const updated, topologyChanged = 0, 2
-	instance, err := f.instances.get(h)
+	instance, err := rt.instances.get(h)
 	if err != nil || result == nil {
 		return driver.InvalidValue
 	}
-	latest, err := f.copyOf(graphHandle)
+	latest, err := rt.copyOf(graphHandle)
 	if err != nil {
 		return err
 	}

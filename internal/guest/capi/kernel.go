@@ -23,17 +23,17 @@ func newKernel(dev *hip.Device, k *hip.Kernel) *kernel {
 	return &kernel{Kernel: k, dev: dev, argBytes: codeobject.PackedSize(k.Params())}
 }
 
-func (f *face) kernel(h handle) (*kernel, error) {
+func (rt *hipRuntime) kernel(h handle) (*kernel, error) {
 	if !h.isAddress() {
-		return f.kernels.get(h)
+		return rt.kernels.get(h)
 	}
 	if h == 0 {
 		return nil, driver.Errorf(invalidDeviceFunction, "the kernel is null")
 	}
-	if k, ok := f.adopted.Load(h); ok {
+	if k, ok := rt.adopted.Load(h); ok {
 		return k.(*kernel), nil
 	}
-	dev, err := f.device()
+	dev, err := rt.device()
 	if err != nil {
 		return nil, err
 	}
@@ -42,15 +42,15 @@ func (f *face) kernel(h handle) (*kernel, error) {
 		return nil, driver.Errorf(invalidDeviceFunction, "%v", err)
 	}
 	k := newKernel(dev, dev.Adopt(function, description))
-	f.adopted.Store(h, k)
+	rt.adopted.Store(h, k)
 	return k, nil
 }
 
 // unloading is called by the destructors of a library that has used the device.
-func (f *face) unloading() error {
-	f.adopted.Clear()
-	f.forgetAll(fromLibrary)
-	if dev := f.opened.Load(); dev != nil {
+func (rt *hipRuntime) unloading() error {
+	rt.adopted.Clear()
+	rt.forgetAll(fromLibrary)
+	if dev := rt.opened.Load(); dev != nil {
 		return dev.Wait(forever)
 	}
 	return nil
@@ -64,8 +64,8 @@ const (
 	attributeCarveout         = 9
 )
 
-func (f *face) funcGetAttribute(out *int32, attribute int32, h handle) error {
-	k, err := f.kernel(h)
+func (rt *hipRuntime) funcGetAttribute(out *int32, attribute int32, h handle) error {
+	k, err := rt.kernel(h)
 	if err != nil {
 		return err
 	}
@@ -88,8 +88,8 @@ type funcAttributes struct {
 	_, maxDynamicShared, preferredCarveout   int32
 }
 
-func (f *face) funcGetAttributes(out *funcAttributes, h handle) error {
-	k, err := f.kernel(h)
+func (rt *hipRuntime) funcGetAttributes(out *funcAttributes, h handle) error {
+	k, err := rt.kernel(h)
 	if err != nil {
 		return err
 	}
@@ -101,9 +101,9 @@ func (f *face) funcGetAttributes(out *funcAttributes, h handle) error {
 	})
 }
 
-// funcSetAttribute has only to check: a kernel may always use all the shared memory.
-func (f *face) funcSetAttribute(h handle, attribute, value int32) error {
-	k, err := f.kernel(h)
+// funcSetAttribute only validates, since a kernel may always use all the shared memory.
+func (rt *hipRuntime) funcSetAttribute(h handle, attribute, value int32) error {
+	k, err := rt.kernel(h)
 	switch {
 	case err != nil:
 		return err
@@ -114,16 +114,16 @@ func (f *face) funcSetAttribute(h handle, attribute, value int32) error {
 	return driver.InvalidValue
 }
 
-func (f *face) funcSetCacheConfig(h handle, preference uint32) error {
-	_, err := f.kernel(h)
+func (rt *hipRuntime) funcSetCacheConfig(h handle, preference uint32) error {
+	_, err := rt.kernel(h)
 	if err == nil && preference > maxCacheConfig {
 		return driver.InvalidValue
 	}
 	return err
 }
 
-func (f *face) activeBlocks(out *int32, h handle, threads int32, sharedBytes uint) error {
-	k, err := f.kernel(h)
+func (rt *hipRuntime) activeBlocks(out *int32, h handle, threads int32, sharedBytes uint) error {
+	k, err := rt.kernel(h)
 	if err != nil {
 		return err
 	}
@@ -135,8 +135,8 @@ func (f *face) activeBlocks(out *int32, h handle, threads int32, sharedBytes uin
 }
 
 // potentialBlockSize finds the largest block that keeps the most threads running.
-func (f *face) potentialBlockSize(grid, block *int32, h handle, sharedBytes uint, limit int32) error {
-	k, err := f.kernel(h)
+func (rt *hipRuntime) potentialBlockSize(grid, block *int32, h handle, sharedBytes uint, limit int32) error {
+	k, err := rt.kernel(h)
 	if err != nil {
 		return err
 	}
@@ -160,40 +160,40 @@ func (f *face) potentialBlockSize(grid, block *int32, h handle, sharedBytes uint
 	return nil
 }
 
-// libraryKernel is kernel for the calls that take only a hipKernel_t.
-func (f *face) libraryKernel(h handle) (*kernel, error) {
-	k, err := f.kernels.get(h)
+// libraryKernel finds a kernel for the calls that accept only a hipKernel_t.
+func (rt *hipRuntime) libraryKernel(h handle) (*kernel, error) {
+	k, err := rt.kernels.get(h)
 	if err != nil {
 		return nil, driver.InvalidValue
 	}
 	return k, nil
 }
 
-func (f *face) kernelGetLibrary(out *handle, h handle) error {
-	k, err := f.libraryKernel(h)
+func (rt *hipRuntime) kernelGetLibrary(out *handle, h handle) error {
+	k, err := rt.libraryKernel(h)
 	if err != nil {
 		return err
 	}
 	return put(out, k.module)
 }
 
-func (f *face) kernelGetFunction(out *handle, h handle) error {
-	if _, err := f.libraryKernel(h); err != nil {
+func (rt *hipRuntime) kernelGetFunction(out *handle, h handle) error {
+	if _, err := rt.libraryKernel(h); err != nil {
 		return err
 	}
 	return put(out, h)
 }
 
-func (f *face) kernelGetName(out *uintptr, h handle) error {
-	k, err := f.libraryKernel(h)
+func (rt *hipRuntime) kernelGetName(out *uintptr, h handle) error {
+	k, err := rt.libraryKernel(h)
 	if err != nil {
 		return err
 	}
 	return put(out, dl.Address(k.lowered))
 }
 
-func (f *face) kernelGetParamInfo(h handle, index uint, offset, bytes *uint) error {
-	k, err := f.libraryKernel(h)
+func (rt *hipRuntime) kernelGetParamInfo(h handle, index uint, offset, bytes *uint) error {
+	k, err := rt.libraryKernel(h)
 	if err != nil || index >= uint(len(k.Params())) {
 		return driver.InvalidValue
 	}

@@ -32,50 +32,50 @@ const (
 
 func (c launchCall) is(flag launchCall) bool { return c&flag != 0 }
 
-func (f *face) launch(p *launchParams, stream handle, call launchCall) error {
+func (rt *hipRuntime) launch(p *launchParams, stream handle, call launchCall) error {
 	var err error
 	if call.is(onCUDAStream) {
-		err = f.launchOnCUDAStream(p, stream, call)
+		err = rt.launchOnCUDAStream(p, stream, call)
 	} else {
-		err = f.launchOnCPU(p, stream, call)
+		err = rt.launchOnCPU(p, stream, call)
 	}
 	if err != nil && call.is(silent) {
-		return silentRefusal{err}
+		return launchError{err}
 	}
 	return err
 }
 
-func (f *face) launchOnCPU(p *launchParams, stream handle, call launchCall) error {
-	launching, err := f.launching(p, call)
+func (rt *hipRuntime) launchOnCPU(p *launchParams, stream handle, call launchCall) error {
+	launching, err := rt.launching(p, call)
 	if err != nil {
 		return err
 	}
-	return f.enqueue(stream, launching)
+	return rt.enqueue(stream, launching)
 }
 
-func (f *face) launchOnCUDAStream(p *launchParams, stream handle, call launchCall) error {
-	if _, err := f.deviceOf(hip.NVIDIA); err != nil {
+func (rt *hipRuntime) launchOnCUDAStream(p *launchParams, stream handle, call launchCall) error {
+	if _, err := rt.deviceOf(hip.NVIDIA); err != nil {
 		return err
 	}
-	l, err := f.prepare(p, call)
+	l, err := rt.prepare(p, call)
 	if err != nil {
 		return err
 	}
 	return l.refusal(l.kernel.LaunchForeign(l.shape, driver.Stream(max(stream, legacyStream)), l.args))
 }
 
-func (f *face) launching(p *launchParams, call launchCall) (operation, error) {
-	if _, err := f.cpu(); err != nil {
+func (rt *hipRuntime) launching(p *launchParams, call launchCall) (operation, error) {
+	if _, err := rt.cpu(); err != nil {
 		return nil, err
 	}
-	l, err := f.prepare(p, call)
+	l, err := rt.prepare(p, call)
 	if err != nil {
 		return nil, err
 	}
 	return func(s *hip.Stream) error { return l.refusal(l.kernel.LaunchPacked(l.shape.On(s), l.args)) }, nil
 }
 
-// preparedLaunch no longer points into the caller's memory.
+// preparedLaunch is a validated launch with its own copy of the arguments.
 type preparedLaunch struct {
 	kernel *kernel
 	shape  hip.Shape
@@ -83,8 +83,8 @@ type preparedLaunch struct {
 	call   launchCall
 }
 
-func (f *face) prepare(p *launchParams, call launchCall) (*preparedLaunch, error) {
-	k, err := f.kernel(p.kernel)
+func (rt *hipRuntime) prepare(p *launchParams, call launchCall) (*preparedLaunch, error) {
+	k, err := rt.kernel(p.kernel)
 	if call.is(viaModule) && errors.Is(err, invalidDeviceFunction) {
 		err = driver.InvalidHandle
 	}
@@ -105,7 +105,7 @@ func (f *face) prepare(p *launchParams, call launchCall) (*preparedLaunch, error
 	return &preparedLaunch{kernel: k, shape: shape, args: args, call: call}, err
 }
 
-// refusal gives the code that HIP 7 has for the call that was made.
+// refusal returns the code with which HIP 7 refuses a launch made through this call.
 func (l *preparedLaunch) refusal(err error) error {
 	if err == nil {
 		return nil

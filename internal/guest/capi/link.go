@@ -30,11 +30,11 @@ type bitcode struct {
 	Options []string          `json:"options"`
 }
 
-// unresolved is how a linker, ptxas or our own check says that another program must define something.
+// unresolved matches the messages of linkers, ptxas and our own check about an undefined symbol.
 var unresolved = lazy.Regexp(`undefined (reference|symbol)|Unresolved extern`)
 
-func (f *face) compileForLinking(p *program) answer {
-	result := f.compile(p)
+func (rt *hipRuntime) compileForLinking(p *program) plainResult {
+	result := rt.compile(p)
 	if result == rtcCompilation && unresolved().Match(p.log) {
 		result, p.compiled, p.log = rtcSuccess, true, nil
 	}
@@ -48,20 +48,20 @@ func (f *face) compileForLinking(p *program) answer {
 // link is a hiprtcLinkState.
 type link struct{ program }
 
-func (f *face) linkCreate(options uint32, _, _ uintptr, out *handle) answer {
+func (rt *hipRuntime) linkCreate(options uint32, _, _ uintptr, out *handle) plainResult {
 	switch {
 	case out == nil:
 		return rtcInvalidInput
 	case options > 0:
 		return rtcInvalidOption
 	}
-	*out = f.links.add(&link{program{Program: hip.Program{Headers: map[string]string{}}}})
+	*out = rt.links.add(&link{program{Program: hip.Program{Headers: map[string]string{}}}})
 	return rtcSuccess
 }
 
-func (f *face) linkAdd(h handle, inputType int32, data []byte, options uint32) answer {
+func (rt *hipRuntime) linkAdd(h handle, inputType int32, data []byte, options uint32) plainResult {
 	var input bitcode
-	l, err := f.links.get(h)
+	l, err := rt.links.get(h)
 	switch {
 	case err != nil, inputType != bitcodeInput, json.Unmarshal(data, &input) != nil, input.Format != bitcodeFormat:
 		return rtcInvalidInput
@@ -77,30 +77,30 @@ func (f *face) linkAdd(h handle, inputType int32, data []byte, options uint32) a
 	return rtcSuccess
 }
 
-func (f *face) linkAddData(h handle, inputType int32, image uintptr, bytes uint, _ uintptr, options uint32, _, _ uintptr) answer {
+func (rt *hipRuntime) linkAddData(h handle, inputType int32, image uintptr, bytes uint, _ uintptr, options uint32, _, _ uintptr) plainResult {
 	if image == 0 || int(bytes) < 0 {
 		return rtcInvalidInput
 	}
-	return f.linkAdd(h, inputType, dl.Bytes(image, int(bytes)), options)
+	return rt.linkAdd(h, inputType, dl.Bytes(image, int(bytes)), options)
 }
 
-func (f *face) linkAddFile(h handle, inputType int32, path uintptr, options uint32, _, _ uintptr) answer {
+func (rt *hipRuntime) linkAddFile(h handle, inputType int32, path uintptr, options uint32, _, _ uintptr) plainResult {
 	data, err := os.ReadFile(dl.GoString(path))
 	if err != nil {
 		return rtcInvalidInput
 	}
-	return f.linkAdd(h, inputType, data, options)
+	return rt.linkAdd(h, inputType, data, options)
 }
 
-func (f *face) linkComplete(h handle, image *uintptr, bytes *uint) answer {
-	l, err := f.links.get(h)
+func (rt *hipRuntime) linkComplete(h handle, image *uintptr, bytes *uint) plainResult {
+	l, err := rt.links.get(h)
 	if err != nil || image == nil || bytes == nil {
 		return rtcInvalidInput
 	}
 	if l.Source == "" {
 		return rtcLinking
 	}
-	if f.compile(&l.program) != rtcSuccess {
+	if rt.compile(&l.program) != rtcSuccess {
 		_, _ = os.Stderr.Write(l.log[:len(l.log)-1]) // a link has no log to ask for
 		return rtcLinking
 	}
@@ -108,8 +108,8 @@ func (f *face) linkComplete(h handle, image *uintptr, bytes *uint) answer {
 	return rtcSuccess
 }
 
-func (f *face) linkDestroy(h handle) answer {
-	if _, err := f.links.remove(h); err != nil {
+func (rt *hipRuntime) linkDestroy(h handle) plainResult {
+	if _, err := rt.links.remove(h); err != nil {
 		return rtcInvalidInput
 	}
 	return rtcSuccess

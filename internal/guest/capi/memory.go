@@ -23,7 +23,7 @@ const (
 	fromHostAlloc
 	fromHostRegister
 	fromLibrary // a __device__ variable of a native library
-	fromModule  // one of a module
+	fromModule  // a __device__ variable of a module
 )
 
 // region is memory that the device reaches. On the CPU device, the host reaches it at the same address.
@@ -35,7 +35,7 @@ type region struct {
 	release func() error // nil if the memory is not ours
 }
 
-// memory knows the regions.
+// memory is the index of all regions.
 type memory struct {
 	regionsMu sync.Mutex
 	byAddress spans.Index[*region]
@@ -102,7 +102,7 @@ func (m *memory) regionAt(address uintptr) *region {
 	return r
 }
 
-// deviceRegionAt also finds a library's variable that has not been named before.
+// deviceRegionAt also finds a library's variable that is not in the index yet.
 func (m *memory) deviceRegionAt(address uintptr) *region {
 	r := m.regionAt(address)
 	if r == nil && address != 0 {
@@ -119,11 +119,11 @@ func (r *region) holds(address uintptr, bytes uint) bool {
 	return r != nil && bytes <= uint(r.bytes)-uint(address-r.base)
 }
 
-func (f *face) symbol(size *uint, address uintptr, offset, bytes uint) error {
-	if _, err := f.cpu(); err != nil {
+func (rt *hipRuntime) symbol(size *uint, address uintptr, offset, bytes uint) error {
+	if _, err := rt.cpu(); err != nil {
 		return err
 	}
-	r := f.deviceRegionAt(address)
+	r := rt.deviceRegionAt(address)
 	if r == nil || r.base != address || r.origin != fromLibrary {
 		return invalidSymbol
 	}
@@ -150,11 +150,11 @@ const (
 	managedMemory
 )
 
-func (f *face) pointerGetAttributes(out *pointerAttributes, address uintptr) error {
-	if _, err := f.cpu(); err != nil {
+func (rt *hipRuntime) pointerGetAttributes(out *pointerAttributes, address uintptr) error {
+	if _, err := rt.cpu(); err != nil {
 		return err
 	}
-	r := f.regionAt(address)
+	r := rt.regionAt(address)
 	if r == nil {
 		return put(out, pointerAttributes{memoryType: unregisteredMemory, device: -2, hostPointer: address})
 	}
@@ -172,23 +172,23 @@ func (r *region) isPinned() bool {
 	return r != nil && (r.origin == fromHostAlloc || r.origin == fromHostRegister)
 }
 
-func (f *face) hostGetDevicePointer(out *uintptr, address uintptr, flags uint32) error {
-	if flags != 0 || !f.regionAt(address).isPinned() {
+func (rt *hipRuntime) hostGetDevicePointer(out *uintptr, address uintptr, flags uint32) error {
+	if flags != 0 || !rt.regionAt(address).isPinned() {
 		return driver.InvalidValue
 	}
 	return put(out, address)
 }
 
-func (f *face) hostGetFlags(out *uint32, address uintptr) error {
-	r := f.regionAt(address)
+func (rt *hipRuntime) hostGetFlags(out *uint32, address uintptr) error {
+	r := rt.regionAt(address)
 	if !r.isPinned() {
 		return driver.InvalidValue
 	}
 	return put(out, r.flags)
 }
 
-func (f *face) memGetAddressRange(base *uintptr, bytes *uint, address uintptr) error {
-	r := f.regionAt(address)
+func (rt *hipRuntime) memGetAddressRange(base *uintptr, bytes *uint, address uintptr) error {
+	r := rt.regionAt(address)
 	if r == nil {
 		return driver.NotFound
 	}
@@ -196,19 +196,19 @@ func (f *face) memGetAddressRange(base *uintptr, bytes *uint, address uintptr) e
 	return nil
 }
 
-func (f *face) memGetInfo(available, total *uint) error {
-	dev, err := f.cpu()
+func (rt *hipRuntime) memGetInfo(available, total *uint) error {
+	dev, err := rt.cpu()
 	if err != nil {
 		return err
 	}
-	f.regionsMu.Lock()
-	left := max(dev.Info().MemoryBytes-f.allocated, 0)
-	f.regionsMu.Unlock()
+	rt.regionsMu.Lock()
+	left := max(dev.Info().MemoryBytes-rt.allocated, 0)
+	rt.regionsMu.Unlock()
 	_, _ = put(available, uint(left)), put(total, uint(dev.Info().MemoryBytes)) // each is optional
 	return nil
 }
 
-// sum is a*b + c, or a size that no memory has.
+// sum returns a*b + c, or on overflow a size too large for any allocation.
 func sum(a, b, c uint) uint {
 	high, low := bits.Mul(a, b)
 	total, carry := bits.Add(low, c, 0)

@@ -40,8 +40,8 @@ func fromImage(dev *hip.Device, image uintptr) (*hip.Module, error) {
 	return dev.LoadBytes(forever, dl.Bytes(image, size))
 }
 
-func (f *face) load(out *handle, source uintptr, load loader, asLibrary bool) error {
-	dev, err := f.device()
+func (rt *hipRuntime) load(out *handle, source uintptr, load loader, asLibrary bool) error {
+	dev, err := rt.device()
 	if err != nil {
 		return err
 	}
@@ -58,20 +58,22 @@ func (f *face) load(out *handle, source uintptr, load loader, asLibrary bool) er
 	case err != nil:
 		return err
 	}
-	return put(out, f.modules.add(m))
+	return put(out, rt.modules.add(m))
 }
 
-func (f *face) moduleLoad(out *handle, path uintptr) error { return f.load(out, path, fromFile, false) }
+func (rt *hipRuntime) moduleLoad(out *handle, path uintptr) error {
+	return rt.load(out, path, fromFile, false)
+}
 
-func (f *face) moduleLoadData(out *handle, image uintptr) error {
-	return f.load(out, image, fromImage, false)
+func (rt *hipRuntime) moduleLoadData(out *handle, image uintptr) error {
+	return rt.load(out, image, fromImage, false)
 }
 
 // The values of hipJitOption that name a log.
 const jitInfoLog, jitErrorLog = 3, 5
 
 // moduleLoadDataEx leaves each log empty, as nothing is compiled.
-func (f *face) moduleLoadDataEx(out *handle, image uintptr, count uint32, options *int32, values **byte) error {
+func (rt *hipRuntime) moduleLoadDataEx(out *handle, image uintptr, count uint32, options *int32, values **byte) error {
 	if count > 0 && (options == nil || values == nil) {
 		return driver.InvalidValue
 	}
@@ -80,20 +82,20 @@ func (f *face) moduleLoadDataEx(out *handle, image uintptr, count uint32, option
 			_ = put(unsafe.Slice(values, count)[i], 0) // the buffer is optional
 		}
 	}
-	return f.moduleLoadData(out, image)
+	return rt.moduleLoadData(out, image)
 }
 
-func (f *face) libraryLoader(load loader) any {
+func (rt *hipRuntime) libraryLoader(load loader) any {
 	return func(out *handle, source, _, _ uintptr, jitOptions uint32, options, values uintptr, count uint32) error {
 		if jitOptions > 0 || count > 0 && (options == 0 || values == 0) {
 			return driver.InvalidValue
 		}
-		return f.load(out, source, load, true)
+		return rt.load(out, source, load, true)
 	}
 }
 
-func (f *face) moduleUnload(h handle) error {
-	m, err := f.modules.remove(h)
+func (rt *hipRuntime) moduleUnload(h handle) error {
+	m, err := rt.modules.remove(h)
 	switch {
 	case err != nil && h != 0:
 		return driver.NotFound
@@ -103,35 +105,35 @@ func (f *face) moduleUnload(h handle) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, k := range m.kernels {
-		_, _ = f.kernels.remove(k) // only here
+		_, _ = rt.kernels.remove(k) // nothing else removes it
 	}
 	for _, address := range m.globals {
-		f.forget(address, fromModule)
+		rt.forget(address, fromModule)
 	}
 	// Kernels on CUDA's streams are unknown to the device.
 	return errors.Join(waitForCUDA(), m.Unload(forever))
 }
 
-func (f *face) module(h handle) (*module, error) {
-	m, err := f.modules.get(h)
+func (rt *hipRuntime) module(h handle) (*module, error) {
+	m, err := rt.modules.get(h)
 	if err != nil {
 		return nil, err
 	}
 	return m, m.unusable
 }
 
-// library is module with the code that the hipLibrary calls have for null.
-func (f *face) library(h handle) (*module, error) {
+// library finds a module for the hipLibrary calls, which have their own error for null.
+func (rt *hipRuntime) library(h handle) (*module, error) {
 	if h == 0 {
 		return nil, driver.InvalidValue
 	}
-	return f.module(h)
+	return rt.module(h)
 }
 
-// moduleFinder is face.module or face.library.
+// moduleFinder is hipRuntime.module or hipRuntime.library.
 type moduleFinder func(handle) (*module, error)
 
-func (f *face) kernelHandle(m *module, h handle, name string) (handle, error) {
+func (rt *hipRuntime) kernelHandle(m *module, h handle, name string) (handle, error) {
 	found, err := m.Kernel(name)
 	if err != nil {
 		return 0, err
@@ -141,19 +143,19 @@ func (f *face) kernelHandle(m *module, h handle, name string) (handle, error) {
 	if m.kernels[found] == 0 {
 		k := newKernel(m.dev, found)
 		k.module, k.lowered = h, cString(found.LoweredName())
-		m.kernels[found] = f.kernels.add(k)
+		m.kernels[found] = rt.kernels.add(k)
 	}
 	return m.kernels[found], nil
 }
 
-func (f *face) kernelGetter(find moduleFinder) any {
+func (rt *hipRuntime) kernelGetter(find moduleFinder) any {
 	return func(out *handle, h handle, name uintptr) error {
 		if out == nil || dl.GoString(name) == "" {
 			return driver.InvalidValue
 		}
 		m, err := find(h)
 		if err == nil {
-			*out, err = f.kernelHandle(m, h, dl.GoString(name))
+			*out, err = rt.kernelHandle(m, h, dl.GoString(name))
 		}
 		return err
 	}
@@ -169,8 +171,8 @@ func kernelCounter(find moduleFinder) any {
 	}
 }
 
-func (f *face) enumerateKernels(out *handle, count uint32, h handle) error {
-	m, err := f.library(h)
+func (rt *hipRuntime) enumerateKernels(out *handle, count uint32, h handle) error {
+	m, err := rt.library(h)
 	if err != nil {
 		return err
 	}
@@ -179,14 +181,14 @@ func (f *face) enumerateKernels(out *handle, count uint32, h handle) error {
 	}
 	handles := unsafe.Slice(out, min(int(count), len(m.Kernels())))
 	for i := range handles {
-		if handles[i], err = f.kernelHandle(m, h, m.Kernels()[i].Name); err != nil {
+		if handles[i], err = rt.kernelHandle(m, h, m.Kernels()[i].Name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *face) globalGetter(find moduleFinder) any {
+func (rt *hipRuntime) globalGetter(find moduleFinder) any {
 	return func(address *uintptr, bytes *uint, h handle, name uintptr) error {
 		if address == nil && bytes == nil || dl.GoString(name) == "" {
 			return driver.InvalidValue
@@ -202,8 +204,8 @@ func (f *face) globalGetter(find moduleFinder) any {
 		r := &region{base: uintptr(global.Ptr()), bytes: global.Len(), origin: fromModule}
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if f.regionAt(r.base) == nil {
-			f.remember(r)
+		if rt.regionAt(r.base) == nil {
+			rt.remember(r)
 			m.globals = append(m.globals, r.base)
 		}
 		_, _ = put(address, r.base), put(bytes, uint(r.bytes)) // one may be null
@@ -211,5 +213,5 @@ func (f *face) globalGetter(find moduleFinder) any {
 	}
 }
 
-// cString lives, and stays where it is, for as long as the result is held.
+// cString returns a C string that is valid for as long as the result is referenced.
 func cString(s string) []byte { return append([]byte(s), 0) }

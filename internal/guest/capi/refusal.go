@@ -21,10 +21,10 @@ const (
 	outOfResources driver.Code = 701
 )
 
-// onlyFromLaunches are the last errors that no other call leaves.
+// onlyFromLaunches are the error codes that only a launch can cause.
 var onlyFromLaunches = []driver.Code{driver.InvalidConfiguration, invalidDeviceFunction, driver.NoBinaryForDevice, ptxTooNew, outOfResources}
 
-// vendorRefusal is the refused launch that is still the thread's last error in a vendor's runtime.
+// vendorRefusal returns the thread's last error in CUDA's or ROCm's runtime, if a launch caused it.
 func vendorRefusal(library *dl.Library) error {
 	if rocm := startedROCm(); rocm != nil {
 		if code := rocm.LastError.Do(); slices.Contains(onlyFromLaunches, code) {

@@ -9,8 +9,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// handle is what C holds in place of a pointer. None is used twice, so a stale
-// one is an error, and its top bits are those of no address.
+// handle is what C holds in place of a pointer. None is reused, so a stale one
+// is detected. Its top bits tell it from any real address.
 type handle uintptr
 
 const handleTag handle = 1 << 62

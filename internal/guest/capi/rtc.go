@@ -14,16 +14,16 @@ import (
 
 // The values of hiprtcResult.
 const (
-	rtcSuccess              answer = 0
-	rtcInvalidInput         answer = 3
-	rtcInvalidProgram       answer = 4
-	rtcInvalidOption        answer = 5
-	rtcCompilation          answer = 6
-	rtcNameAfterCompile     answer = 8
-	rtcLoweredBeforeCompile answer = 9
-	rtcInvalidName          answer = 10
-	rtcInternal             answer = 11
-	rtcLinking              answer = 100
+	rtcSuccess              plainResult = 0
+	rtcInvalidInput         plainResult = 3
+	rtcInvalidProgram       plainResult = 4
+	rtcInvalidOption        plainResult = 5
+	rtcCompilation          plainResult = 6
+	rtcNameAfterCompile     plainResult = 8
+	rtcLoweredBeforeCompile plainResult = 9
+	rtcInvalidName          plainResult = 10
+	rtcInternal             plainResult = 11
+	rtcLinking              plainResult = 100
 )
 
 // program is a hiprtcProgram. As in HIP, one thread at a time may use it.
@@ -34,7 +34,7 @@ type program struct {
 	lowered            map[string][]byte // C strings, by name expression
 }
 
-func rtcVersion(major, minor *int32) answer {
+func rtcVersion(major, minor *int32) plainResult {
 	if major == nil || minor == nil {
 		return rtcInvalidInput
 	}
@@ -56,7 +56,7 @@ func goStrings(array *uintptr, count int32) (strings []string, ok bool) {
 	return strings, true
 }
 
-func (f *face) createProgram(out *handle, source, name uintptr, count int32, headers, includeNames *uintptr) answer {
+func (rt *hipRuntime) createProgram(out *handle, source, name uintptr, count int32, headers, includeNames *uintptr) plainResult {
 	texts, haveTexts := goStrings(headers, count)
 	names, haveNames := goStrings(includeNames, count)
 	if out == nil {
@@ -69,31 +69,31 @@ func (f *face) createProgram(out *handle, source, name uintptr, count int32, hea
 	for i, name := range names {
 		p.Headers[name] = texts[i]
 	}
-	*out = f.programs.add(p)
+	*out = rt.programs.add(p)
 	return rtcSuccess
 }
 
-func (f *face) destroyProgram(h *handle) answer {
+func (rt *hipRuntime) destroyProgram(h *handle) plainResult {
 	if h == nil {
 		return rtcInvalidInput
 	}
-	if _, err := f.programs.remove(*h); err != nil {
+	if _, err := rt.programs.remove(*h); err != nil {
 		return rtcInvalidProgram
 	}
 	*h = 0
 	return rtcSuccess
 }
 
-func (f *face) withProgram(h handle, use func(*program) answer) answer {
-	p, err := f.programs.get(h)
+func (rt *hipRuntime) withProgram(h handle, use func(*program) plainResult) plainResult {
+	p, err := rt.programs.get(h)
 	if err != nil {
 		return rtcInvalidProgram
 	}
 	return use(p)
 }
 
-func (f *face) addNameExpression(h handle, expression uintptr) answer {
-	return f.withProgram(h, func(p *program) answer {
+func (rt *hipRuntime) addNameExpression(h handle, expression uintptr) plainResult {
+	return rt.withProgram(h, func(p *program) plainResult {
 		switch name := dl.GoString(expression); {
 		case name == "":
 			return rtcInvalidInput
@@ -106,8 +106,8 @@ func (f *face) addNameExpression(h handle, expression uintptr) answer {
 	})
 }
 
-func (f *face) loweredName(h handle, expression uintptr, out *uintptr) answer {
-	return f.withProgram(h, func(p *program) answer {
+func (rt *hipRuntime) loweredName(h handle, expression uintptr, out *uintptr) plainResult {
+	return rt.withProgram(h, func(p *program) plainResult {
 		lowered, ok := p.lowered[dl.GoString(expression)]
 		switch {
 		case expression == 0 || out == nil:
@@ -122,26 +122,26 @@ func (f *face) loweredName(h handle, expression uintptr, out *uintptr) answer {
 	})
 }
 
-func (f *face) compileProgram(h handle, count int32, array *uintptr) answer {
-	return f.withProgram(h, func(p *program) answer {
+func (rt *hipRuntime) compileProgram(h handle, count int32, array *uintptr) plainResult {
+	return rt.withProgram(h, func(p *program) plainResult {
 		options, ok := goStrings(array, count)
 		if !ok {
 			return rtcInvalidInput
 		}
 		p.Options = slices.DeleteFunc(slices.Clone(options), func(option string) bool { return option == relocatableOption })
 		if len(p.Options) < len(options) {
-			return f.compileForLinking(p)
+			return rt.compileForLinking(p)
 		}
-		return f.compile(p)
+		return rt.compile(p)
 	})
 }
 
-// CUDA programs name the compute capability that the CPU device told them.
+// cudaTarget matches the option in which a CUDA program passes on the device's compute capability.
 var cudaTarget = lazy.Regexp(`^(--gpu-architecture|-arch)=(sm|compute)_\d+$`)
 
-func (f *face) compile(p *program) answer {
+func (rt *hipRuntime) compile(p *program) plainResult {
 	*p = program{Program: p.Program}
-	dev, err := f.device()
+	dev, err := rt.device()
 	if err != nil {
 		return p.failed(err)
 	}
@@ -168,7 +168,7 @@ func (f *face) compile(p *program) answer {
 	return rtcSuccess
 }
 
-func (p *program) failed(err error) answer {
+func (p *program) failed(err error) plainResult {
 	p.log = cString(err.Error() + "\n")
 	if _, ok := errors.AsType[*hip.CompileError](err); ok {
 		return rtcCompilation
@@ -180,9 +180,9 @@ func (p *program) failed(err error) answer {
 }
 
 // sizeGetter and getter are the pair of entry points that hand out one of a program's results.
-func (f *face) sizeGetter(result func(*program) []byte) any {
-	return func(h handle, out *uint) answer {
-		return f.withProgram(h, func(p *program) answer {
+func (rt *hipRuntime) sizeGetter(result func(*program) []byte) any {
+	return func(h handle, out *uint) plainResult {
+		return rt.withProgram(h, func(p *program) plainResult {
 			if put(out, uint(len(result(p)))) != nil {
 				return rtcInvalidInput
 			}
@@ -191,9 +191,9 @@ func (f *face) sizeGetter(result func(*program) []byte) any {
 	}
 }
 
-func (f *face) getter(result func(*program) []byte) any {
-	return func(h handle, out *byte) answer {
-		return f.withProgram(h, func(p *program) answer {
+func (rt *hipRuntime) getter(result func(*program) []byte) any {
+	return func(h handle, out *byte) plainResult {
+		return rt.withProgram(h, func(p *program) plainResult {
 			if out == nil {
 				return rtcInvalidInput
 			}

@@ -40,30 +40,30 @@ func onHost(work func()) operation {
 	}
 }
 
-func (f *face) stream(h handle) (*stream, error) {
-	dev, err := f.cpu()
+func (rt *hipRuntime) stream(h handle) (*stream, error) {
+	dev, err := rt.cpu()
 	switch {
 	case err != nil:
 		return nil, err
 	case h <= perThreadStream:
 		return &stream{Stream: dev.DefaultStream(), isDefault: true}, nil
 	}
-	return f.streams.get(h)
+	return rt.streams.get(h)
 }
 
-func (f *face) enqueue(h handle, work operation) error {
-	s, err := f.stream(h)
+func (rt *hipRuntime) enqueue(h handle, work operation) error {
+	s, err := rt.stream(h)
 	if err != nil {
 		return err
 	}
-	if captured, err := f.capture(s, work); captured || err != nil {
+	if captured, err := rt.capture(s, work); captured || err != nil {
 		return err
 	}
 	return work(s.Stream)
 }
 
-func (f *face) streamCreate(out *handle, flags uint32, _ int32) error {
-	dev, err := f.cpu()
+func (rt *hipRuntime) streamCreate(out *handle, flags uint32, _ int32) error {
+	dev, err := rt.cpu()
 	if err != nil {
 		return err
 	}
@@ -78,45 +78,45 @@ func (f *face) streamCreate(out *handle, flags uint32, _ int32) error {
 	if err != nil {
 		return err
 	}
-	return put(out, f.streams.add(&stream{Stream: made, flags: flags}))
+	return put(out, rt.streams.add(&stream{Stream: made, flags: flags}))
 }
 
-func (f *face) streamDestroy(h handle) error {
-	s, err := f.streams.remove(h)
+func (rt *hipRuntime) streamDestroy(h handle) error {
+	s, err := rt.streams.remove(h)
 	if err != nil {
 		return err
 	}
-	f.abandonCapture(s)
+	rt.abandonCapture(s)
 	return s.Close(forever)
 }
 
-func (f *face) streamGetFlags(h handle, out *uint32) error {
-	s, err := f.stream(h)
+func (rt *hipRuntime) streamGetFlags(h handle, out *uint32) error {
+	s, err := rt.stream(h)
 	if err != nil {
 		return err
 	}
 	return put(out, s.flags)
 }
 
-// observed is a stream that the host may wait for.
-func (f *face) observed(h handle) (*stream, error) {
-	s, err := f.stream(h)
+// observed finds a stream to wait for or query. It fails during a capture.
+func (rt *hipRuntime) observed(h handle) (*stream, error) {
+	s, err := rt.stream(h)
 	if err != nil {
 		return nil, err
 	}
-	return s, f.interruptCaptures(s.is, captureUnsupported)
+	return s, rt.interruptCaptures(s.is, captureUnsupported)
 }
 
-func (f *face) streamSynchronize(h handle) error {
-	s, err := f.observed(h)
+func (rt *hipRuntime) streamSynchronize(h handle) error {
+	s, err := rt.observed(h)
 	if err != nil {
 		return err
 	}
 	return s.Wait(forever)
 }
 
-func (f *face) streamQuery(h handle) error {
-	s, err := f.observed(h)
+func (rt *hipRuntime) streamQuery(h handle) error {
+	s, err := rt.observed(h)
 	if err != nil {
 		return err
 	}
@@ -137,21 +137,21 @@ func calling(function uintptr, args ...uintptr) (operation, error) {
 	return onHost(func() { purego.SyscallN(function, args...) }), nil
 }
 
-func (f *face) launchHostFunc(h handle, function, data uintptr) error {
+func (rt *hipRuntime) launchHostFunc(h handle, function, data uintptr) error {
 	call, err := calling(function, data)
 	if err != nil {
 		return err
 	}
-	return f.enqueue(h, call)
+	return rt.enqueue(h, call)
 }
 
-func (f *face) streamAddCallback(h handle, function, data uintptr, flags uint32) error {
+func (rt *hipRuntime) streamAddCallback(h handle, function, data uintptr, flags uint32) error {
 	const success = 0
 	call, err := calling(function, uintptr(h), success, data)
 	if err != nil || flags != 0 {
 		return driver.InvalidValue
 	}
-	s, err := f.observed(h)
+	s, err := rt.observed(h)
 	if err != nil {
 		return err
 	}

@@ -138,7 +138,7 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 	c.libc.flush()
 	c.progress.Return(returned)
 	guest.ExitIfCutOff()
-	ended := outcome{Result: Result{Returned: returned}, err: capi.Settle(c.ctx, c.library)}
+	ended := outcome{Result: Result{Returned: returned}, err: capi.Synchronize(c.ctx, c.library)}
 	if ended.err == nil && c.progress.Overwritten() {
 		ended.err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
 	}
@@ -146,7 +146,7 @@ func (c *call) end(returned int32, release func() (unloaded bool, err error)) bo
 		c.progress.Enter(driver.DlclosePhase)
 		ended.Unloaded, ended.err = release()
 		// Destructors can launch kernels too.
-		ended.err = errors.Join(ended.err, capi.Settle(c.ctx, nil))
+		ended.err = errors.Join(ended.err, capi.Synchronize(c.ctx, nil))
 	}
 	c.done <- ended
 	return true
