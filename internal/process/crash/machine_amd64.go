@@ -29,7 +29,7 @@ func accessKind(thread int, r *unix.PtraceRegs) string {
 // interruptible only because it waits for the sandbox's watcher.
 func restartWatchedCall(thread int, r *unix.PtraceRegs) {
 	const restartIfAsked, restartAlways = -512, -513 // ERESTARTSYS, ERESTARTNOINTR
-	if result := int64(r.Rax); result == restartIfAsked && sandbox.Watched(systemCall(r)) {
+	if result := int64(r.Rax); result == restartIfAsked && sandbox.Brokered(systemCall(r)) {
 		result = restartAlways
 		r.Rax = uint64(result)
 		_ = unix.PtraceSetRegs(thread, r) // fails only if the thread has been killed

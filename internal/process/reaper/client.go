@@ -19,14 +19,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ours is the reaper of this process. It starts with the first plugin.
-var ours struct {
+// current is this host's reaper process. It starts with the first plugin.
+var current struct {
 	sync.Mutex
 	process *exec.Cmd
 	control *net.UnixConn
 }
 
-// Child is the host's handle on one plugin.
+// Child is the host's handle on a process that the reaper runs: Prepare, Start, AwaitEnd, Release.
 type Child struct {
 	// Scratch is a new private folder, which the reaper removes.
 	Scratch string
@@ -58,7 +58,7 @@ func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
 	for _, file := range files {
 		descriptors = append(descriptors, int(file.Fd()))
 	}
-	reaper, err := announce(scratch, descriptors)
+	reaper, err := sendToReaper(scratch, descriptors)
 	runtime.KeepAlive(files)
 	if err == nil {
 		err = os.Mkdir(scratch, 0o700)
@@ -70,24 +70,24 @@ func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
 	return &Child{Scratch: scratch, reaper: reaper, channel: channel, replies: msgpack.NewDecoder(channel)}, nil
 }
 
-func announce(scratch string, descriptors []int) (reaper *exec.Cmd, err error) {
-	ours.Lock()
-	defer ours.Unlock()
+func sendToReaper(scratch string, descriptors []int) (reaper *exec.Cmd, err error) {
+	current.Lock()
+	defer current.Unlock()
 	write := func() error {
-		_, _, err := ours.control.WriteMsgUnix([]byte(scratch), unix.UnixRights(descriptors...), nil)
+		_, _, err := current.control.WriteMsgUnix([]byte(scratch), unix.UnixRights(descriptors...), nil)
 		return err
 	}
-	if ours.control != nil && write() == nil {
-		return ours.process, nil
+	if current.control != nil && write() == nil {
+		return current.process, nil
 	}
-	dismiss() // if there was a reaper, something has killed it
-	if err := launch(); err != nil {
+	stopReaper() // if there was a reaper, something has killed it
+	if err := startReaper(); err != nil {
 		return nil, fmt.Errorf("start the reaper: %w", err)
 	}
-	return ours.process, write()
+	return current.process, write()
 }
 
-func launch() error {
+func startReaper() error {
 	control, far, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return err
@@ -97,8 +97,8 @@ func launch() error {
 	// Each plugin keeps two of the reaper's threads in system calls, and Go is
 	// slow to take their processors back.
 	processors := "GOMAXPROCS=" + strconv.Itoa(max(16, runtime.NumCPU()))
-	// A confined thread that signalled another to stop for the collector would
-	// wait for the sandbox's watcher, and that for the collector.
+	// Go preempts by signal. A confined thread that sent one during garbage collection
+	// would wait for the sandbox's broker, which waits for the collection: a deadlock.
 	const noPreemption = "GODEBUG=asyncpreemptoff=1"
 	process := &exec.Cmd{
 		Path:        "/proc/self/exe",
@@ -112,23 +112,23 @@ func launch() error {
 		control.Close()
 		return err
 	}
-	ours.process, ours.control = process, control
+	current.process, current.control = process, control
 	return nil
 }
 
 // Shutdown kills every plugin, and waits until nothing is left of them or of
 // the reaper.
 func Shutdown() {
-	ours.Lock()
-	defer ours.Unlock()
-	dismiss()
+	current.Lock()
+	defer current.Unlock()
+	stopReaper()
 }
 
-func dismiss() {
-	if ours.control != nil {
-		ours.control.Close()
-		_ = ours.process.Wait() // each plugin reports its own end
-		ours.process, ours.control = nil, nil
+func stopReaper() {
+	if current.control != nil {
+		current.control.Close()
+		_ = current.process.Wait() // each plugin reports its own end
+		current.process, current.control = nil, nil
 	}
 }
 
@@ -151,36 +151,36 @@ func (c *Child) Start(command Command) error {
 	return nil
 }
 
-// Inspect kills the plugin, and has its End tell where it was.
+// Inspect kills the plugin after reading its stack, which its End then holds.
 func (c *Child) Inspect() { _, _ = c.channel.Write([]byte{inspect}) } // fails if it has ended
 
 // Kill kills the plugin without waiting.
 func (c *Child) Kill() { _ = c.channel.CloseWrite() } // fails if it has ended
 
-// Abandon kills the plugin, and bounds every wait for the reaper's answer.
+// Abandon kills the plugin, and gives the reaper one more second to answer.
 func (c *Child) Abandon() {
 	c.Kill()
 	_ = c.channel.SetReadDeadline(time.Now().Add(time.Second)) // fails if it has been released
 }
 
-// AwaitEnd blocks until the plugin's end is certain. It fails if the reaper died.
+// AwaitEnd blocks until the plugin has ended, and says how. It fails if the reaper died.
 func (c *Child) AwaitEnd() (end End, err error) {
 	if err = c.replies.Decode(&end); err != nil && c.Pid > 0 {
 		_ = unix.Kill(-c.Pid, unix.SIGKILL)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
-		forget(c.reaper)
+		dropReaper(c.reaper)
 	}
 	return end, err
 }
 
-// forget drops a reaper that is dying. Its control socket may close later than
+// dropReaper drops a reaper that is dying. Its control socket may close later than
 // a plugin's channel, and would take one more packet meanwhile.
-func forget(reaper *exec.Cmd) {
-	ours.Lock()
-	defer ours.Unlock()
-	if ours.process == reaper {
-		dismiss()
+func dropReaper(reaper *exec.Cmd) {
+	current.Lock()
+	defer current.Unlock()
+	if current.process == reaper {
+		stopReaper()
 	}
 }
 

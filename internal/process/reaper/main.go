@@ -53,7 +53,7 @@ func serve() error {
 
 	debug.SetGCPercent(200) // the heap is tiny, and would be collected every few starts
 
-	family := newFamily()
+	children := newChildren()
 	hostGone := make(chan struct{})
 	var plugins sync.WaitGroup
 	for {
@@ -61,7 +61,7 @@ func serve() error {
 		if !ok {
 			break
 		}
-		plugins.Go(func() { family.attend(scratch, files, hostGone) })
+		plugins.Go(func() { children.run(scratch, files, hostGone) })
 	}
 	close(hostGone)
 	time.AfterFunc(exitLimit, func() { os.Exit(1) })

@@ -19,46 +19,46 @@ const (
 	shortestPause = 5 * time.Millisecond
 	longestPause  = 250 * time.Millisecond
 
-	censusPause    = 100 * time.Millisecond
-	censusLifetime = time.Second // after which an id may be another process's
+	scanPause    = 100 * time.Millisecond
+	scanLifetime = time.Second // after which an id may be another process's
 )
 
-// memoryWatch kills a plugin whose process tree holds too much memory. The
-// further all are from their limits, the less often it looks.
-type memoryWatch struct {
+// memoryMonitor kills a plugin whose process tree holds too much memory. The
+// further the plugins are from their limits, the less often it polls.
+type memoryMonitor struct {
 	mu      sync.Mutex
 	plugins map[*plugin]bool
 	timer   *time.Timer
 	due     time.Time
 
-	branches map[int]int // for each process, the plugin it belongs to, or 0
-	counted  time.Time
+	owners  map[int]int // for each process, the plugin it belongs to, or 0
+	scanned time.Time
 }
 
-func newMemoryWatch() *memoryWatch {
-	w := &memoryWatch{plugins: map[*plugin]bool{}}
+func newMemoryMonitor() *memoryMonitor {
+	w := &memoryMonitor{plugins: map[*plugin]bool{}}
 	w.timer = time.AfterFunc(longestPause, w.check)
 	w.timer.Stop()
 	return w
 }
 
-func (w *memoryWatch) add(p *plugin) {
+func (w *memoryMonitor) add(p *plugin) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if p.memoryLimit <= 0 {
 		p.memoryLimit = defaultLimit()
 	}
 	w.plugins[p] = true
-	w.lookWithin(p.memoryLimit)
+	w.scheduleCheck(p.memoryLimit)
 }
 
-func (w *memoryWatch) remove(p *plugin) {
+func (w *memoryMonitor) remove(p *plugin) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.plugins, p)
 }
 
-func (w *memoryWatch) lookWithin(headroom int64) {
+func (w *memoryMonitor) scheduleCheck(headroom int64) {
 	pause := time.Duration(min(float64(headroom)/fastestGrowth, longestPause.Seconds()) * float64(time.Second))
 	pause = max(pause, shortestPause)
 	if due := time.Now().Add(pause); w.due.IsZero() || due.Before(w.due) {
@@ -67,20 +67,20 @@ func (w *memoryWatch) lookWithin(headroom int64) {
 	}
 }
 
-func (w *memoryWatch) check() {
+func (w *memoryMonitor) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.due = time.Time{}
 	if len(w.plugins) == 0 {
 		return
 	}
-	if time.Since(w.counted) >= censusPause {
-		w.takeCensus()
+	if time.Since(w.scanned) >= scanPause {
+		w.scanProcesses()
 	}
 	trees := map[int][]int{}
-	for pid, branch := range w.branches {
-		if branch != 0 && branch != pid {
-			trees[branch] = append(trees[branch], pid)
+	for pid, owner := range w.owners {
+		if owner != 0 && owner != pid {
+			trees[owner] = append(trees[owner], pid)
 		}
 	}
 	for p := range w.plugins {
@@ -95,24 +95,24 @@ func (w *memoryWatch) check() {
 			delete(w.plugins, p)
 			continue
 		}
-		w.lookWithin(p.memoryLimit - used)
+		w.scheduleCheck(p.memoryLimit - used)
 	}
 }
 
-// takeCensus looks up only the processes that are new since the last one.
-func (w *memoryWatch) takeCensus() {
-	if time.Since(w.counted) > censusLifetime {
-		w.branches = nil
+// scanProcesses looks up only the processes that are new since the last one.
+func (w *memoryMonitor) scanProcesses() {
+	if time.Since(w.scanned) > scanLifetime {
+		w.owners = nil
 	}
-	branches := make(map[int]int, len(w.branches))
+	owners := make(map[int]int, len(w.owners))
 	for _, pid := range procfs.Processes() {
-		branch, known := w.branches[pid]
+		owner, known := w.owners[pid]
 		if !known {
-			branch = procfs.Branch(os.Getpid(), pid)
+			owner = procfs.Branch(os.Getpid(), pid)
 		}
-		branches[pid] = branch
+		owners[pid] = owner
 	}
-	w.branches, w.counted = branches, time.Now()
+	w.owners, w.scanned = owners, time.Now()
 }
 
 // usage leaves out mapped files, which the kernel can drop, and the memory

@@ -17,7 +17,7 @@ import (
 	"github.com/hiploader/hiploader/internal/process/crash"
 )
 
-// plugin is a running child.
+// plugin is the reaper's record of a process that it started.
 type plugin struct {
 	pid         int
 	tracer      *crash.Tracer
@@ -26,8 +26,8 @@ type plugin struct {
 	overLimit   atomic.Bool
 }
 
-// attend sees one plugin through, from the host's packet to the removal of its folder.
-func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
+// run starts one plugin, waits for it to end, and removes its processes and scratch folder.
+func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 	channel, err := unixConn(files[channelFile])
 	if err != nil {
 		closeAll(files[refusalsFile:])
@@ -44,7 +44,7 @@ func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
 	}
 	p := &plugin{shared: files[fixedFiles:], memoryLimit: command.MemoryLimit}
 	defer closeAll(p.shared)
-	protections, err := f.start(p, command, scratch, files)
+	protections, err := c.start(p, command, scratch, files)
 	if err != nil {
 		reply := started{Error: err.Error()}
 		errors.As(err, &reply.Unavailable)
@@ -60,9 +60,9 @@ func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
 		}
 		replies(end)
 	})
-	// If the machine runs out of memory first, the kernel is to pick the plugin.
+	// If the machine runs out of memory first, the OOM killer should pick the plugin.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", p.pid), []byte("1000"), 0)
-	f.memory.add(p)
+	c.memory.add(p)
 	go func() {
 		for {
 			_, err := requests.ReadByte()
@@ -78,15 +78,15 @@ func (f *family) attend(scratch string, files []int, hostGone <-chan struct{}) {
 	case <-p.tracer.Gone():
 	}
 	<-p.tracer.Gone()
-	f.memory.remove(p)
-	f.bury(p)
+	c.memory.remove(p)
+	c.killOrphans(p)
 }
 
 // SocketFolderFd is the descriptor by which a plugin that was given so many
 // files reaches the folder for its socket.
 func SocketFolderFd(files int) int { return 3 + files }
 
-func (f *family) start(p *plugin, command Command, scratch string, files []int) (protections []string, err error) {
+func (c *children) start(p *plugin, command Command, scratch string, files []int) (protections []string, err error) {
 	defer closeAll(files[stdoutFile : stderrFile+1])
 	refusals := dropWhenFull(files[refusalsFile])
 	folder, err := unix.Open(command.SocketFolder, unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -108,7 +108,7 @@ func (f *family) start(p *plugin, command Command, scratch string, files []int) 
 		if errors.Is(unix.Faccessat2(unix.AT_FDCWD, command.Dir, unix.X_OK, unix.AT_EACCESS), unix.EACCES) {
 			attributes.Dir = scratch
 		}
-		return f.register(func() (int, error) {
+		return c.register(func() (int, error) {
 			pid, err := syscall.ForkExec(command.Path, command.Args, attributes)
 			p.pid = pid
 			return pid, err

@@ -1,6 +1,6 @@
-// Package reaper is the process that stands between a host and its plugins.
-// It starts and confines them, watches their memory, learns how they end, and
-// removes all that they leave, also after the host has been killed.
+// Package reaper is the helper process that is the parent of a host's plugins.
+// It starts them in the sandbox, enforces their memory limit, reports how they
+// end, and removes their processes and files, even if the host has been killed.
 //
 // The host starts its own executable again, which turns into the reaper while
 // this package is initialised.
@@ -30,7 +30,7 @@ const maxFiles = 32
 // kill the plugin; the reaper closes its own when nothing is left of it.
 const inspect = 'i'
 
-// Command is a plugin to start.
+// Command tells the reaper which program to start, and under what rules and limits.
 type Command struct {
 	Path         string
 	Args         []string // with the program's name
@@ -48,7 +48,7 @@ type started struct {
 	Unavailable *driver.UnavailableError
 }
 
-// End is how a plugin ended.
+// End is the reaper's report of how a plugin ended.
 type End struct {
 	crash.Ending
 	MemoryLimit int64 // set if it was killed for passing this

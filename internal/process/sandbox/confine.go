@@ -27,23 +27,23 @@ const (
 // written to the log for Hint to read, until the last confined process ends.
 // Confine closes the log.
 func (r *Rules) Confine(log io.WriteCloser, start func() error) (protections []string, err error) {
-	watch := &watcher{log: log, scratch: r.Scratch}
+	broker := &broker{log: log, scratch: r.Scratch}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		// Never unlocked: the thread must end, or the plugin, which shares its
 		// Landlock domain, could signal and trace this process through it.
 		runtime.LockOSThread()
-		if protections, err = r.restrictThread(watch); err == nil {
+		if protections, err = r.restrictThread(broker); err == nil {
 			err = start()
 		}
 	}()
 	<-done
-	go watch.run()
+	go broker.run()
 	return protections, err
 }
 
-func (r *Rules) restrictThread(watch *watcher) ([]string, error) {
+func (r *Rules) restrictThread(broker *broker) ([]string, error) {
 	if err := dropPrivileges(); err != nil {
 		return nil, fmt.Errorf("drop privileges: %w", err)
 	}
@@ -53,13 +53,13 @@ func (r *Rules) restrictThread(watch *watcher) ([]string, error) {
 		return nil, fmt.Errorf("set up Landlock: %w", err)
 	}
 	defer files.close()
-	watch.readable, watch.writable = files.readable, files.writable
+	broker.readable, broker.writable = files.readable, files.writable
 
 	filtered := false
-	watch.listener, filtered = installFilter(r.Net, abi)
-	// Without a watcher, CUDA can name its threads only if all of /proc is
+	broker.listener, filtered = installFilter(r.Net, abi)
+	// Without a broker, CUDA can name its threads only if all of /proc is
 	// writable. For root that would include the kernel's settings.
-	if abi > 0 && watch.listener == nil && unix.Geteuid() != 0 {
+	if abi > 0 && broker.listener == nil && unix.Geteuid() != 0 {
 		err = files.allow("/proc", deviceAccess)
 	}
 	if err := errors.Join(err, files.enforce()); err != nil {
@@ -77,7 +77,7 @@ func (r *Rules) restrictThread(watch *watcher) ([]string, error) {
 	}
 	record(Landlock, abi > 0)
 	record(Seccomp, filtered)
-	record(NoSignals, abi >= abiScopes || watch.listener != nil)
+	record(NoSignals, abi >= abiScopes || broker.listener != nil)
 	if !r.Net {
 		record(NoNetwork, filtered)
 	}

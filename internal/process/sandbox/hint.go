@@ -20,12 +20,12 @@ const (
 // maxHints keeps the message to a line. The last refusals are the likeliest cause.
 const maxHints = 3
 
-func (w *watcher) note(kind byte, path string) {
+func (b *broker) logRefusal(kind byte, path string) {
 	// Drivers try these of their own accord, and do without.
 	if within(path, []string{"/proc", "/dev/char"}) {
 		return
 	}
-	_, _ = fmt.Fprintf(w.log, "%c%s\x00", kind, path) // a full log drops the record
+	_, _ = fmt.Fprintf(b.log, "%c%s\x00", kind, path) // a full log drops the record
 }
 
 // Hint says what a log of refusals holds and which flags would allow it. It is

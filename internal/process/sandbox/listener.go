@@ -11,7 +11,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
-// listener receives the system calls that the filter holds for an answer.
+// listener is the seccomp descriptor on which filtered system calls wait for the broker.
 type listener struct{ fd int }
 
 // call is the kernel's seccomp_notif.
@@ -26,8 +26,8 @@ type call struct {
 	args   [6]uint64
 }
 
-// answer is the kernel's seccomp_notif_resp.
-type answer struct {
+// response is the kernel's seccomp_notif_resp.
+type response struct {
 	_     structs.HostLayout
 	id    uint64
 	value int64
@@ -36,16 +36,16 @@ type answer struct {
 }
 
 // proceed leaves the call to the kernel, and so to Landlock.
-var proceed = answer{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+var proceed = response{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 
-// outcome ends the call with err, which is nil or an errno.
-func outcome(err error) answer {
+// finish ends the call with err, which is nil or an errno.
+func finish(err error) response {
 	if err == nil {
-		return answer{}
+		return response{}
 	}
 	errno := unix.EACCES
 	errors.As(err, &errno)
-	return answer{errno: -int32(errno)}
+	return response{errno: -int32(errno)}
 }
 
 func newListener(fd int) *listener {
@@ -55,7 +55,7 @@ func newListener(fd int) *listener {
 }
 
 // serve answers calls until no filtered process is left.
-func (l *listener) serve(decide func(*call) answer) {
+func (l *listener) serve(decide func(*call) response) {
 	defer unix.Close(l.fd)
 	for {
 		ready := []unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}}
@@ -79,8 +79,8 @@ func (l *listener) serve(decide func(*call) answer) {
 	}
 }
 
-// give ends the call by handing the caller a copy of fd.
-func (l *listener) give(c *call, fd int, options uint32) answer {
+// addFd ends the call by handing the caller a copy of fd.
+func (l *listener) addFd(c *call, fd int, options uint32) response {
 	addition := struct { // seccomp_notif_addfd
 		_                           structs.HostLayout
 		id                          uint64
@@ -88,9 +88,9 @@ func (l *listener) give(c *call, fd int, options uint32) answer {
 	}{id: c.id, source: uint32(fd), targetOptions: options}
 	given, err := l.request(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
 	if err != nil {
-		return outcome(err)
+		return finish(err)
 	}
-	return answer{value: int64(given)}
+	return response{value: int64(given)}
 }
 
 func (l *listener) request(code uintptr, argument unsafe.Pointer) (int, error) {

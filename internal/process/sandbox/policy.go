@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-// Policy widens or lifts the confinement. The zero value confines fully.
+// Policy is what the user allows a process beyond the defaults. The zero value confines fully.
 type Policy struct {
 	Read    []string // further files and folders that may be read
 	Folders []string // folders of the code under test, which may be read as the working folder is
@@ -22,7 +22,7 @@ type Policy struct {
 	Require bool     // refuse to start where the kernel lacks a protection
 }
 
-// Rules is a Policy in full, with absolute paths.
+// Rules is a Policy with the defaults added and paths made absolute, ready for Confine.
 type Rules struct {
 	Read    []string
 	Write   []string

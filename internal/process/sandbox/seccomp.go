@@ -35,11 +35,11 @@ var architecture, _ = arch.GetInfo("")
 
 // installFilter filters the calling thread's system calls. The listener is nil
 // if the kernel gives none, as under a container runtime that holds its own.
-func installFilter(net bool, abi int) (watched *listener, filtered bool) {
+func installFilter(net bool, abi int) (calls *listener, filtered bool) {
 	if architecture == nil {
 		return nil, false
 	}
-	if abi > 0 { // a kernel with Landlock has all that the watcher needs
+	if abi > 0 { // a kernel with Landlock has all that the broker needs
 		program := assemble(filterGroups(net, abi, true))
 		for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
 			if fd, ok := loadFilter(program, flags|unix.SECCOMP_FILTER_FLAG_NEW_LISTENER); ok {
@@ -51,31 +51,31 @@ func installFilter(net bool, abi int) (watched *listener, filtered bool) {
 	return nil, ok
 }
 
-func filterGroups(net bool, abi int, watched bool) []seccomp.SyscallGroup {
+func filterGroups(net bool, abi int, brokered bool) []seccomp.SyscallGroup {
 	const forbid, absent = seccomp.ActionErrno, seccomp.ActionErrno | seccomp.Action(unix.ENOSYS)
-	judge := seccomp.ActionErrno | seccomp.Action(unix.EACCES) // with no watcher to ask
-	if watched {
-		judge = seccomp.ActionUserNotify
+	ask := seccomp.ActionErrno | seccomp.Action(unix.EACCES) // with no broker to ask
+	if brokered {
+		ask = seccomp.ActionUserNotify
 	}
 	groups := []seccomp.SyscallGroup{
 		always(forbid, forbiddenCalls...),
 		always(absent, absentCalls...),
 		when(forbid, "clone", 0, seccomp.BitsSet, unix.CLONE_NEWUSER),
 		when(forbid, "prlimit64", 0, seccomp.NotEqual, 0),
-		always(judge, slices.Collect(maps.Keys(attributeCalls))...),
+		always(ask, slices.Collect(maps.Keys(attributeCalls))...),
 	}
 	if abi < abiTruncate {
 		groups = append(groups, always(forbid, "truncate"))
 	}
-	if watched {
-		groups = append(groups, always(judge, slices.AppendSeq(slices.Clone(signalCalls), maps.Keys(fileCalls))...))
+	if brokered {
+		groups = append(groups, always(ask, slices.AppendSeq(slices.Clone(signalCalls), maps.Keys(fileCalls))...))
 	}
 	if !net { // Unix stream sockets remain, for gRPC, but cannot connect
 		groups = append(groups,
-			always(judge, "connect"),
-			when(judge, "socket", 0, seccomp.NotEqual, unix.AF_UNIX),
-			when(judge, "socket", 1, seccomp.BitsSet, unix.SOCK_DGRAM),
-			when(judge, "socketpair", 1, seccomp.BitsSet, unix.SOCK_DGRAM))
+			always(ask, "connect"),
+			when(ask, "socket", 0, seccomp.NotEqual, unix.AF_UNIX),
+			when(ask, "socket", 1, seccomp.BitsSet, unix.SOCK_DGRAM),
+			when(ask, "socketpair", 1, seccomp.BitsSet, unix.SOCK_DGRAM))
 	}
 	return groups
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// watcher notes what Landlock is about to refuse, which the kernel tells only
-// the audit log, and decides the few calls that Landlock does not cover.
-type watcher struct {
+// broker answers a confined process's seccomp notifications. It decides the calls that
+// Landlock does not cover, and logs what Landlock will refuse, for hints.
+type broker struct {
 	listener           *listener
 	log                io.WriteCloser
 	scratch            string
@@ -45,41 +45,41 @@ var attributeCalls = map[string]operands{
 // signalCalls have their target as the first argument.
 var signalCalls = []string{"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"}
 
-// Watched reports whether a system call may wait for the watcher.
-func Watched(number int) bool {
+// Brokered reports whether a system call may wait for the broker.
+func Brokered(number int) bool {
 	if architecture == nil {
 		return false
 	}
-	_, watched := fileCalls[architecture.SyscallNumbers[number]]
-	return watched
+	_, brokered := fileCalls[architecture.SyscallNumbers[number]]
+	return brokered
 }
 
-func (w *watcher) run() {
-	defer w.log.Close()
-	if w.listener != nil {
-		w.listener.serve(w.decide)
+func (b *broker) run() {
+	defer b.log.Close()
+	if b.listener != nil {
+		b.listener.serve(b.decide)
 	}
 }
 
-func (w *watcher) decide(c *call) answer {
+func (b *broker) decide(c *call) response {
 	name := architecture.SyscallNumbers[int(c.number)]
 	if at, ok := fileCalls[name]; ok {
-		return w.observeFile(c, name, at)
+		return b.observeFile(c, name, at)
 	}
 	if at, ok := attributeCalls[name]; ok {
-		return outcome(w.changeAttribute(c, name, at))
+		return finish(b.changeAttribute(c, name, at))
 	}
 	if slices.Contains(signalCalls, name) {
-		return w.checkSignal(c)
+		return b.checkSignal(c)
 	}
-	return outcome(w.refuseNetwork(c, name))
+	return finish(b.refuseNetwork(c, name))
 }
 
 // threadName is the one file under /proc that may be written: CUDA does not
 // start unless it can name its threads.
 var threadName = lazy.Regexp(`^/proc/\d+/task/(\d+)/comm$`)
 
-func (w *watcher) observeFile(c *call, name string, at operands) answer {
+func (b *broker) observeFile(c *call, name string, at operands) response {
 	path := c.path(at)
 	flags := uint64(unix.O_WRONLY | unix.O_CREAT)
 	if at.value != none {
@@ -90,10 +90,10 @@ func (w *watcher) observeFile(c *call, name string, at operands) answer {
 		return proceed
 	}
 	if match := threadName().FindStringSubmatch(path); match != nil && at.value != none {
-		return w.openInstead(c, fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags)
+		return b.openInstead(c, fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags)
 	}
 	if path == "/tmp" && flags&unix.O_TMPFILE == unix.O_TMPFILE { // libc's tmpfile ignores TMPDIR
-		return w.openInstead(c, w.scratch, flags)
+		return b.openInstead(c, b.scratch, flags)
 	}
 
 	target := resolve(path)
@@ -102,30 +102,30 @@ func (w *watcher) observeFile(c *call, name string, at operands) answer {
 	case strings.HasPrefix(name, "mkdir") && exists, (name == "rmdir" || strings.HasPrefix(name, "unlink")) && !exists:
 		// It fails for that reason.
 	case flags&unix.O_CREAT != 0 && (!exists || at.value == none):
-		if folder := resolve(filepath.Dir(path)); folder != "" && !within(folder, w.writable) {
-			w.note(refusedEntry, filepath.Join(folder, filepath.Base(path)))
+		if folder := resolve(filepath.Dir(path)); folder != "" && !within(folder, b.writable) {
+			b.logRefusal(refusedEntry, filepath.Join(folder, filepath.Base(path)))
 		}
 	case !filepath.IsAbs(target) || strings.HasPrefix(target, "/memfd:"):
 		// It is absent, or not Landlock's concern.
-	case writes && !within(target, w.writable):
-		w.note(refusedWrite, target)
-	case !writes && !within(target, w.readable):
-		w.note(refusedRead, target)
+	case writes && !within(target, b.writable):
+		b.logRefusal(refusedWrite, target)
+	case !writes && !within(target, b.readable):
+		b.logRefusal(refusedRead, target)
 	}
 	return proceed
 }
 
-// openInstead answers a call to open with a file of the watcher's choice.
-func (w *watcher) openInstead(c *call, path string, flags uint64) answer {
+// openInstead answers a call to open with a file of the broker's choice.
+func (b *broker) openInstead(c *call, path string, flags uint64) response {
 	fd, err := unix.Open(path, int(flags)&(unix.O_ACCMODE|unix.O_TMPFILE)|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return proceed
 	}
 	defer unix.Close(fd)
-	return w.listener.give(c, fd, uint32(flags&unix.O_CLOEXEC))
+	return b.listener.addFd(c, fd, uint32(flags&unix.O_CLOEXEC))
 }
 
-func (w *watcher) changeAttribute(c *call, name string, at operands) error {
+func (b *broker) changeAttribute(c *call, name string, at operands) error {
 	flags := unix.O_PATH | unix.O_CLOEXEC
 	if name == "utimensat" && c.args[3]&unix.AT_SYMLINK_NOFOLLOW != 0 {
 		flags |= unix.O_NOFOLLOW
@@ -135,8 +135,8 @@ func (w *watcher) changeAttribute(c *call, name string, at operands) error {
 		return err
 	}
 	defer unix.Close(fd)
-	if target := pathOf(fd); !within(target, w.writable) || within(target, devicePaths()) {
-		w.note(refusedWrite, target)
+	if target := pathOf(fd); !within(target, b.writable) || within(target, devicePaths()) {
+		b.logRefusal(refusedWrite, target)
 		return unix.EACCES
 	}
 	var info unix.Stat_t
@@ -159,7 +159,7 @@ func (w *watcher) changeAttribute(c *call, name string, at operands) error {
 
 // checkSignal keeps signals within the plugin's tree, also on kernels whose
 // Landlock cannot.
-func (w *watcher) checkSignal(c *call) answer {
+func (b *broker) checkSignal(c *call) response {
 	target := int(int32(c.args[0]))
 	if target == 0 {
 		return proceed // the caller's own group
@@ -170,21 +170,21 @@ func (w *watcher) checkSignal(c *call) answer {
 			if landlockVersion() >= abiScopes {
 				return proceed // a group can outlive its leader
 			}
-			return outcome(unix.ESRCH)
+			return finish(unix.ESRCH)
 		}
 		self := unix.Getpid()
 		if tree := procfs.Branch(self, target); tree != 0 && tree == procfs.Branch(self, int(c.thread)) {
 			return proceed
 		}
 	}
-	w.note(refusedSignal, "")
-	return outcome(unix.EPERM)
+	b.logRefusal(refusedSignal, "")
+	return finish(unix.EPERM)
 }
 
-func (w *watcher) refuseNetwork(c *call, name string) error {
+func (b *broker) refuseNetwork(c *call, name string) error {
 	if name != "connect" {
 		if int32(c.args[0]) != unix.AF_NETLINK { // libc tries it of its own accord
-			w.note(refusedNetwork, "")
+			b.logRefusal(refusedNetwork, "")
 		}
 		return unix.EACCES
 	}
@@ -193,7 +193,7 @@ func (w *watcher) refuseNetwork(c *call, name string) error {
 	if path := c.text(c.args[1] + pathOffset); filepath.IsAbs(path) && resolve(path) == "" {
 		return unix.ENOENT
 	}
-	w.note(refusedNetwork, "")
+	b.logRefusal(refusedNetwork, "")
 	return unix.EACCES
 }
 
