@@ -1,4 +1,5 @@
-// Package guest is the plugin's side of package supervise.
+// Package guest prepares a plugin process and serves the host's gRPC calls in it.
+// It and the packages below it run inside plugins; package supervise starts them.
 package guest
 
 import (
@@ -21,7 +22,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// firstFile follows the standard streams.
+// firstFile is the first descriptor after the standard streams.
 const firstFile = 3
 
 // Serve answers the host until it kills this process. register adds the
@@ -34,8 +35,8 @@ func Serve(handshake plugin.HandshakeConfig, register func(*grpc.Server) error) 
 			os.Exit(1)
 		}
 	}
-	// go-plugin sends Go's streams over gRPC, where they would lose their order
-	// and their end. Its change is undone before the first call.
+	// go-plugin redirects os.Stdout and os.Stderr over gRPC, which reorders output
+	// and loses it in a crash. Undo that before the first call.
 	restore := sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr })
 	beforeCall := grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
 		restore()
@@ -64,9 +65,9 @@ func File(index int) *os.File {
 // socketFolder is the last descriptor that the host passes, or 0 without a host.
 var socketFolder int
 
-// ExitIfCutOff ends the process if native code has closed its descriptors. The
-// host then blames that code, and not what would have run next.
-func ExitIfCutOff() {
+// ExitIfDisconnected exits if native code has closed the plugin's descriptors,
+// so that the host blames that code and not whatever runs next.
+func ExitIfDisconnected() {
 	if _, err := unix.FcntlInt(uintptr(socketFolder), unix.F_GETFD, 0); err != nil {
 		unix.Exit(1)
 	}
@@ -81,7 +82,7 @@ func prepare() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	// Only the handshake goes to the first standard output.
+	// Keep the original stdout for the handshake; all other output joins stderr.
 	private, err := unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, firstFile)
 	if err != nil {
 		return err
@@ -93,7 +94,7 @@ func prepare() error {
 	return prepareC()
 }
 
-// prepareC gives native code the surroundings that it expects.
+// prepareC sets up stdio and signals for native code.
 func prepareC() error {
 	setvbuf, setvbufErr := dl.Process.Symbol("setvbuf")
 	stdout, stdoutErr := dl.Process.Symbol("stdout")

@@ -50,7 +50,7 @@ func (c *libc) mainArguments(args []string) (argc, argv, envp uintptr) {
 	return uintptr(len(args)), argv, *dl.Pointer[uintptr](c.environ)
 }
 
-// divertExit has exit call handle. If that returns true, the exit never proceeds.
+// divertExit makes exit call handle. If that returns true, the exit never proceeds.
 func (c *libc) divertExit(handle func(status int32) bool) {
 	handler := purego.NewCallback(func(status int32) {
 		if handle(status) {

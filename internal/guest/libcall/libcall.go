@@ -1,5 +1,5 @@
-// Package libcall opens a library in this process, calls one of its functions
-// and closes it, so that all that the library does has happened before it returns.
+// Package libcall loads a library into the plugin process, calls one function
+// and unloads it, so that constructors and destructors are part of the test.
 package libcall
 
 import (
@@ -46,7 +46,7 @@ type outcome struct {
 	err error
 }
 
-// call is one Request on its way.
+// call is a Request in progress.
 type call struct {
 	Request
 	ctx      context.Context
@@ -98,7 +98,7 @@ func (c *call) open() (function uintptr, err error) {
 	if c.library, err = dl.Open(c.Path, binding); err != nil {
 		return 0, err
 	}
-	guest.ExitIfCutOff()
+	guest.ExitIfDisconnected()
 	object := c.library.LinkMap()
 	if !inUse {
 		c.finalizers = finalizersOf(object)
@@ -130,14 +130,14 @@ func (c *call) invoke(function uintptr) int32 {
 }
 
 // end runs on the thread that ended the call, as GPU runtimes keep their last
-// error by thread. It reports whether the call was still to be ended.
+// error by thread. It returns false if the call had already ended.
 func (c *call) end(returned int32, release func() (unloaded bool, err error)) bool {
 	if c.ended.Swap(true) {
 		return false
 	}
 	c.libc.flush()
 	c.progress.Return(returned)
-	guest.ExitIfCutOff()
+	guest.ExitIfDisconnected()
 	ended := outcome{Result: Result{Returned: returned}, err: capi.Synchronize(c.ctx, c.library)}
 	if ended.err == nil && c.progress.Overwritten() {
 		ended.err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}

@@ -1,5 +1,5 @@
-// Package progress lets a host see how far a plugin has come. That is kept in
-// shared memory, so it outlives a crash and costs no round trip.
+// Package progress tells the host which phase a plugin is in, and what its call
+// returned. It uses shared memory, which outlives a crash and costs no round trip.
 package progress
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/memfd"
 )
 
-// The file holds the phase, what a call returned, and the trail of checked mode.
+// The file holds the phase, what a call returned, and checked mode's record of recent launches.
 const (
 	wordSize = 8
 	resultAt = wordSize
@@ -42,7 +42,7 @@ func phaseOf(word uint64) (driver.Phase, bool) {
 	return "", false
 }
 
-// Reader is the host's end.
+// Reader reads a plugin's progress in the host.
 type Reader struct {
 	// File is to be handed to the plugin.
 	File *os.File
@@ -76,18 +76,18 @@ func (r *Reader) Result() (returned int32, ok bool) {
 
 func (r *Reader) word(at int64) uint64 {
 	var word [wordSize]byte
-	_, _ = r.File.ReadAt(word[:], at) // a blank word says nothing
+	_, _ = r.File.ReadAt(word[:], at) // on failure it stays zero, which means unset
 	return binary.NativeEndian.Uint64(word[:])
 }
 
-// Trail returns what checked mode in the plugin last left.
+// Trail returns checked mode's record of the plugin's recent launches.
 func (r *Reader) Trail() []byte {
 	trail := make([]byte, checked.TrailBytes)
-	_, _ = r.File.ReadAt(trail, trailAt) // a blank trail says nothing
+	_, _ = r.File.ReadAt(trail, trailAt) // on failure it stays zero, which means empty
 	return trail
 }
 
-// Writer is the plugin's end. It keeps no descriptor that a library could close.
+// Writer records progress in the plugin. It keeps no descriptor that a library could close.
 type Writer struct {
 	Trail         []byte
 	phase, result *atomic.Uint64

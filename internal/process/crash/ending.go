@@ -1,5 +1,5 @@
-// Package crash follows a plugin process to its end, and explains that end.
-// The reaper traces the process; the host turns the Ending into a fault.
+// Package crash finds out why a process died. The reaper runs a Tracer, which
+// gives an Ending; the host turns that into a fault with a message and a stack.
 package crash
 
 import (
@@ -8,11 +8,11 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// Ending is what is known of a process's last moment. Where tracing is
-// forbidden, only Status and Killed are.
+// Ending describes how a process ended. Where ptrace is forbidden, only Status
+// and Killed are set.
 type Ending struct {
 	Status unix.WaitStatus
-	Killed bool // by our own Kill
+	Killed bool // by Tracer.Kill
 
 	Signal    *Signal        // that it crashed on
 	Frames    []driver.Frame // where it crashed, exited or was stuck
@@ -29,7 +29,7 @@ type Signal struct {
 	Address       uint64
 	Access        string // "read", "write", "call" or unknown
 	StackOverflow bool
-	InKernel      bool // of the CPU device
+	InKernel      bool // it happened in a kernel on the CPU device
 }
 
 // sentByKernel is the si_code of a fault that has no address.

@@ -14,8 +14,8 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// Explain makes the fault of a process from its ending and from what it
-// printed. cause is why it was killed, and counts only if the kill ended it.
+// Explain builds the fault from the ending and the process's output. cause is
+// the reason for Tracer.Kill, and is used only if that kill ended the process.
 func (e Ending) Explain(cause *driver.Fault, output string) *driver.Fault {
 	// Go has no native frames, so an exit that has some is the library's own.
 	byGo := e.Signal == nil && e.Status.ExitStatus() == goFatalStatus && len(e.Frames) == 0
@@ -66,11 +66,11 @@ const closedDescriptors = "closed file descriptors that were not its own, and so
 
 // where names the innermost frame of the user's code.
 func where(lead string, frames []driver.Frame) string {
-	culprit := unwind.Culprit(frames)
-	if culprit < 0 {
+	index := unwind.UserFrame(frames)
+	if index < 0 {
 		return ""
 	}
-	frame := frames[culprit]
+	frame := frames[index]
 	place := frame.Module
 	if frame.File != "" {
 		place = fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
@@ -130,7 +130,7 @@ func (s *Signal) describe(name, output string) string {
 	return s.Number.String() // as in "illegal instruction"
 }
 
-// abortReasons match the last words of libc and of the C++ runtimes.
+// abortReasons match what libc and the C++ runtimes print before they abort.
 var abortReasons = []struct {
 	words   lazy.Pattern
 	message string
@@ -167,7 +167,7 @@ func UndefinedSymbol(fault *driver.Fault) (message string, ok bool) {
 	return oneLine(match[1]), true
 }
 
-// oneLine makes a plugin's words fit for a message.
+// oneLine shortens a plugin's text and removes its control characters.
 func oneLine(text string) string {
 	const maxRunes = 300
 	return fmt.Sprintf("%.*s", maxRunes, strings.Map(func(r rune) rune {

@@ -26,7 +26,7 @@ func accessKind(thread int, r *unix.PtraceRegs) string {
 }
 
 // restartWatchedCall keeps a signal from failing a call, such as open, that is
-// interruptible only because it waits for the sandbox's watcher.
+// interruptible only because it waits for the sandbox's seccomp listener.
 func restartWatchedCall(thread int, r *unix.PtraceRegs) {
 	const restartIfAsked, restartAlways = -512, -513 // ERESTARTSYS, ERESTARTNOINTR
 	if result := int64(r.Rax); result == restartIfAsked && sandbox.Brokered(systemCall(r)) {

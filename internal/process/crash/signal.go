@@ -14,8 +14,8 @@ var crashSignals = []unix.Signal{
 	unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS,
 }
 
-// suspect is a thread's last signal that may turn out to be fatal.
-type suspect struct {
+// delivery is a thread's last signal, kept in case it turns out to be fatal.
+type delivery struct {
 	Signal
 	registers unwind.Registers
 }
@@ -43,7 +43,7 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 		restartWatchedCall(thread, &raw)
 		return unix.PTRACE_CONT, number
 	}
-	previous := t.suspects[thread]
+	previous := t.signals[thread]
 	if number == unix.SIGTRAP && info.code == enteredHandler {
 		if previous != nil && previous.Access == "" {
 			previous.Access = accessKind(thread, &raw)
@@ -60,8 +60,8 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 		return unix.PTRACE_CONT, number
 	}
 
-	s := &suspect{Signal{Number: number, Code: info.code, Address: info.address}, registers}
-	t.suspects[thread], t.latest = s, s
+	s := &delivery{Signal{Number: number, Code: info.code, Address: info.address}, registers}
+	t.signals[thread], t.latest = s, s
 	if !s.hasAddress() {
 		return unix.PTRACE_CONT, number
 	}

@@ -18,7 +18,7 @@ import (
 // held up in the kernel, as one in a GPU driver may be.
 const stuckThreadLimit = 500 * time.Millisecond
 
-// Tracer follows a child process with ptrace. The process stops only for
+// Tracer watches a child process with ptrace. The process stops only for
 // signals and when a thread starts or ends, so running code is not slowed.
 //
 // A signal may be handled, so it is only noted. The stack is read when the
@@ -36,20 +36,20 @@ type Tracer struct {
 	mu       sync.Mutex
 	ending   Ending
 	reported bool
-	awaited  map[int]bool     // threads whose stacks Kill still wants
-	stuck    int              // the rank of ending.Frames among those stacks
-	suspects map[int]*suspect // by thread: several may crash at once
-	latest   *suspect
+	awaited  map[int]bool      // threads whose stacks Kill still wants
+	bestRank int               // the rank of ending.Frames among those stacks
+	signals  map[int]*delivery // by thread: several may crash at once
+	latest   *delivery
 	space    *unwind.Space
 }
 
-// Trace starts to follow a child. ready is called once no thread can escape
-// notice, and then report, as soon as the child's end is certain. The canary is
-// a descriptor that the process should never close.
+// Trace starts to follow a child. ready is called once all its threads are
+// traced, and report as soon as it is certain to end. canary is a
+// descriptor that the process should never close.
 func Trace(pid, canary int, ready func(), report func(Ending)) *Tracer {
 	process, _ := os.FindProcess(pid) // cannot fail on Linux
 	t := &Tracer{pid: pid, process: process, canary: canary, ready: sync.OnceFunc(ready), report: report, gone: make(chan struct{})}
-	t.seized, t.suspects = map[int]bool{}, map[int]*suspect{}
+	t.seized, t.signals = map[int]bool{}, map[int]*delivery{}
 	go t.run()
 	return t
 }
@@ -165,15 +165,15 @@ func (t *Tracer) exiting(thread int) {
 	case status.Signaled():
 		t.inspect(thread)
 		if t.latest != nil && t.latest.Number == status.Signal() {
-			t.convict(t.latest)
+			t.recordCrash(t.latest)
 		}
 		t.finish(status)
 	case systemCall(&registers) == unix.SYS_EXIT_GROUP:
 		t.inspect(thread)
 		at := unwind.FromPtrace(&registers)
-		if own := t.suspects[thread]; own != nil && status.ExitStatus() == goFatalStatus &&
+		if own := t.signals[thread]; own != nil && status.ExitStatus() == goFatalStatus &&
 			t.space.InProgram(at.PC) && !t.space.InProgram(own.registers.PC) {
-			t.convict(own) // Go's handler has given up on a signal from native code
+			t.recordCrash(own) // Go's handler has given up on a signal from native code
 		} else {
 			t.ending.Frames = t.space.Walk(at).Frames()
 		}
@@ -192,43 +192,43 @@ func (t *Tracer) inspect(thread int) {
 	t.space.Thread = thread
 }
 
-func (t *Tracer) convict(s *suspect) {
+func (t *Tracer) recordCrash(s *delivery) {
 	calls := t.space.Walk(s.registers)
 	s.InKernel = calls.InKernel()
 	t.ending.Signal, t.ending.Frames = &s.Signal, calls.Frames()
 }
 
-// considerStuck keeps the most telling stack: one that runs the user's code,
+// considerStuck keeps the most useful stack of a killed process: one that runs the user's code,
 // else one that waits in it. Among equals the oldest thread wins.
 func (t *Tracer) considerStuck(thread int, registers unwind.Registers) {
 	const running, waiting, elsewhere = 3 << 32, 2 << 32, 1 << 32
 	t.inspect(thread)
-	if t.stuck > waiting || !t.space.HasForeignCode() {
+	if t.bestRank > waiting || !t.space.HasUserCode() {
 		return
 	}
 	calls := t.space.Walk(registers)
-	if !calls.Foreign() {
+	if !calls.HasUserCode() {
 		return
 	}
 	frames := calls.Frames()
 	rank := waiting - thread
-	switch unwind.Culprit(frames) {
+	switch unwind.UserFrame(frames) {
 	case -1:
 		if len(calls) < unwind.MaxDepth {
 			return
 		}
-		rank = elsewhere - thread // so deep in a library that the user's code is out of sight
+		rank = elsewhere - thread // so deep in a library that the user's code is beyond MaxDepth
 	case 0:
 		rank = running
 	}
-	if rank > t.stuck {
-		t.stuck, t.ending.Frames = rank, frames
+	if rank > t.bestRank {
+		t.bestRank, t.ending.Frames = rank, frames
 	}
 }
 
 func (t *Tracer) threadEnded(thread int) {
 	delete(t.seized, thread)
-	delete(t.suspects, thread)
+	delete(t.signals, thread)
 	if t.awaited[thread] {
 		delete(t.awaited, thread)
 		if len(t.awaited) == 0 && t.space != nil {

@@ -142,7 +142,7 @@ func TestDeepHangKeepsItsInnermostFrames(t *testing.T) {
 	assert.Contains(t, functions(p.Fault()), "__descend(int)")
 }
 
-func TestStopWithADeviceFaultSettlesAtOnce(t *testing.T) {
+func TestStopWithADeviceFaultEndsAtOnce(t *testing.T) {
 	p := start(t)
 	p.must(t, "say before")
 	p.Stop(&driver.Fault{Kind: driver.DeviceError, Message: "illegal address"})

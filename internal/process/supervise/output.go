@@ -45,7 +45,7 @@ func newPipe(writerFlags int) (p *pipe, writer int, err error) {
 	}, ends[1], nil
 }
 
-// follow keeps the pipe from filling up, until it is closed.
+// follow reads the pipe until it is closed, so that the plugin never blocks on it.
 func (p *pipe) follow() {
 	raw, err := p.file.SyscallConn()
 	for ended := false; err == nil && !ended; {
@@ -101,7 +101,7 @@ func (p *pipe) catchUp() {
 	}
 }
 
-// close keeps what has been written for a later take.
+// close drains the pipe first, so that a later take still gets its text.
 func (p *pipe) close() {
 	p.mu.Lock()
 	p.catchUp()

@@ -26,8 +26,8 @@ const (
 	// inspectLimit bounds the reaper's reading of stacks and debug information.
 	inspectLimit = 5 * time.Second
 
-	// closeGrace is enough for an ordinary process to vanish, but not for one
-	// that holds a GPU. That one vanishes in the background.
+	// closeGrace is enough for an ordinary process to be gone, but not for one
+	// that holds a GPU, which is cleaned up in the background.
 	closeGrace = 20 * time.Millisecond
 )
 
@@ -44,10 +44,10 @@ type Process struct {
 	done    chan struct{} // fault is set
 	gone    chan struct{} // nothing is left of the process
 
-	mu        sync.Mutex
-	cause     *driver.Fault
-	fault     *driver.Fault
-	lastWords string // the fault's output, until it is taken
+	mu         sync.Mutex
+	cause      *driver.Fault
+	fault      *driver.Fault
+	lastOutput string // the fault's output, until Output takes it
 }
 
 // Conn is the connection to the plugin. Pass its errors through Explain.
@@ -77,8 +77,8 @@ func (p *Process) Output() string {
 	if p.fault == nil {
 		return crash.WithoutGoDumps(p.output.take())
 	}
-	text := p.lastWords
-	p.lastWords = ""
+	text := p.lastOutput
+	p.lastOutput = ""
 	return text
 }
 
@@ -102,18 +102,18 @@ func (p *Process) Stop(cause *driver.Fault) {
 	case !first:
 	case cause.Kind == driver.Timeout || cause.Kind == driver.Protocol:
 		p.child.Inspect()
-		limit := time.AfterFunc(inspectLimit, p.settleAsStopped)
+		limit := time.AfterFunc(inspectLimit, p.killWithCause)
 		go func() {
 			<-p.done
 			limit.Stop()
 		}()
 	default:
-		p.settleAsStopped()
+		p.killWithCause()
 	}
 }
 
-func (p *Process) settleAsStopped() {
-	p.settle(func(output string) *driver.Fault {
+func (p *Process) killWithCause() {
+	p.setFault(func(output string) *driver.Fault {
 		fault := *p.cause
 		fault.Output = output + fault.Output
 		return &fault
@@ -121,20 +121,20 @@ func (p *Process) settleAsStopped() {
 	p.child.Kill()
 }
 
-// settle fixes the fault, unless that has been done.
-func (p *Process) settle(explain func(output string) *driver.Fault) {
+// setFault records why the plugin ended. Only its first call counts.
+func (p *Process) setFault(explain func(output string) *driver.Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.fault == nil {
 		p.fault = explain(p.output.take())
-		p.lastWords = p.fault.Output
+		p.lastOutput = p.fault.Output
 		close(p.done)
 	}
 }
 
 func (p *Process) awaitEnd() {
 	end, err := p.child.AwaitEnd()
-	p.settle(func(output string) *driver.Fault {
+	p.setFault(func(output string) *driver.Fault {
 		switch {
 		case err != nil:
 			return &driver.Fault{Kind: driver.Crash, Message: "the process that supervises plugins was killed", Output: output}
@@ -150,7 +150,7 @@ func (p *Process) awaitEnd() {
 	p.release()
 }
 
-// release needs no Close: a plugin that has ended holds nothing of the host's.
+// release frees the host's resources as soon as the plugin ends, without waiting for Close.
 func (p *Process) release() {
 	if p.conn != nil {
 		p.conn.Close() // ends calls in flight, also if a child of the plugin holds the socket
@@ -184,13 +184,13 @@ func (p *Process) Explain(ctx context.Context, err error) error {
 	return p.Fault()
 }
 
-// expired is for gRPC, which can notice a deadline before the context does.
+// expired reads the clock, since gRPC can notice a deadline before the context does.
 func expired(ctx context.Context) bool {
 	deadline, bounded := ctx.Deadline()
 	return bounded && !time.Now().Before(deadline)
 }
 
-// awaitOwnEnd gives the plugin a moment to end, and else stops it for this reason.
+// awaitOwnEnd gives the plugin a moment to end by itself, and then kills it for this reason.
 func (p *Process) awaitOwnEnd(reason string) {
 	select {
 	case <-p.done:

@@ -22,8 +22,8 @@ import (
 // maxHandshake bounds the first line of a plugin's standard output.
 const maxHandshake = 4096
 
-// pluginRunner is go-plugin's view of a process. That library trusts what a
-// plugin prints, so it is shown one checked line and nothing else.
+// pluginRunner implements go-plugin's runner.Runner. That library trusts what a
+// plugin prints, so it is given only the handshake line, after we have checked it.
 type pluginRunner struct {
 	process *Process
 	spec    Spec
@@ -32,7 +32,7 @@ type pluginRunner struct {
 	pluginEnv    []string // what go-plugin wants the plugin to know
 	socketFolder string
 
-	refusal atomic.Pointer[error] // of the handshake
+	refusal atomic.Pointer[error] // why the handshake was rejected
 	socket  atomic.Pointer[os.File]
 }
 
@@ -123,7 +123,7 @@ func (r *pluginRunner) checkHandshake(line string) error {
 	return nil
 }
 
-// openSocket pins the socket, so that it cannot become a link to another.
+// openSocket holds the socket open, so that the plugin cannot swap it for a symlink.
 func (r *pluginRunner) openSocket(network, address string) error {
 	if network != "unix" || filepath.Dir(address) != r.pluginSocketFolder() {
 		return os.ErrInvalid
@@ -145,7 +145,7 @@ func (r *pluginRunner) openSocket(network, address string) error {
 	return nil
 }
 
-// PluginToHost leads every address to the socket that the handshake named.
+// PluginToHost maps every address to the socket that the handshake named.
 func (r *pluginRunner) PluginToHost(string, string) (network, address string, err error) {
 	return "unix", r.socket.Load().Name(), nil
 }
@@ -160,7 +160,7 @@ func (r *pluginRunner) Wait(context.Context) error {
 }
 
 // Kill is called when the handshake fails. The process is left a moment to end
-// by itself, which tells more, and Start closes it.
+// by itself, which gives a better message, and Start closes it.
 func (r *pluginRunner) Kill(context.Context) error { return nil }
 
 func (r *pluginRunner) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) }

@@ -24,7 +24,7 @@ import (
 	"github.com/hiploader/hiploader/internal/process/wire"
 )
 
-// startLimit bounds the wait for a program that never says that it is a plugin.
+// startLimit bounds the wait for a program that never prints a handshake.
 const startLimit = 10 * time.Second
 
 // Spec describes a plugin process.
@@ -123,7 +123,7 @@ func prepare(spec Spec) (_ *Process, err error) {
 	return p, nil
 }
 
-// startFailure replaces go-plugin's words where more is known.
+// startFailure replaces go-plugin's error with a more exact one where it can.
 func (p *Process) startFailure(err error) error {
 	path := p.runner.spec.Path
 	if p.Pid() == 0 {
@@ -151,8 +151,8 @@ func (p *Process) startFailure(err error) error {
 // gone. Without it, that happens just after the host has ended.
 func Shutdown() { reaper.Shutdown() }
 
-// UndefinedSymbol reports whether a fault is the dynamic loader's giving up on
-// a lazily bound symbol, and returns the loader's message.
+// UndefinedSymbol reports whether a fault means that a lazily bound symbol was
+// missing, and returns the loader's message.
 func UndefinedSymbol(fault *driver.Fault) (message string, ok bool) {
 	return crash.UndefinedSymbol(fault)
 }

@@ -22,8 +22,8 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// Culprit returns the index of the innermost frame in the user's own code, or -1.
-func Culprit(frames []driver.Frame) int {
+// UserFrame returns the index of the innermost frame in the user's own code, or -1.
+func UserFrame(frames []driver.Frame) int {
 	return slices.IndexFunc(frames, func(frame driver.Frame) bool {
 		return !isRuntime(frame.Module) &&
 			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/", "hiploader/", "hip/"}) &&
@@ -40,8 +40,8 @@ func withoutCloneSuffix(symbol string) string {
 // kernelRunner is the frame in which the CPU device runs a kernel's body, a lambda.
 var kernelRunner = lazy.Regexp(deviceRuntime + `run_threads<(.*?)::(\{lambda|\$_)`)
 
-// tidy shows a CPU kernel as its author wrote it, without the device's own frames.
-func tidy(frames []driver.Frame) (shown []driver.Frame) {
+// hideDeviceFrames shows a CPU kernel as its author wrote it, without the device's own frames.
+func hideDeviceFrames(frames []driver.Frame) (shown []driver.Frame) {
 	for _, frame := range frames {
 		if strings.HasPrefix(frame.Module, "memfd:") {
 			frame.Module = ""

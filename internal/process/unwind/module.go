@@ -33,10 +33,10 @@ type module struct {
 	units   sync.Map // of *unit, by offset
 }
 
-// runtimeModules holds libc and its like, which nearly every stack passes through.
+// runtimeModules caches libc and similar libraries, which nearly every stack passes through.
 var runtimeModules sync.Map // by mapping's path and inode
 
-// location is an address in a module's own terms.
+// location is an address as the module's ELF file numbers it.
 type location struct {
 	module  *module // nil if the file cannot be read
 	name    string
@@ -147,7 +147,7 @@ func (m *module) tooLarge(prefixes ...string) bool {
 	})
 }
 
-// isStub reports whether the address is in the linker's jump to another module.
+// isStub reports whether the address is in the procedure linkage table.
 func (m *module) isStub(address uint64) bool {
 	return slices.ContainsFunc(m.file.Sections, func(section *elf.Section) bool {
 		return strings.HasPrefix(section.Name, ".plt") && address-section.Addr < section.Size

@@ -7,7 +7,7 @@ const (
 	addressMask  = 1<<64 - 1
 )
 
-// FromPtrace converts what ptrace gives.
+// FromPtrace converts the registers that ptrace returns.
 func FromPtrace(r *unix.PtraceRegs) Registers {
 	return Registers{PC: r.Rip, values: [32]uint64{
 		r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15,

@@ -8,7 +8,7 @@ const (
 	addressMask  = 1<<48 - 1 // drops a pointer's signature
 )
 
-// FromPtrace converts what ptrace gives.
+// FromPtrace converts the registers that ptrace returns.
 func FromPtrace(r *unix.PtraceRegs) Registers {
 	registers := Registers{PC: r.Pc}
 	copy(registers.values[:], r.Regs[:])

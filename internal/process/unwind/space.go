@@ -62,8 +62,8 @@ func (s *Space) InProgram(pc uint64) bool {
 	return m != nil && m.path == s.program
 }
 
-// HasForeignCode reports whether anything is loaded besides the program and the runtime libraries.
-func (s *Space) HasForeignCode() bool {
+// HasUserCode reports whether anything is loaded besides the program and the runtime libraries.
+func (s *Space) HasUserCode() bool {
 	return slices.ContainsFunc(s.mappings, func(m mapping) bool {
 		return m.path != s.program && !isRuntime(filepath.Base(m.path))
 	})

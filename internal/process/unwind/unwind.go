@@ -13,7 +13,7 @@ import (
 // MaxDepth bounds a walk, and with it the frames of a runaway recursion.
 const MaxDepth = 64
 
-// Registers are a thread's, by their DWARF numbers.
+// Registers holds a thread's registers, indexed by their DWARF numbers.
 type Registers struct {
 	PC     uint64
 	values [32]uint64
@@ -50,8 +50,8 @@ func (s *Space) Walk(registers Registers) Stack {
 	return calls
 }
 
-// Foreign reports whether the stack passes through anything but the runtime libraries.
-func (calls Stack) Foreign() bool {
+// HasUserCode reports whether the stack passes through anything but the runtime libraries.
+func (calls Stack) HasUserCode() bool {
 	return slices.ContainsFunc(calls, func(call location) bool { return !isRuntime(call.name) })
 }
 
@@ -64,7 +64,7 @@ func (calls Stack) Frames() (frames []driver.Frame) {
 		}
 		frames = append(frames, named[call]...)
 	}
-	return tidy(frames)
+	return hideDeviceFrames(frames)
 }
 
 // InKernel reports whether the calls are those of a kernel on the CPU device.

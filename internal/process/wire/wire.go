@@ -1,4 +1,4 @@
-// Package wire keeps the identity of the driver's errors across gRPC.
+// Package wire sets up gRPC between host and plugin so that errors keep their Go types.
 package wire
 
 import (
@@ -41,7 +41,7 @@ func DialOptions() []grpc.DialOption {
 	}
 }
 
-// envelope is a handler's error: its whole text, and the typed error within, if any.
+// envelope carries a handler's error: its whole text, and the typed error within, if any.
 type envelope struct {
 	Text        string
 	Fault       *driver.Fault
@@ -66,7 +66,7 @@ func (e *envelope) Unwrap() error {
 	return nil
 }
 
-// MarshalError writes a handler's error for [UnmarshalError].
+// MarshalError encodes a handler's error for [UnmarshalError].
 func MarshalError(err error) []byte {
 	sent := envelope{Text: err.Error()}
 	_ = errors.As(err, &sent.Fault) || errors.As(err, &sent.Unavailable) ||
@@ -75,7 +75,7 @@ func MarshalError(err error) []byte {
 	return body
 }
 
-// UnmarshalError gives a protocol fault for a body that makes no sense.
+// UnmarshalError decodes an error. A malformed body gives a protocol fault.
 func UnmarshalError(body []byte) error {
 	var received envelope
 	if json.Unmarshal(body, &received) != nil || received.Fault != nil && !received.Fault.Kind.Valid() {

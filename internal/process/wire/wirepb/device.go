@@ -3,7 +3,7 @@ package wirepb
 
 import "github.com/hiploader/hiploader/hip/driver"
 
-// NewDeviceInfo is info as it is sent.
+// NewDeviceInfo converts info to its message.
 func NewDeviceInfo(info driver.Info) *DeviceInfo {
 	extent := func(d driver.Dim3) *Extent { return &Extent{X: d.X, Y: d.Y, Z: d.Z} }
 	return &DeviceInfo{
@@ -14,7 +14,7 @@ func NewDeviceInfo(info driver.Info) *DeviceInfo {
 	}
 }
 
-// Info undoes NewDeviceInfo.
+// Info converts the message back.
 func (d *DeviceInfo) Info() driver.Info {
 	extent := func(e *Extent) driver.Dim3 { return driver.Dim3{X: e.GetX(), Y: e.GetY(), Z: e.GetZ()} }
 	return driver.Info{
