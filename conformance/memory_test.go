@@ -57,11 +57,8 @@ func TestSlicesFillsAndViews(t *testing.T) {
 		require.NoError(t, buffer.Slice(3, 4).Fill(1))
 		require.Equal(t, []uint16{5, 6, 3, 0x101, 5, 6}, download(t, buffer))
 		require.Equal(t, []uint32{0x101<<16 | 3}, download(t, must(hip.View[uint32](buffer.Slice(2, 4)))(t)))
-		require.Equal(t, []byte{6, 0}, download(t, must(dev.BufferAt(buffer.Ptr()+10, 2))(t)))
 
-		_, err := dev.BufferAt(buffer.Ptr()+10, 3)
-		require.ErrorContains(t, err, "no buffer holds")
-		_, err = hip.View[uint32](buffer.Slice(1, 3))
+		_, err := hip.View[uint32](buffer.Slice(1, 3))
 		require.ErrorContains(t, err, "not whole elements")
 		require.ErrorContains(t, buffer.Slice(0, 3).CopyFrom(buffer.Slice(2, 5)), "overlap")
 		require.ErrorContains(t, buffer.Upload(t.Context(), []uint16{1}), "has 6 elements")

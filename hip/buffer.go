@@ -74,30 +74,14 @@ func Alloc[T any](ctx context.Context, d *Device, n int) (*Buffer[T], error) {
 	}
 	b := &block{dev: d, bytes: bytes}
 	err = d.locked(ctx, d.main, func(c *connection) (err error) {
-		if b.ptr, err = d.allocate(ctx, c, bytes); err == nil {
-			b.conn = c
-			c.blocks.Add(uint64(b.ptr), bytes, b)
-		}
+		b.conn = c
+		b.ptr, err = d.allocate(ctx, c, bytes)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return &Buffer[T]{b.whole()}, nil
-}
-
-// BufferAt returns the bytes at a raw address, which must lie within one live
-// buffer, or one global that has been looked up.
-func (d *Device) BufferAt(ptr Ptr, bytes int) (buffer *Buffer[byte], err error) {
-	err = d.locked(context.Background(), nil, func(c *connection) error {
-		b, ok := c.blocks.Find(uint64(ptr), bytes)
-		if !ok {
-			return driver.Errorf(driver.InvalidValue, "no buffer holds %d bytes at %#x", bytes, ptr)
-		}
-		buffer = &Buffer[byte]{span{block: b, offset: int(ptr - b.ptr), bytes: bytes, stream: d.main}}
-		return nil
-	})
-	return buffer, err
 }
 
 // View returns the memory of b as elements of another type.
@@ -177,7 +161,6 @@ func (b *Buffer[T]) Free() error {
 		if block.conn != c {
 			return nil
 		}
-		c.blocks.Remove(uint64(block.ptr))
 		return block.copies.after(func() error {
 			if block.dev.conn.Load() != c {
 				return nil

@@ -32,7 +32,6 @@ type connection struct {
 	pool       *pool.Pool
 	limbo      []freedBlock
 	limboBytes int
-	blocks     spans.Index[*block]
 	pinned     spans.Index[driver.HostMemory]
 
 	loading sync.Mutex
@@ -48,7 +47,6 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 		Device:    opened,
 		unguarded: opened,
 		interrupt: func(error) {},
-		blocks:    spans.New[*block](),
 		pinned:    spans.New[driver.HostMemory](),
 		modules:   map[*Module]*loadedModule{},
 	}
@@ -56,7 +54,7 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 		c.interrupt = interrupter.Interrupt
 	}
 	if d.options.Checked {
-		if c.Device, err = checked.New(ctx, opened, d.options.Trail); err != nil {
+		if c.Device, err = checked.New(ctx, opened, d.internal.LaunchRecord); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
 // Options say how a Device uses its driver.
@@ -20,18 +22,15 @@ type Options struct {
 	NoSpare bool
 	// CacheDir holds compiled code. If empty, nothing is cached.
 	CacheDir string
-	// WhileCompiling, if set, is called as each compile begins, and its result as that ends.
-	WhileCompiling func() (done func())
-	// Trail, if set, is a plugin's shared memory in which checked mode describes each launch, for after a crash.
-	Trail []byte
 }
 
 // Device is a GPU, or the CPU standing in for one.
 type Device struct {
-	info    Info
-	options Options
-	dial    func(context.Context) (driver.Device, error)
-	main    *Stream
+	info     Info
+	options  Options
+	internal hooks.Options
+	dial     func(context.Context) (driver.Device, error)
+	main     *Stream
 
 	life       context.Context // ends at Close
 	end        context.CancelFunc
@@ -51,7 +50,14 @@ type Device struct {
 
 // New makes a Device of the driver that connect opens.
 func New(ctx context.Context, connect func(context.Context) (driver.Device, error), options Options) (*Device, error) {
-	d := &Device{options: options, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]loss{}}
+	return newDevice(ctx, connect, options, hooks.Options{})
+}
+
+func newDevice(ctx context.Context, connect func(context.Context) (driver.Device, error), options Options, internal hooks.Options) (*Device, error) {
+	if internal.Compile == nil {
+		internal.Compile = compile.Toolchain{CacheDir: options.CacheDir}.Program
+	}
+	d := &Device{options: options, internal: internal, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]loss{}}
 	d.main = &Stream{dev: d}
 	c, err := d.connect(ctx)
 	if err != nil {

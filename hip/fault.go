@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/hiploader/hiploader/internal/device/checked"
-	"github.com/hiploader/hiploader/internal/device/spans"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
@@ -107,6 +106,6 @@ func (d *Device) retire(c *connection) {
 		m.loseGlobals(c)
 	}
 	d.conn.Store(nil)
-	c.suspects, c.blocks = nil, spans.New[*block]()
+	c.suspects = nil
 	d.background.Go(c.discard)
 }

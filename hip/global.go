@@ -64,7 +64,6 @@ func (g *global) bind(ctx context.Context, c *connection) error {
 		return driver.Errorf(driver.InvalidImage, "%s has %d bytes, where the code object says %d", g.Label, bytes, g.Size)
 	}
 	g.block.conn, g.block.ptr = c, ptr
-	c.blocks.Add(uint64(ptr), g.Size, g.block)
 	return nil
 }
 

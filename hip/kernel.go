@@ -40,15 +40,6 @@ func describe(kernel codeobject.Kernel) *driver.Function {
 	return function
 }
 
-// Adopt makes a Kernel of code that is in this process already, such as that
-// of a native library. The handle is one that the device's driver would give.
-func (d *Device) Adopt(handle uint64, description codeobject.Kernel) *Kernel {
-	k := newKernel(&Module{dev: d}, description)
-	k.conn, k.function = d.conn.Load(), describe(description)
-	k.function.Handle, k.function.MaxThreads, k.function.StaticShared = handle, d.info.MaxThreads, description.StaticShared
-	return k
-}
-
 // Name is the kernel's name as a person would write it.
 func (k *Kernel) Name() string { return k.description.Label }
 
@@ -168,3 +159,19 @@ func (k *Kernel) occupancy(ctx context.Context, c *connection, threads, sharedBy
 }
 
 type occupancy struct{ threads, sharedBytes, blocks int }
+
+// Limits bound one block of a kernel.
+type Limits struct {
+	Threads                     int
+	StaticShared, DynamicShared int // bytes
+}
+
+// Limits is the most that one block of the kernel can have on its device.
+func (k *Kernel) Limits() Limits {
+	k.module.dev.mu.Lock()
+	defer k.module.dev.mu.Unlock()
+	return Limits{Threads: k.maxThreads(), StaticShared: k.function.StaticShared, DynamicShared: k.maxShared()}
+}
+
+// LoweredName is the kernel's name in its code object.
+func (k *Kernel) LoweredName() string { return k.description.Name }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile"
 )
 
 // Code is a compiled code object. Image can be saved, and loaded again later.
@@ -24,10 +23,7 @@ type Code struct {
 // Compile compiles a program for this device, in a process of its own. Source
 // that does not compile gives a [*CompileError].
 func (d *Device) Compile(ctx context.Context, program Program) (*Code, error) {
-	if d.options.WhileCompiling != nil {
-		defer d.options.WhileCompiling()()
-	}
-	result, err := compile.Toolchain{CacheDir: d.options.CacheDir}.Program(ctx, d.info.Target, program)
+	result, err := d.internal.Compile(ctx, d.info.Target, program)
 	if err != nil {
 		return nil, err
 	}
@@ -155,11 +151,6 @@ func (m *Module) Unload(ctx context.Context) error {
 	if c == nil || c.fault != nil || m.retired.Load() {
 		m.retired.Store(true)
 		return nil
-	}
-	for _, g := range m.globals {
-		if g.block.conn == c {
-			c.blocks.Remove(uint64(g.block.ptr))
-		}
 	}
 	// A copy may be stuck behind queued work, and then queue more.
 	copying := m.copies.count > 0

@@ -16,6 +16,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/compile/prebuilt"
 	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 	"github.com/hiploader/hiploader/internal/guest/libcall"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
@@ -46,11 +47,14 @@ func newServer(providers []Provider, settings pluginpb.Settings, announce *progr
 
 func (s *server) openDevice() (*hip.Device, error) {
 	connect := func(context.Context) (driver.Device, error) { return backend.Open(s.settings.Selection) }
-	dev, err := hip.New(context.Background(), connect, hip.Options{
-		Checked:        s.settings.Checked,
-		Trail:          s.progress.Trail,
-		WhileCompiling: s.progress.Compiling,
+	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked}, hooks.Options{
+		LaunchRecord: s.progress.Trail,
+		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {
+			defer s.progress.Compiling()()
+			return uncached.Program(ctx, target, program)
+		},
 	})
+	dev := opened.(*hip.Device)
 	if err == nil {
 		s.opened.Store(wirepb.NewDeviceInfo(dev.Info()))
 	}

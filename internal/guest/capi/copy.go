@@ -7,6 +7,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -98,7 +99,7 @@ func (t triple) rows() iter.Seq2[uint, uint] {
 }
 
 func (b box) buffer(dev *hip.Device, s *hip.Stream) *hip.Buffer[byte] {
-	return dev.Borrow(hip.Ptr(b.address), b.bytes).On(s)
+	return hooks.Borrow(dev, hip.Ptr(b.address), b.bytes).(*hip.Buffer[byte]).On(s)
 }
 
 // copying prepares a copy. One that touches ordinary host memory, or skips

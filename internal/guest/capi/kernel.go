@@ -7,6 +7,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -41,7 +42,7 @@ func (rt *hipRuntime) kernel(h handle) (*kernel, error) {
 	if err != nil {
 		return nil, driver.Errorf(invalidDeviceFunction, "%v", err)
 	}
-	k := newKernel(dev, dev.Adopt(function, description))
+	k := newKernel(dev, hooks.Adopt(dev, function, description).(*hip.Kernel))
 	rt.adopted.Store(h, k)
 	return k, nil
 }

@@ -1,0 +1,49 @@
+package hip
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/hooks"
+)
+
+// init hands the project's own packages what is not public. Package hooks describes each function.
+func init() {
+	hooks.NewDevice = func(ctx context.Context, connect func(context.Context) (driver.Device, error), options any, internal hooks.Options) (any, error) {
+		return newDevice(ctx, connect, options.(Options), internal)
+	}
+	hooks.Borrow = func(device any, ptr Ptr, bytes int) any {
+		d := device.(*Device)
+		b := &block{dev: d, conn: d.conn.Load(), ptr: ptr, bytes: bytes}
+		return &Buffer[byte]{b.whole()}
+	}
+	hooks.Adopt = func(device any, handle uint64, description codeobject.Kernel) any {
+		d := device.(*Device)
+		k := newKernel(&Module{dev: d}, description)
+		k.conn, k.function = d.conn.Load(), describe(description)
+		k.function.Handle, k.function.MaxThreads, k.function.StaticShared = handle, d.info.MaxThreads, description.StaticShared
+		return k
+	}
+	hooks.LaunchForeign = func(kernel, shape any, stream driver.Stream, args []byte) error {
+		return kernel.(*Kernel).launchForeign(shape.(Shape), stream, args)
+	}
+}
+
+func (k *Kernel) launchForeign(shape Shape, stream driver.Stream, args []byte) error {
+	ctx := context.Background()
+	return k.module.dev.locked(ctx, nil, func(c *connection) error {
+		if err := k.bind(ctx, c); err != nil {
+			return err
+		}
+		if len(args) != k.argBytes {
+			return driver.Errorf(driver.InvalidValue, "%s: expected %d bytes of arguments, given %d", k.Name(), k.argBytes, len(args))
+		}
+		l := &driver.Launch{Function: k.function, Stream: stream, Cooperative: shape.Cooperative, Args: args}
+		if err := k.fit(c, &shape, l); err != nil {
+			return fmt.Errorf("%s: %w", k.Name(), err)
+		}
+		return c.unguarded.Launch(l)
+	})
+}

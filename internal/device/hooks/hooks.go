@@ -1,0 +1,43 @@
+// Package hooks gives this project's own packages the parts of package hip that
+// are not public, because they are unsafe or serve only a plugin process.
+//
+// Package hip sets each function when it is initialised. Since hip imports this
+// package, its types appear here as any, and each comment names them.
+package hooks
+
+import (
+	"context"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
+)
+
+// Options are the settings of a device that hip.Options does not offer.
+type Options struct {
+	// Compile, if set, does the work of Device.Compile, and hip.Options.CacheDir is not used.
+	Compile func(context.Context, driver.Target, driver.Program) (compile.Result, error)
+	// LaunchRecord, if set, is shared memory in which checked mode describes each
+	// launch, so that the host can name the kernel after this process has crashed.
+	LaunchRecord []byte
+}
+
+var (
+	// NewDevice is hip.New with further options. It takes a hip.Options and returns
+	// a *hip.Device, which is nil after an error.
+	NewDevice func(ctx context.Context, connect func(context.Context) (driver.Device, error), options any, internal Options) (any, error)
+
+	// Borrow returns a *hip.Buffer[byte] for memory that native code in this process
+	// owns, and that the *hip.Device reaches at ptr. Nothing is checked, and the
+	// buffer must not be freed.
+	Borrow func(device any, ptr driver.Ptr, bytes int) any
+
+	// Adopt returns a *hip.Kernel for code that is already in this process, such as
+	// that of a native library. The handle is one that the driver of the *hip.Device would give.
+	Adopt func(device any, handle uint64, description codeobject.Kernel) any
+
+	// LaunchForeign launches a *hip.Kernel with a hip.Shape on a stream that native
+	// code got from the vendor's runtime. The arguments are packed, without tail
+	// padding. The native code waits for the kernel, and checked mode does not apply.
+	LaunchForeign func(kernel, shape any, stream driver.Stream, args []byte) error
+)
