@@ -1,5 +1,6 @@
-// Package cpu is the driver of the CPU device. It runs the objects that package
-// compile/cpu builds; those hold all the native code, and never call back into Go.
+// Package cpu is the driver of the CPU device, which runs GPU kernels on this
+// machine's cores. It runs the code objects that package compile/cpu builds.
+// Those hold all the native code, and never call back into Go.
 package cpu
 
 import (
@@ -102,8 +103,8 @@ func (d *device) Interrupt(cause error) {
 	d.team.stop.Store(1)
 }
 
-// Close does not wait for a kernel, which may never end. What that kernel could
-// still touch is released when it does.
+// Close does not wait for a running kernel, which may never end. The memory and
+// code that such a kernel could touch are released when it ends.
 func (d *device) Close() error {
 	d.fail(driver.Errorf(driver.InvalidDevice, "the CPU device is closed"))
 	d.team.stop.Store(1)

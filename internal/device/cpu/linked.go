@@ -45,7 +45,8 @@ func GlobalAt(address uintptr) (bytes int, ok bool) {
 	return 0, false
 }
 
-// linkedLibrary is known by its head, which holds its build ID.
+// linkedLibrary is an open library and its manifest. The first bytes of the
+// file identify it, since they hold its build ID.
 type linkedLibrary struct {
 	head     []byte
 	manifest *codeobject.CPUManifest
@@ -54,7 +55,7 @@ type linkedLibrary struct {
 const headBytes = 1024
 
 var (
-	// lastLibrary spares a library of many kernels from being read for each.
+	// lastLibrary is a cache, so that a library is not read again for each of its kernels.
 	lastLibrary atomic.Pointer[linkedLibrary]
 
 	dladdr = sync.OnceValues(func() (uintptr, error) { return dl.Process.Symbol("dladdr") })

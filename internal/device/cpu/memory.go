@@ -22,7 +22,7 @@ const (
 	maxFenced = 28000
 )
 
-// memory hands out mappings of this process: package hip pools small buffers.
+// memory allocates device memory with mmap. Package hip keeps freed buffers for reuse, so this need not be fast.
 type memory struct {
 	capacity int64
 

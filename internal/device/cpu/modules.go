@@ -25,7 +25,8 @@ type modules struct {
 }
 
 // module is a shared library that was opened from a memfd. The descriptor stays
-// open so that no other module gets its name, for which dlopen would return this one.
+// open, because dlopen knows a library by its path: a later module with the same
+// descriptor number would be taken for this one.
 type module struct {
 	file    int
 	library *dl.Library

@@ -8,8 +8,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// maxQueued bounds the memory of a caller that outruns the device: as on a GPU,
-// it then has to wait.
+// maxQueued bounds the queue's memory. As on a GPU, a caller that gets this far
+// ahead of the device has to wait.
 const maxQueued = 1 << 17
 
 // queue runs the work of all streams in the order that it came. A goroutine
@@ -23,21 +23,21 @@ type queue struct {
 	args    []byte // holds the Args of pending launches
 	busy    bool   // some goroutine is running work
 	queued  ticket
-	streams map[driver.Stream]ticket // the last that each has queued
+	streams map[driver.Stream]ticket // the latest work queued on each
 	events  map[driver.Event]*record
 	handles uint64
 	waiters map[chan struct{}]ticket
-	unused  []func() error // see whenUnused
+	unused  []func() error // releases that wait for an abandoned kernel; see whenUnused
 
 	done    atomic.Uint64 // the last ticket that has finished
-	wakeAt  atomic.Uint64 // the earliest that anyone waits for
+	wakeAt  atomic.Uint64 // the earliest ticket that a waiter needs
 	failure atomic.Pointer[error]
 }
 
-// ticket counts the work that has been queued.
+// ticket is the sequence number of a piece of queued work, from 1.
 type ticket = uint64
 
-// work is a launch, unless it is an action.
+// work is one entry of the queue: an action if that is set, and otherwise a launch.
 type work struct {
 	launch driver.Launch
 	action func()
@@ -120,7 +120,7 @@ func (q *queue) LaunchAll(launches []driver.Launch) error {
 			q.launchNow(&launches[i])
 		}
 	}
-	if !wasBusy && !q.rest() {
+	if !wasBusy && !q.markIdle() {
 		go q.drain()
 	}
 	return q.err()
@@ -135,7 +135,7 @@ func (q *queue) launchNow(l *driver.Launch) {
 func (q *queue) drain() {
 	var batch []work
 	var args []byte
-	for !q.rest() {
+	for !q.markIdle() {
 		q.mu.Lock()
 		batch, q.pending = q.pending, batch[:0]
 		args, q.args = q.args, args[:0]
@@ -154,8 +154,9 @@ func (q *queue) drain() {
 	}
 }
 
-// rest ends the caller's turn at running work, unless there is more.
-func (q *queue) rest() bool {
+// markIdle is called by the goroutine that runs work. It reports false, and leaves
+// the queue busy, if more work is pending.
+func (q *queue) markIdle() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.pending) > 0 {
@@ -217,8 +218,9 @@ func (q *queue) await(ctx context.Context, t ticket) error {
 	}
 }
 
-// whenUnused calls release at once, unless a kernel that was given up on still
-// runs. Taking its memory or code away would crash the process.
+// whenUnused calls release at once, or, if a kernel is still running on a device
+// that has failed, when that kernel ends. Taking its memory or code away any
+// sooner would crash the process.
 func (q *queue) whenUnused(release func() error) error {
 	q.mu.Lock()
 	abandoned := q.busy && q.err() != nil

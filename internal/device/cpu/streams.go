@@ -81,7 +81,7 @@ func (q *queue) recorded(e driver.Event) *record {
 	return new(record)
 }
 
-// After has only to make a wait for s cover e: the queue's order does the rest.
+// After only makes later waits for s cover e. The queue already runs all work in order.
 func (q *queue) After(s driver.Stream, e driver.Event) error {
 	r := q.recorded(e)
 	q.mu.Lock()

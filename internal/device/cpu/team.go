@@ -14,21 +14,23 @@ import (
 
 const (
 	// worthSharing is about what it costs to wake another core and wait for it.
+	// A launch that is expected to be shorter runs on the calling thread alone.
 	worthSharing = 60 * time.Microsecond
 	// chunksPerCore evens out the cores' loads without much contention for blocks.
 	chunksPerCore = 32
-	// watchInterval is how soon a launch that was taken for a short one gets help.
+	// watchInterval is how often a running launch is checked to see whether it needs more workers.
 	watchInterval = 2 * time.Millisecond
-	// stalled is when the blocks of a small grid may be waiting for one another.
+	// stalled is how long a small grid may run before we assume that its blocks are waiting for one another.
 	stalled = 200 * time.Millisecond
 )
 
-// team runs one launch at a time: on the calling thread, and on helpers if that pays.
+// team is the pool of workers that runs one launch at a time. The calling thread is
+// always one of them, and helper goroutines join it when the launch is long enough.
 type team struct {
 	cores int
 	stop  atomic.Uint32
-	// paces remembers how long a thread of recent kernels took.
-	paces [256]pace
+	// timings is a small cache, by kernel, that predicts how long a launch will take.
+	timings [256]timing
 
 	mu      sync.Mutex
 	launch  launchState
@@ -39,7 +41,8 @@ type team struct {
 	watch   *time.Timer // nil unless it is set
 }
 
-type pace struct {
+// timing is how long one thread of a kernel took in its last launch.
+type timing struct {
 	kernel      uint64
 	nanoseconds float64
 }
@@ -49,7 +52,7 @@ func volume(d driver.Dim3) uint64 { return uint64(d.X) * uint64(d.Y) * uint64(d.
 func (t *team) run(l *driver.Launch) error {
 	blocks := volume(l.Grid)
 	threads := float64(blocks) * float64(volume(l.Block))
-	known := &t.paces[l.Function.Handle/16%uint64(len(t.paces))]
+	known := &t.timings[l.Function.Handle/16%uint64(len(t.timings))]
 	workers := min(blocks, uint64(t.cores))
 	switch {
 	case l.Cooperative:
@@ -68,7 +71,7 @@ func (t *team) run(l *driver.Launch) error {
 	}
 	joined := t.end()
 	if blocks > 1 {
-		*known = pace{l.Function.Handle, float64(took) * float64(len(joined)) / threads}
+		*known = timing{l.Function.Handle, float64(took) * float64(len(joined)) / threads}
 	}
 	for _, w := range joined {
 		if fault := w.fault(l.Function); fault != nil {
@@ -82,7 +85,7 @@ func (t *team) run(l *driver.Launch) error {
 func (t *team) begin(l *driver.Launch, workers int) (*worker, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.hire(workers); err != nil {
+	if err := t.grow(workers); err != nil {
 		return nil, err
 	}
 	blocks := volume(l.Grid)
@@ -105,7 +108,7 @@ func (t *team) begin(l *driver.Launch, workers int) (*worker, error) {
 	return t.workers[0], nil
 }
 
-// end waits for the helpers, and returns all who took part.
+// end waits for the helpers, and returns every worker that took part in the launch.
 func (t *team) end() []*worker {
 	t.mu.Lock()
 	joined := t.workers[:t.joined]
@@ -115,7 +118,8 @@ func (t *team) end() []*worker {
 	return joined
 }
 
-func (t *team) hire(workers int) error {
+// grow makes workers until there are that many.
+func (t *team) grow(workers int) error {
 	for len(t.workers) < workers {
 		w, err := newWorker()
 		if err != nil {
@@ -126,6 +130,7 @@ func (t *team) hire(workers int) error {
 	return nil
 }
 
+// join starts helpers until that many workers are running the launch.
 func (t *team) join(workers int) {
 	for ; t.joined < workers; t.joined++ {
 		helper := t.workers[t.joined]
@@ -133,8 +138,9 @@ func (t *team) join(workers int) {
 	}
 }
 
-// helpSlowLaunch brings in all cores. A grid that fits the device at once may
-// count on that, as on a GPU, and in the end gets a thread for each block.
+// helpSlowLaunch spreads a launch that has turned out to be long over all cores.
+// On a GPU, the blocks of a small grid all run at once and may wait for one
+// another, so such a grid gets a thread for each block if it has stalled.
 func (t *team) helpSlowLaunch() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -148,7 +154,7 @@ func (t *team) helpSlowLaunch() {
 	if age > stalled && blocks <= uint64(t.cores*residentBlocks) {
 		workers = int(blocks)
 	}
-	if age > worthSharing && t.hire(workers) == nil {
+	if age > worthSharing && t.grow(workers) == nil {
 		t.join(workers)
 	}
 	t.watch.Reset(watchInterval)

@@ -19,7 +19,7 @@ type worker struct {
 	args   [2]uintptr
 }
 
-// newWorker reserves addresses: only the pages that a kernel touches take memory.
+// newWorker reserves address space for stacks. Only the pages that a kernel touches take memory.
 func newWorker() (*worker, error) {
 	const (
 		guard      = 1 << 20
@@ -40,7 +40,8 @@ func newWorker() (*worker, error) {
 	return &worker{stacks: stacks, state: workerState{fiberStacksEnd: base + loopGuard, loopStackEnd: base + total}}, nil
 }
 
-// run takes blocks of the launch until none is left. Both are on the heap, where nothing moves.
+// run runs blocks of the launch until none is left. The worker and the launch are
+// on the heap, so native code can keep their addresses.
 func (w *worker) run(launch *launchState) {
 	w.args = [...]uintptr{uintptr(unsafe.Pointer(launch)), uintptr(unsafe.Pointer(&w.state))}
 	purego.SyscallN(dl.Pointer[kernelRecord](launch.kernel).run, w.args[:]...)
