@@ -55,7 +55,7 @@ func (p *Plugin) library(ctx context.Context, config Config, process *child, req
 	if err != nil {
 		return code{}, err
 	}
-	return code{image: built.Image, origin: built.Origin()}, built.Close()
+	return code{image: built.Image, origin: built.Origin()}, nil
 }
 
 func askForCode(ctx context.Context, process *child, limit time.Duration, method rpc[*pluginpb.BuildRequest, *pluginpb.Code], request *pluginpb.BuildRequest) (code, error) {

@@ -132,7 +132,7 @@ func (s *server) BuildLibrary(ctx context.Context, request *pluginpb.BuildReques
 	if err != nil {
 		return nil, err
 	}
-	return &pluginpb.Code{Image: library.Image}, library.Close()
+	return &pluginpb.Code{Image: library.Image}, nil
 }
 
 func (s *server) Call(ctx context.Context, request *pluginpb.CallRequest) (*pluginpb.CallResult, error) {

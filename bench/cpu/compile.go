@@ -42,11 +42,8 @@ func timeCompiles(ctx context.Context, target driver.Target) error {
 	}
 	fmt.Printf("cold compile of a small kernel: %.0f ms\n", milliseconds(kernel))
 	program, err := timing.Repeat(runs, func() error {
-		library, err := compile.Toolchain{}.Library(ctx, target, driver.Library{Files: []driver.SourceFile{{Path: "scale.hip", Text: oneFileProgram}}})
-		if err != nil {
-			return err
-		}
-		return library.Close()
+		_, err := compile.Toolchain{}.Library(ctx, target, driver.Library{Files: []driver.SourceFile{{Path: "scale.hip", Text: oneFileProgram}}})
+		return err
 	})
 	if err != nil {
 		return err

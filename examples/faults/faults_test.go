@@ -89,9 +89,10 @@ func libraryTrial(t *testing.T, name string, dev *hip.Device) trial {
 	require.NoError(t, err)
 	library, err := tools.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: path, Text: text}}})
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, library.Close()) })
+	built := filepath.Join(t.TempDir(), "library.so")
+	require.NoError(t, os.WriteFile(built, library.Image, 0o500))
 	return func(t *testing.T) (report.Step, bool) {
-		step := host.RunCall(t.Context(), limits, host.Call{Path: library.Path})
+		step := host.RunCall(t.Context(), limits, host.Call{Path: built})
 		return step, want.check(t, step, report.Call)
 	}
 }

@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cache"
-	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
@@ -21,6 +23,22 @@ import (
 type Toolchain struct {
 	// CacheDir holds the cache. If it is empty, nothing is cached.
 	CacheDir string
+	// Sandbox says what a compiler may read, beyond the working folder, the
+	// toolkits, the system's headers and what its input names. A compiler gets
+	// none of the policy's writes, network or NAME=VALUE variables.
+	Sandbox sandbox.Policy
+	// MemoryLimit bounds the bytes of one compile. 0 means most of what is free.
+	MemoryLimit int64
+	// Timeout bounds one compile. 0 leaves that to the context.
+	Timeout time.Duration
+	// PluginDir is the folder of the untrusted plugin that wrote the input, if
+	// one did. What the input names is then readable only in that plugin's project.
+	PluginDir string
+}
+
+// Folders lists the folders and files that options such as -I, -include and -L name.
+func Folders(options []string) []string {
+	return append(option.Folders(options), option.Files(options)...)
 }
 
 // DefaultCacheDir is LOADER_CACHE, else a folder in the user's cache folder,
@@ -68,49 +86,28 @@ func (t Toolchain) Program(ctx context.Context, target driver.Target, p driver.P
 	return build(ctx, t, target, compiler, p, request)
 }
 
-// SharedLibrary is a compiled library in a file.
-type SharedLibrary struct {
-	Result
-	// Path is alone in its folder, so a sandbox that may read it sees nothing
-	// else, and is outside the cache, which any process may empty.
-	Path string
-
-	folder *run.Scratch
-}
-
-// Close removes the file.
-func (l *SharedLibrary) Close() error { return l.folder.Close() }
-
-// Library builds a shared library. The caller closes it.
-func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.Library) (*SharedLibrary, error) {
+// Library builds a shared library.
+func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.Library) (Result, error) {
 	if len(l.Files) == 0 {
-		return nil, errors.New("a library needs at least one source file")
+		return Result{}, errors.New("a library needs at least one source file")
 	}
 	compiler, err := libraryCompiler(target)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	result, err := build(ctx, t, target, compiler, l, cache.Request{
+	return build(ctx, t, target, compiler, l, cache.Request{
 		Sources:  l.Files,
 		Options:  slices.Concat(l.Options, l.LinkOptions),
 		Settings: [][]string{{"library"}, l.LinkOptions},
 	})
-	if err != nil {
-		return nil, err
-	}
-	folder, err := run.NewScratch()
-	if err != nil {
-		return nil, err
-	}
-	first := filepath.Base(l.Files[0].Path)
-	path := folder.Path("lib" + strings.TrimSuffix(first, filepath.Ext(first)) + ".so")
-	if err := os.WriteFile(path, result.Image, 0o500); err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return &SharedLibrary{Result: result, Path: path, folder: folder}, nil
 }
 
 func build[Input any](ctx context.Context, t Toolchain, target driver.Target, compiler driver.Compiler[Input], input Input, request cache.Request) (Result, error) {
+	if t.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, t.Timeout)
+		defer cancel()
+	}
 	compile := func() (driver.Output, error) {
 		output, err := compiler.Compile(ctx, input)
 		nameFirstError(err)

@@ -39,16 +39,7 @@ func buildProgram(t *testing.T, tools Toolchain, target driver.Target, path stri
 }
 
 func buildLibrary(t *testing.T, tools Toolchain, target driver.Target, path string) (Result, error) {
-	library, err := tools.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: path, Text: withHeaders}}})
-	if err != nil {
-		return Result{}, err
-	}
-	written, err := os.ReadFile(library.Path)
-	require.NoError(t, err)
-	require.Equal(t, library.Image, written)
-	require.NoError(t, library.Close())
-	require.NoFileExists(t, library.Path)
-	return library.Result, nil
+	return tools.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: path, Text: withHeaders}}})
 }
 
 func TestEveryCompilerIsCachedUntilAHeaderChanges(t *testing.T) {

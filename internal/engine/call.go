@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,10 +35,19 @@ func (w Call) prepare(ctx context.Context, b *builder) (t task, err error) {
 			return t, err
 		}
 		if call.Argv0, err = filepath.Abs(call.Path); err != nil {
-			return t, errors.Join(err, library.Close())
+			return t, err
+		}
+		folder, err := os.MkdirTemp("", "hiploader-library-")
+		if err != nil {
+			return t, err
+		}
+		name := filepath.Base(call.Path)
+		call.Path = filepath.Join(folder, "lib"+strings.TrimSuffix(name, filepath.Ext(name))+".so")
+		if err := os.WriteFile(call.Path, library.Image, 0o500); err != nil {
+			return t, errors.Join(err, os.RemoveAll(folder))
 		}
 		call.ReadPaths = append(slices.Clip(call.ReadPaths), filepath.Dir(call.Argv0))
-		call.Path, origin, t.cleanup = library.Path, library.Origin(), library.Close
+		origin, t.cleanup = library.Origin(), func() error { return os.RemoveAll(folder) }
 	}
 	t.run = func(ctx context.Context, on *station, emit func(report.Step)) {
 		var step report.Step
@@ -52,11 +62,11 @@ func (w Call) prepare(ctx context.Context, b *builder) (t task, err error) {
 	return t, nil
 }
 
-func (w Call) build(ctx context.Context, b *builder) (library *compile.SharedLibrary, err error) {
+func (w Call) build(ctx context.Context, b *builder) (library compile.Result, err error) {
 	b.phase = report.Compile
 	input := driver.Library{Options: b.withOptions(w.Options), LinkOptions: w.LinkOptions}
 	if input.Files, err = compile.ReadSources(w.Files); err != nil {
-		return nil, err
+		return library, err
 	}
 	err = b.compile(ctx, func(ctx context.Context, tools compile.Toolchain, target driver.Target) (err error) {
 		library, err = tools.Library(ctx, target, input)

@@ -86,7 +86,7 @@ func (r Request) library(ctx context.Context, files []driver.SourceFile) (Result
 	if err != nil {
 		return Result{}, err
 	}
-	return Result(library.Result), library.Close()
+	return Result(library), nil
 }
 
 func (r Request) codeObject(ctx context.Context, files []driver.SourceFile) (Result, error) {

@@ -39,7 +39,6 @@ func TestDeviceLibrary(t *testing.T) {
 			library, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: files})
 			require.NoError(t, err)
 			assert.Empty(t, library.Log)
-			require.NoError(t, library.Close())
 		})
 		t.Run("leaves common names free", func(t *testing.T) {
 			_, err := build(`#include <hip/hip_bf16.h>

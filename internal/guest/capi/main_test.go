@@ -46,8 +46,9 @@ func source(t testing.TB, name string) driver.SourceFile {
 func buildFor(t testing.TB, target driver.Target, file driver.SourceFile, options ...string) string {
 	library, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{file}, Options: options})
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, library.Close()) })
-	return library.Path
+	path := filepath.Join(t.TempDir(), "library.so")
+	require.NoError(t, os.WriteFile(path, library.Image, 0o500))
+	return path
 }
 
 func build(t testing.TB, name string, options ...string) string {

@@ -28,9 +28,8 @@ func requireDeclared(t *testing.T, target driver.Target, includes string, names 
 	for i, name := range names {
 		source += fmt.Sprintf("#ifndef %s\nnamespace use%d { using ::%[1]s; }\n#endif\n", name, i)
 	}
-	library, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: "names.cu", Text: source}}})
+	_, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: "names.cu", Text: source}}})
 	require.NoError(t, err)
-	require.NoError(t, library.Close())
 }
 
 func namesOf(pick func(row) (name string, wanted bool)) (names []string) {
