@@ -54,7 +54,7 @@ func runStep[Request, Reply any](ctx context.Context, p *child, config Config, s
 		err = p.Explain(ctx, err)
 	}
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
-		checked.BlameByTrail(fault, p.progress.Trail())
+		checked.BlameRecordedLaunch(fault, p.progress.LaunchRecord())
 	}
 	if phase, ok := p.progress.Phase(); ok {
 		step.Phase = phase

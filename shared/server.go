@@ -48,7 +48,7 @@ func newServer(providers []Provider, settings pluginpb.Settings, announce *progr
 func (s *server) openDevice() (*hip.Device, error) {
 	connect := func(context.Context) (driver.Device, error) { return backend.Open(s.settings.Selection) }
 	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked}, hooks.Options{
-		LaunchRecord: s.progress.Trail,
+		LaunchRecord: s.progress.LaunchRecord,
 		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {
 			defer s.progress.Compiling()()
 			return uncached.Program(ctx, target, program)

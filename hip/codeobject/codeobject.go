@@ -1,5 +1,9 @@
-// Package codeobject reads code objects into plain descriptions. It loads and
-// runs nothing, and treats every file as untrusted.
+// Package codeobject reads compiled GPU code (PTX, cubins, fatbins, AMDGPU ELF files, offload bundles,
+// objects for the CPU device, and shared libraries that hold any of these) and lists its kernels, their
+// parameters and its variables. Start with [Read]. It loads and runs nothing, needs no GPU, and treats
+// every file as untrusted.
+//
+// A "lowered" name is the one in the code object: for C++, the mangled name.
 package codeobject
 
 import "github.com/hiploader/hiploader/hip/driver"
@@ -8,12 +12,12 @@ import "github.com/hiploader/hiploader/hip/driver"
 type File struct {
 	Format  string   `json:"format"`
 	Objects []Object `json:"objects"`
-	// Exports and Needed are those of a shared library.
+	// Exports lists the symbols that a shared library defines, and Needed the libraries that it depends on.
 	Exports []string `json:"exports,omitempty"`
 	Needed  []string `json:"needed,omitempty"`
 }
 
-// Object is the code for one target.
+// Object is the compiled code for one target: what a device loads as one module.
 type Object struct {
 	Format string `json:"format"`
 	driver.Target
@@ -42,7 +46,7 @@ const (
 	FormatHostELF          = "ELF" // a program or an object file
 )
 
-// Kernel is a __global__ function.
+// Kernel describes a __global__ function.
 type Kernel struct {
 	Name   string  `json:"name"`  // lowered
 	Label  string  `json:"label"` // demangled, without return type or parameters: "ns::scale<float>"
@@ -52,7 +56,7 @@ type Kernel struct {
 	StaticShared int `json:"static_shared,omitempty"`
 }
 
-// Global is a __device__ or __constant__ variable.
+// Global describes a __device__ or __constant__ variable.
 type Global struct {
 	Name  string `json:"name"`
 	Label string `json:"label"`
@@ -74,7 +78,7 @@ type Type struct {
 	Spelling string `json:"type,omitempty"` // "const float*"
 }
 
-// Kind is a class of C++ types.
+// Kind classifies C++ types by the arguments that they accept.
 type Kind string
 
 // The kinds.

@@ -33,7 +33,8 @@ type CPUManifest struct {
 	Names   map[string]string `json:"names,omitempty"`
 }
 
-// CPUKernel is a kernel, its address as C++ sees it, and that of its record for the driver.
+// CPUKernel is a kernel in a CPU object. Address is that of the C++ function, and Record is that of the
+// entry through which the driver runs it.
 type CPUKernel struct {
 	Kernel
 	Address uint64 `json:"address"`

@@ -15,7 +15,7 @@ const ReservedPrefix = "__hiploader_"
 // allocates for a launch.
 const maxParamBytes = 1 << 20
 
-// describe completes what a format's reader found with what names tell.
+// describe adds labels and parameter types, from mangled names and notes, to what a format's reader found.
 func (o *Object) describe(notes Notes) error {
 	o.names = new(nameIndex)
 	if notes.Names != nil {
@@ -43,12 +43,13 @@ func (o *Object) describe(notes Notes) error {
 		if kernel.Params == nil {
 			kernel.Params = []Param{}
 		}
+		parsed := parseMangled(kernel.Name)
 		if kernel.Label == "" {
-			kernel.Label = Label(kernel.Name)
+			kernel.Label = label(kernel.Name, parsed)
 		}
 		declared, ok := ArgumentSignature(notes.Signatures[kernel.Name])
 		if !ok {
-			declared, _ = signature(parseMangled(kernel.Name))
+			declared = signature(parsed)
 		}
 		kernel.addTypes(declared)
 	}

@@ -76,8 +76,7 @@ func TestSignatures(t *testing.T) {
 		"_Z1kIJifEEvDpT_":                "int4 float4",
 		"_Z1kIdEvPT_N6TraitsIS0_E4typeE": "pointer8>float8 0",
 	} {
-		params, ok := signature(parseMangled(lowered))
-		require.True(t, ok, lowered)
+		params := signature(parseMangled(lowered))
 		var got []string
 		for _, p := range params {
 			text := fmt.Sprint(p.Kind, p.Size)

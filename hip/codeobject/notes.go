@@ -8,7 +8,8 @@ import (
 	"slices"
 )
 
-// Notes are what a compiler knows of a program and its output does not record.
+// Notes are facts that the compiler knew about a program but did not record in its output. [Annotate] adds
+// them.
 type Notes struct {
 	// Names maps name expressions to lowered names.
 	Names map[string]string `json:"names,omitempty"`
@@ -53,7 +54,7 @@ func Annotate(image []byte, notes Notes) (annotated []byte, err error) {
 
 func hasNotes(elfHeader []byte) bool { return hasMagic(elfHeader[notesMarkOffset:], notesMark) }
 
-// splitNotes parts an ELF image of the given size from its notes.
+// splitNotes separates an ELF image of the given size from its notes.
 func splitNotes(data []byte, size uint64) (image []byte, notes Notes, err error) {
 	if !hasNotes(data) {
 		return data, notes, nil

@@ -25,7 +25,7 @@ func SpellParams(params []Param) string {
 	return strings.Join(spellings, ", ")
 }
 
-// PackedSize is that of arguments for the parameters, without tail padding.
+// PackedSize is the number of bytes that arguments for the parameters take, without tail padding.
 func PackedSize(params []Param) (bytes int) {
 	for _, p := range params {
 		bytes = max(bytes, p.Offset+p.Size)

@@ -40,7 +40,7 @@ func spell(ast demangle.AST) string {
 	return text
 }
 
-// Demangle is a lowered name as C++ declares it. Any other name stays as it is.
+// Demangle returns the C++ declaration of a mangled name. Any other name is returned as it is.
 func Demangle(lowered string) string {
 	if ast := parseMangled(lowered); ast != nil {
 		return spell(ast)
@@ -48,9 +48,12 @@ func Demangle(lowered string) string {
 	return lowered
 }
 
-// Label is a lowered name as a person would write it: "ns::scale<float>".
-func Label(lowered string) string {
-	switch ast := parseMangled(lowered).(type) {
+// Label returns a lowered name as a person would write it, without types of parameters:
+// "ns::scale<float>".
+func Label(lowered string) string { return label(lowered, parseMangled(lowered)) }
+
+func label(lowered string, parsed demangle.AST) string {
+	switch ast := parsed.(type) {
 	case nil:
 		return lowered
 	case *demangle.Typed:
@@ -62,17 +65,14 @@ func Label(lowered string) string {
 
 // signature decodes the parameters in a function's lowered name. It leaves 0 in
 // Offset, and in Size where the name does not tell it.
-func signature(lowered demangle.AST) (params []Param, ok bool) {
-	typed, ok := lowered.(*demangle.Typed)
-	if !ok {
-		return nil, false
+func signature(lowered demangle.AST) []Param {
+	if typed, ok := lowered.(*demangle.Typed); ok {
+		if function, ok := typed.Type.(*demangle.FunctionType); ok {
+			// Of functions, only templates have their return type in their name.
+			return appendParams(nil, function.Args, function.Return != nil)
+		}
 	}
-	function, ok := typed.Type.(*demangle.FunctionType)
-	if !ok {
-		return nil, false
-	}
-	// Of functions, only templates have their return type in their name.
-	return appendParams([]Param{}, function.Args, function.Return != nil), true
+	return nil
 }
 
 func appendParams(params []Param, types []demangle.AST, inTemplate bool) []Param {

@@ -1,6 +1,6 @@
-// Package checked is checked mode: a driver that wraps another, puts canaries and
-// an unmapped page round each buffer, and verifies each launch before the next
-// one starts, so that a fault has exactly one launch to blame.
+// Package checked implements checked mode, as a driver that wraps another. It surrounds each buffer with
+// canary bytes and unmapped pages (fences), and verifies each launch before the next one starts, so that a
+// fault has exactly one launch to blame.
 package checked
 
 import (
@@ -20,27 +20,27 @@ type device struct {
 	driver.Device
 	*worker
 	stream driver.Stream
-	trail  []byte
+	record []byte
 
 	// Only the worker touches the rest.
-	suspect  *driver.Launch // launched, and not yet verified
-	launches int
-	slots    spans.Index[*slot]
-	freed    spans.Index[*slot] // those that may still be mapped, in the pool
-	live     []*slot
-	fenced   int // of live
-	made     int // slots, ever
-	turn     int // in live, of the next bystander to verify
-	pool     *pool.Pool
-	scratch  driver.HostMemory
+	pending     *driver.Launch // launched, and not yet verified
+	launches    int
+	slots       spans.Index[*slot]
+	freed       spans.Index[*slot] // freed slots that may still be mapped, because they are in the pool
+	live        []*slot
+	fenced      int // how many of live have fences
+	allocations int // ever made
+	nextOther   int // index in live of the next buffer to verify besides the arguments
+	pool        *pool.Pool
+	scratch     driver.HostMemory
 }
 
-// New wraps inner, which it then owns. The trail is nil, or has [TrailBytes].
-func New(ctx context.Context, inner driver.Device, trail []byte) (driver.Device, error) {
+// New wraps inner, which it then owns. record is nil, or has [LaunchRecordBytes].
+func New(ctx context.Context, inner driver.Device, record []byte) (driver.Device, error) {
 	if inner.Info().FenceBytes <= 0 {
 		return nil, driver.Errorf(driver.NotSupported, "checked mode needs virtual memory management, which this device lacks")
 	}
-	d := &device{Device: inner, trail: trail, slots: spans.New[*slot](), freed: spans.New[*slot](), pool: pool.New(inner.Free)}
+	d := &device{Device: inner, record: record, slots: spans.New[*slot](), freed: spans.New[*slot](), pool: pool.New(inner.Free)}
 	var err error
 	if d.stream, err = inner.NewStream(); err != nil {
 		return nil, err
@@ -61,13 +61,13 @@ func (d *device) Close() error {
 func (d *device) Launch(l *driver.Launch) error {
 	launch := *l
 	launch.Stream, launch.Args = d.stream, bytes.Clone(l.Args)
-	return d.later(func(ctx context.Context) error {
-		if err := d.settle(ctx); err != nil {
+	return d.enqueue(func(ctx context.Context) error {
+		if err := d.verifyPending(ctx); err != nil {
 			return err
 		}
-		d.suspect = &launch
+		d.pending = &launch
 		d.launches++
-		d.leaveTrail()
+		d.recordLaunch()
 		if err := d.unmapFreedArguments(); err != nil {
 			return err
 		}
@@ -75,39 +75,39 @@ func (d *device) Launch(l *driver.Launch) error {
 	})
 }
 
-// settled runs call once the last launch has been verified.
-func (d *device) settled(ctx context.Context, call operation) error {
-	return d.now(ctx, func(ctx context.Context) error {
-		if err := d.settle(ctx); err != nil {
+// afterVerifying runs op once the pending launch has been verified.
+func (d *device) afterVerifying(ctx context.Context, op operation) error {
+	return d.call(ctx, func(ctx context.Context) error {
+		if err := d.verifyPending(ctx); err != nil {
 			return err
 		}
-		return call(ctx)
+		return op(ctx)
 	})
 }
 
 func (d *device) Upload(ctx context.Context, _ driver.Stream, dst driver.Ptr, src []byte) error {
-	return d.settled(ctx, func(ctx context.Context) error { return d.Device.Upload(ctx, d.stream, dst, src) })
+	return d.afterVerifying(ctx, func(ctx context.Context) error { return d.Device.Upload(ctx, d.stream, dst, src) })
 }
 
 func (d *device) Download(ctx context.Context, _ driver.Stream, dst []byte, src driver.Ptr) error {
-	return d.settled(ctx, func(ctx context.Context) error { return d.Device.Download(ctx, d.stream, dst, src) })
+	return d.afterVerifying(ctx, func(ctx context.Context) error { return d.Device.Download(ctx, d.stream, dst, src) })
 }
 
 func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
-	return d.now(ctx, func(ctx context.Context) error {
-		if d.suspect != nil {
-			return d.settle(ctx)
+	return d.call(ctx, func(ctx context.Context) error {
+		if d.pending != nil {
+			return d.verifyPending(ctx)
 		}
 		return d.Device.Wait(ctx, d.stream)
 	})
 }
 
 func (d *device) WaitEvent(ctx context.Context, e driver.Event) error {
-	return d.settled(ctx, func(ctx context.Context) error { return d.Device.WaitEvent(ctx, e) })
+	return d.afterVerifying(ctx, func(ctx context.Context) error { return d.Device.WaitEvent(ctx, e) })
 }
 
 func (d *device) Elapsed(ctx context.Context, start, end driver.Event) (elapsed time.Duration, err error) {
-	err = d.settled(ctx, func(ctx context.Context) (err error) {
+	err = d.afterVerifying(ctx, func(ctx context.Context) (err error) {
 		elapsed, err = d.Device.Elapsed(ctx, start, end)
 		return err
 	})
@@ -118,34 +118,34 @@ func (d *device) Done(ctx context.Context, _ driver.Stream) (done bool, err erro
 	if waiting, err := d.backlog(); waiting {
 		return false, err
 	}
-	err = d.now(ctx, func(ctx context.Context) (err error) {
+	err = d.call(ctx, func(ctx context.Context) (err error) {
 		if done, err = d.Device.Done(ctx, d.stream); !done {
 			return err
 		}
-		return d.settle(ctx)
+		return d.verifyPending(ctx)
 	})
 	return done && err == nil, err
 }
 
-// EventDone may say so late, but never before the work has been verified.
+// EventDone may answer late, but never says true before the work has been verified.
 func (d *device) EventDone(ctx context.Context, _ driver.Event) (bool, error) {
 	return d.Done(ctx, d.stream)
 }
 
 func (d *device) Copy(_ driver.Stream, dst, src driver.Ptr, bytes int) error {
-	return d.later(func(context.Context) error { return d.Device.Copy(d.stream, dst, src, bytes) })
+	return d.enqueue(func(context.Context) error { return d.Device.Copy(d.stream, dst, src, bytes) })
 }
 
 func (d *device) Fill(_ driver.Stream, dst driver.Ptr, value byte, bytes int) error {
-	return d.later(func(context.Context) error { return d.Device.Fill(d.stream, dst, value, bytes) })
+	return d.enqueue(func(context.Context) error { return d.Device.Fill(d.stream, dst, value, bytes) })
 }
 
 func (d *device) Record(e driver.Event, _ driver.Stream) error {
-	return d.later(func(context.Context) error { return d.Device.Record(e, d.stream) })
+	return d.enqueue(func(context.Context) error { return d.Device.Record(e, d.stream) })
 }
 
 func (d *device) DestroyEvent(e driver.Event) error {
-	return d.later(func(context.Context) error { return d.Device.DestroyEvent(e) })
+	return d.enqueue(func(context.Context) error { return d.Device.DestroyEvent(e) })
 }
 
 func (d *device) NewStream() (driver.Stream, error)       { return d.stream, nil }

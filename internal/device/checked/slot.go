@@ -23,7 +23,7 @@ const (
 type slot struct {
 	base   driver.Ptr
 	mapped int
-	margin int // of each fence, that counts as this slot; 0 if it has none
+	margin int // bytes of each fence that count as part of this slot; 0 if it has no fences
 	ptr    driver.Ptr
 	bytes  int
 
@@ -88,15 +88,15 @@ func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 
 func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 	var s *slot
-	err := d.now(ctx, func(ctx context.Context) (err error) {
+	err := d.call(ctx, func(ctx context.Context) (err error) {
 		if s, err = d.place(ctx, bytes); err != nil {
 			return err
 		}
 		if !d.slots.Vacant(s.start(), s.mapped+2*s.margin) {
 			return &driver.Fault{Kind: driver.Protocol, Message: "the device gave out memory that was in use"}
 		}
-		d.made++
-		s.canary, s.verified, s.index = newCanary(d.made, s), d.launches, len(d.live)
+		d.allocations++
+		s.canary, s.verified, s.index = newCanary(d.allocations, s), d.launches, len(d.live)
 		d.live = append(d.live, s)
 		d.slots.Add(s.start(), s.mapped+2*s.margin, s)
 		if err := d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes]); err != nil || len(s.canary) == leadBytes {
@@ -111,9 +111,9 @@ func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 }
 
 func (d *device) Free(ptr driver.Ptr) error {
-	return d.later(func(ctx context.Context) error {
+	return d.enqueue(func(ctx context.Context) error {
 		s, _ := d.slots.Find(uint64(ptr), 1)
-		if err := d.settle(ctx); err != nil {
+		if err := d.verifyPending(ctx); err != nil {
 			return err
 		}
 		// The wait in verify also keeps queued copies off a slot that the pool unmaps.
@@ -133,8 +133,8 @@ func (d *device) Free(ptr driver.Ptr) error {
 	})
 }
 
-// unmapFreedArguments empties the pool if the suspect was given a pointer into
-// it. Using that pointer then faults, while merely passing it does not.
+// unmapFreedArguments empties the pool if the pending launch was given a pointer to freed memory. Using
+// that pointer then faults, while merely passing it does not.
 func (d *device) unmapFreedArguments() error {
 	for range d.argumentsIn(d.freed) {
 		d.freed = spans.New[*slot]()

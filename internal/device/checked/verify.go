@@ -15,15 +15,14 @@ import (
 const (
 	// slotsPerWait is how many canaries the scratch memory holds.
 	slotsPerWait = 48
-	// bystandersPerLaunch is how many buffers are verified besides a launch's
-	// arguments, since a kernel can reach them through pointers in memory. They
-	// take turns, and each is verified when it is freed.
-	bystandersPerLaunch = 4
+	// othersPerLaunch is how many buffers are verified besides a launch's arguments, since a kernel can reach
+	// any buffer through a pointer in memory. Buffers take turns, and each is also verified when it is freed.
+	othersPerLaunch = 4
 )
 
-// settle waits for the last launch, and verifies the canaries that it could have reached.
-func (d *device) settle(ctx context.Context) error {
-	if d.suspect == nil {
+// verifyPending waits for the pending launch, and verifies the canaries that it could have reached.
+func (d *device) verifyPending(ctx context.Context) error {
+	if d.pending == nil {
 		return nil
 	}
 	var slots []*slot
@@ -32,31 +31,31 @@ func (d *device) settle(ctx context.Context) error {
 			slots = append(slots, s)
 		}
 	}
-	limit := min(len(slots)+bystandersPerLaunch, len(d.live))
+	limit := min(len(slots)+othersPerLaunch, len(d.live))
 	for len(slots) < limit {
-		d.turn = (d.turn + 1) % len(d.live)
-		if s := d.live[d.turn]; !slices.Contains(slots, s) {
+		d.nextOther = (d.nextOther + 1) % len(d.live)
+		if s := d.live[d.nextOther]; !slices.Contains(slots, s) {
 			slots = append(slots, s)
 		}
 	}
 	if err := d.verify(ctx, slots); err != nil {
 		return err
 	}
-	d.suspect = nil
+	d.pending = nil
 	return nil
 }
 
-// argumentsIn yields those of the slots that the suspect's arguments point to,
-// within structs too, each with its argument's position from 1.
+// argumentsIn yields the slots that the pending launch's arguments point to, also from inside structs,
+// each with its argument's position, counted from 1.
 func (d *device) argumentsIn(slots spans.Index[*slot]) iter.Seq2[int, *slot] {
 	return func(yield func(position int, s *slot) bool) {
-		if d.suspect == nil {
+		if d.pending == nil {
 			return
 		}
-		args := d.suspect.Args
+		args := d.pending.Args
 		for offset := 0; offset+8 <= len(args); offset += 8 {
 			if s, ok := slots.Find(binary.LittleEndian.Uint64(args[offset:]), 1); ok {
-				position, _ := slices.BinarySearch(d.suspect.Function.Offsets, uint32(offset+1))
+				position, _ := slices.BinarySearch(d.pending.Function.Offsets, uint32(offset+1))
 				if !yield(position, s) {
 					return
 				}
@@ -108,14 +107,14 @@ func (d *device) overwritten(s *slot, found []byte) error {
 		offset += s.bytes
 	}
 	message := "write " + d.locate(s, offset)
-	if d.suspect == nil || s.verified < d.launches-1 && d.position(s) == 0 {
-		d.suspect = nil
+	if d.pending == nil || s.verified < d.launches-1 && d.position(s) == 0 {
+		d.pending = nil
 		message += fmt.Sprintf(", by one of the last %d launches", d.launches-s.verified)
 	}
 	return &driver.Fault{Kind: driver.OutOfBounds, Message: message}
 }
 
-// position is that of the suspect's argument that points to s, or 0.
+// position is the number of the pending launch's argument that points to s, or 0.
 func (d *device) position(s *slot) int {
 	for position, argument := range d.argumentsIn(d.slots) {
 		if argument == s {
@@ -141,7 +140,7 @@ func outside(position, offset, bytes int) string {
 
 // blame adds to a fault the launch that caused it, and the buffer that it ran off.
 func (d *device) blame(fault driver.Fault) *driver.Fault {
-	if d.suspect == nil {
+	if d.pending == nil {
 		return &fault
 	}
 	Reclassify(&fault)
@@ -150,12 +149,12 @@ func (d *device) blame(fault driver.Fault) *driver.Fault {
 			fault.Message = "access " + d.locate(s, int(*fault.Address-uint64(s.ptr)))
 		}
 	}
-	fault.Launches = []string{d.suspect.Function.Label}
-	fault.Message = d.suspect.Function.Label + ": " + fault.Message
+	fault.Launches = []string{d.pending.Function.Label}
+	fault.Message = d.pending.Function.Label + ": " + fault.Message
 	return &fault
 }
 
-// Reclassify gives a kernel's bad pointer on the CPU device the kind that it has on a GPU.
+// Reclassify turns a SIGSEGV in a kernel on the CPU device into the out-of-bounds fault that a GPU gives.
 func Reclassify(fault *driver.Fault) {
 	if fault.Kind == driver.Crash && fault.Signal == "SIGSEGV" {
 		fault.Kind = driver.OutOfBounds

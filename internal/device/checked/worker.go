@@ -14,11 +14,11 @@ const maxBacklog = 1 << 20
 
 type operation func(context.Context) error
 
-// worker runs operations one at a time on a goroutine of its own. A launch must
-// wait for the one before it, yet has no context: its caller must stay free to
-// reach the wait whose deadline ends a kernel that hangs.
+// worker runs operations one at a time on its own goroutine. Each launch must wait for the one before it,
+// but Launch has no context and must not block: its caller has to reach the wait whose deadline stops a
+// kernel that hangs.
 type worker struct {
-	life        context.Context
+	lifetime    context.Context
 	end         context.CancelFunc
 	stopped     chan struct{}
 	interrupter driver.Interrupter // may be nil
@@ -32,7 +32,7 @@ type worker struct {
 
 func startWorker(interrupter driver.Interrupter, blame func(driver.Fault) *driver.Fault) *worker {
 	w := &worker{stopped: make(chan struct{}), interrupter: interrupter, blame: blame}
-	w.life, w.end = context.WithCancel(context.Background())
+	w.lifetime, w.end = context.WithCancel(context.Background())
 	w.changed.L = &w.mu
 	go w.run()
 	return w
@@ -52,14 +52,14 @@ func (w *worker) run() {
 	defer w.mu.Unlock()
 	for w.fault == nil {
 		switch {
-		case w.life.Err() != nil:
+		case w.lifetime.Err() != nil:
 			w.fault = &driver.Fault{Kind: driver.DeviceError, Message: "the device was closed"}
 		case len(w.queue) == 0:
 			w.changed.Wait()
 		default:
 			next := w.queue[0]
 			w.mu.Unlock()
-			err := next(w.life)
+			err := next(w.lifetime)
 			w.mu.Lock()
 			w.queue[0], w.queue = nil, w.queue[1:]
 			if err != nil {
@@ -71,8 +71,8 @@ func (w *worker) run() {
 	w.changed.Broadcast()
 }
 
-// later queues op. Its error ends the device, as there is no caller left to refuse.
-func (w *worker) later(op operation) error {
+// enqueue queues op and returns. An error from op becomes a fault, since no caller is left to receive it.
+func (w *worker) enqueue(op operation) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.fault == nil && len(w.queue) >= maxBacklog {
@@ -90,18 +90,18 @@ func (w *worker) push(op operation) error {
 	return nil
 }
 
-// now queues op and waits for it.
-func (w *worker) now(ctx context.Context, op operation) error {
+// call queues op and waits for its result.
+func (w *worker) call(ctx context.Context, op operation) error {
 	var claimed atomic.Bool // by the worker to run it, or by the caller to give up
 	result := make(chan error, 1)
 	w.mu.Lock()
-	err := w.push(func(life context.Context) error {
+	err := w.push(func(lifetime context.Context) error {
 		if claimed.Swap(true) {
 			return nil
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(life, cancel)()
+		defer context.AfterFunc(lifetime, cancel)()
 		err := op(ctx)
 		if _, isFault := errors.AsType[*driver.Fault](err); isFault {
 			return err

@@ -24,7 +24,7 @@ func (c Call) Do(args ...uintptr) driver.Code {
 	return driver.Code(int32(code))
 }
 
-// Calls are those that take the same arguments in CUDA's driver API and in HIP.
+// Calls are the vendor functions that take the same arguments in CUDA's driver API and in HIP.
 type Calls struct {
 	Init        Call `nvidia:"cuInit" amd:"hipInit"`
 	DeviceCount Call `nvidia:"cuDeviceGetCount" amd:"hipGetDeviceCount"`

@@ -53,7 +53,7 @@ func Open(v Vendor, ordinal int) (driver.Native, error) {
 			Remedy: "`loader devices` lists them",
 		}
 	}
-	d := &device{state: &state{vendor: v, calls: v.Shared(), owned: map[resource]func() error{}}}
+	d := &device{state: &state{vendor: v, calls: v.Shared(), owned: map[resource]func() error{}, graphs: map[driver.Stream]*graphSet{}}}
 	if d.info, err = v.Describe(ordinal); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func Open(v Vendor, ordinal int) (driver.Native, error) {
 		return nil, &driver.UnavailableError{Reason: fmt.Sprintf("%s cannot be used: %v", d.info.Name, err), Remedy: "see whether other programs fill or hold it"}
 	}
 	d.context = []uintptr{context}
-	if err := d.on(d.readGranularity); err != nil {
+	if err := d.withContext(d.readGranularity); err != nil {
 		_ = d.Close()
 		return nil, err
 	}
@@ -72,13 +72,13 @@ func Open(v Vendor, ordinal int) (driver.Native, error) {
 func (d *device) Info() driver.Info { return d.info }
 
 func (d *device) BindThread() (driver.Native, error) {
-	return &device{state: d.state, bound: true}, d.on(func() error { return nil })
+	return &device{state: d.state, bound: true}, d.withContext(func() error { return nil })
 }
 
 var errClosed = driver.Errorf(driver.InvalidHandle, "the device is closed")
 
-// on runs work on a thread that has this device selected.
-func (d *device) on(work func() error) error {
+// withContext runs work on a thread on which this device is current.
+func (d *device) withContext(work func() error) error {
 	if d.bound {
 		return work()
 	}
@@ -99,22 +99,22 @@ func (d *device) selected(work func() error) error {
 	return work()
 }
 
-// do makes one call, within on.
+// do makes one vendor call. The device must be current.
 //
 //go:uintptrescapes
 func (d *device) do(call Call, args ...uintptr) error {
 	return Check(d.vendor, call, call.Do(args...))
 }
 
-// call is do, for work that is one call.
+// call makes the device current, and makes one vendor call.
 //
 //go:uintptrescapes
 func (d *device) call(call Call, args ...uintptr) error {
-	return d.on(func() error { return d.do(call, args...) })
+	return d.withContext(func() error { return d.do(call, args...) })
 }
 
-// callQuickly is call without its allocation, on a bound thread. What args
-// point to must be on the heap or outside Go's memory, and be kept alive.
+// callQuickly is like call, but allocates nothing on a bound thread. What args point to must be on the
+// heap or outside Go's memory, and be kept alive.
 func (d *device) callQuickly(call Call, args ...uintptr) error {
 	if d.bound {
 		return d.doReusing(call, args...)
@@ -122,20 +122,20 @@ func (d *device) callQuickly(call Call, args ...uintptr) error {
 	return d.call(call, slices.Clone(args)...)
 }
 
-// own notes that Close must release a handle, within on.
-func (d *device) own(madeBy Call, handle uintptr, release func() error) {
+// track registers a handle for Close to release. The device is current when release runs.
+func (d *device) track(madeBy Call, handle uintptr, release func() error) {
 	d.ownedMu.Lock()
 	defer d.ownedMu.Unlock()
 	d.owned[resource{madeBy.Name, handle}] = release
 }
 
-// ownUntil is own for a handle that one call releases.
-func (d *device) ownUntil(madeBy Call, handle uintptr, releasedBy Call) {
-	d.own(madeBy, handle, func() error { return d.do(releasedBy, handle) })
+// trackHandle is track for a handle that one vendor call releases.
+func (d *device) trackHandle(madeBy Call, handle uintptr, releasedBy Call) {
+	d.track(madeBy, handle, func() error { return d.do(releasedBy, handle) })
 }
 
-// disown releases a handle now.
-func (d *device) disown(madeBy Call, handle uintptr) error {
+// release releases a tracked handle now.
+func (d *device) release(madeBy Call, handle uintptr) error {
 	key := resource{madeBy.Name, handle}
 	d.ownedMu.Lock()
 	release := d.owned[key]
@@ -144,7 +144,7 @@ func (d *device) disown(madeBy Call, handle uintptr) error {
 	if release == nil {
 		return nil
 	}
-	return d.on(release)
+	return d.withContext(release)
 }
 
 func (d *device) Close() error {

@@ -81,11 +81,11 @@ func (d *device) AllocFenced(_ context.Context, bytes int) (driver.Ptr, error) {
 		undo = append(undo, func() error { return d.do(d.calls.Unmap, reserved+fence, size) })
 		return d.do(d.calls.SetAccess, reserved+fence, size, uintptr(unsafe.Pointer(access)), 1)
 	}
-	err := d.on(func() error {
+	err := d.withContext(func() error {
 		if err := build(); err != nil {
 			return errors.Join(err, release())
 		}
-		d.own(d.calls.Alloc, reserved+fence, release)
+		d.track(d.calls.Alloc, reserved+fence, release)
 		return nil
 	})
 	return driver.Ptr(reserved + fence), err

@@ -25,7 +25,7 @@ func (d *device) graphFor(set *graphSet, key graphKey, launches []driver.Launch)
 	return set.graphs[key], nil
 }
 
-// rewrite makes g these launches. That does not change the runs of it that are already queued.
+// rewrite sets the nodes of g to these launches. Runs of g that are already queued do not change.
 func (d *device) rewrite(g *graph, launches []driver.Launch) error {
 	for i, node := range g.nodes {
 		if err := d.doReusing(d.calls.SetNode, g.exec, node, d.describeNode(&launches[i])); err != nil {
@@ -65,8 +65,8 @@ func (d *device) destroy(g *graph) (err error) {
 	return err
 }
 
-// dropGraphs destroys the graphs of the streams that match, within on. It fails
-// only after a fault, which the caller's next call reports.
+// dropGraphs destroys the graphs of the streams that match. The device must be current. It fails only
+// after a fault, which the caller's next call reports.
 func (d *device) dropGraphs(match func(driver.Stream) bool) {
 	d.launching.Lock()
 	defer d.launching.Unlock()

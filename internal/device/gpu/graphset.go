@@ -2,24 +2,23 @@ package gpu
 
 import "github.com/hiploader/hiploader/hip/driver"
 
-// A graph runs a fifth slower for good once a node has changed its kernel, so a
-// sequence of kernels that keeps coming gets a graph of its own.
+// Once a node's kernel has been changed, a graph runs a fifth slower from then on. So a sequence of
+// kernels that keeps recurring gets a dedicated graph.
 const (
-	shortestOwnGraph = 16
-	sightingsForOwn  = 3
-	maxOwnNodes      = 4096 // of one stream
-	maxSighted       = 1024
+	shortestDedicatedGraph = 16
+	timesSeenForDedicated  = 3
+	maxDedicatedNodes      = 4096 // of one stream
+	maxSequencesCounted    = 1024
 )
 
-// graphSet holds one stream's graphs. Streams share none, since a
-// graph never runs beside itself.
+// graphSet holds one stream's graphs. Streams share none, since two runs of one graph cannot overlap.
 type graphSet struct {
 	backlogged int
 	graphs     map[graphKey]*graph
-	sightings  map[graphKey]int
-	// strangers counts the latest sequences in a row that had not been seen before.
-	strangers int
-	ownNodes  int
+	timesSeen  map[graphKey]int
+	// novelInARow counts the latest sequences in a row that had not been seen before.
+	novelInARow    int
+	dedicatedNodes int
 }
 
 type graphKey struct {
@@ -28,33 +27,34 @@ type graphKey struct {
 	turn    int    // tells apart graphs that are rewritten at the same time
 }
 
-// notice counts a sighting of this sequence of kernels, and returns the key of its own graph.
-func (set *graphSet) notice(launches []driver.Launch) graphKey {
+// countSequence counts one more use of this sequence of kernels, and returns the key of its dedicated
+// graph.
+func (set *graphSet) countSequence(launches []driver.Launch) graphKey {
 	// A collision costs only speed, since every node is rewritten anyway.
 	const fnvPrime = 1099511628211
-	own := graphKey{length: len(launches)}
+	key := graphKey{length: len(launches)}
 	for i := range launches {
-		own.kernels = (own.kernels ^ launches[i].Function.Handle) * fnvPrime
+		key.kernels = (key.kernels ^ launches[i].Function.Handle) * fnvPrime
 	}
-	set.strangers++
-	if set.graphs[own] != nil || set.sightings[own] > 0 {
-		set.strangers = 0
+	set.novelInARow++
+	if set.graphs[key] != nil || set.timesSeen[key] > 0 {
+		set.novelInARow = 0
 	}
-	if len(set.sightings) >= maxSighted {
-		clear(set.sightings)
+	if len(set.timesSeen) >= maxSequencesCounted {
+		clear(set.timesSeen)
 	}
-	if set.graphs[own] == nil {
-		set.sightings[own]++
+	if set.graphs[key] == nil {
+		set.timesSeen[key]++
 	}
-	return own
+	return key
 }
 
 // keyFor chooses the graph that will run these launches.
 func (set *graphSet) keyFor(launches []driver.Launch) graphKey {
-	if len(launches) >= shortestOwnGraph {
-		own := set.notice(launches)
-		if set.graphs[own] != nil || set.sightings[own] >= sightingsForOwn && set.ownNodes < maxOwnNodes {
-			return own
+	if len(launches) >= shortestDedicatedGraph {
+		key := set.countSequence(launches)
+		if set.graphs[key] != nil || set.timesSeen[key] >= timesSeenForDedicated && set.dedicatedNodes < maxDedicatedNodes {
+			return key
 		}
 	}
 	return graphKey{length: len(launches)}
@@ -63,16 +63,13 @@ func (set *graphSet) keyFor(launches []driver.Launch) graphKey {
 func (set *graphSet) add(key graphKey, g *graph) {
 	set.graphs[key] = g
 	if key.kernels != 0 {
-		set.ownNodes += key.length
+		set.dedicatedNodes += key.length
 	}
 }
 
 func (d *device) graphsOf(s driver.Stream) *graphSet {
-	if d.graphs == nil {
-		d.graphs = map[driver.Stream]*graphSet{}
-	}
 	if d.graphs[s] == nil {
-		d.graphs[s] = &graphSet{graphs: map[graphKey]*graph{}, sightings: map[graphKey]int{}}
+		d.graphs[s] = &graphSet{graphs: map[graphKey]*graph{}, timesSeen: map[graphKey]int{}}
 	}
 	return d.graphs[s]
 }

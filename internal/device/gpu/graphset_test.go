@@ -10,17 +10,17 @@ import (
 )
 
 func TestOnlyGraphsThatAreBuiltUseUpAStreamsAllowance(t *testing.T) {
-	set := (&device{state: &state{}}).graphsOf(1)
+	set := (&device{state: &state{graphs: map[driver.Stream]*graphSet{}}}).graphsOf(1)
 	sequence := func(kernel uint64) []driver.Launch {
 		return slices.Repeat([]driver.Launch{{Function: &driver.Function{Handle: kernel}}}, longestGraph)
 	}
 	for range 100 {
-		set.notice(sequence(1000))
+		set.countSequence(sequence(1000))
 	}
 	owned := 0
 	for kernel := range uint64(100) {
 		var key graphKey
-		for range sightingsForOwn {
+		for range timesSeenForDedicated {
 			require.Zero(t, key.kernels)
 			key = set.keyFor(sequence(kernel + 1))
 		}
@@ -29,5 +29,5 @@ func TestOnlyGraphsThatAreBuiltUseUpAStreamsAllowance(t *testing.T) {
 			owned++
 		}
 	}
-	require.Equal(t, maxOwnNodes/longestGraph, owned)
+	require.Equal(t, maxDedicatedNodes/longestGraph, owned)
 }

@@ -15,16 +15,10 @@ type scratch struct {
 	node   Node
 }
 
-func (d *device) Launch(l *driver.Launch) error {
-	return d.on(func() error {
-		d.launching.Lock()
-		defer d.launching.Unlock()
-		return d.launch(l)
-	})
-}
+func (d *device) Launch(l *driver.Launch) error { return d.LaunchAll(unsafe.Slice(l, 1)) }
 
 func (d *device) LaunchAll(launches []driver.Launch) error {
-	return d.on(func() error {
+	return d.withContext(func() error {
 		d.launching.Lock()
 		defer d.launching.Unlock()
 		for len(launches) > 0 {
@@ -64,7 +58,7 @@ func (d *device) pointToArgs(l *driver.Launch) unsafe.Pointer {
 	return unsafe.Pointer(unsafe.SliceData(d.params))
 }
 
-// doReusing is do without its allocation. What args point to must be held by d.
+// doReusing is like do, but allocates nothing. What args point to must be kept alive by d.
 func (d *device) doReusing(call Call, args ...uintptr) error {
 	d.words = append(d.words[:0], args...)
 	return d.do(call, d.words...)

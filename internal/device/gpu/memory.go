@@ -22,26 +22,26 @@ func (d *device) Alloc(_ context.Context, bytes int) (driver.Ptr, error) {
 	var ptr uintptr
 	err := d.call(d.calls.Alloc, uintptr(unsafe.Pointer(&ptr)), uintptr(bytes))
 	if err == nil {
-		d.ownUntil(d.calls.Alloc, ptr, d.calls.Free)
+		d.trackHandle(d.calls.Alloc, ptr, d.calls.Free)
 	}
 	return driver.Ptr(ptr), err
 }
 
-func (d *device) Free(p driver.Ptr) error { return d.disown(d.calls.Alloc, uintptr(p)) }
+func (d *device) Free(p driver.Ptr) error { return d.release(d.calls.Alloc, uintptr(p)) }
 
 func (d *device) Pin(memory []byte) (driver.Ptr, error) {
 	address := dl.Address(memory)
 	if err := d.call(d.calls.Register, address, uintptr(len(memory)), RegisterMapped); err != nil {
 		return 0, err
 	}
-	d.ownUntil(d.calls.Register, address, d.calls.Unregister)
+	d.trackHandle(d.calls.Register, address, d.calls.Unregister)
 	var ptr driver.Ptr
 	err := d.call(d.calls.DevicePointer, uintptr(unsafe.Pointer(&ptr)), address, 0)
 	return ptr, err
 }
 
 func (d *device) Unpin(memory []byte) error {
-	return d.disown(d.calls.Register, dl.Address(memory))
+	return d.release(d.calls.Register, dl.Address(memory))
 }
 
 // AllocHost maps the memory itself, so that it can outlive the device.
@@ -66,7 +66,7 @@ func (d *device) FreeHost(m driver.HostMemory) error {
 }
 
 func (d *device) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, src []byte) error {
-	// The vendor's call would block behind earlier work, out of the context's reach.
+	// The vendor's call would block behind earlier work, and ctx could not end it.
 	if len(src) > stagedBytes && ctx.Done() != nil {
 		if err := d.Wait(ctx, s); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (d *device) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 }
 
 func (d *device) Copy(s driver.Stream, dst, src driver.Ptr, bytes int) error {
-	return d.on(func() error { return d.vendor.Copy(dst, src, bytes, s) })
+	return d.withContext(func() error { return d.vendor.Copy(dst, src, bytes, s) })
 }
 
 func (d *device) Fill(s driver.Stream, dst driver.Ptr, value byte, bytes int) error {

@@ -24,7 +24,7 @@ func (d *device) Load(_ context.Context, image []byte) (driver.Module, error) {
 	if err := d.call(d.calls.Load, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&kept[0]))); err != nil {
 		return 0, err
 	}
-	d.own(d.calls.Load, module, func() error {
+	d.track(d.calls.Load, module, func() error {
 		defer runtime.KeepAlive(kept)
 		return d.do(d.calls.Unload, module)
 	})
@@ -33,15 +33,15 @@ func (d *device) Load(_ context.Context, image []byte) (driver.Module, error) {
 
 func (d *device) Unload(_ context.Context, m driver.Module) error {
 	// A graph's nodes still name the last kernels that ran through it.
-	err := d.on(func() error {
+	err := d.withContext(func() error {
 		d.dropGraphs(anyStream)
 		return nil
 	})
-	return errors.Join(err, d.disown(d.calls.Load, uintptr(m)))
+	return errors.Join(err, d.release(d.calls.Load, uintptr(m)))
 }
 
 func (d *device) Resolve(_ context.Context, m driver.Module, f *driver.Function) error {
-	return d.on(func() error {
+	return d.withContext(func() error {
 		var handle uintptr
 		if err := d.do(d.calls.Function, uintptr(unsafe.Pointer(&handle)), uintptr(m), uintptr(unsafe.Pointer(dl.CString(f.Name)))); err != nil {
 			return err

@@ -6,16 +6,16 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// Rewriting a node of a graph costs a quarter of a launch, but adding one costs
-// three, so a backlog is replayed through a few graphs of fixed lengths.
+// A backlog of launches is quicker to submit as a graph. Rewriting a node costs a quarter of a launch, but
+// adding one costs three launches, so a few graphs of fixed lengths are rewritten and reused.
 const (
 	shortestGraph = 4
 	longestGraph  = 256
 	// worthBuilding is how many launches a stream must first have had in a backlog.
 	worthBuilding = 256
 
-	strangersForOverlap = 16
-	maxOverlapped       = 4
+	novelForOverlap = 16
+	maxOverlapped   = 4
 )
 
 // replay runs as many of the first launches as one graph takes, which may be none.
@@ -28,7 +28,7 @@ func (d *device) replay(launches []driver.Launch) (int, error) {
 	if set.backlogged++; set.backlogged < worthBuilding {
 		return 0, nil
 	}
-	if set.strangers >= strangersForOverlap && plainLaunches(launches, 2*longestGraph) == 2*longestGraph {
+	if set.novelInARow >= novelForOverlap && plainLaunches(launches, 2*longestGraph) == 2*longestGraph {
 		return d.replayOverlapped(set, launches)
 	}
 	length := plainLaunches(launches, longestGraph)
@@ -58,19 +58,20 @@ func plainLaunches(launches []driver.Launch, limit int) int {
 	return count
 }
 
-// giveUp is for a kernel that fits no graph. Launched plainly, it runs or gives the true error.
+// giveUp stops using graphs for a while, after a kernel that a graph would not take. Launched directly,
+// that kernel runs or gives the real error.
 func (set *graphSet) giveUp(done int) (int, error) {
 	set.backlogged = 0
 	return done, nil
 }
 
-// replayOverlapped is for kernels that come in no pattern. Changing a graph's
-// kernels makes launching it as slow as rewriting it, so another thread
-// rewrites the next graphs meanwhile.
+// replayOverlapped is for kernels that come in no repeating order. Changing a graph's kernels makes
+// launching it as slow as rewriting it, so a second thread rewrites the next graphs while this one
+// launches.
 func (d *device) replayOverlapped(set *graphSet, launches []driver.Launch) (done int, err error) {
 	var graphs []*graph
 	batch := func(turn int) []driver.Launch { return launches[turn*longestGraph:][:longestGraph] }
-	set.notice(batch(0)) // a pattern may return
+	set.countSequence(batch(0)) // a pattern may return
 	for turn := range plainLaunches(launches, maxOverlapped*longestGraph) / longestGraph {
 		g, err := d.graphFor(set, graphKey{length: longestGraph, turn: turn}, batch(turn))
 		if err != nil {

@@ -18,7 +18,7 @@ func (d *device) create(call Call, flags uintptr, destroy Call) (uintptr, error)
 	var handle uintptr
 	err := d.call(call, uintptr(unsafe.Pointer(&handle)), flags)
 	if err == nil {
-		d.ownUntil(call, handle, destroy)
+		d.trackHandle(call, handle, destroy)
 	}
 	return handle, err
 }
@@ -29,11 +29,11 @@ func (d *device) NewStream() (driver.Stream, error) {
 }
 
 func (d *device) DestroyStream(s driver.Stream) error {
-	err := d.on(func() error {
+	err := d.withContext(func() error {
 		d.dropGraphs(func(other driver.Stream) bool { return other == s })
 		return nil
 	})
-	return errors.Join(err, d.disown(d.calls.NewStream, uintptr(s)))
+	return errors.Join(err, d.release(d.calls.NewStream, uintptr(s)))
 }
 
 func (d *device) NewEvent() (driver.Event, error) {
@@ -41,7 +41,7 @@ func (d *device) NewEvent() (driver.Event, error) {
 	return driver.Event(handle), err
 }
 
-func (d *device) DestroyEvent(e driver.Event) error { return d.disown(d.calls.NewEvent, uintptr(e)) }
+func (d *device) DestroyEvent(e driver.Event) error { return d.release(d.calls.NewEvent, uintptr(e)) }
 
 func (d *device) Record(e driver.Event, s driver.Stream) error {
 	return d.call(d.calls.Record, uintptr(e), uintptr(s))
@@ -72,7 +72,7 @@ func (d *device) WaitEvent(ctx context.Context, e driver.Event) error {
 }
 
 func (d *device) query(call Call, handle uintptr) (done bool, err error) {
-	err = d.on(func() error {
+	err = d.withContext(func() error {
 		code := call.Do(handle)
 		if done = code == 0; code == driver.NotReady {
 			return nil

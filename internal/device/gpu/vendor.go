@@ -1,5 +1,5 @@
-// Package gpu is the driver for every GPU. CUDA's driver API and HIP differ in
-// little but their names, and a [Vendor] supplies that little.
+// Package gpu is the driver for both NVIDIA and AMD GPUs. CUDA's driver API and HIP differ in little but
+// their names, and a [Vendor] supplies the differences.
 package gpu
 
 import (
@@ -16,7 +16,7 @@ type Vendor interface {
 	Explain(code driver.Code) string
 	// Describe works without a context on the device.
 	Describe(ordinal int) (driver.Info, error)
-	// Retain returns the value for which Select makes the device the thread's own.
+	// Retain returns the argument for the Select call, which makes the device current on a thread.
 	Retain(ordinal int) (context uintptr, err error)
 	Release(ordinal int) error
 	Select() Call
@@ -44,7 +44,7 @@ func Check(v Vendor, call Call, code driver.Code) error {
 	return driver.Errorf(code, "%s: %s", call.Name, v.Explain(code))
 }
 
-// FaultKind classifies the codes that outlast the call that reports them.
+// FaultKind classifies the sticky errors: those after which the context cannot be used.
 func FaultKind(code driver.Code) (driver.FaultKind, bool) {
 	const (
 		uncorrectable, contained                          = 214, 226

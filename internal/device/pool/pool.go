@@ -40,7 +40,7 @@ func (p *Pool) Put(block driver.Ptr, bytes int) error {
 	if bytes > maxIdleBytes {
 		return p.free(block)
 	}
-	// Starting afresh lets the pool follow a program whose sizes change.
+	// Emptying the pool makes room for new sizes, in a program whose sizes change.
 	if p.idleBytes+bytes > maxIdleBytes {
 		if err := p.Drain(); err != nil {
 			return err

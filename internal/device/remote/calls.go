@@ -78,19 +78,20 @@ func (c *client) EventDone(ctx context.Context, e driver.Event) (bool, error) {
 	return c.query(ctx, ring.Command{Op: opEventDone, A: uint64(e)})
 }
 
-// query answers "not yet" for a far end that stays busy, as it is while the CPU device runs a kernel.
+// query asks whether work has finished. It answers "not yet" itself if the plugin stays busy, as it does
+// while the CPU device runs a kernel.
 func (c *client) query(ctx context.Context, command ring.Command) (bool, error) {
 	const brief, long = 2 * time.Millisecond, 250 * time.Millisecond
 	c.pushing.Lock()
 	position, latest := c.ring.Written(), c.latest
 	c.pushing.Unlock()
-	patience := brief
+	limit := brief
 	if latest.Op >= opWait && c.ring.Slots[latest.Slot].Done.Load() == latest.Value {
-		patience = long // having answered the last command, it is more likely short of a core than busy
+		limit = long // it has answered the last command, so it is probably waiting for a core and not busy
 	}
 	for start := time.Now(); !c.ring.Consumed(position); runtime.Gosched() {
 		switch waited := time.Since(start); {
-		case waited > patience || waited > brief && ctx.Err() != nil:
+		case waited > limit || waited > brief && ctx.Err() != nil:
 			return false, c.health()
 		case waited > brief:
 			time.Sleep(time.Millisecond)

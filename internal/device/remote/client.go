@@ -20,7 +20,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
-// Process is the plugin process at the far end.
+// Process is the plugin process that serves the device.
 type Process interface {
 	// Done is closed once it has ended.
 	Done() <-chan struct{}
@@ -34,6 +34,7 @@ type Process interface {
 // answerLimit bounds the wait for a plugin that has failed to say why.
 const answerLimit = 2 * time.Second
 
+// client is the host's side: a driver.Device that forwards each call to the plugin.
 type client struct {
 	info    driver.Info
 	control remotepb.DeviceClient
@@ -71,7 +72,8 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 	c.ring = ring.NewWriter(memory)
 	c.replies.init(c.ring.Control)
 	c.staging.init()
-	// Another goroutine may be inside any call at Close, so the mapping goes only with the client.
+	// Another goroutine may still be inside a call at Close, so the memory stays mapped until the client is
+	// collected.
 	runtime.AddCleanup(c, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
 	go func() {
 		<-process.Done()
@@ -84,7 +86,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 		return nil, err
 	}
 	c.info, c.conn.box = info.Info(), mailboxIn(memory)
-	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Seats: int32(runtime.GOMAXPROCS(0))}
+	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Cores: int32(runtime.GOMAXPROCS(0))}
 	return c, nil
 }
 
@@ -98,13 +100,13 @@ func (c *client) Close() (err error) {
 	return err
 }
 
-// end makes every wait, present or future, ask for the fault.
+// end marks the process as ended, and wakes every waiter so that it returns the fault.
 func (c *client) end() {
 	c.ended.Store(true)
 	wakeAll(c.ring.Control)
 }
 
-// stop ends the process, and returns its fault: cause, unless it had died already.
+// stop ends the process, and returns its fault. That is cause, unless the process had died already.
 func (c *client) stop(cause *driver.Fault) error {
 	c.stopOnce.Do(func() { c.process.Stop(cause) })
 	c.end()
@@ -117,12 +119,12 @@ func (c *client) timeOut(cause error) error {
 	return c.stop(&driver.Fault{Kind: driver.Timeout, Message: "the device was stopped before its work finished: " + cause.Error(), Cause: cause})
 }
 
-// healthy is the quick test that health explains.
+// healthy is the quick check for the fast path. If it is false, health gives the reason.
 func (c *client) healthy() bool {
 	return !c.ended.Load() && c.ring.Failed.Load() == 0 && c.ring.Intact()
 }
 
-// health is nil while the far end serves, and then its fault.
+// health returns nil while the plugin serves the device, and afterwards the fault.
 func (c *client) health() error {
 	switch {
 	case c.healthy():
@@ -141,11 +143,12 @@ func (c *client) health() error {
 	if wire.Answered(err) {
 		return c.stop(driver.AsFault(err))
 	}
-	return c.lost(err)
+	return c.disconnected(err)
 }
 
-// lost explains a broken connection, which is most often a death that is not yet known.
-func (c *client) lost(err error) error {
+// disconnected explains a broken connection. Most often the plugin has died, and its exit is about to be
+// reported.
+func (c *client) disconnected(err error) error {
 	select {
 	case <-c.process.Done():
 	case <-time.After(answerLimit):

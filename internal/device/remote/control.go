@@ -23,7 +23,7 @@ type controlConn struct {
 	grpc.ClientConnInterface
 	client  *client
 	posting sync.Mutex
-	box     *mailbox // set once the far end serves it
+	box     *mailbox // set once the plugin serves it
 }
 
 // Invoke ends the process if the answer is a fault, or if there is none.
@@ -44,7 +44,7 @@ func (conn *controlConn) Invoke(ctx context.Context, method string, request, rep
 }
 
 func (conn *controlConn) overGRPC(ctx context.Context, method string, request, reply proto.Message) error {
-	// The far end is not told of the deadline, so that only this side acts on it.
+	// The plugin is not told of the deadline, so that only this side acts on it.
 	detached, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
@@ -55,7 +55,7 @@ func (conn *controlConn) overGRPC(ctx context.Context, method string, request, r
 	case ctx.Err() != nil:
 		return conn.client.timeOut(ctx.Err())
 	}
-	return conn.client.lost(err)
+	return conn.client.disconnected(err)
 }
 
 func (conn *controlConn) byMailbox(ctx context.Context, method string, request, reply proto.Message) error {
@@ -70,7 +70,7 @@ func (conn *controlConn) byMailbox(ctx context.Context, method string, request, 
 	if err := conn.client.await(ctx, t); err != nil {
 		return err
 	}
-	// A copy, since the far end could change the message while it is being read.
+	// A copy, since the plugin could change the message while it is being read.
 	message = bytes.Clone(conn.box.message[:min(t.slot.Result.Load(), uint64(len(conn.box.message)))])
 	if t.slot.Code.Load() != 0 {
 		return wire.UnmarshalError(message)

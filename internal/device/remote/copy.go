@@ -31,8 +31,8 @@ type chunks struct {
 	claimed atomic.Int64
 }
 
-// cut makes that many chunks, unless they would be too small or too large.
-func cut(memory []byte, count, maxChunkBytes int) *chunks {
+// split divides memory into that many chunks, unless they would be too small or too large.
+func split(memory []byte, count, maxChunkBytes int) *chunks {
 	each := round.Up(round.Units(len(memory), count), os.Getpagesize())
 	return &chunks{memory: memory, each: min(max(each, minChunkBytes), maxChunkBytes, len(memory))}
 }
@@ -45,8 +45,8 @@ func (p *chunks) claim() (chunk []byte, offset driver.Ptr) {
 	return p.memory[start:min(start+p.each, len(p.memory))], driver.Ptr(start)
 }
 
-// together runs copier on that many goroutines, of which the caller's is one.
-func (c *client) together(copiers int, copier func() error) error {
+// inParallel runs copier on that many goroutines, one of which is the caller's.
+func (c *client) inParallel(copiers int, copier func() error) error {
 	if copiers = min(copiers, runtime.GOMAXPROCS(0)); copiers == 1 {
 		return copier()
 	}
@@ -60,7 +60,7 @@ func (c *client) together(copiers int, copier func() error) error {
 		})
 	}
 	err := copier()
-	// They are about to finish, and being woken would take longer.
+	// The others are about to finish, so spinning is quicker than sleeping.
 	c.replies.spinner.Until(func() bool { return working.Load() == 0 })
 	return cmp.Or(others.Wait(), err)
 }
@@ -83,8 +83,8 @@ func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 	}
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
-	parts := cut(src, uploaders, maxUploadChunkBytes)
-	return c.together(min(uploaders, parts.count()), func() error {
+	parts := split(src, uploaders, maxUploadChunkBytes)
+	return c.inParallel(min(uploaders, parts.count()), func() error {
 		for chunk, offset := parts.claim(); len(chunk) > 0; chunk, offset = parts.claim() {
 			if err := c.uploadChunk(ctx, s, dst+offset, chunk); err != nil {
 				return err
@@ -103,7 +103,7 @@ func (c *client) uploadChunk(ctx context.Context, s driver.Stream, dst driver.Pt
 	if c.info.Backend == driver.CPU {
 		copy(b.Bytes, chunk)
 	} else {
-		cacheline.CopyPast(b.Bytes, chunk) // a GPU reads lines that several cores still hold at half the speed
+		cacheline.CopyNonTemporal(b.Bytes, chunk) // a GPU reads at half the speed from lines that are still in several cores' caches
 	}
 	return c.transfer(ctx, b, s, dst, b.Ptr, len(chunk))
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
-// A download crosses the bus in a few large chunks, asked for well ahead. All
-// threads share the copying out of each, so little is left when the last arrives.
+// A download crosses the bus in a few large chunks, which are requested well ahead. All threads share the
+// work of copying each chunk out of its staging buffer, so little is left to do when the last arrives.
 const (
 	fewestChunks          = 6
 	chunksAhead           = 8
@@ -23,23 +23,23 @@ const (
 	bytesPerDownloader = 700 << 10
 )
 
-// arrival is a chunk on its way into a buffer.
-type arrival struct {
+// stagedChunk is a chunk that the device is copying into a staging buffer.
+type stagedChunk struct {
 	buffer *stagingBuffer
 	err    error
 	left   atomic.Int64 // bytes not yet copied out
 }
 
-// piece is one thread's share of an arrival.
+// piece is one thread's share of a stagedChunk.
 type piece struct {
-	*arrival
+	*stagedChunk
 	dst, src []byte
 }
 
 func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
-	parts := cut(dst, fewestChunks, maxDownloadChunkBytes)
+	parts := split(dst, fewestChunks, maxDownloadChunkBytes)
 	ahead := min(chunksAhead, parts.count())
 	pieceBytes := round.Up(round.Units(parts.each, piecesPerChunk), minPieceBytes)
 	pieces := make(chan piece, ahead*round.Units(parts.each, pieceBytes))
@@ -51,7 +51,7 @@ func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 			c.returnBuffer(b)
 			return
 		}
-		next := &arrival{buffer: b, err: c.transfer(ctx, b, s, b.Ptr, src+offset, len(chunk))}
+		next := &stagedChunk{buffer: b, err: c.transfer(ctx, b, s, b.Ptr, src+offset, len(chunk))}
 		next.left.Store(int64(len(chunk)))
 		staged := b.Bytes
 		for part := range slices.Chunk(chunk, pieceBytes) {
@@ -76,7 +76,7 @@ func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 		b, _ = c.takeAnotherBuffer(ctx, parts.each)
 	}
 
-	return c.together(min(downloaders, round.Units(len(dst), bytesPerDownloader)), func() (err error) {
+	return c.inParallel(min(downloaders, round.Units(len(dst), bytesPerDownloader)), func() (err error) {
 		// After a fault every step fails at once, and going on hands the buffers back.
 		for next := range pieces {
 			if err = cmp.Or(next.err, c.await(ctx, next.buffer.ticket), err); err == nil {

@@ -14,8 +14,8 @@ import (
 // commandsPerRound bounds how long a launch waits while the backlog behind it is read.
 const commandsPerRound = 1024
 
-// executor carries out the ring's commands, on a thread of its own. Launches
-// that are already waiting go to the driver together. None waits for another.
+// executor carries out the ring's commands in the plugin, on its own thread. Launches that are already in
+// the ring go to the driver as one batch, but no launch is delayed to fill a batch.
 type executor struct {
 	*server
 	device   driver.Native // the server's, bound to this thread
@@ -66,13 +66,14 @@ func (e *executor) serve() error {
 	execute, onGPU := e.execute, e.device.Info().Backend != driver.CPU
 	somethingToDo := func() bool {
 		if len(e.waits) > 0 && err == nil {
-			err = e.tendWaits()
+			err = e.pollWaits()
 		}
 		return err != nil || e.ring.Waiting()
 	}
 	for {
 		if !e.spinner.Until(somethingToDo) {
-			// A GPU needs no core to answer, and a host that sleeps learns of that only from here.
+			// A GPU answers without using a core, but cannot wake a sleeping host. Spin a little longer to do that
+			// promptly.
 			if onGPU {
 				spin.Briefly(func() bool { return somethingToDo() || len(e.waits) == 0 })
 			}
@@ -171,7 +172,7 @@ func (e *executor) executeOnStream(s *stream, c ring.Command, payload []byte) er
 		return e.answer(c, flag(done), err)
 	case opDestroyStream:
 		delete(e.streams, c.Stream)
-		// No wait may be left to poll it.
+		// Finish its waits first, since they poll the stream.
 		if err := e.device.Wait(ctx, s.handle); err != nil {
 			return err
 		}

@@ -25,8 +25,8 @@ const (
 	MappedBytes = ring.Bytes + mailboxBytes
 )
 
-// mailbox carries one control call at a time, without the threads that gRPC
-// wakes on the way. It is apart from the ring, so that no call waits for a kernel.
+// mailbox carries one control call at a time through shared memory, which is quicker than gRPC since fewer
+// threads must wake. It is separate from the ring, so that a control call never waits behind a kernel.
 type mailbox struct {
 	_ structs.HostLayout
 	// In request, Done counts the calls, Code is the method and Result the message's length.
@@ -37,7 +37,7 @@ type mailbox struct {
 
 func mailboxIn(shared []byte) *mailbox { return (*mailbox)(unsafe.Pointer(&shared[ring.Bytes])) }
 
-// serveMailbox answers calls for as long as the mailbox makes sense.
+// serveMailbox answers calls until it finds the mailbox corrupt.
 func (s *server) serveMailbox(box *mailbox) error {
 	methods := remotepb.Device_ServiceDesc.Methods
 	answer := &s.control.Slots[mailboxSlot]

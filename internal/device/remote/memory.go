@@ -30,7 +30,7 @@ func mapRegion(file *os.File, offset int64, bytes int) ([]byte, error) {
 	return memory, nil
 }
 
-// populate saves page faults later, so it may fail or end early. It goes in
+// populate faults pages in ahead of their use, so it may fail or end early without harm. It works in
 // parts, since the process can map nothing else meanwhile.
 func populate(ctx context.Context, memory []byte) {
 	for part := range slices.Chunk(memory, 2<<20) {

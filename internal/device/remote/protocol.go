@@ -1,6 +1,6 @@
-// Package remote is the isolated device: a driver in the host whose far end, in
-// a plugin, serves any real one. Launches, waits and copies go through a ring
-// in shared memory. The other calls are those of a gRPC service.
+// Package remote is the driver of an isolated device. Its client runs in the host, and its server runs in
+// a plugin process, where it calls the real driver. Launches, waits and copies go through a ring in shared
+// memory. The other calls, such as loading a module, are the control calls of a gRPC service.
 package remote
 
 import (

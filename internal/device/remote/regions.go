@@ -86,7 +86,7 @@ func (r *regions) unmap(memory []byte) error {
 	return errors.Join(err, unix.Munmap(memory))
 }
 
-// AllocHost leaves the making of the pages to the plugin, which a deadline can stop.
+// AllocHost has the plugin fault the pages in, because a deadline can stop the plugin.
 func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, error) {
 	if err := c.health(); err != nil {
 		return driver.HostMemory{}, err

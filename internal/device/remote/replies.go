@@ -10,16 +10,16 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
-// replies hands out the slots in which the far end answers.
+// replies hands out the slots in which the plugin answers.
 type replies struct {
 	tickets [ring.Slots]ticket
 	free    chan *ticket
-	// usual is the ticket of a caller that has the device to itself. Its slot stays in cache.
-	usual   atomic.Pointer[ticket]
-	spinner spin.Spinner
+	// preferred is the ticket that a lone caller uses each time, so that its slot stays in cache.
+	preferred atomic.Pointer[ticket]
+	spinner   spin.Spinner
 }
 
-// ticket is the right to a slot, and the number of the latest request made with it.
+// ticket reserves one reply slot, and holds the number of the latest request made with it.
 type ticket struct {
 	slot   *ring.Slot
 	index  uint16
@@ -34,7 +34,7 @@ func (r *replies) init(control *ring.Control) {
 			r.free <- &r.tickets[i]
 		}
 	}
-	r.usual.Store(<-r.free)
+	r.preferred.Store(<-r.free)
 }
 
 func (t *ticket) answered() bool { return t.slot.Done.Load() == t.number }
@@ -76,9 +76,9 @@ func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
 
 // call makes a request and waits for its result.
 func (c *client) call(ctx context.Context, command ring.Command) (uint64, error) {
-	t := c.replies.usual.Swap(nil)
+	t := c.replies.preferred.Swap(nil)
 	if t != nil {
-		defer c.replies.usual.Store(t)
+		defer c.replies.preferred.Store(t)
 	} else {
 		var err error
 		if t, err = receive(ctx, c, c.replies.free); err != nil {
@@ -102,7 +102,7 @@ func (c *client) call(ctx context.Context, command ring.Command) (uint64, error)
 	return t.slot.Result.Load(), nil
 }
 
-// receive takes from a channel that other callers refill, which they also do when the process ends.
+// receive takes a value from a channel that other callers refill. They also do so when the process ends.
 func receive[T any](ctx context.Context, c *client, from chan T) (value T, err error) {
 	select {
 	case value = <-from:

@@ -18,7 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
-// server is the control side of the far end. It trusts its host.
+// server is the plugin's side of the control calls. It trusts its host.
 type server struct {
 	remotepb.UnimplementedDeviceServer
 	file    *os.File
@@ -65,7 +65,7 @@ func (s *server) newSpinner() *spin.Spinner {
 	return &spin.Spinner{Budget: spin.Budget(s.device.Info().Backend == driver.CPU)}
 }
 
-// fail tells the host that the device serves no more. The first cause stands.
+// fail tells the host that the device has stopped. Only the first cause is kept.
 func (s *server) fail(cause error) {
 	if errors.Is(cause, ring.ErrCorrupt) {
 		cause = protocolFault(cause)

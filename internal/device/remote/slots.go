@@ -7,7 +7,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
-// Each staging buffer has one of the first slots for good, and the mailbox has the next.
+// Each staging buffer owns one of the first slots, and the mailbox owns the next.
 const mailboxSlot = maxStagingBuffers
 
 // post fills a slot, and wakes whoever waits for it.
@@ -30,8 +30,8 @@ func wakeAll(control *ring.Control) {
 	}
 }
 
-// sleepOn sleeps until a slot that holds that number has changed. It also
-// wakes at each interval, since a stray write can spoil the word that would wake it.
+// sleepOn sleeps on a slot that holds that number, until changed is true. It also wakes at each interval,
+// since a stray write can corrupt the word that would wake it.
 func sleepOn(slot *ring.Slot, number uint32, interval time.Duration, changed func() bool) {
 	slot.Sleeping.Add(1)
 	defer slot.Sleeping.Add(^uint32(0))

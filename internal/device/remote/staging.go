@@ -18,10 +18,11 @@ const (
 	smallBufferBytes = ring.MaxPayload
 )
 
-// staging holds the pinned buffers. They are made as copies need them.
+// staging is the pool of pinned buffers through which copies to and from ordinary memory pass. They are
+// made as copies need them.
 type staging struct {
-	inUse sync.RWMutex  // read-locked by each copy, so that closing waits for them
-	seats chan struct{} // one for each buffer that a copier holds
+	inUse   sync.RWMutex  // read-locked by each copy, so that closing waits for them
+	permits chan struct{} // a semaphore: a copier takes one for each buffer that it holds
 
 	mu   sync.Mutex
 	idle []*stagingBuffer // not held by a copier, though the device may still be reading them
@@ -35,24 +36,24 @@ type stagingBuffer struct {
 
 // takeBuffer returns a buffer of at least that size which the device is done with.
 func (c *client) takeBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
-	if _, err := receive(ctx, c, c.staging.seats); err != nil {
+	if _, err := receive(ctx, c, c.staging.permits); err != nil {
 		return nil, err
 	}
-	return c.seatBuffer(ctx, bytes)
+	return c.prepareBuffer(ctx, bytes)
 }
 
 // takeAnotherBuffer is for a caller that holds one, and so must not wait for
 // other callers to give one up. It may return none.
 func (c *client) takeAnotherBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
 	select {
-	case <-c.staging.seats:
-		return c.seatBuffer(ctx, bytes)
+	case <-c.staging.permits:
+		return c.prepareBuffer(ctx, bytes)
 	default:
 		return nil, nil
 	}
 }
 
-func (c *client) seatBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
+func (c *client) prepareBuffer(ctx context.Context, bytes int) (*stagingBuffer, error) {
 	b := c.pickBuffer(bytes)
 	err := c.await(ctx, b.ticket)
 	if err == nil && len(b.Bytes) < bytes {
@@ -107,13 +108,13 @@ func (c *client) returnBuffer(b *stagingBuffer) {
 	c.staging.mu.Lock()
 	c.staging.idle = append(c.staging.idle, b)
 	c.staging.mu.Unlock()
-	c.staging.seats <- struct{}{}
+	c.staging.permits <- struct{}{}
 }
 
 func (s *staging) init() {
-	s.seats = make(chan struct{}, maxStagingBuffers)
+	s.permits = make(chan struct{}, maxStagingBuffers)
 	for range maxStagingBuffers {
-		s.seats <- struct{}{}
+		s.permits <- struct{}{}
 	}
 }
 

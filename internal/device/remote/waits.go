@@ -51,8 +51,8 @@ func (e *executor) eventDone(id uint64) (bool, error) {
 	return e.device.EventDone(context.Background(), event)
 }
 
-// tendWaits drops the waits that are over, and looks for a fault behind the rest.
-func (e *executor) tendWaits() (err error) {
+// pollWaits drops the waits that are over, and checks whether a fault is holding up the rest.
+func (e *executor) pollWaits() (err error) {
 	e.waits = slices.DeleteFunc(e.waits, func(w wait) bool {
 		if w.request.Op == opWait {
 			return e.signalled(w.request)

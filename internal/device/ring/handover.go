@@ -2,18 +2,19 @@ package ring
 
 import "github.com/hiploader/hiploader/internal/sys/cacheline"
 
-// maxHandover is a full payload and a few commands. The reader of a longer backlog is not waiting for it.
+// maxHandover is a full payload and a few commands. With a longer backlog, the reader is busy and hints do
+// not help.
 const maxHandover = MaxPayload + 8*commandBytes
 
-// Handover spends a writer's wait on moving cache lines to the end that needs
-// them next. It gives only hints, so it needs no lock and may believe the reader.
-// The zero value does nothing.
+// Handover uses the time in which the writer waits for a reply to move the ring's cache lines to the core
+// that needs them next. These are only hints, so it needs no lock and can trust the reader's position. The
+// zero value does nothing.
 type Handover struct {
 	writer *Writer
 	bytes  uint64
 }
 
-// HandOver offers the reader what it has yet to read.
+// HandOver moves the unread commands out of the writer's cache, so that the reader gets them sooner.
 func (w *Writer) HandOver() Handover {
 	from, to := w.tail.Load(), w.head.Load()
 	if to-from > toEnd(from) {
@@ -22,12 +23,12 @@ func (w *Writer) HandOver() Handover {
 	if to-from > maxHandover {
 		return Handover{}
 	}
-	cacheline.Offer(w.from(from, to-from))
+	cacheline.Demote(w.from(from, to-from))
 	return Handover{writer: w, bytes: to - from}
 }
 
-// Poll claims room to write as much again, once the reader has finished.
-// Any sooner, the reader's prefetcher would take it back.
+// Poll prefetches room to write as much again, once the reader has finished. Any sooner, the reader's
+// hardware prefetcher would take the lines back.
 func (h *Handover) Poll() {
 	if h.bytes == 0 {
 		return
@@ -36,12 +37,12 @@ func (h *Handover) Poll() {
 		if dueToRewind(next) {
 			next = 0
 		}
-		cacheline.Claim(h.writer.from(next, h.bytes))
+		cacheline.PrefetchForWrite(h.writer.from(next, h.bytes))
 		h.bytes = 0
 	}
 }
 
-// from is that many bytes of the queue, or as many as it has from there.
+// from returns that many bytes of the queue at position, or fewer if the queue ends first.
 func (v view) from(position, bytes uint64) []byte {
 	return v.queue[position%queueBytes:][:min(bytes, toEnd(position))]
 }

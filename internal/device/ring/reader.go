@@ -6,7 +6,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
-// Reader is the plugin's end. It is not safe for concurrent use.
+// Reader is the plugin's end of the ring. It is not safe for concurrent use.
 type Reader struct {
 	view
 	read uint64
@@ -18,8 +18,8 @@ func NewReader(memory []byte) *Reader { return &Reader{view: viewOf(memory)} }
 // Waiting reports whether there is a command to read.
 func (r *Reader) Waiting() bool { return r.head.Load() != r.read }
 
-// Drain hands over the commands that are waiting, at most limit of them. Their
-// payloads stay valid until Release.
+// Drain calls handle for the commands that are waiting, at most limit of them. Their payloads stay valid
+// until Release.
 func (r *Reader) Drain(limit int, handle func(Command, []byte) error) error {
 	head := r.head.Load()
 	if head-r.read > queueBytes || !r.Intact() {
@@ -30,7 +30,7 @@ func (r *Reader) Drain(limit int, handle func(Command, []byte) error) error {
 		if command.Op == rewind {
 			wasReleased := r.tail.Load() == r.read
 			r.read += toEnd(r.read)
-			// To the writer, what was skipped is full: the next command may block for long.
+			// The writer counts the skipped part as in use, and the next command may take long, so release it now.
 			if wasReleased {
 				r.Release()
 			}
@@ -52,7 +52,7 @@ func (r *Reader) Drain(limit int, handle func(Command, []byte) error) error {
 // Release lets the writer reuse all that has been read.
 func (r *Reader) Release() { r.tail.Store(r.read) }
 
-// longestSleep is for a stray write that spoils the word by which the writer would wake the reader.
+// longestSleep bounds the delay if a stray write corrupts the word with which the writer wakes the reader.
 const longestSleep = 250 * time.Millisecond
 
 // Sleep blocks until a command comes, or for at most the timeout.

@@ -1,5 +1,5 @@
-// Package ring is the shared memory through which a host drives a device in a
-// plugin: a queue of commands one way, and slots for replies the other.
+// Package ring is the shared memory through which the host drives a device in a plugin process: a ring
+// buffer that carries commands to the plugin, and slots that carry replies back.
 package ring
 
 import (
@@ -10,7 +10,6 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/sys/round"
-	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
 // The layout: a Control, then the commands.
@@ -31,10 +30,10 @@ const (
 	// can still reach its wait when launches and uploads have filled the queue.
 	reserveBytes = 64 << 10
 	commandBytes = uint64(unsafe.Sizeof(Command{}))
-	seal         = 0x676e6972_64616f6c
+	magic        = 0x676e6972_64616f6c
 )
 
-// ErrCorrupt is memory that holds what neither side wrote.
+// ErrCorrupt means that the shared memory holds something that neither side wrote.
 var ErrCorrupt = errors.New("the memory shared with the plugin was overwritten")
 
 // Op says what a Command does. The ring itself knows only of the one that rewinds it.
@@ -67,8 +66,8 @@ type Slot struct {
 
 // Control is the start of the shared memory. What each side writes has its own cache line.
 type Control struct {
-	_    structs.HostLayout
-	seal atomic.Uint64
+	_     structs.HostLayout
+	magic atomic.Uint64
 	// Failed is set once the device has met a fault, and serves no more.
 	Failed atomic.Uint32
 	_      [116]byte
@@ -81,16 +80,8 @@ type Control struct {
 	Slots  [Slots]Slot
 }
 
-// Intact is false once something has scribbled over the start of the memory.
-func (c *Control) Intact() bool { return c.seal.Load() == seal }
-
-// Rouse wakes the reader, if it sleeps.
-func (c *Control) Rouse() {
-	if c.idle.Load() != 0 {
-		c.idle.Store(0)
-		spin.Wake(&c.idle)
-	}
-}
+// Intact is false once a stray write has hit the start of the memory.
+func (c *Control) Intact() bool { return c.magic.Load() == magic }
 
 type view struct {
 	*Control

@@ -1,7 +1,9 @@
 package ring
 
-// Writer is the host's end. Where it writes depends only on its own count, so
-// nothing in the shared memory can lead it astray. It is not safe for concurrent use.
+import "github.com/hiploader/hiploader/internal/sys/spin"
+
+// Writer is the host's end of the ring. It keeps its position in private memory, so a plugin that corrupts
+// the ring cannot make it write elsewhere. It is not safe for concurrent use.
 type Writer struct {
 	view
 	written  uint64
@@ -11,7 +13,7 @@ type Writer struct {
 // NewWriter prepares fresh memory of [Bytes] bytes.
 func NewWriter(memory []byte) *Writer {
 	w := &Writer{view: viewOf(memory)}
-	w.seal.Store(seal)
+	w.magic.Store(magic)
 	return w
 }
 
@@ -44,7 +46,10 @@ func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
 	copy(w.queue[w.written%queueBytes+commandBytes:], payload)
 	w.written += size
 	w.head.Store(w.written)
-	w.Rouse()
+	if w.idle.Load() != 0 {
+		w.idle.Store(0)
+		spin.Wake(&w.idle)
+	}
 	return true, nil
 }
 

@@ -18,10 +18,10 @@ import (
 
 // The file holds the phase, what a call returned, and checked mode's record of recent launches.
 const (
-	wordSize = 8
-	resultAt = wordSize
-	trailAt  = resultAt + wordSize
-	fileSize = trailAt + checked.TrailBytes
+	wordSize       = 8
+	resultAt       = wordSize
+	launchRecordAt = resultAt + wordSize
+	fileSize       = launchRecordAt + checked.LaunchRecordBytes
 )
 
 // resultMark is the upper half of the result's word, once there is a result.
@@ -59,7 +59,7 @@ func NewReader() (*Reader, error) {
 
 // Clear forgets the last phase and result.
 func (r *Reader) Clear() error {
-	_, err := r.File.WriteAt(make([]byte, trailAt), 0)
+	_, err := r.File.WriteAt(make([]byte, launchRecordAt), 0)
 	return err
 }
 
@@ -80,16 +80,16 @@ func (r *Reader) word(at int64) uint64 {
 	return binary.NativeEndian.Uint64(word[:])
 }
 
-// Trail returns checked mode's record of the plugin's recent launches.
-func (r *Reader) Trail() []byte {
-	trail := make([]byte, checked.TrailBytes)
-	_, _ = r.File.ReadAt(trail, trailAt) // on failure it stays zero, which means empty
-	return trail
+// LaunchRecord returns checked mode's record of the plugin's recent launches.
+func (r *Reader) LaunchRecord() []byte {
+	record := make([]byte, checked.LaunchRecordBytes)
+	_, _ = r.File.ReadAt(record, launchRecordAt) // on failure it stays zero, which means empty
+	return record
 }
 
 // Writer records progress in the plugin. It keeps no descriptor that a library could close.
 type Writer struct {
-	Trail         []byte
+	LaunchRecord  []byte
 	phase, result *atomic.Uint64
 
 	mu       sync.Mutex
@@ -105,7 +105,7 @@ func NewWriter(file *os.File) (*Writer, error) {
 		return nil, os.NewSyscallError("mmap", err)
 	}
 	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
-	return &Writer{Trail: memory[trailAt:], phase: word(0), result: word(resultAt)}, nil
+	return &Writer{LaunchRecord: memory[launchRecordAt:], phase: word(0), result: word(resultAt)}, nil
 }
 
 // Enter announces a phase.

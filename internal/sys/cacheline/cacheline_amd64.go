@@ -1,8 +1,11 @@
+// Package cacheline gives the processor hints about its caches. They change only
+// speed, so on processors other than x86-64 they do nothing.
 package cacheline
 
 const lineBytes = 64
 
-func copyPast(dst, src []byte) {
+// CopyNonTemporal copies to page-aligned memory with stores that bypass the cache.
+func CopyNonTemporal(dst, src []byte) {
 	whole := len(src) / lineBytes * lineBytes
 	copy(dst[whole:len(src)], src[whole:])
 	if whole > 0 {
@@ -13,8 +16,12 @@ func copyPast(dst, src []byte) {
 //go:noescape
 func streamLines(dst, src *byte, lines int)
 
+// Demote moves memory from this core's cache to the shared one, where other cores read it sooner.
+//
 //go:noescape
-func offer(memory []byte)
+func Demote(memory []byte)
 
+// PrefetchForWrite fetches memory that this core is about to write.
+//
 //go:noescape
-func claim(memory []byte)
+func PrefetchForWrite(memory []byte)

@@ -24,8 +24,8 @@ line:
 
 // A processor that lacks either hint below runs it as a NOP.
 
-// func offer(memory []byte)
-TEXT ·offer(SB), NOSPLIT, $0-24
+// func Demote(memory []byte)
+TEXT ·Demote(SB), NOSPLIT, $0-24
 	MOVQ memory_base+0(FP), AX
 	MOVQ memory_len+8(FP), CX
 	JMP  more
@@ -40,8 +40,8 @@ more:
 	JGT  line
 	RET
 
-// func claim(memory []byte)
-TEXT ·claim(SB), NOSPLIT, $0-24
+// func PrefetchForWrite(memory []byte)
+TEXT ·PrefetchForWrite(SB), NOSPLIT, $0-24
 	MOVQ memory_base+0(FP), AX
 	MOVQ memory_len+8(FP), CX
 	JMP  more

@@ -2,6 +2,6 @@
 
 package cacheline
 
-func copyPast(dst, src []byte) { copy(dst, src) }
-func offer([]byte)             {}
-func claim([]byte)             {}
+func CopyNonTemporal(dst, src []byte) { copy(dst, src) }
+func Demote([]byte)                   {}
+func PrefetchForWrite([]byte)         {}

@@ -40,7 +40,7 @@ var errNotLoaded = errors.New("the library is not loaded")
 
 // Hold opens a library, by a name such as "libm.so.6", only if this process has it already.
 func Hold(soname string) (*Library, error) {
-	// Before it says no, dlopen searches the whole library path.
+	// For a library that is not loaded, dlopen would search the whole library path before it failed.
 	stem, _, _ := strings.Cut(soname, ".")
 	if !anyFileStartsWith(stem) {
 		return nil, errNotLoaded

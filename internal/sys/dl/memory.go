@@ -6,17 +6,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Pointer views an address outside the Go heap.
+// Pointer converts an address outside the Go heap to a pointer.
 func Pointer[T any](address uintptr) *T {
 	return *(**T)(unsafe.Pointer(&address))
 }
 
-// Bytes views n bytes outside the Go heap.
+// Bytes returns the n bytes at an address outside the Go heap, without copying them.
 func Bytes(address uintptr, n int) []byte {
 	return unsafe.Slice(Pointer[byte](address), n)
 }
 
-// Address is that of memory outside the Go heap.
+// Address returns the address of memory outside the Go heap.
 func Address(memory []byte) uintptr {
 	return uintptr(unsafe.Pointer(unsafe.SliceData(memory)))
 }

@@ -26,7 +26,7 @@ func Family() string {
 	return runtime.GOARCH
 }
 
-// Levels lists those of this machine's family, from the most portable on.
+// Levels lists the levels of this machine's architecture, the most portable first.
 func Levels() []Level {
 	if runtime.GOARCH != "amd64" {
 		return []Level{{Family(), []string{"-mbranch-protection=none"}, true}} // fibers jump to unmarked places

@@ -9,7 +9,7 @@ import (
 // DefaultWarpSize is that of a CPU device or target that names none.
 const DefaultWarpSize = 32
 
-// WarpSize is the one asked for, or for 0 the default.
+// WarpSize checks the warp size that was asked for. For 0 it returns the default.
 func WarpSize(asked int) (int, error) {
 	size := cmp.Or(asked, DefaultWarpSize)
 	if size != 32 && size != 64 {

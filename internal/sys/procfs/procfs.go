@@ -1,5 +1,5 @@
-// Package procfs reads the few facts about processes that supervision needs.
-// A process may end at any moment, so one that cannot be read has none.
+// Package procfs reads the few facts about processes that supervision needs from /proc. A process may end
+// at any moment, so a failed read gives an empty result and no error.
 package procfs
 
 import (
@@ -65,7 +65,7 @@ func Branch(root, pid int) int {
 // Table is a file of "Name: value" lines, such as /proc/meminfo.
 type Table string
 
-// ReadTable reads one.
+// ReadTable reads such a file. If that fails, the table is empty.
 func ReadTable(path string) Table {
 	text, _ := os.ReadFile(path)
 	return Table("\n" + string(text))

@@ -1,4 +1,4 @@
-// Package round does the arithmetic of sizes that come in whole units.
+// Package round rounds sizes up to whole units, such as pages.
 package round
 
 // Units is how many units it takes to hold n, which is not negative.

@@ -1,4 +1,5 @@
-// Package spin waits for a word of shared memory: busily while that pays, then asleep.
+// Package spin waits for a word of shared memory to change: first by spinning, which reacts soonest, and
+// then by sleeping on a futex.
 package spin
 
 import (
@@ -12,30 +13,30 @@ import (
 )
 
 const (
-	// After this many spins in a row have run out, the other side probably has no core.
-	missesBeforeDoubt = 3
-	// In doubt, one spin in this many is still tried, to learn that it has one again.
+	// After this many spins in a row have timed out, the other side probably has no core, and spinning stops.
+	maxMisses = 3
+	// One spin in this many is then still tried, to notice when it has a core again.
 	trialInterval = 16
 
 	costOfSleeping = 25 * time.Microsecond
 
 	checksPerClockReading = 64
 	// Letting other goroutines run is too slow to do sooner than this.
-	shareAfter = 30 * time.Microsecond
+	yieldAfter = 30 * time.Microsecond
 )
 
-// Spinner learns whether spinning pays. It never yields to the kernel, which
-// would hand a busy neighbour a whole time slice.
+// Spinner spins for up to Budget, and stops doing so while that does not help. It never calls sched_yield,
+// which would hand a busy neighbour a whole time slice.
 type Spinner struct {
 	Budget time.Duration
-	// Seats, if set, is how many goroutines can spin at once before they must let others run.
-	Seats    int32
+	// Cores, if set, is how many goroutines can spin at once before they must let others run.
+	Cores    int32
 	spinning atomic.Int32
 	misses   atomic.Uint32
 }
 
-// Budget is how long to spin for a device. Where its kernels or its other end
-// need the cores, that is only about the cost of sleeping.
+// Budget is how long to spin for a device. If its kernels or the other process need the cores, that is
+// only about as long as sleeping would cost.
 func Budget(deviceUsesCPU bool) time.Duration {
 	if deviceUsesCPU || runtime.NumCPU() < 4 {
 		return costOfSleeping
@@ -43,13 +44,13 @@ func Budget(deviceUsesCPU bool) time.Duration {
 	return time.Millisecond
 }
 
-// Until spins for ready, and reports whether it came.
+// Until spins until ready is true or the budget is spent, and reports whether ready was true.
 func (s *Spinner) Until(ready func() bool) bool {
 	if ready() {
 		return true
 	}
 	misses := s.misses.Load()
-	if misses < missesBeforeDoubt || misses%trialInterval == 0 {
+	if misses < maxMisses || misses%trialInterval == 0 {
 		if s.spin(ready) {
 			if misses != 0 {
 				s.misses.Store(0)
@@ -76,7 +77,7 @@ func (s *Spinner) spin(ready func() bool) bool {
 		switch spun := time.Since(start); {
 		case spun > s.Budget:
 			return false
-		case spun > shareAfter && s.Seats > 0 && s.spinning.Load() >= s.Seats:
+		case spun > yieldAfter && s.Cores > 0 && s.spinning.Load() >= s.Cores:
 			runtime.Gosched()
 		}
 	}

@@ -18,9 +18,9 @@ import (
 // vendor says how to recognise one maker's toolkit.
 type vendor struct {
 	name      string
-	variables []string // that name its folder
+	variables []string // environment variables that name its folder
 	compiler  string
-	folders   []string // patterns of the usual ones
+	folders   []string // glob patterns of the usual install folders
 	// runtimeCompilers are the supported versions of NVRTC or hiprtc, newest first.
 	runtimeCompilers []string
 }
@@ -42,7 +42,7 @@ var (
 	}
 )
 
-// Toolkit is an installation, which may lack some of its parts.
+// Toolkit is an installed CUDA toolkit or ROCm, which may lack some of its parts.
 type Toolkit struct {
 	Root   string
 	vendor *vendor

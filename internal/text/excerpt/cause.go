@@ -6,7 +6,7 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// The linker does not call its errors so, and the line after them says only that it failed.
+// The linker's messages do not say "error:", and the line after them says only that linking failed.
 var errorLine = lazy.Regexp(`(?m)^.*\b(?:error:|undefined reference to|multiple definition of|ld: cannot find).*$`)
 
 // FirstError returns the line of a compiler's log that says why it failed, or "".

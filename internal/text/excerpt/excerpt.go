@@ -1,4 +1,4 @@
-// Package excerpt picks what is worth showing of a long text or list.
+// Package excerpt shortens long output, logs and lists for a message.
 package excerpt
 
 import (
@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Buffer keeps the head and the tail of what is written to it.
+// Buffer is an io.Writer that keeps only the first HeadBytes and the last TailBytes of what is written.
 type Buffer struct {
 	HeadBytes, TailBytes int
 

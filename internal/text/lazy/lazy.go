@@ -1,4 +1,4 @@
-// Package lazy puts off work that a package's variables would otherwise add to
+// Package lazy compiles regular expressions on first use. Compiling them in package variables would slow
 // the start of every plugin process.
 package lazy
 
@@ -10,7 +10,7 @@ import (
 // Pattern returns a regular expression, which it compiles on its first call.
 type Pattern func() *regexp.Regexp
 
-// Regexp is regexp.MustCompile, put off.
+// Regexp is regexp.MustCompile, delayed until the pattern is first used.
 func Regexp(expression string) Pattern {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
