@@ -9,10 +9,10 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
-// Past these, an allocation waits for the device rather than let freed memory pile up.
+// With more freed memory than this still in use by queued work, an allocation waits for the device.
 const (
-	maxLimboBytes  = 256 << 20
-	maxLimboBlocks = 4096
+	maxPendingFreeBytes = 256 << 20
+	maxPendingFrees     = 4096
 )
 
 // freedBlock is memory that work queued before it was freed may still use.
@@ -37,10 +37,10 @@ func (d *Device) allocate(ctx context.Context, c *connection, bytes int) (Ptr, e
 		return ptr, err
 	}
 	if d.options.Checked {
-		return alloc(ctx, bytes) // the guard needs the exact size, and has its own pool
+		return alloc(ctx, bytes) // checked mode needs the exact size, and has its own pool
 	}
 
-	if c.limboBytes > maxLimboBytes || len(c.limbo) > maxLimboBlocks {
+	if c.pendingFreeBytes > maxPendingFreeBytes || len(c.pendingFrees) > maxPendingFrees {
 		if err := d.drain(ctx, c); err != nil {
 			return 0, err
 		}
@@ -65,15 +65,15 @@ func (d *Device) allocate(ctx context.Context, c *connection, bytes int) (Ptr, e
 
 func (d *Device) deallocate(c *connection, ptr Ptr, bytes int) error {
 	if d.options.Checked {
-		// The guard verifies the buffer once more, which the next wait must cover.
-		if _, err := d.main.enqueue(c); err != nil {
+		// Checked mode verifies the buffer once more, and the next wait must cover that.
+		if _, err := d.defaultStream.enqueue(c); err != nil {
 			return err
 		}
 		return c.Free(ptr)
 	}
 	class := sizeClass(bytes)
-	c.limbo = append(c.limbo, freedBlock{ptr, class, c.clock})
-	c.limboBytes += class
+	c.pendingFrees = append(c.pendingFrees, freedBlock{ptr, class, c.clock})
+	c.pendingFreeBytes += class
 	return c.recycle()
 }
 
@@ -83,10 +83,10 @@ func (c *connection) recycle() error {
 	for _, q := range c.busy {
 		safe = min(safe, q.finished)
 	}
-	for len(c.limbo) > 0 && c.limbo[0].at <= safe {
-		freed := c.limbo[0]
-		c.limbo = c.limbo[1:]
-		c.limboBytes -= freed.bytes
+	for len(c.pendingFrees) > 0 && c.pendingFrees[0].at <= safe {
+		freed := c.pendingFrees[0]
+		c.pendingFrees = c.pendingFrees[1:]
+		c.pendingFreeBytes -= freed.bytes
 		if err := c.pool.Put(freed.ptr, freed.bytes); err != nil {
 			return err
 		}

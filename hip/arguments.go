@@ -13,7 +13,7 @@ import (
 
 const pointerBytes = 8
 
-// passing is how an argument's bytes are found.
+// passing says where an argument's bytes come from.
 type passing int
 
 const (
@@ -64,8 +64,8 @@ func (k *Kernel) pack(c *connection, args []any) error {
 			*accepted = argumentType{t, how}
 		}
 
-		// Reading the interface's data word, where reflect or a method call would
-		// make args escape, is what keeps a launch free of allocations.
+		// Reflection or a method call would make args escape to the heap. Reading the interface's data word
+		// directly keeps a launch free of allocations.
 		data := (*[2]unsafe.Pointer)(unsafe.Pointer(&args[i]))[1]
 		slot := k.packed[param.Offset:][:param.Size]
 		switch accepted.passing {
@@ -83,7 +83,7 @@ func (k *Kernel) pack(c *connection, args []any) error {
 			if data == nil {
 				return mismatch(i, param, "a nil buffer (for a null pointer, pass a plain nil)")
 			}
-			ptr, err := (*span)(data).address(context.Background(), k.module.dev, c, lending)
+			ptr, err := (*span)(data).address(context.Background(), k.module.dev, c, passingToKernel)
 			if err != nil {
 				return fmt.Errorf("argument %d: expected %s, but %w", i+1, spellType(param.Type), err)
 			}

@@ -12,8 +12,9 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// Buffer is an array of T in device memory. T is a number, or an array or
-// struct of numbers.
+// Buffer is an array of T in device memory, made by [Alloc] or [Upload]. Pass it to a kernel as a T*. T is
+// a number, or an array or struct of numbers. The garbage collector does not free device memory: call
+// [Buffer.Free].
 type Buffer[T any] struct{ span }
 
 // span is part of a block, and the stream that its copies use.
@@ -32,11 +33,11 @@ type block struct {
 	bytes  int
 	freed  bool
 	global *global
-	copies holds
+	copies refCount
 }
 
-// holds is what keeps the block's memory from being released under a copy.
-func (b *block) holds() *holds {
+// activeCopies counts the copies that use the block's memory, which must not be released under them.
+func (b *block) activeCopies() *refCount {
 	if b.global != nil {
 		return &b.global.module.copies
 	}
@@ -47,7 +48,7 @@ var errNoBuffer = driver.Errorf(driver.InvalidValue, "the buffer was never alloc
 
 func (b *Buffer[T]) missing() bool { return b == nil || b.block == nil }
 
-func (b *block) whole() span { return span{block: b, bytes: b.bytes, stream: b.dev.main} }
+func (b *block) whole() span { return span{block: b, bytes: b.bytes, stream: b.dev.defaultStream} }
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
@@ -73,7 +74,7 @@ func Alloc[T any](ctx context.Context, d *Device, n int) (*Buffer[T], error) {
 			humanize.IBytes(uint64(bytes)), humanize.IBytes(uint64(d.info.MemoryBytes)))
 	}
 	b := &block{dev: d, bytes: bytes}
-	err = d.locked(ctx, d.main, func(c *connection) (err error) {
+	err = d.locked(ctx, d.defaultStream, func(c *connection) (err error) {
 		b.conn = c
 		b.ptr, err = d.allocate(ctx, c, bytes)
 		return err
@@ -125,16 +126,16 @@ func (b *Buffer[T]) On(s *Stream) *Buffer[T] {
 	return &moved
 }
 
-// Ptr is the device address, for use inside a struct or another buffer. It lasts
-// until a reset. A buffer that was lost in one has the address 0.
+// Ptr returns the device address, for use inside a struct or another buffer. It is valid until a reset. A
+// buffer that was lost in a reset has the address 0.
 func (s *span) Ptr() (ptr Ptr) {
 	b, ctx := s.block, context.Background()
 	if b == nil {
 		return 0
 	}
-	if b.global != nil { // which lies elsewhere after each reset
+	if b.global != nil { // a global has a new address after each reset
 		_ = b.dev.locked(ctx, nil, func(c *connection) (err error) {
-			ptr, err = s.address(ctx, b.dev, c, lending)
+			ptr, err = s.address(ctx, b.dev, c, passingToKernel)
 			return err
 		})
 		return ptr
@@ -161,7 +162,7 @@ func (b *Buffer[T]) Free() error {
 		if block.conn != c {
 			return nil
 		}
-		return block.copies.after(func() error {
+		return block.copies.whenZero(func() error {
 			if block.dev.conn.Load() != c {
 				return nil
 			}
@@ -176,10 +177,10 @@ type access int
 const (
 	reading access = iota
 	overwriting
-	lending // to a kernel, which may do either
+	passingToKernel // which may read or write it
 )
 
-// address is where s lies in c, or why it cannot be used there.
+// address returns the address of s in c, or the reason why it cannot be used there.
 func (s *span) address(ctx context.Context, d *Device, c *connection, use access) (Ptr, error) {
 	b := s.block
 	switch {
@@ -194,7 +195,7 @@ func (s *span) address(ctx context.Context, d *Device, c *connection, use access
 			return 0, err
 		}
 	case b.conn != c:
-		return 0, b.conn.reset("the buffer")
+		return 0, b.conn.resetError("the buffer")
 	}
 	return b.ptr + Ptr(s.offset), nil
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/hiploader/hiploader/internal/device/spans"
 )
 
-// connection is one life of a Device: a driver, and all that dies with it.
-// Device.mu guards its fields, but for those under loading.
+// connection is one opening of the driver, with all the state that a reset discards. Device.mu guards its
+// fields, except that loading guards modules.
 type connection struct {
 	driver.Device
-	unguarded driver.Device
+	raw       driver.Device // without checked mode
 	interrupt func(cause error)
 
 	fault    *Fault
@@ -24,15 +24,15 @@ type connection struct {
 	// clock counts queued operations, so that "before" has a meaning across streams.
 	clock uint64
 	busy  []*queue
-	// unfollowed says that the default stream has yet to be put behind work on some other.
-	unfollowed bool
-	// suspects are the kernels launched since the device was last seen idle.
-	suspects []*Kernel
+	// otherStreamsAhead says that another stream has work which the default stream does not yet wait for.
+	otherStreamsAhead bool
+	// recentKernels are those launched since the device was last seen idle. A fault names them.
+	recentKernels []*Kernel
 
-	pool       *pool.Pool
-	limbo      []freedBlock
-	limboBytes int
-	pinned     spans.Index[driver.HostMemory]
+	pool             *pool.Pool
+	pendingFrees     []freedBlock
+	pendingFreeBytes int
+	pinned           spans.Index[driver.HostMemory]
 
 	loading sync.Mutex
 	modules map[*Module]*loadedModule
@@ -45,7 +45,7 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 	}
 	c := &connection{
 		Device:    opened,
-		unguarded: opened,
+		raw:       opened,
 		interrupt: func(error) {},
 		pinned:    spans.New[driver.HostMemory](),
 		modules:   map[*Module]*loadedModule{},
@@ -62,7 +62,8 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 	return c, nil
 }
 
-// interruptAt ends c if ctx ends before stop is called, for a call that cannot see ctx.
+// interruptAt interrupts the driver if ctx ends before stop is called. It is for calls that take no
+// context.
 func (c *connection) interruptAt(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { c.interrupt(ctx.Err()) })
 }
@@ -75,8 +76,8 @@ func (c *connection) lockLoading(ctx context.Context) {
 	}
 }
 
-// discard closes a connection whose fault is all that there is to report. Lost
-// buffers still point to it, so it must not keep modules, and through them older connections.
+// discard closes a connection after its fault. Lost buffers still point to it, so it drops its modules,
+// which would keep older connections from being collected.
 func (c *connection) discard() {
 	_ = c.Close()
 	c.loading.Lock()
@@ -98,7 +99,7 @@ func (c *connection) module(ctx context.Context, m *Module) (*loadedModule, erro
 }
 
 func (c *connection) moduleLocked(ctx context.Context, m *Module) (*loadedModule, error) {
-	if m.unloaded.Load() {
+	if m.unloading.Load() {
 		return nil, errUnloaded
 	}
 	if loaded := c.modules[m]; loaded != nil {
@@ -136,7 +137,7 @@ func (c *connection) prune(ctx context.Context) error {
 	c.lockLoading(ctx)
 	defer c.loading.Unlock()
 	for m := range c.modules {
-		if m.retired.Load() {
+		if m.unused.Load() {
 			if err := c.dropLocked(ctx, m); err != nil {
 				return err
 			}
@@ -145,7 +146,7 @@ func (c *connection) prune(ctx context.Context) error {
 	return nil
 }
 
-// drop is prune for one module.
+// drop unloads one module from the driver. It may block.
 func (c *connection) drop(ctx context.Context, m *Module) error {
 	c.lockLoading(ctx)
 	defer c.loading.Unlock()

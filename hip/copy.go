@@ -29,12 +29,12 @@ func (b *Buffer[T]) Upload(ctx context.Context, src []T) error {
 		return err
 	}
 	bytes := asBytes(src)
-	return b.queued(ctx, overwriting, func(q *queue, dst Ptr) error {
+	return b.run(ctx, overwriting, func(q *queue, dst Ptr) error {
 		if pinned, ok := q.conn.pinnedAddress(bytes); ok {
 			return q.copyAndWait(ctx, dst, pinned, len(bytes))
 		}
-		// A wait by another goroutine meanwhile has not covered the later chunks.
-		defer q.touch()
+		// If another goroutine waits for the stream meanwhile, that wait does not cover the later chunks.
+		defer q.noteQueued()
 		return q.blocking(func() error { return q.conn.Upload(ctx, q.handle, dst, bytes) })
 	})
 }
@@ -54,14 +54,14 @@ func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
 		return err
 	}
 	if ctx.Err() != nil {
-		return b.block.dev.overdue(ctx, cmp.Or(b.stream, b.block.dev.main).wait)
+		return b.block.dev.bounded(ctx, cmp.Or(b.stream, b.block.dev.defaultStream).wait)
 	}
 	bytes := asBytes(dst)
-	return b.queued(ctx, reading, func(q *queue, src Ptr) error {
+	return b.run(ctx, reading, func(q *queue, src Ptr) error {
 		if pinned, ok := q.conn.pinnedAddress(bytes); ok {
 			return q.copyAndWait(ctx, pinned, src, len(bytes))
 		}
-		return q.finishing(func() error { return q.conn.Download(ctx, q.handle, bytes, src) })
+		return q.synchronizing(func() error { return q.conn.Download(ctx, q.handle, bytes, src) })
 	})
 }
 
@@ -86,12 +86,12 @@ func (b *Buffer[T]) CopyFrom(src *Buffer[T]) error {
 	})
 }
 
-// Fill queues the setting of every byte to value.
+// Fill queues an operation that sets every byte to value.
 func (b *Buffer[T]) Fill(value byte) error {
 	if b.missing() {
 		return errNoBuffer
 	}
-	return b.queued(context.Background(), overwriting, func(q *queue, dst Ptr) error {
+	return b.run(context.Background(), overwriting, func(q *queue, dst Ptr) error {
 		return q.conn.Fill(q.handle, dst, value, b.bytes)
 	})
 }
@@ -106,8 +106,8 @@ func (b *Buffer[T]) sameLength(n int) error {
 	return nil
 }
 
-// queued runs one operation on s, in its stream.
-func (s *span) queued(ctx context.Context, use access, operate func(*queue, Ptr) error) error {
+// run runs one operation on s, in its stream.
+func (s *span) run(ctx context.Context, use access, operate func(*queue, Ptr) error) error {
 	return s.onStream(ctx, func(q *queue) error { return s.enqueue(ctx, q, use, operate) })
 }
 
@@ -127,16 +127,17 @@ func (s *span) onStream(ctx context.Context, work func(*queue) error) error {
 	})
 }
 
-// enqueue comes after every other check, since it counts a global as overwritten.
+// enqueue runs the operation. It must come after every other check, since it marks a global as
+// overwritten.
 func (s *span) enqueue(ctx context.Context, q *queue, use access, operate func(*queue, Ptr) error) error {
 	ptr, err := s.address(ctx, s.block.dev, q.conn, use)
 	if err != nil {
 		return err
 	}
-	q.touch()
-	held := s.block.holds()
-	held.take()
-	defer held.drop()
+	q.noteQueued()
+	copies := s.block.activeCopies()
+	copies.retain()
+	defer copies.release()
 	switch {
 	case s.bytes > 0:
 		return operate(q, ptr)
@@ -153,7 +154,7 @@ func (q *queue) copyAndWait(ctx context.Context, dst, src Ptr, bytes int) error 
 	return q.wait(ctx)
 }
 
-// pinnedAddress is where the device reaches memory, if it lies in a HostBuffer.
+// pinnedAddress returns the device's address of memory, if that lies in a HostBuffer.
 func (c *connection) pinnedAddress(memory []byte) (Ptr, bool) {
 	address := dl.Address(memory)
 	host, ok := c.pinned.Find(uint64(address), len(memory))

@@ -11,28 +11,29 @@ import (
 	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
-// Options say how a Device uses its driver.
+// Options configure a Device that is made with [New].
 type Options struct {
 	// Checked catches out-of-bounds access, and blames each fault on one
 	// launch. Launches then run one at a time, whatever their streams.
 	Checked bool
-	// Restart connects again after a fault. Without it, a fault is final.
+	// Restart opens the driver again after a fault. Without it, a fault is final.
 	Restart bool
-	// NoSpare saves the memory of the warm spare that Restart otherwise keeps.
+	// NoSpare saves memory by not keeping a second driver open, ready to take over after a fault.
 	NoSpare bool
 	// CacheDir holds compiled code. If empty, nothing is cached.
 	CacheDir string
 }
 
-// Device is a GPU, or the CPU standing in for one.
+// Device is an open GPU, or the CPU standing in for one. Buffers, modules, streams and events all belong
+// to a Device, and closing it releases them.
 type Device struct {
-	info     Info
-	options  Options
-	internal hooks.Options
-	dial     func(context.Context) (driver.Device, error)
-	main     *Stream
+	info          Info
+	options       Options
+	internal      hooks.Options
+	dial          func(context.Context) (driver.Device, error)
+	defaultStream *Stream
 
-	life       context.Context // ends at Close
+	lifetime   context.Context // ends at Close
 	end        context.CancelFunc
 	background sync.WaitGroup
 
@@ -42,13 +43,14 @@ type Device struct {
 	mu      sync.Mutex
 	spare   *spare
 	modules map[*Module]struct{}
-	// lost holds the streams whose launches a fault discarded, until a wait says so.
-	lost map[*Stream]loss
+	// lost holds the streams whose launches were discarded by a fault, until a wait has reported that.
+	lost map[*Stream]lostWork
 	// launch is reused, so that launching allocates nothing.
 	launch driver.Launch
 }
 
-// New makes a Device of the driver that connect opens.
+// New makes a Device on top of the driver that connect opens. It is for those who write a driver: most
+// programs call [Open] or host.Open.
 func New(ctx context.Context, connect func(context.Context) (driver.Device, error), options Options) (*Device, error) {
 	return newDevice(ctx, connect, options, hooks.Options{})
 }
@@ -57,22 +59,22 @@ func newDevice(ctx context.Context, connect func(context.Context) (driver.Device
 	if internal.Compile == nil {
 		internal.Compile = compile.Toolchain{CacheDir: options.CacheDir}.Program
 	}
-	d := &Device{options: options, internal: internal, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]loss{}}
-	d.main = &Stream{dev: d}
+	d := &Device{options: options, internal: internal, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]lostWork{}}
+	d.defaultStream = &Stream{dev: d}
 	c, err := d.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	d.info = c.Info()
 	d.conn.Store(c)
-	d.life, d.end = context.WithCancel(context.Background())
+	d.lifetime, d.end = context.WithCancel(context.Background())
 	return d, nil
 }
 
 // Info describes the device.
 func (d *Device) Info() Info { return d.info }
 
-// Fault is the fault that has ended a device without [Options.Restart], or nil.
+// Fault returns the fault that has ended a device without [Options.Restart], or nil.
 func (d *Device) Fault() *Fault {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -86,7 +88,7 @@ func (d *Device) Fault() *Fault {
 // does not wait for queued work. A [HostBuffer] stays valid until it is freed.
 func (d *Device) Close() error {
 	d.end()
-	d.lock(d.life)
+	d.lock(d.lifetime)
 	c := d.conn.Swap(nil)
 	d.mu.Unlock()
 	defer d.background.Wait()
@@ -96,12 +98,12 @@ func (d *Device) Close() error {
 	return c.Close()
 }
 
-// closed is true from the start of Close, so that a call which Close interrupts
-// is not taken for a fault.
-func (d *Device) closed() bool { return d.life.Err() != nil }
+// closed is true from the start of Close, so that a call which Close interrupts is not mistaken for a
+// fault.
+func (d *Device) closed() bool { return d.lifetime.Err() != nil }
 
-// lock takes mu. Whoever holds mu may be stuck on a
-// full queue behind a kernel that never ends, so the end of ctx interrupts that.
+// lock takes mu. Its holder may be blocked on a full queue behind a kernel that never ends, so the end of
+// ctx interrupts the driver.
 func (d *Device) lock(ctx context.Context) {
 	if d.mu.TryLock() {
 		return
@@ -116,9 +118,9 @@ func (d *Device) lock(ctx context.Context) {
 	d.mu.Lock()
 }
 
-// lockToRelease takes mu for a release that first waits for queued work. These are
-// often deferred, and a context that has ended by then must not stop anyone's
-// work: the release goes ahead if there is none, and is refused otherwise.
+// lockToRelease takes mu for a release that must first wait for queued work. Such calls are often
+// deferred, so ctx may have ended already. The release then goes ahead if no work is queued, and otherwise
+// fails without stopping that work.
 func (d *Device) lockToRelease(ctx context.Context) (ended bool, err error) {
 	if ctx.Err() == nil {
 		d.lock(ctx)
@@ -177,9 +179,9 @@ func (d *Device) unlocked(work func() error) error {
 	return work()
 }
 
-// release sets *done, and the first time calls free with the live connection,
-// if there is one: what a dead connection held is gone already. A fault is left
-// for the next wait to report, since a deferred release's error is rarely read.
+// release sets *done. If that was false, it calls free with the live connection, if there is one: a dead
+// connection holds nothing. A fault is left for the next wait to report, since the error of a deferred
+// release is rarely read.
 func (d *Device) release(done *bool, free func(*connection) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -7,7 +7,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// Event marks a point in a stream, to be waited for or timed.
+// Event marks a point in a stream, so that the host or another stream can wait for it, or so that the time
+// between two points can be measured.
 type Event struct {
 	dev    *Device
 	closed bool
@@ -15,7 +16,7 @@ type Event struct {
 	handle driver.Event
 	queue  *queue // on which it was last recorded
 	at     uint64 // the connection's clock then
-	calls  holds
+	calls  refCount
 }
 
 // NewEvent makes an event that has not been recorded.
@@ -59,13 +60,12 @@ func (e *Event) recorded(c *connection, d *Device) (bool, error) {
 	case e.closed:
 		return false, errEventClosed
 	case e.conn != nil && e.conn != c:
-		return false, e.conn.reset("the event")
+		return false, e.conn.resetError("the event")
 	}
 	return e.conn != nil, nil
 }
 
-// After holds later work on s until e is reached. An event that was never
-// recorded holds nothing.
+// After makes later work on s wait until e is reached. If e was never recorded, it does nothing.
 func (s *Stream) After(e *Event) error {
 	return s.dev.locked(context.Background(), s, func(c *connection) error {
 		if recorded, err := e.recorded(c, s.dev); !recorded {
@@ -91,7 +91,7 @@ func (e *Event) inspect(ctx context.Context, look func(*connection) error) error
 		return err
 	}
 	s := e.queue.stream
-	if err = s.takeLoss(); err == nil {
+	if err = s.takeLostWork(); err == nil {
 		err = look(c)
 	}
 	if err != nil {
@@ -103,25 +103,20 @@ func (e *Event) inspect(ctx context.Context, look func(*connection) error) error
 // poll asks the driver, without mu, whether e has been reached, and notes it if so.
 func (e *Event) poll(ask func(driver.Event) (bool, error)) (reached bool, err error) {
 	handle, q, at := e.handle, e.queue, e.at
-	e.calls.take()
-	defer e.calls.drop()
+	e.calls.retain()
+	defer e.calls.release()
 	err = e.dev.unlocked(func() (err error) {
 		reached, err = ask(handle)
 		return err
 	})
 	if reached && err == nil && e.queue == q && e.at == at {
-		q.finish(at)
+		q.markFinished(at)
 	}
 	return reached, err
 }
 
 // Wait returns once the event has been reached.
-func (e *Event) Wait(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return e.dev.overdue(ctx, e.wait)
-	}
-	return e.wait(ctx)
-}
+func (e *Event) Wait(ctx context.Context) error { return e.dev.bounded(ctx, e.wait) }
 
 func (e *Event) wait(ctx context.Context) error {
 	return e.inspect(ctx, func(c *connection) error {
@@ -145,7 +140,7 @@ func (e *Event) Done(ctx context.Context) (bool, error) {
 // Since waits for both events, and returns the device's time from start to e.
 func (e *Event) Since(ctx context.Context, start *Event) (elapsed time.Duration, err error) {
 	if ctx.Err() != nil {
-		return 0, e.dev.overdue(ctx, e.wait)
+		return 0, e.dev.bounded(ctx, e.wait)
 	}
 	timed := false
 	err = e.inspect(ctx, func(c *connection) (err error) {
@@ -153,8 +148,8 @@ func (e *Event) Since(ctx context.Context, start *Event) (elapsed time.Duration,
 			return err
 		}
 		from := start.handle
-		start.calls.take()
-		defer start.calls.drop()
+		start.calls.retain()
+		defer start.calls.release()
 		_, err = e.poll(func(to driver.Event) (_ bool, err error) {
 			if err = c.WaitEvent(ctx, to); err == nil {
 				err = c.WaitEvent(ctx, from)
@@ -178,6 +173,6 @@ func (e *Event) Close() error {
 		if e.conn != c {
 			return nil
 		}
-		return e.calls.after(func() error { return c.DestroyEvent(e.handle) })
+		return e.calls.whenZero(func() error { return c.DestroyEvent(e.handle) })
 	})
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
-const maxNamedSuspects = 8
+const maxNamedKernels = 8
 
-// explain decides what a caller learns of the error that c gave it, and retires
-// c after a fault. s is the stream that the caller was using, if any.
+// explain turns an error from c into the one that the caller gets, and resets the device after a fault. s
+// is the stream that the caller was using, if any.
 func (d *Device) explain(ctx context.Context, c *connection, s *Stream, err error) error {
 	if d.closed() {
 		return ErrClosed
@@ -23,89 +23,90 @@ func (d *Device) explain(ctx context.Context, c *connection, s *Stream, err erro
 	}
 	if c.fault == nil {
 		c.fault = c.blame(*fault)
-		d.retire(c)
+		d.reset(c)
 	}
 	if !d.options.Restart {
 		return c.fault
 	}
-	d.told(s)
+	d.markReported(s)
 	anothersDeadline := c.fault.Cause != nil && ctx.Err() == nil
 	if c.reported || anothersDeadline {
-		return c.reset("this work")
+		return c.resetError("this work")
 	}
 	c.reported = true
 	return c.fault
 }
 
-// loss is the end of a stream's launches, with a connection.
-type loss struct {
+// lostWork records that a stream had unfinished launches when a connection failed.
+type lostWork struct {
 	with *connection
-	// implied says that a caller who was waiting behind them has had an error.
-	implied bool
+	// reportedIndirectly says that a wait on a stream that is ordered with this one has failed already.
+	reportedIndirectly bool
 }
 
-// told notes that a caller who was using s, if any, has learnt of a fault.
-func (d *Device) told(s *Stream) {
+// markReported notes that a caller who was using s, which may be nil, has been told of a fault.
+func (d *Device) markReported(s *Stream) {
 	delete(d.lost, s)
 	for other, lost := range d.lost {
 		if s != nil && s.orderedWith(other) {
-			d.lost[other] = loss{with: lost.with, implied: true}
+			d.lost[other] = lostWork{with: lost.with, reportedIndirectly: true}
 		}
 	}
 }
 
-// takeLoss is what a wait on s must say, once, of launches that a fault discarded.
-func (s *Stream) takeLoss() error {
+// takeLostWork returns the error for a wait on s, if a fault discarded launches that the wait would have
+// covered. Each loss is reported only once.
+func (s *Stream) takeLostWork() error {
 	d := s.dev
 	if lost, ok := d.lost[s]; ok {
-		d.told(s)
-		return lost.with.reset("the work on this stream")
+		d.markReported(s)
+		return lost.with.resetError("the work on this stream")
 	}
-	if s != d.main {
+	if s != d.defaultStream {
 		return nil
 	}
 	for other, lost := range d.lost {
-		if !lost.implied && s.orderedWith(other) {
-			d.told(s)
-			return lost.with.reset("earlier work on another stream")
+		if !lost.reportedIndirectly && s.orderedWith(other) {
+			d.markReported(s)
+			return lost.with.resetError("earlier work on another stream")
 		}
 	}
 	return nil
 }
 
-// reset says that what was lost with c. It does not wrap the fault, which is another caller's.
-func (c *connection) reset(what string) error {
+// resetError says that what was lost with c. It does not wrap the fault, which belongs to another caller.
+func (c *connection) resetError(what string) error {
 	return fmt.Errorf("%s was lost: %w (%s)", what, ErrReset, c.fault.Error())
 }
 
 // blame names the launches that may have caused a fault, unless checked mode has named one.
 func (c *connection) blame(fault Fault) *Fault {
-	if len(fault.Launches) > 0 || len(c.suspects) == 0 {
+	if len(fault.Launches) > 0 || len(c.recentKernels) == 0 {
 		return &fault
 	}
-	for _, k := range c.suspects {
+	for _, k := range c.recentKernels {
 		fault.Launches = append(fault.Launches, k.Name())
 	}
 	checked.Reclassify(&fault)
-	fault.Message += "; launched since the last wait: " + excerpt.List(fault.Launches, maxNamedSuspects)
+	fault.Message += "; launched since the last wait: " + excerpt.List(fault.Launches, maxNamedKernels)
 	return &fault
 }
 
-// retire records what is lost with c, and makes way for the spare.
-func (d *Device) retire(c *connection) {
+// reset records what is lost with c and closes it, so that the next call switches to the spare.
+func (d *Device) reset(c *connection) {
 	if !d.options.Restart {
 		return
 	}
 	for _, q := range c.busy {
-		// Whatever else was queued went to buffers, which tell of their own loss.
+		// Only launches count. Copies and fills went to buffers, and using a lost buffer is an error anyway.
 		if q.launched > q.finished {
-			d.lost[q.stream] = loss{with: c}
+			d.lost[q.stream] = lostWork{with: c}
 		}
 	}
 	for m := range d.modules {
 		m.loseGlobals(c)
 	}
 	d.conn.Store(nil)
-	c.suspects = nil
+	c.recentKernels = nil
 	d.background.Go(c.discard)
 }

@@ -13,9 +13,9 @@ type global struct {
 	module *Module
 	block  *block
 
-	written  bool        // by the host
-	lent     bool        // to any kernel, since the last reset
-	lostWith *connection // set until it is overwritten whole
+	written        bool        // by the host
+	passedToKernel bool        // to any kernel, since the last reset
+	lostIn         *connection // the failed connection that held its value; nil once it is overwritten whole
 }
 
 // Global returns a module's __device__ or __constant__ variable, by its name or
@@ -32,7 +32,7 @@ func Global[T any](m *Module, name string) (*Buffer[T], error) {
 	var g *global
 	err = m.dev.locked(context.Background(), nil, func(c *connection) error {
 		if g = m.globals[description.Name]; g == nil {
-			g = &global{Global: *description, module: m, lostWith: m.ranIn}
+			g = &global{Global: *description, module: m, lostIn: m.ranIn}
 			g.block = &block{dev: m.dev, bytes: description.Size, global: g}
 			m.globals[description.Name] = g
 		}
@@ -44,9 +44,9 @@ func Global[T any](m *Module, name string) (*Buffer[T], error) {
 	return View[T](&Buffer[byte]{g.block.whole()})
 }
 
-// bind finds the variable in c. It keeps mu, as it may be called in the midst of a launch.
+// bind finds the variable in c. It keeps mu locked, since it may be called in the middle of a launch.
 func (g *global) bind(ctx context.Context, c *connection) error {
-	if g.module.unloaded.Load() {
+	if g.module.unloading.Load() {
 		return errUnloaded
 	}
 	if g.block.conn == c {
@@ -72,47 +72,47 @@ func (g *global) use(ctx context.Context, c *connection, use access, bytes int) 
 	if err := g.bind(ctx, c); err != nil {
 		return err
 	}
-	if g.lostWith != nil {
+	if g.lostIn != nil {
 		if use != overwriting || bytes < g.Size {
 			return g.lost()
 		}
 		if g.written {
-			g.module.awaited--
+			g.module.needRewrite--
 		}
-		g.lostWith = nil
+		g.lostIn = nil
 	}
 	g.written = g.written || use == overwriting
-	g.lent = g.lent || use == lending
+	g.passedToKernel = g.passedToKernel || use == passingToKernel
 	return nil
 }
 
 func (g *global) lost() error {
-	return g.lostWith.reset("the value of " + g.Label + ", which must be written again,")
+	return g.lostIn.resetError("the value of " + g.Label + ", which must be written again,")
 }
 
-// loseGlobals notes that c has died with what was written to the module's variables.
+// loseGlobals notes that what was written to the module's variables has been lost with c.
 func (m *Module) loseGlobals(c *connection) {
 	if m.ran {
 		m.ranIn, m.ran = c, false
 	}
-	m.awaited = 0
+	m.needRewrite = 0
 	for _, g := range m.globals {
-		if g.written || g.lent || m.ranIn == c {
-			g.lostWith, g.lent = c, false
+		if g.written || g.passedToKernel || m.ranIn == c {
+			g.lostIn, g.passedToKernel = c, false
 		}
 		if g.written {
-			m.awaited++
+			m.needRewrite++
 		}
 	}
 }
 
-// launchable is why the module's kernels cannot run, or nil.
+// launchable returns the reason why the module's kernels cannot run, or nil.
 func (m *Module) launchable() error {
-	if m.awaited == 0 {
+	if m.needRewrite == 0 {
 		return nil
 	}
 	for _, g := range m.globals {
-		if g.written && g.lostWith != nil {
+		if g.written && g.lostIn != nil {
 			return g.lost()
 		}
 	}

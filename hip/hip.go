@@ -1,10 +1,14 @@
-// Package hip runs HIP kernels on an NVIDIA GPU, an AMD GPU or the CPU.
+// Package hip compiles and runs HIP or CUDA kernels on an NVIDIA GPU, an AMD GPU
+// or the CPU.
 //
-// [Open] gives a [Device] in this process, and host.Open gives the same Device
-// in a process of its own. Everything here is safe from any goroutine.
+// Open a [Device], [Device.Compile] source, [Device.Load] the code, find a kernel
+// with [Module.Kernel], put data in a [Buffer] with [Upload], and [Kernel.Launch]
+// the kernel. [Open] gives a device in this process. host.Open gives an isolated
+// one, in a process of its own, which survives kernels that crash or hang.
 //
 // A method without a context only queues work. The context of the next wait or
-// download bounds that work, and reports its [Fault].
+// download bounds that work, and that call reports its [Fault]. Everything here is
+// safe to use from any goroutine.
 package hip
 
 import (
@@ -21,7 +25,7 @@ type (
 	Info = driver.Info
 	// Dim3 is an extent in up to three dimensions. A Y or Z of zero counts as 1.
 	Dim3 = driver.Dim3
-	// Ptr is a raw device address. As an argument, it goes to any pointer unchecked.
+	// Ptr is a raw device address. As an argument, it is accepted for any pointer without a check.
 	Ptr = driver.Ptr
 	// Program is HIP source to be compiled.
 	Program = driver.Program
@@ -60,9 +64,9 @@ const (
 )
 
 var (
-	// ErrClosed is the use of a closed Device.
+	// ErrClosed is the error for any use of a closed Device.
 	ErrClosed = errors.New("the device is closed")
-	// ErrReset is the use of data or work that was lost when a fault ended the
-	// device's process. The fault itself goes to one caller only.
+	// ErrReset is the error for using data, or waiting for work, that was lost when a fault ended the device's
+	// process. The fault itself is returned by another call.
 	ErrReset = errors.New("the device was reset after a fault")
 )

@@ -37,13 +37,13 @@ func (k *Kernel) launchForeign(shape Shape, stream driver.Stream, args []byte) e
 		if err := k.bind(ctx, c); err != nil {
 			return err
 		}
-		if len(args) != k.argBytes {
-			return driver.Errorf(driver.InvalidValue, "%s: expected %d bytes of arguments, given %d", k.Name(), k.argBytes, len(args))
+		if len(args) != len(k.packed) {
+			return driver.Errorf(driver.InvalidValue, "%s: expected %d bytes of arguments, given %d", k.Name(), len(k.packed), len(args))
 		}
 		l := &driver.Launch{Function: k.function, Stream: stream, Cooperative: shape.Cooperative, Args: args}
-		if err := k.fit(c, &shape, l); err != nil {
+		if err := k.applyShape(c, &shape, l); err != nil {
 			return fmt.Errorf("%s: %w", k.Name(), err)
 		}
-		return c.unguarded.Launch(l)
+		return c.raw.Launch(l)
 	})
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// HostBuffer is pinned host memory. Uploads from Data and downloads to it, or
-// any part of it, go at the full speed of the bus, and a kernel can take the
-// buffer itself as a pointer.
+// HostBuffer is an array of T in pinned (page-locked) host memory, made by [AllocHost]. Copies from and to
+// Data, or any part of it, run at the full speed of the bus. A kernel can also take the HostBuffer itself
+// as a T*.
 type HostBuffer[T any] struct {
 	span
 	// Data must not be used after Free.
@@ -26,7 +26,7 @@ func AllocHost[T any](ctx context.Context, d *Device, n int) (*HostBuffer[T], er
 		return nil, err
 	}
 	h := &HostBuffer[T]{}
-	err = d.locked(ctx, d.main, func(c *connection) error {
+	err = d.locked(ctx, d.defaultStream, func(c *connection) error {
 		err := d.unlocked(func() (err error) {
 			h.memory, err = c.AllocHost(ctx, max(bytes, 1))
 			return err
@@ -64,7 +64,7 @@ func (h *HostBuffer[T]) Free(ctx context.Context) error {
 	c.pinned.Remove(uint64(dl.Address(h.memory.Bytes)))
 	if d.conn.Load() == c && c.fault == nil {
 		if err = d.drain(ctx, c); err != nil {
-			err = d.explain(ctx, c, d.main, err)
+			err = d.explain(ctx, c, d.defaultStream, err)
 		}
 	}
 	memory := h.memory

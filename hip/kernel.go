@@ -9,27 +9,24 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
-// Kernel is a __global__ function of a Module.
+// Kernel is a __global__ function that is ready to launch. [Module.Kernel] finds one.
 type Kernel struct {
 	module      *Module
 	description codeobject.Kernel
-	argBytes    int // without tail padding
 
 	// Device.mu guards the rest.
-	conn      *connection
-	function  *driver.Function
-	suspectIn *connection
-	accepted  []argumentType // for each parameter, the Go type that last passed its check
-	packed    []byte
+	conn     *connection
+	function *driver.Function
+	recentIn *connection    // whose recentKernels include this one
+	accepted []argumentType // for each parameter, the Go type that last passed its check
+	packed   []byte         // the arguments of the latest launch, without tail padding
 
 	lastOccupancy occupancy // saves a cooperative launch a call to the driver
 }
 
 func newKernel(m *Module, description codeobject.Kernel) *Kernel {
-	k := &Kernel{module: m, description: description, accepted: make([]argumentType, len(description.Params))}
-	k.argBytes = codeobject.PackedSize(description.Params)
-	k.packed = make([]byte, k.argBytes)
-	return k
+	params := description.Params
+	return &Kernel{module: m, description: description, accepted: make([]argumentType, len(params)), packed: make([]byte, codeobject.PackedSize(params))}
 }
 
 func describe(kernel codeobject.Kernel) *driver.Function {
@@ -46,9 +43,9 @@ func (k *Kernel) Name() string { return k.description.Label }
 // Params describes the parameters. The caller must not change the result.
 func (k *Kernel) Params() []codeobject.Param { return k.description.Params }
 
-// bind makes k.function that of c. It may release mu meanwhile.
+// bind looks the kernel up in c, unless k.function belongs to c already. It may unlock mu meanwhile.
 func (k *Kernel) bind(ctx context.Context, c *connection) error {
-	if k.module.unloaded.Load() {
+	if k.module.unloading.Load() {
 		return errUnloaded
 	}
 	if k.conn == c {
@@ -82,8 +79,8 @@ func (k *Kernel) Launch(shape Shape, args ...any) error {
 func (k *Kernel) LaunchPacked(shape Shape, args []byte) error {
 	const largestAlignment = 16
 	return k.launch(&shape, func(*connection) error {
-		if len(args) < k.argBytes || len(args) > round.Up(k.argBytes, largestAlignment) {
-			return driver.Errorf(driver.InvalidValue, "expected %d bytes of arguments, given %d", k.argBytes, len(args))
+		if len(args) < len(k.packed) || len(args) > round.Up(len(k.packed), largestAlignment) {
+			return driver.Errorf(driver.InvalidValue, "expected %d bytes of arguments, given %d", len(k.packed), len(args))
 		}
 		copy(k.packed, args)
 		return nil
@@ -105,7 +102,7 @@ func (k *Kernel) launch(shape *Shape, pack func(*connection) error) error {
 		}
 		l := &d.launch
 		*l = driver.Launch{Function: k.function, Cooperative: shape.Cooperative, Args: k.packed}
-		if err := k.fit(c, shape, l); err != nil {
+		if err := k.applyShape(c, shape, l); err != nil {
 			return fmt.Errorf("%s: %w", k.Name(), err)
 		}
 		if err := pack(c); err != nil {
@@ -120,16 +117,16 @@ func (k *Kernel) launch(shape *Shape, pack func(*connection) error) error {
 			return err
 		}
 		q.launched = q.last
-		if k.suspectIn != c {
-			k.suspectIn, c.suspects = c, append(c.suspects, k)
+		if k.recentIn != c {
+			k.recentIn, c.recentKernels = c, append(c.recentKernels, k)
 			k.module.ran = true
 		}
 		return nil
 	})
 }
 
-// Occupancy is how many blocks of that many threads and bytes of dynamic shared
-// memory the whole device runs at once: the limit of a cooperative grid.
+// Occupancy returns how many blocks the whole device can run at once, if each has that many threads and
+// bytes of dynamic shared memory. That is the largest grid of a cooperative launch.
 func (k *Kernel) Occupancy(ctx context.Context, threads, sharedBytes int) (blocks int, err error) {
 	d := k.module.dev
 	if threads <= 0 || sharedBytes < 0 {
@@ -160,13 +157,13 @@ func (k *Kernel) occupancy(ctx context.Context, c *connection, threads, sharedBy
 
 type occupancy struct{ threads, sharedBytes, blocks int }
 
-// Limits bound one block of a kernel.
+// Limits are the most that one block of a kernel can have, and the static shared memory that it does have.
 type Limits struct {
 	Threads                     int
 	StaticShared, DynamicShared int // bytes
 }
 
-// Limits is the most that one block of the kernel can have on its device.
+// Limits returns the kernel's limits on its device.
 func (k *Kernel) Limits() Limits {
 	k.module.dev.mu.Lock()
 	defer k.module.dev.mu.Unlock()

@@ -30,23 +30,25 @@ func (d *Device) Compile(ctx context.Context, program Program) (*Code, error) {
 	return &Code{Image: result.Image, Log: result.Log, Cached: result.Cached}, nil
 }
 
-// Module is a loaded code object, with its own copy of each global variable.
-// It and its kernels stay valid across a fault.
+// Module is a code object that has been loaded on a device: a set of kernels, with its own copy of each
+// global variable. A Module and its kernels stay valid across a reset.
 type Module struct {
 	dev    *Device
 	object *codeobject.Object
-	// unloaded refuses new work, and retired says that queued work has finished too.
-	unloaded, retired atomic.Bool
+	// unloading is set when Unload begins, and refuses new work. unused is set once queued work has finished
+	// too.
+	unloading, unused atomic.Bool
 
 	// Device.mu guards the rest.
 	kernels map[string]*Kernel // by lowered name
 	globals map[string]*global
-	// ran says that a kernel may have written to globals, and ranIn that those writes are lost.
+	// ran says that a kernel may have written to globals. ranIn is the failed connection with which such
+	// writes were lost.
 	ran   bool
 	ranIn *connection
-	// awaited counts the globals that the host wrote before a fault, and must write again.
-	awaited int
-	copies  holds // from and to its globals
+	// needRewrite counts the globals that the host wrote before a fault, and must write again.
+	needRewrite int
+	copies      refCount // from and to its globals
 }
 
 var errUnloaded = driver.Errorf(driver.InvalidHandle, "the module has been unloaded")
@@ -91,7 +93,7 @@ func (d *Device) load(ctx context.Context, image []byte) (*Module, error) {
 		return nil, err
 	}
 	m := &Module{dev: d, object: object, kernels: map[string]*Kernel{}, globals: map[string]*global{}}
-	err = d.locked(ctx, d.main, func(c *connection) error {
+	err = d.locked(ctx, d.defaultStream, func(c *connection) error {
 		err := d.unlocked(func() error {
 			_, err := c.module(ctx, m)
 			return err
@@ -144,34 +146,34 @@ func (m *Module) Unload(ctx context.Context) error {
 		return err
 	}
 	defer d.mu.Unlock()
-	m.unloaded.Store(true)
+	m.unloading.Store(true)
 	delete(d.modules, m)
 	defer d.modulesChanged()
 	c := d.conn.Load()
-	if c == nil || c.fault != nil || m.retired.Load() {
-		m.retired.Store(true)
+	if c == nil || c.fault != nil || m.unused.Load() {
+		m.unused.Store(true)
 		return nil
 	}
 	// A copy may be stuck behind queued work, and then queue more.
 	copying := m.copies.count > 0
 	if err = d.drain(ctx, c); err == nil && copying {
-		if err = d.outlast(ctx, &m.copies); err == nil {
+		if err = d.awaitZero(ctx, &m.copies); err == nil {
 			err = d.drain(ctx, c)
 		}
 	}
 	if err == nil {
-		m.retired.Store(true)
+		m.unused.Store(true)
 		if ended && !d.closed() {
-			d.background.Go(func() { _ = c.drop(d.life, m) }) // this fails only by a fault, which a wait reports
+			d.background.Go(func() { _ = c.drop(d.lifetime, m) }) // this fails only by a fault, which a wait reports
 			return nil
 		}
 		err = d.unlocked(func() error { return c.drop(ctx, m) })
 	}
 	if err != nil {
-		err = d.explain(ctx, c, d.main, err)
+		err = d.explain(ctx, c, d.defaultStream, err)
 	}
 	if c.fault != nil {
-		m.retired.Store(true)
+		m.unused.Store(true)
 	}
 	return err
 }

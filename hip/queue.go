@@ -7,25 +7,27 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// queue is a Stream in one connection. Its numbers are readings of that connection's clock.
+// queue is the state of a Stream in one connection. It tracks which work has finished, and implements the
+// default stream's rule, since a driver's streams are not ordered with one another. Its times are values
+// of connection.clock.
 type queue struct {
 	stream *Stream
 	conn   *connection
 	handle driver.Stream
 	marker driver.Event // orders another stream after this one
-	calls  holds
+	calls  refCount
 	index  int // in conn.busy, while it is busy
 
-	last     uint64 // the latest operation queued here
-	launched uint64 // the latest launch
-	held     uint64 // the latest time that it was put behind another stream
-	finished uint64 // all that was queued here up to this has finished
-	// How this stream last waited for the default stream, and that for this.
-	followed, preceded link
+	last           uint64 // the latest operation queued here
+	launched       uint64 // the latest launch
+	lastDependency uint64 // the latest time that it was made to wait for another stream
+	finished       uint64 // all work queued here up to this time has finished
+	// This stream's latest dependency on the default stream, and the default stream's on this one.
+	onDefault, ofDefault dependency
 }
 
-// link says that from one reading of the clock on, a stream is behind another's work up to an earlier one.
-type link struct{ from, upTo uint64 }
+// dependency says that a stream's work from time from on waits for another stream's work up to time upTo.
+type dependency struct{ from, upTo uint64 }
 
 func (q *queue) busy() bool { return q.last > q.finished }
 
@@ -45,50 +47,51 @@ func (s *Stream) queueOn(c *connection) (*queue, error) {
 }
 
 func (s *Stream) orderedWith(other *Stream) bool {
-	return (s == s.dev.main) != (other == s.dev.main) && !s.independent && !other.independent
+	return (s == s.dev.defaultStream) != (other == s.dev.defaultStream) && !s.independent && !other.independent
 }
 
-// ahead yields the busy queues that the default stream's rule puts before q, each with q's link to it.
-func (q *queue) ahead(yield func(*queue, *link) bool) {
-	s, main := q.stream, q.stream.dev.main
-	if s != main {
-		if other := main.queue; other != nil && other.conn == q.conn && other.busy() && s.orderedWith(main) {
-			yield(other, &q.followed)
+// predecessors yields the busy queues that the default stream's rule puts before q, each with q's
+// dependency on it.
+func (q *queue) predecessors(yield func(*queue, *dependency) bool) {
+	s, defaultStream := q.stream, q.stream.dev.defaultStream
+	if s != defaultStream {
+		if other := defaultStream.queue; other != nil && other.conn == q.conn && other.busy() && s.orderedWith(defaultStream) {
+			yield(other, &q.onDefault)
 		}
 		return
 	}
-	// Backwards, so that the caller may find a queue finished.
+	// Go backwards, because the caller may remove a finished queue from the list.
 	for _, other := range slices.Backward(q.conn.busy) {
-		if s.orderedWith(other.stream) && !yield(other, &other.preceded) {
+		if s.orderedWith(other.stream) && !yield(other, &other.ofDefault) {
 			return
 		}
 	}
 }
 
-// ordered returns the queue of s, held behind whatever the default stream's rule demands.
+// ordered returns the queue of s, after making it wait for whatever the default stream's rule demands.
 func (s *Stream) ordered(c *connection) (*queue, error) {
 	q, err := s.queueOn(c)
 	if err != nil {
 		return nil, err
 	}
-	onMain := s == s.dev.main
-	if onMain && !c.unfollowed {
+	onDefault := s == s.dev.defaultStream
+	if onDefault && !c.otherStreamsAhead {
 		return q, nil
 	}
-	for other, seen := range q.ahead {
+	for other, seen := range q.predecessors {
 		if seen.upTo < other.last {
-			if err := q.follow(other); err != nil {
+			if err := q.waitFor(other); err != nil {
 				return nil, err
 			}
 			c.clock++
-			q.held, *seen = c.clock, link{from: c.clock, upTo: other.last}
+			q.lastDependency, *seen = c.clock, dependency{from: c.clock, upTo: other.last}
 		}
 	}
-	c.unfollowed = c.unfollowed && !onMain
+	c.otherStreamsAhead = c.otherStreamsAhead && !onDefault
 	return q, nil
 }
 
-func (q *queue) follow(other *queue) (err error) {
+func (q *queue) waitFor(other *queue) (err error) {
 	if other.marker == 0 {
 		if other.marker, err = q.conn.NewEvent(); err != nil {
 			return err
@@ -104,13 +107,13 @@ func (q *queue) follow(other *queue) (err error) {
 func (s *Stream) enqueue(c *connection) (*queue, error) {
 	q, err := s.ordered(c)
 	if err == nil {
-		q.touch()
+		q.noteQueued()
 	}
 	return q, err
 }
 
-// touch notes that an operation has been queued.
-func (q *queue) touch() {
+// noteQueued notes that an operation has been queued.
+func (q *queue) noteQueued() {
 	c := q.conn
 	if !q.busy() {
 		q.finished, q.index = c.clock, len(c.busy)
@@ -118,45 +121,46 @@ func (q *queue) touch() {
 	}
 	c.clock++
 	q.last = c.clock
-	c.unfollowed = c.unfollowed || q.stream != q.stream.dev.main
+	c.otherStreamsAhead = c.otherStreamsAhead || q.stream != q.stream.dev.defaultStream
 }
 
 // blocking runs a driver call on q without mu.
 func (q *queue) blocking(call func() error) error {
-	q.calls.take()
-	defer q.calls.drop()
+	q.calls.retain()
+	defer q.calls.release()
 	return q.stream.dev.unlocked(call)
 }
 
 func (q *queue) wait(ctx context.Context) error {
-	return q.finishing(func() error { return q.conn.Wait(ctx, q.handle) })
+	return q.synchronizing(func() error { return q.conn.Wait(ctx, q.handle) })
 }
 
-// finishing runs a driver call that returns only once earlier work on q has finished.
-func (q *queue) finishing(call func() error) error {
+// synchronizing runs a driver call that returns only once earlier work on q has finished.
+func (q *queue) synchronizing(call func() error) error {
 	upTo := q.conn.clock
 	if err := q.blocking(call); err != nil {
 		return err
 	}
-	q.finish(upTo)
+	q.markFinished(upTo)
 	return nil
 }
 
-// finish notes that q has been seen to pass that reading of the clock, and so has what it was behind.
-func (q *queue) finish(upTo uint64) {
+// markFinished notes that the work on q up to that time has finished, and so has the work that it waited
+// for.
+func (q *queue) markFinished(upTo uint64) {
 	c, d := q.conn, q.stream.dev
-	for other, seen := range q.ahead {
+	for other, seen := range q.predecessors {
 		if seen.from <= upTo {
 			other.advance(seen.upTo)
 		}
 	}
 	q.advance(upTo)
 	if len(c.busy) == 0 {
-		for _, k := range c.suspects {
-			k.suspectIn = nil
+		for _, k := range c.recentKernels {
+			k.recentIn = nil
 		}
-		clear(c.suspects)
-		c.suspects = c.suspects[:0]
+		clear(c.recentKernels)
+		c.recentKernels = c.recentKernels[:0]
 	}
 	if d.options.Restart && !d.options.NoSpare {
 		d.startSpare()
@@ -178,7 +182,7 @@ func (q *queue) close(ctx context.Context) (err error) {
 		if q.busy() {
 			err = q.wait(ctx)
 		} else {
-			err = q.stream.dev.outlast(ctx, &q.calls)
+			err = q.stream.dev.awaitZero(ctx, &q.calls)
 		}
 	}
 	if err == nil && q.marker != 0 {

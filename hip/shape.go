@@ -19,9 +19,9 @@ type Shape struct {
 	Cooperative bool
 }
 
-// Over is a one-dimensional shape with at least n threads, in blocks of that size.
+// Over returns a one-dimensional shape with at least n threads, in blocks of blockSize.
 func Over(n, blockSize int) Shape {
-	// Nonsense is kept as an extent that Launch refuses, rather than wrapped round.
+	// A number that is out of range becomes an extent that Launch refuses, and does not wrap round.
 	extent := func(n int) Dim3 { return Dim3{X: uint32(min(max(n, 0), math.MaxUint32))} }
 	return Shape{Grid: extent((n + blockSize - 1) / max(blockSize, 1)), Block: extent(blockSize)}
 }
@@ -40,7 +40,7 @@ func within(d, limit Dim3) bool {
 
 func volume(d Dim3) int { return int(d.X) * int(d.Y) * int(d.Z) }
 
-func spell(d Dim3) string { return fmt.Sprintf("%d,%d,%d", d.X, d.Y, d.Z) }
+func spellDim3(d Dim3) string { return fmt.Sprintf("%d,%d,%d", d.X, d.Y, d.Z) }
 
 func (k *Kernel) maxThreads() int {
 	if bound := k.description.MaxThreads; bound > 0 {
@@ -51,15 +51,15 @@ func (k *Kernel) maxThreads() int {
 
 func (k *Kernel) maxShared() int { return k.module.dev.info.MaxShared - k.function.StaticShared }
 
-// fit checks a shape against the device and the kernel, and copies it to l.
-func (k *Kernel) fit(c *connection, shape *Shape, l *driver.Launch) error {
+// applyShape checks a shape against the limits of the device and the kernel, and copies it to l.
+func (k *Kernel) applyShape(c *connection, shape *Shape, l *driver.Launch) error {
 	info := &k.module.dev.info
 	l.Grid, l.Block, l.SharedBytes = filled(shape.Grid), filled(shape.Block), uint32(shape.SharedBytes)
 	switch {
 	case !within(l.Grid, info.MaxGrid):
-		return driver.Errorf(driver.InvalidConfiguration, "grid: expected from 1,1,1 to %s blocks, given %s", spell(info.MaxGrid), spell(l.Grid))
+		return driver.Errorf(driver.InvalidConfiguration, "grid: expected from 1,1,1 to %s blocks, given %s", spellDim3(info.MaxGrid), spellDim3(l.Grid))
 	case !within(l.Block, info.MaxBlock):
-		return driver.Errorf(driver.InvalidConfiguration, "block: expected from 1,1,1 to %s threads, given %s", spell(info.MaxBlock), spell(l.Block))
+		return driver.Errorf(driver.InvalidConfiguration, "block: expected from 1,1,1 to %s threads, given %s", spellDim3(info.MaxBlock), spellDim3(l.Block))
 	case volume(l.Block) > k.maxThreads():
 		return driver.Errorf(driver.InvalidConfiguration, "block: expected at most %d threads, given %d", k.maxThreads(), volume(l.Block))
 	case info.Backend == AMD && uint64(l.Grid.X)*uint64(l.Block.X) > math.MaxUint32:

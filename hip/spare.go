@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// preloadDelay spares the spare the modules that are loaded for a moment only.
+// preloadDelay keeps the spare from loading modules that are used only for a moment.
 const preloadDelay = 10 * time.Millisecond
 
-// spare is the connection that takes over after a fault.
+// spare is a second connection, opened in advance, that takes over after a fault.
 type spare struct {
 	ready chan struct{} // closed once conn or err is set
 	conn  *connection
@@ -29,16 +29,16 @@ func (d *Device) startSpare() {
 	s := &spare{ready: make(chan struct{}), changed: make(chan struct{}, 1), taken: make(chan struct{})}
 	d.spare = s
 	d.background.Go(func() {
-		s.conn, s.err = d.connect(d.life)
+		s.conn, s.err = d.connect(d.lifetime)
 		close(s.ready)
 		if s.err == nil {
-			d.keep(s)
+			d.maintain(s)
 		}
 	})
 }
 
-// keep holds s in step with the device until it is taken or the device closes.
-func (d *Device) keep(s *spare) {
+// maintain loads the device's modules into s, until s takes over or the device closes.
+func (d *Device) maintain(s *spare) {
 	// An error here shows when the spare is tried, in takeOver.
 	_ = d.warm(s.conn)
 	for {
@@ -48,9 +48,9 @@ func (d *Device) keep(s *spare) {
 			time.Sleep(preloadDelay)
 		case <-s.taken:
 			return
-		case <-d.life.Done():
+		case <-d.lifetime.Done():
 			d.mu.Lock()
-			unused := d.spare == s // else that is a later spare, with a keeper of its own
+			unused := d.spare == s // otherwise d.spare is a later one, with its own goroutine
 			if unused {
 				d.spare = nil
 			}
@@ -63,19 +63,19 @@ func (d *Device) keep(s *spare) {
 	}
 }
 
-// warm pays for what a driver sets up on first use.
+// warm makes the driver set up what it would otherwise set up on first use.
 func (d *Device) warm(c *connection) error {
 	stream, err := c.NewStream()
 	if err != nil {
 		return err
 	}
-	// The block is kept: a driver gives its first arena back with the last block in it.
+	// The block is not freed, since a driver releases its first arena along with the last block in it.
 	probe := make([]byte, 1)
-	block, err := c.Alloc(d.life, len(probe))
+	block, err := c.Alloc(d.lifetime, len(probe))
 	if err != nil {
 		return err
 	}
-	err = errors.Join(c.Upload(d.life, stream, block, probe), c.Fill(stream, block, 0, 1), c.Download(d.life, stream, probe, block), c.DestroyStream(stream))
+	err = errors.Join(c.Upload(d.lifetime, stream, block, probe), c.Fill(stream, block, 0, 1), c.Download(d.lifetime, stream, probe, block), c.DestroyStream(stream))
 	if d.options.Checked {
 		return errors.Join(err, c.Free(block))
 	}
@@ -91,13 +91,13 @@ func (d *Device) preload(s *spare) error {
 	}
 	d.mu.Unlock()
 
-	err := s.conn.prune(d.life)
+	err := s.conn.prune(d.lifetime)
 	for _, m := range modules {
-		_, loadErr := s.conn.module(d.life, m)
+		_, loadErr := s.conn.module(d.lifetime, m)
 		err = errors.Join(err, loadErr)
 	}
 	for _, k := range kernels {
-		_, resolveErr := s.conn.function(d.life, k)
+		_, resolveErr := s.conn.function(d.lifetime, k)
 		err = errors.Join(err, resolveErr)
 	}
 	return err
@@ -114,8 +114,8 @@ func (d *Device) modulesChanged() {
 	}
 }
 
-// takeOver makes the spare the live connection, or finds it dead, in which case
-// the next call starts another. It needs mu, and releases it.
+// takeOver makes the spare the live connection. If the spare has died, the next call starts another.
+// takeOver must be called with mu held, and unlocks it.
 func (d *Device) takeOver(ctx context.Context) error {
 	fresh := d.spare == nil
 	d.startSpare()
@@ -149,10 +149,11 @@ func (d *Device) takeOver(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// probe holds mu, so both its caller's deadline and Close must be able to end it.
+// probe checks that c still answers. It holds mu, so both its caller's context and Close must be able to
+// end it.
 func (d *Device) probe(ctx context.Context, c *connection) error {
-	defer c.interruptAt(d.life)()
-	q, err := d.main.queueOn(c)
+	defer c.interruptAt(d.lifetime)()
+	q, err := d.defaultStream.queueOn(c)
 	if err != nil {
 		return err
 	}

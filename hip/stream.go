@@ -6,9 +6,9 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// Stream runs work in the order in which it was queued. A nil *Stream, where
-// one is asked for, is the default stream. As in HIP, work on the default
-// stream waits for all earlier work on other streams, and they wait for it.
+// Stream is a queue of work that runs in order. Work on different streams may overlap. Wherever a stream
+// is asked for, nil means the default stream. As in HIP, work on the default stream waits for all earlier
+// work on other streams, and their later work waits for it.
 type Stream struct {
 	dev         *Device
 	independent bool
@@ -17,7 +17,7 @@ type Stream struct {
 }
 
 // DefaultStream is the stream that is used where none is named.
-func (d *Device) DefaultStream() *Stream { return d.main }
+func (d *Device) DefaultStream() *Stream { return d.defaultStream }
 
 // NewStream makes a stream.
 func (d *Device) NewStream() (*Stream, error) { return d.newStream(false) }
@@ -40,12 +40,7 @@ func (d *Device) newStream(independent bool) (*Stream, error) {
 
 // Wait returns once all work queued on any stream has finished. On an isolated
 // device, the end of ctx stops that work.
-func (d *Device) Wait(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return d.overdue(ctx, d.wait)
-	}
-	return d.wait(ctx)
-}
+func (d *Device) Wait(ctx context.Context) error { return d.bounded(ctx, d.wait) }
 
 func (d *Device) wait(ctx context.Context) error {
 	c, err := d.acquire(ctx)
@@ -54,15 +49,15 @@ func (d *Device) wait(ctx context.Context) error {
 	}
 	defer d.mu.Unlock()
 	if err = d.drain(ctx, c); err != nil {
-		err = d.explain(ctx, c, d.main, err)
+		err = d.explain(ctx, c, d.defaultStream, err)
 	}
 	for s, lost := range d.lost {
-		if err == nil && !lost.implied {
-			err = lost.with.reset("queued work")
+		if err == nil && !lost.reportedIndirectly {
+			err = lost.with.resetError("queued work")
 		}
-		d.lost[s] = loss{with: lost.with, implied: true}
+		d.lost[s] = lostWork{with: lost.with, reportedIndirectly: true}
 	}
-	delete(d.lost, d.main)
+	delete(d.lost, d.defaultStream)
 	return err
 }
 
@@ -81,12 +76,7 @@ func (d *Device) drain(ctx context.Context, c *connection) error {
 }
 
 // Wait returns once all work queued on s has finished.
-func (s *Stream) Wait(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return s.dev.overdue(ctx, s.wait)
-	}
-	return s.wait(ctx)
-}
+func (s *Stream) Wait(ctx context.Context) error { return s.dev.bounded(ctx, s.wait) }
 
 func (s *Stream) wait(ctx context.Context) error {
 	return s.inspect(ctx, func(q *queue) error { return q.wait(ctx) })
@@ -95,7 +85,7 @@ func (s *Stream) wait(ctx context.Context) error {
 // Done reports whether all work queued on s has finished.
 func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 	err = s.inspect(ctx, func(q *queue) error {
-		if done = q.finished >= max(q.last, q.held); done {
+		if done = q.finished >= max(q.last, q.lastDependency); done {
 			return nil // a busy driver may say "not yet" of anything
 		}
 		upTo := q.conn.clock
@@ -104,7 +94,7 @@ func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 			return err
 		})
 		if done = done && err == nil; done {
-			q.finish(upTo)
+			q.markFinished(upTo)
 		}
 		return err
 	})
@@ -114,7 +104,7 @@ func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 // inspect calls look on the queue of s, unless its work was lost.
 func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 	return s.dev.locked(ctx, s, func(c *connection) error {
-		if err := s.takeLoss(); err != nil {
+		if err := s.takeLostWork(); err != nil {
 			return err
 		}
 		q, err := s.ordered(c)
@@ -127,7 +117,7 @@ func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 
 // Close waits for the stream's work and releases it. A second Close does nothing.
 func (s *Stream) Close(ctx context.Context) error {
-	if s == s.dev.main {
+	if s == s.dev.defaultStream {
 		return driver.Errorf(driver.InvalidHandle, "the default stream cannot be closed")
 	}
 	return s.dev.locked(ctx, s, func(c *connection) error {
@@ -140,8 +130,8 @@ func (s *Stream) Close(ctx context.Context) error {
 				return err
 			}
 		}
-		if wasLost && !lost.implied {
-			return lost.with.reset("the work on this stream")
+		if wasLost && !lost.reportedIndirectly {
+			return lost.with.resetError("the work on this stream")
 		}
 		return nil
 	})
@@ -151,7 +141,7 @@ func (s *Stream) Close(ctx context.Context) error {
 func (d *Device) stream(s *Stream) (*Stream, error) {
 	switch {
 	case s == nil:
-		return d.main, nil
+		return d.defaultStream, nil
 	case s.dev != d:
 		return nil, driver.Errorf(driver.InvalidHandle, "the stream belongs to another device")
 	}

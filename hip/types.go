@@ -27,10 +27,10 @@ func NewBFloat16(f float32) BFloat16 {
 // Float32 is the exact value of b.
 func (b BFloat16) Float32() float32 { return math.Float32frombits(uint32(b) << 16) }
 
-// Bytes is an argument that is passed by value as it stands, such as a struct.
+// Bytes is an argument whose bytes are passed unchanged, for a parameter such as a struct.
 type Bytes []byte
 
-// isPlainData reports whether any bytes make a value of t that is safe to hold.
+// isPlainData reports whether t holds only numbers, so that its bytes can be copied to and from a device.
 func isPlainData(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Array:

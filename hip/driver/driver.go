@@ -1,6 +1,6 @@
-// Package driver holds the small interfaces that a back end and a compiler
-// implement. Checks and conveniences live above it, in package hip: a driver
-// may assume that handles, ranges, dimensions and arguments are valid.
+// Package driver defines the interfaces that a back end or a compiler implements, and the types that they
+// share with package hip. Programs that only use a device need it for the error codes alone. Package hip
+// checks every call, so a driver may assume that handles, ranges, dimensions and arguments are valid.
 package driver
 
 import (
@@ -52,9 +52,8 @@ type HostMemory struct {
 	Ptr   Ptr
 }
 
-// Device is an open device. Every method is safe from any goroutine. One that
-// takes a Stream and no context only queues. Once a method has returned a
-// *Fault, the device is good for nothing but Close.
+// Device is an open device. Every method is safe from any goroutine. A method that takes a Stream and no
+// context only queues work. Once a method has returned a *Fault, only Close may be called.
 type Device interface {
 	Info() Info
 	Memory
@@ -85,7 +84,7 @@ type Memory interface {
 	Fill(s Stream, dst Ptr, value byte, bytes int) error
 }
 
-// Alignment is that of every allocation, as on a GPU.
+// Alignment is the alignment of every allocation in bytes, as on a GPU.
 const Alignment = 256
 
 // Streams orders work and waits for it. Destroying a stream or an event does
@@ -101,7 +100,7 @@ type Streams interface {
 	NewEvent() (Event, error)
 	DestroyEvent(e Event) error
 	Record(e Event, s Stream) error
-	// After holds later work on s until e, as last recorded, has been reached.
+	// After makes later work on s wait until e, as last recorded, has been reached.
 	After(s Stream, e Event) error
 	WaitEvent(ctx context.Context, e Event) error
 	EventDone(ctx context.Context, e Event) (bool, error)
@@ -121,8 +120,8 @@ type Modules interface {
 	Occupancy(ctx context.Context, f *Function, threads, sharedBytes int) (int, error)
 }
 
-// Native is a device in this process. The far end of an isolated device uses
-// its further methods, from one goroutine that has nothing else to do.
+// Native is a device in this process. The plugin that serves an isolated device uses its further methods,
+// from one goroutine that has nothing else to do.
 type Native interface {
 	Device
 	// Pin lets the device reach page-aligned memory that the caller mapped.
@@ -136,10 +135,10 @@ type Native interface {
 	Signal(s Stream, flag Ptr, value uint32) error
 }
 
-// ThreadBinder is a Native whose calls each pay to make it their thread's device.
+// ThreadBinder is a Native that must make its device current on the calling thread before each call.
 type ThreadBinder interface {
-	// BindThread pays once. The result is for the calling goroutine alone, which
-	// must be locked to its thread, and must not use it after Close.
+	// BindThread does that once. The result is for the calling goroutine alone, which must be locked to its
+	// thread, and must not use it after Close.
 	BindThread() (Native, error)
 }
 

@@ -24,7 +24,8 @@ const (
 // FaultKinds lists them all.
 var FaultKinds = []FaultKind{Crash, Exit, Timeout, MemoryExhausted, OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol}
 
-// Fault is the error that ends a device or a plugin process.
+// Fault describes how code crashed, hung or broke a rule. It is the error that ends a device or a plugin
+// process.
 type Fault struct {
 	Kind    FaultKind
 	Message string // one line
