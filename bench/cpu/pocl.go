@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile/cpu"
-	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 //go:embed baseline/pocl.cpp
@@ -31,15 +31,16 @@ func onPoCL(ctx context.Context) ([]measurement, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := run.NewScratch()
+	folder, err := os.MkdirTemp("", "pocl")
 	if err != nil {
 		return nil, err
 	}
-	defer scratch.Close()
-	program := scratch.Path("pocl")
-	build := run.Command{Path: compiler, Args: []string{"-O2", "-x", "c++", "-", "-o", program, "-lOpenCL"}, Stdin: strings.NewReader(poclSource)}
-	if _, err := scratch.Run(ctx, build); err != nil {
-		return nil, err
+	defer os.RemoveAll(folder)
+	program := filepath.Join(folder, "pocl")
+	build := exec.CommandContext(ctx, compiler, "-O2", "-x", "c++", "-", "-o", program, "-lOpenCL")
+	build.Stdin = strings.NewReader(poclSource)
+	if log, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%w: %s", err, log)
 	}
 
 	var requests bytes.Buffer

@@ -17,6 +17,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/compile/build"
 	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 )
 
 type buildCommand struct {
@@ -27,8 +28,10 @@ type buildCommand struct {
 	Library     bool     `help:"Build a shared library, with its host code."`
 	LinkLibrary []string `short:"l" help:"Link with this library." placeholder:"NAME"`
 	LibraryPath []string `short:"L" help:"Look for libraries to link in this folder." placeholder:"DIR"`
+	Memory      byteSize `help:"Resident memory of each compile, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
 	deviceFlags
 	compilerFlags
+	sandboxFlags
 }
 
 func (*buildCommand) Help() string {
@@ -53,8 +56,10 @@ func (c *buildCommand) Run(a *app) error {
 		Files: c.Files, Targets: targets, Library: c.Library, Names: c.Name,
 		Options:     c.options(),
 		LinkOptions: slices.Concat(prefixed("-L", c.LibraryPath), prefixed("-l", c.LinkLibrary)),
-		CacheDir:    compile.DefaultCacheDir(),
-		Timeout:     time.Duration(c.CompileTimeout),
+		Toolchain: compile.Toolchain{
+			CacheDir: compile.DefaultCacheDir(), Sandbox: sandbox.Policy{Read: c.AllowRead, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox},
+			MemoryLimit: int64(c.Memory), Timeout: time.Duration(c.CompileTimeout),
+		},
 	}.Build(a.ctx)
 	if err != nil {
 		return err

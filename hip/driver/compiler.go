@@ -1,7 +1,5 @@
 package driver
 
-import "context"
-
 // Program is HIP source to be compiled into a code object.
 type Program struct {
 	Source string
@@ -26,23 +24,3 @@ type Library struct {
 // SourceFile is a .c, .cc, .cpp, .hip or .cu file. Its Text is what is
 // compiled: Path need not exist, and serves as Program.File does.
 type SourceFile struct{ Path, Text string }
-
-// Output is what a compiler made.
-type Output struct {
-	// Image describes itself: codeobject.Read finds its name expressions and
-	// the types of its kernels' parameters.
-	Image []byte
-	Log   string
-	// Read holds the absolute path of every file that the result depends on.
-	Read []string
-}
-
-// Compiler turns an input (a Program or a Library) into code for one target.
-// It works in a process of its own, which ends when ctx does.
-type Compiler[Input any] interface {
-	// Identity changes whenever the same input, in the same environment, could
-	// give other code.
-	Identity() string
-	// Compile fails with a *CompileError if the input is at fault.
-	Compile(ctx context.Context, input Input) (Output, error)
-}

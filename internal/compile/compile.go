@@ -1,4 +1,6 @@
-// Package compile picks the compiler for a target, and puts the cache before it.
+// Package compile turns source into code for any target. It looks in the cache,
+// and on a miss runs the compiler in a worker process, which is confined and
+// limited like the code that it compiles.
 package compile
 
 import (
@@ -9,17 +11,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cache"
-	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/compile/headers"
+	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
-	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
-// Toolchain compiles for any target. It is safe from any goroutine.
+// Toolchain compiles for any target, from any goroutine. The zero value is
+// confined and caches nothing.
 type Toolchain struct {
 	// CacheDir holds the cache. If it is empty, nothing is cached.
 	CacheDir string
@@ -31,14 +33,9 @@ type Toolchain struct {
 	MemoryLimit int64
 	// Timeout bounds one compile. 0 leaves that to the context.
 	Timeout time.Duration
-	// PluginDir is the folder of the untrusted plugin that wrote the input, if
-	// one did. What the input names is then readable only in that plugin's project.
+	// PluginDir is the folder of the untrusted plugin that wrote the input, if one
+	// did. The compiler then reads that plugin's project, in place of what the input names.
 	PluginDir string
-}
-
-// Folders lists the folders and files that options such as -I, -include and -L name.
-func Folders(options []string) []string {
-	return append(option.Folders(options), option.Files(options)...)
 }
 
 // DefaultCacheDir is LOADER_CACHE, else a folder in the user's cache folder,
@@ -54,10 +51,9 @@ func DefaultCacheDir() string {
 	return filepath.Join(dir, "hiploader")
 }
 
-// Result is compiled code.
+// Result is compiled code. If it is Cached, it has only its Image and Log.
 type Result struct {
-	Image  []byte
-	Log    string
+	run.Output
 	Cached bool
 }
 
@@ -76,6 +72,7 @@ func (t Toolchain) Program(ctx context.Context, target driver.Target, p driver.P
 		return Result{}, err
 	}
 	request := cache.Request{
+		Compiler: compiler.Identity(),
 		Sources:  []driver.SourceFile{{Path: p.File, Text: p.Source}},
 		Options:  p.Options,
 		Settings: [][]string{{"program"}, p.Names},
@@ -83,7 +80,7 @@ func (t Toolchain) Program(ctx context.Context, target driver.Target, p driver.P
 	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
 		request.Sources = append(request.Sources, driver.SourceFile{Path: name, Text: p.Headers[name]})
 	}
-	return build(ctx, t, target, compiler, p, request)
+	return t.compile(ctx, job{Target: target, Program: &p}, request)
 }
 
 // Library builds a shared library.
@@ -95,39 +92,49 @@ func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.L
 	if err != nil {
 		return Result{}, err
 	}
-	return build(ctx, t, target, compiler, l, cache.Request{
+	return t.compile(ctx, job{Target: target, Library: &l}, cache.Request{
+		Compiler: compiler.Identity(),
 		Sources:  l.Files,
 		Options:  slices.Concat(l.Options, l.LinkOptions),
 		Settings: [][]string{{"library"}, l.LinkOptions},
 	})
 }
 
-func build[Input any](ctx context.Context, t Toolchain, target driver.Target, compiler driver.Compiler[Input], input Input, request cache.Request) (Result, error) {
+func (t Toolchain) compile(caller context.Context, j job, request cache.Request) (result Result, err error) {
+	ctx := caller
 	if t.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, t.Timeout)
 		defer cancel()
 	}
-	compile := func() (driver.Output, error) {
-		output, err := compiler.Compile(ctx, input)
-		nameFirstError(err)
-		return output, err
-	}
+	compile := func() (run.Output, error) { return t.runJob(ctx, j) }
 	if t.CacheDir == "" {
-		output, err := compile()
-		return Result{Image: output.Image, Log: output.Log}, err
+		result.Output, err = compile()
+	} else {
+		request.Target, request.Compiler = j.Target, request.Compiler+revision()+headers.Version()
+		request.Sandbox = fmt.Sprintf("%#v %q", t.Sandbox, t.PluginDir)
+		request.MayRead = func(files []string) bool { return t.checkReads(j, files) == nil }
+		result.Output, result.Cached, err = cache.In(t.CacheDir).Do(ctx, request, compile)
 	}
-	request.Target, request.Compiler = target, compiler.Identity()
-	output, cached, err := cache.In(t.CacheDir).Do(ctx, request, compile)
-	return Result{Image: output.Image, Log: output.Log, Cached: cached}, err
+	switch {
+	case err == nil || ctx.Err() == nil:
+		return result, err
+	case caller.Err() == nil:
+		return result, stopped(ctx, fmt.Sprintf("did not finish in %v (raise the limit with --compile-timeout)", t.Timeout))
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return result, stopped(ctx, "did not finish in time")
+	}
+	return result, stopped(ctx, "was interrupted")
 }
 
-// nameFirstError puts the cause in a message that has only an exit status, as
-// summaries show no log.
-func nameFirstError(err error) {
-	if failed, ok := errors.AsType[*driver.CompileError](err); ok && strings.Contains(failed.Message, "exit status") {
-		if line := excerpt.FirstError(failed.Log); line != "" {
-			failed.Message = fmt.Sprintf("%s: %.300s", failed.Message, line)
-		}
-	}
+// stoppedError is a *driver.CompileError that also matches its context's error.
+type stoppedError struct {
+	*driver.CompileError
+	cause error
 }
+
+func stopped(ctx context.Context, how string) error {
+	return stoppedError{&driver.CompileError{Message: "the compiler " + how}, ctx.Err()}
+}
+
+func (e stoppedError) Unwrap() []error { return []error{e.CompileError, e.cause} }

@@ -6,10 +6,11 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cpu"
 	"github.com/hiploader/hiploader/internal/compile/rtc"
+	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/compile/vendorcc"
 )
 
-func programCompiler(target driver.Target) (driver.Compiler[driver.Program], error) {
+func programCompiler(target driver.Target) (run.Compiler[driver.Program], error) {
 	if target.Backend == driver.NVIDIA || target.Backend == driver.AMD {
 		return rtc.New(target)
 	}
@@ -19,7 +20,7 @@ func programCompiler(target driver.Target) (driver.Compiler[driver.Program], err
 	return nil, noCompiler(target)
 }
 
-func libraryCompiler(target driver.Target) (driver.Compiler[driver.Library], error) {
+func libraryCompiler(target driver.Target) (run.Compiler[driver.Library], error) {
 	if target.Backend == driver.NVIDIA || target.Backend == driver.AMD {
 		return vendorcc.NewLibrary(target)
 	}

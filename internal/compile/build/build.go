@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,18 +29,12 @@ type Request struct {
 	Names []string
 	// Options go to the compiler, and LinkOptions to a library's linker.
 	Options, LinkOptions []string
-	// CacheDir holds compiled code. If it is empty, nothing is cached.
-	CacheDir string
-	// Timeout, unless it is zero, bounds each compile.
-	Timeout time.Duration
+	// Toolchain has the cache, the sandbox and the limits of each compile.
+	Toolchain compile.Toolchain
 }
 
 // Result is the contents of the built file.
-type Result struct {
-	Image  []byte
-	Log    string // the compilers' warnings
-	Cached bool   // whether no compiler had to run
-}
+type Result compile.Result
 
 // Build compiles for all targets at once.
 func (r Request) Build(ctx context.Context) (Result, error) {
@@ -63,13 +56,6 @@ func (r Request) Build(ctx context.Context) (Result, error) {
 	return r.codeObject(ctx, files)
 }
 
-func (r Request) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	if r.Timeout == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, r.Timeout)
-}
-
 func (r Request) library(ctx context.Context, files []driver.SourceFile) (Result, error) {
 	first, options := r.Targets[0], slices.Clone(r.Options)
 	if len(r.Targets) > 1 {
@@ -80,13 +66,8 @@ func (r Request) library(ctx context.Context, files []driver.SourceFile) (Result
 			options = append(options, "--offload-arch="+target.Arch)
 		}
 	}
-	ctx, cancel := r.bound(ctx)
-	defer cancel()
-	library, err := compile.Toolchain{CacheDir: r.CacheDir}.Library(ctx, first, driver.Library{Files: files, Options: options, LinkOptions: r.LinkOptions})
-	if err != nil {
-		return Result{}, err
-	}
-	return Result(library), nil
+	library, err := r.Toolchain.Library(ctx, first, driver.Library{Files: files, Options: options, LinkOptions: r.LinkOptions})
+	return Result(library), err
 }
 
 func (r Request) codeObject(ctx context.Context, files []driver.SourceFile) (Result, error) {
@@ -95,15 +76,17 @@ func (r Request) codeObject(ctx context.Context, files []driver.SourceFile) (Res
 		return Result{}, err
 	}
 	program.Names, program.Options = r.Names, r.Options
+	for _, file := range files { // several are included, not named
+		r.Toolchain.Sandbox.Read = append(slices.Clip(r.Toolchain.Sandbox.Read), file.Path)
+		r.Toolchain.Sandbox.Folders = slices.Concat(r.Toolchain.Sandbox.Folders, compile.SourceFolders(file.Path))
+	}
 
 	results := make([]compile.Result, len(r.Targets))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, target := range r.Targets {
 		group.Go(func() (err error) {
-			ctx, cancel := r.bound(ctx)
-			defer cancel()
-			results[i], err = compile.Toolchain{CacheDir: r.CacheDir}.Program(ctx, target, program)
+			results[i], err = r.Toolchain.Program(ctx, target, program)
 			if err != nil && len(r.Targets) > 1 {
 				return fmt.Errorf("for %s: %w", target.Arch, err)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
@@ -28,7 +29,7 @@ func TestSeveralFilesForSeveralTargets(t *testing.T) {
 	}
 	targets, err := Targets([]string{"sm_90", "gfx942", "cpu", "sm_90"}, 64)
 	require.NoError(t, err)
-	request := Request{Files: []string{"one dir/a.hip", "two/b.hip"}, Targets: targets, Names: []string{"b<A>"}, CacheDir: t.TempDir()}
+	request := Request{Files: []string{"one dir/a.hip", "two/b.hip"}, Targets: targets, Names: []string{"b<A>"}, Toolchain: compile.Toolchain{CacheDir: t.TempDir()}}
 	result, err := request.Build(t.Context())
 	require.NoError(t, err)
 	file, err := codeobject.Read(result.Image)

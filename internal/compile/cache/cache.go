@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // Cache is the cache in one folder.
@@ -20,54 +20,54 @@ type Cache struct{ dir string }
 func In(dir string) Cache { return Cache{filepath.Join(dir, "hiploader-compiled")} }
 
 // Do returns the cached output for r, without its Read, or else that of compile.
-func (c Cache) Do(ctx context.Context, r Request, compile func() (driver.Output, error)) (output driver.Output, cached bool, err error) {
+func (c Cache) Do(ctx context.Context, r Request, compile func() (run.Output, error)) (output run.Output, cached bool, err error) {
 	workDir, err := os.Getwd()
 	if err != nil || r.hasHiddenOptions() {
 		output, err = compile()
 		return output, false, err
 	}
 	keys := r.keys(workDir)
-	if found := c.find(keys, (*inputs).untouched); found != nil {
+	find := func(current func(*inputs) bool) (key, *entry) {
+		for _, k := range []key{keys.here, keys.anywhere, keys.sandbox} {
+			if e := c.read(k); e != nil && (e.Sandbox == keys.sandbox || r.MayRead(e.Inputs.Files.names())) && current(&e.Inputs) {
+				return k, e
+			}
+		}
+		return key{}, nil
+	}
+	if _, found := find((*inputs).untouched); found != nil {
 		return found.output(), true, nil
 	}
 
 	release, err := c.claim(ctx, keys.anywhere)
 	if err != nil {
-		return driver.Output{}, false, err
+		return run.Output{}, false, err
 	}
 	defer release()
 	// The claim's last holder may have compiled it.
-	if found := c.find(keys, (*inputs).untouched); found != nil {
+	if _, found := find((*inputs).untouched); found != nil {
 		return found.output(), true, nil
 	}
 	start := nextTick()
-	keep := func(e *entry) {
-		if e.Inputs.NeedWorkDir {
-			c.write(keys.here, e)
-		} else {
-			c.write(keys.anywhere, e)
-		}
-	}
-
 	// A checkout may only have touched the headers.
-	if found := c.find(keys, func(old *inputs) bool { return old.refresh(r, workDir, start) }); found != nil {
-		keep(found)
+	if k, found := find(func(old *inputs) bool { return old.refresh(r, start) }); found != nil {
+		c.write(k, found)
 		return found.output(), true, nil
 	}
+
 	if output, err = compile(); err != nil {
 		return output, false, err
 	}
-	if seen, err := observe(r, output.Read, workDir, start); err == nil {
-		keep(&entry{Inputs: seen, Log: output.Log, Image: output.Image})
+	seen, assemblerReads, err := observe(r, output.Read, start)
+	if err != nil || assemblerReads && output.AssemblerUnlisted {
+		return output, false, nil
 	}
+	k := keys.anywhere
+	if output.Refused || output.AssemblerUnlisted { // macros can hide an .incbin from observe
+		k = keys.sandbox
+	} else if readThroughWorkDir(r, output.Read, workDir) {
+		k = keys.here
+	}
+	c.write(k, &entry{Inputs: seen, Sandbox: keys.sandbox, Log: output.Log, Image: output.Image})
 	return output, false, nil
-}
-
-func (c Cache) find(keys keys, valid func(*inputs) bool) *entry {
-	for _, k := range []key{keys.here, keys.anywhere} {
-		if e := c.read(k); e != nil && valid(&e.Inputs) {
-			return e
-		}
-	}
-	return nil
 }

@@ -34,7 +34,7 @@ func newProject(t testing.TB, source string, options ...string) *project {
 	t.Chdir(t.TempDir())
 	return &project{
 		TB: t, Cache: In(t.TempDir()), output: strings.TrimSpace,
-		Request: Request{Sources: []driver.SourceFile{{Path: "main.cc", Text: source}}, Options: options},
+		Request: Request{Sources: []driver.SourceFile{{Path: "main.cc", Text: source}}, Options: options, MayRead: func([]string) bool { return true }},
 	}
 }
 
@@ -43,20 +43,17 @@ func (p *project) put(path, text string) {
 	require.NoError(p, os.WriteFile(path, []byte(text), 0o600))
 }
 
-func (p *project) preprocess() (driver.Output, error) {
-	s, err := run.NewScratch()
-	require.NoError(p, err)
-	defer s.Close()
-	var text strings.Builder
-	log, err := s.Run(p.Context(), run.Command{
-		Path: "c++", Args: slices.Concat([]string{"-xc++", "-E", "-P", "-MD", "-MF", s.Path("deps")}, p.Options, []string{"-"}),
-		Stdin: strings.NewReader(p.Sources[0].Text), Stdout: &text,
-	})
+func (p *project) preprocess() (run.Output, error) {
+	s := run.Scratch(p.TempDir())
+	var log strings.Builder
+	compiler := exec.Command("c++", slices.Concat([]string{"-xc++", "-E", "-P", "-MD", "-MF", s.Path("deps")}, p.Options, []string{"-"})...)
+	compiler.Stdin, compiler.Stderr = strings.NewReader(p.Sources[0].Text), &log
+	text, err := compiler.Output()
 	if err != nil {
-		return driver.Output{}, err
+		return run.Output{}, errors.New(log.String())
 	}
 	read, err := s.Dependencies(s.Path("deps"))
-	return driver.Output{Image: []byte(p.output(text.String())), Log: log, Read: read}, err
+	return run.Output{Image: []byte(p.output(string(text))), Read: read}, err
 }
 
 func (p *project) build() (text string, cached bool) {
@@ -205,6 +202,18 @@ func TestWhatCannotBeTrackedIsNotCached(t *testing.T) {
 	require.Equal(t, "yes", text)
 }
 
+func TestCodeMadeDespiteARefusalStaysInItsSandbox(t *testing.T) {
+	p := newProject(t, "wide")
+	narrow := p.Request
+	narrow.Sandbox = "narrow"
+	for _, want := range []bool{false, true} {
+		_, cached, err := p.Do(t.Context(), narrow, func() (run.Output, error) { return run.Output{Refused: true}, nil })
+		require.NoError(t, err)
+		require.Equal(t, want, cached)
+	}
+	p.requireNew("wide")
+}
+
 func TestCorruptEntryIsRebuilt(t *testing.T) {
 	p := newProject(t, "code")
 	p.requireNew("code")
@@ -228,8 +237,8 @@ func TestUnwritableCacheStillCompiles(t *testing.T) {
 	require.False(t, cached)
 }
 
-func image(bytes int) func() (driver.Output, error) {
-	return func() (driver.Output, error) { return driver.Output{Image: make([]byte, bytes)}, nil }
+func image(bytes int) func() (run.Output, error) {
+	return func() (run.Output, error) { return run.Output{Image: make([]byte, bytes)}, nil }
 }
 
 func numbered(n int) Request { return Request{Compiler: fmt.Sprint(n)} }
@@ -277,7 +286,7 @@ func TestEqualCompilesAreDoneOnceAndOthersOverlap(t *testing.T) {
 	var callers sync.WaitGroup
 	for i := range 4 * kinds {
 		callers.Go(func() {
-			output, _, err := c.Do(t.Context(), numbered(i%kinds), func() (driver.Output, error) {
+			output, _, err := c.Do(t.Context(), numbered(i%kinds), func() (run.Output, error) {
 				if compiles.Add(1) == kinds {
 					close(allRunning)
 				}
@@ -285,7 +294,7 @@ func TestEqualCompilesAreDoneOnceAndOthersOverlap(t *testing.T) {
 				case <-allRunning:
 					return image(i % kinds)()
 				case <-time.After(20 * time.Second):
-					return driver.Output{}, errors.New("the compiles did not overlap")
+					return run.Output{}, errors.New("the compiles did not overlap")
 				}
 			})
 			assert.NoError(t, err)
@@ -299,10 +308,10 @@ func TestEqualCompilesAreDoneOnceAndOthersOverlap(t *testing.T) {
 func TestAnotherProcessSharesEntriesAndMayBeKilled(t *testing.T) {
 	if dir := os.Getenv("TEST_CACHE"); dir != "" {
 		_, _, _ = In(dir).Do(t.Context(), numbered(1), image(1))
-		_, _, _ = In(dir).Do(t.Context(), numbered(2), func() (driver.Output, error) {
+		_, _, _ = In(dir).Do(t.Context(), numbered(2), func() (run.Output, error) {
 			fmt.Println("compiling")
 			time.Sleep(20 * time.Second)
-			return driver.Output{}, nil
+			return run.Output{}, nil
 		})
 		return
 	}

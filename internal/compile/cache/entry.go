@@ -4,17 +4,18 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // entryVersion is part of every key, so other releases' entries are never read.
-const entryVersion = "1"
+const entryVersion = "2"
 
 // touchInterval is how closely an entry's mtime follows its last use.
 const touchInterval = time.Minute
@@ -22,12 +23,13 @@ const touchInterval = time.Minute
 // entry is stored as MessagePack, followed by a checksum. That makes syncing
 // needless: what a power cut tears is rebuilt.
 type entry struct {
-	Inputs inputs
-	Log    string
-	Image  []byte
+	Inputs  inputs
+	Sandbox key // of the request that it was compiled for
+	Log     string
+	Image   []byte
 }
 
-func (e *entry) output() driver.Output { return driver.Output{Image: e.Image, Log: e.Log} }
+func (e *entry) output() run.Output { return run.Output{Image: e.Image, Log: e.Log} }
 
 func (c Cache) path(k key) string { return filepath.Join(c.dir, hex.EncodeToString(k[:])) }
 
@@ -37,7 +39,7 @@ func checksum(k key, body []byte) uint32 {
 
 // read returns nil for an entry that is absent or corrupt.
 func (c Cache) read(k key) *entry {
-	data, stat, err := readRegular(c.path(k))
+	data, stat, err := readRegular(c.path(k), math.MaxInt64)
 	end := len(data) - crc32.Size
 	if err != nil || end < 0 || checksum(k, data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil

@@ -15,13 +15,14 @@ import (
 
 var errUnsettled = errors.New("what the compiler saw cannot be known")
 
+// maxHashedBytes keeps the host small. A larger file is known only by its stamp.
+const maxHashedBytes = 32 << 20
+
 // inputs is the state of the files on which a compile depended.
 type inputs struct {
 	Files            list
 	Stamps, Contents [sha256.Size]byte // of all Files together
 	Folders          []folder
-	// NeedWorkDir says that another working folder would give other Files.
-	NeedWorkDir bool
 }
 
 // list holds names in one string, which is quicker to decode than a slice.
@@ -37,38 +38,43 @@ func (l list) names() []string {
 }
 
 // observe records the inputs of a compile that began after start and read the
-// given files. It fails if any of them changed meanwhile.
-func observe(r Request, read []string, workDir string, start time.Time) (inputs, error) {
+// given files. It fails if any of them changed meanwhile. assemblerReads says
+// that one of them mentions .incbin or .include.
+func observe(r Request, read []string, start time.Time) (_ inputs, assemblerReads bool, err error) {
 	searched, libraries := r.search()
 	probes := newProbes(start, libraries)
 	for _, source := range r.Sources {
 		probes.scan(source.Path, []byte(source.Text))
 	}
+	probes.scan("", []byte(strings.Join(r.Options, "\n")))
 	var stamps []byte
 	contents := sha256.New()
 	checked := map[string]bool{}
 	for _, path := range read {
-		text, stat, err := readRegular(path)
+		text, stat, err := readRegular(path, maxHashedBytes)
 		if err != nil || changedSince(stat, start) || movedSince(path, start, checked) {
-			return inputs{}, errUnsettled
+			return inputs{}, false, errUnsettled
 		}
 		stamps = stampOf(stat).appendTo(stamps)
 		sum := sha256.Sum256(text)
+		if stat.Size > maxHashedBytes {
+			sum = sha256.Sum256(stampOf(stat).appendTo(nil))
+		}
 		contents.Write(sum[:])
 		probes.scan(path, text)
 	}
 	folders, err := probes.finish(searched, read)
 	return inputs{
-		Files:       listOf(read),
-		Stamps:      sha256.Sum256(stamps),
-		Contents:    [sha256.Size]byte(contents.Sum(nil)),
-		Folders:     folders,
-		NeedWorkDir: readThroughWorkDir(read, searched, workDir),
-	}, err
+		Files:    listOf(read),
+		Stamps:   sha256.Sum256(stamps),
+		Contents: [sha256.Size]byte(contents.Sum(nil)),
+		Folders:  folders,
+	}, probes.assemblerReads, err
 }
 
-// readRegular returns a file, and its state after it was read.
-func readRegular(path string) ([]byte, *unix.Stat_t, error) {
+// readRegular returns a file, and its state after it was read. It reads
+// nothing of a file that is larger than limit.
+func readRegular(path string, limit int64) ([]byte, *unix.Stat_t, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +84,10 @@ func readRegular(path string) ([]byte, *unix.Stat_t, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, nil, errUnsettled
 	}
-	data := make([]byte, info.Size())
+	var data []byte
+	if info.Size() <= limit {
+		data = make([]byte, info.Size())
+	}
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, nil, err
 	}
@@ -86,7 +95,9 @@ func readRegular(path string) ([]byte, *unix.Stat_t, error) {
 	return data, &stat, unix.Fstat(int(file.Fd()), &stat)
 }
 
-func readThroughWorkDir(read, searched []string, workDir string) bool {
+// readThroughWorkDir reports whether another working folder would give other files.
+func readThroughWorkDir(r Request, read []string, workDir string) bool {
+	searched, _ := r.search()
 	realWorkDir, _ := filepath.EvalSymlinks(workDir)
 	for _, folder := range searched {
 		if filepath.IsAbs(folder) {
@@ -119,12 +130,11 @@ func (in *inputs) untouched() bool {
 }
 
 // refresh takes up the files' new stamps if their contents are as they were.
-func (in *inputs) refresh(r Request, workDir string, start time.Time) bool {
-	now, err := observe(r, in.Files.names(), workDir, start)
+func (in *inputs) refresh(r Request, start time.Time) bool {
+	now, _, err := observe(r, in.Files.names(), start)
 	if err != nil || now.Contents != in.Contents || !in.nothingShadowed() {
 		return false
 	}
-	now.NeedWorkDir = in.NeedWorkDir
 	*in = now
 	return true
 }

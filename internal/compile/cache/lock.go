@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // ledgerName is the file that holds the cache's size. Every lock is one byte
@@ -52,7 +50,7 @@ func (c Cache) claim(ctx context.Context, k key) (release func(), err error) {
 		// waited for it fail side by side, not in turn.
 		ledger.Close()
 	case ctx.Err() != nil:
-		return nil, run.Stopped(ctx, "the compiler", "")
+		return nil, ctx.Err()
 	}
 	return func() {}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
@@ -21,25 +22,18 @@ type Request struct {
 	Sources  []driver.SourceFile
 	Options  []string
 	Settings [][]string // whatever else
-}
 
-// Variables that compilers read: lists of folders, then lists of options, then the rest.
-var (
-	pathVariables   = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
-	optionVariables = []string{
-		"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVRTC_APPEND_FLAGS", "HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND",
-		"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND",
-	}
-	allVariables = slices.Concat(pathVariables, optionVariables, []string{
-		"GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_CCBIN", "HIP_CLANG_PATH", "LD_RUN_PATH", "SOURCE_DATE_EPOCH",
-	})
-)
+	// Sandbox describes what the compiler may read. Code that was compiled in
+	// another sandbox is served only if MayRead accepts all that it was made from.
+	Sandbox string
+	MayRead func(files []string) bool
+}
 
 type key [sha256.Size]byte
 
-// keys name a request's entry: for one working folder, and for code that read
-// nothing through the working folder.
-type keys struct{ here, anywhere key }
+// keys name a request's entry. Most code is the same anywhere. Some depends on
+// the working folder, and some on the sandbox as well.
+type keys struct{ sandbox, here, anywhere key }
 
 func (r Request) keys(workDir string) keys {
 	hash := sha256.New()
@@ -51,7 +45,7 @@ func (r Request) keys(workDir string) keys {
 		}
 	}
 	add(entryVersion, release(), fmt.Sprint(r.Target), r.Compiler)
-	for _, name := range allVariables {
+	for _, name := range option.Variables {
 		add(os.Getenv(name))
 	}
 	add(r.Options...)
@@ -64,10 +58,12 @@ func (r Request) keys(workDir string) keys {
 	}
 	anywhere := key(hash.Sum(nil))
 	add(workDir)
-	return keys{here: key(hash.Sum(nil)), anywhere: anywhere}
+	here := key(hash.Sum(nil))
+	add(r.Sandbox)
+	return keys{sandbox: key(hash.Sum(nil)), here: here, anywhere: anywhere}
 }
 
-// release is this module's version. Its own rewriting of source is part of every compiler.
+// release is this module's version. Each release has its own entries.
 var release = sync.OnceValue(func() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(info.Deps, &info.Main) {
@@ -79,30 +75,14 @@ var release = sync.OnceValue(func() string {
 	return ""
 })
 
-// optionWords also holds the options of the environment, and those wrapped in -Wl, and the like.
-func (r Request) optionWords() []string {
-	var words []string
-	for _, option := range r.Options {
-		if strings.HasPrefix(option, "-W") || strings.HasPrefix(option, "-X") {
-			words = append(words, strings.Split(option, ",")...)
-		} else {
-			words = append(words, option)
-		}
-	}
-	for _, name := range optionVariables {
-		words = append(words, strings.Fields(os.Getenv(name))...)
-	}
-	return words
-}
+func (r Request) allOptions() []string { return slices.Concat(r.Options, option.FromEnvironment()) }
 
 // These name files that change the code, but that no compiler lists as read.
 var hiddenOption = lazy.Regexp(`^(@|--?options-file|-optf|--?specs|--config|-fplugin|-fprofile-use|-fprofile-instr-use)`)
 
 func (r Request) hasHiddenOptions() bool {
-	return slices.ContainsFunc(r.optionWords(), hiddenOption().MatchString)
+	return slices.ContainsFunc(option.Unwrap(r.allOptions()), hiddenOption().MatchString)
 }
-
-var searchOption = lazy.Regexp(`^(-I|-L|-l|-iquote|-isystem|-idirafter|--include-path|--include-directory|--system-include|--library-path)=?(.*)$`)
 
 // search returns the folders in which the compiler may look for a file, and
 // the names of the libraries that it is to look for.
@@ -111,24 +91,12 @@ func (r Request) search() (folders, libraries []string) {
 	for _, source := range r.Sources {
 		folders = append(folders, parent(source.Path))
 	}
-	for _, name := range pathVariables {
+	for _, name := range option.SearchVariables {
 		folders = append(folders, filepath.SplitList(os.Getenv(name))...)
 	}
-	words := r.optionWords()
-	for i, word := range words {
-		match := searchOption().FindStringSubmatch(word)
-		if match == nil {
-			continue
-		}
-		value := match[2]
-		if value == "" && i+1 < len(words) {
-			value = words[i+1]
-		}
-		if match[1] == "-l" {
-			libraries = append(libraries, "lib"+value+".so", "lib"+value+".a")
-		} else {
-			folders = append(folders, value)
-		}
+	folders = append(folders, option.Folders(r.allOptions())...)
+	for _, name := range option.Libraries(r.allOptions()) {
+		libraries = append(libraries, "lib"+name+".so", "lib"+name+".a")
 	}
 	slices.Sort(folders)
 	return slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return folder == "" }), libraries

@@ -47,6 +47,8 @@ type probes struct {
 	found     map[string]map[string]fileType // by folder and name
 	computeIn []string                       // folders of the files in which a macro names an include
 	unsettled bool
+
+	assemblerReads bool // a text mentions .incbin or .include
 }
 
 // fileType is the S_IFMT part of a file's mode, or zero if there is no file.
@@ -61,15 +63,17 @@ func newProbes(start time.Time, libraries []string) *probes {
 }
 
 var (
-	mention      = lazy.Regexp(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
-	computedTest = lazy.Regexp(`^(?:_next)?\s*\(\s*\w`)
-	definition   = lazy.Regexp(`^\s*#\s*define\b`)
+	mention          = lazy.Regexp(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
+	computedTest     = lazy.Regexp(`^(?:_next)?\s*\(\s*\w`)
+	assemblerOperand = lazy.Regexp(`^(?:\s|\\t)*\\?"`)
+	definition       = lazy.Regexp(`^\s*#\s*define\b`)
 )
 
 // scan notes the names that a file includes or tests for. Libraries wrap the
 // test in macros such as LIB_HAS_INCLUDE.
 func (p *probes) scan(path string, text []byte) {
-	for _, word := range [][]byte{[]byte("include"), []byte("INCLUDE")} {
+	p.assemblerReads = p.assemblerReads || bytes.Contains(text, []byte("incbin")) || bytes.Contains(text, []byte("INCBIN"))
+	for _, word := range [][]byte{[]byte("include"), []byte("INCLUDE"), []byte("embed")} {
 		for _, after, ok := bytes.Cut(text, word); ok; _, after, ok = bytes.Cut(after, word) {
 			at := len(text) - len(after) - len(word)
 			before := text[max(0, at-unix.PathMax):at]
@@ -80,7 +84,9 @@ func (p *probes) scan(path string, text []byte) {
 
 // note takes the text on either side of the word.
 func (p *probes) note(path string, lineStart, rest []byte) {
-	if match := mention().FindSubmatch(rest); match != nil {
+	if bytes.HasSuffix(lineStart, []byte(".")) && assemblerOperand().Match(rest) {
+		p.assemblerReads = true
+	} else if match := mention().FindSubmatch(rest); match != nil {
 		name := string(match[2])
 		p.names[name] = true
 		if match[1][0] == '"' {

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
-	"github.com/hiploader/hiploader/internal/compile/headers"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
@@ -21,9 +19,7 @@ import (
 type build struct {
 	toolchain
 	options options
-	scratch *run.Scratch
-	include string              // holds our headers
-	tidy    func(string) string // takes the scratch folder's name out of a text
+	scratch run.Scratch
 }
 
 // unit is one source of a build.
@@ -42,49 +38,60 @@ type unit struct {
 // manifestSection is a placeholder that addManifest points at the real thing.
 const manifestSection = "\nasm(\".pushsection " + codeobject.CPUSection + ",\\\"\\\",%progbits\\n.byte 0\\n.popsection\");\n"
 
-// begin makes a build, whose scratch the caller closes.
-func (t toolchain) begin(words []string) (*build, error) {
+func (t toolchain) begin(scratch run.Scratch, words []string) (*build, error) {
 	options, err := parseOptions(words, t.level)
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := run.NewScratch()
-	if err != nil {
-		return nil, err
-	}
-	include, err := headers.Dir(scratch.Dir)
-	if err != nil {
-		return nil, errors.Join(err, scratch.Close())
-	}
-	return &build{toolchain: t, options: options, scratch: scratch, include: include, tidy: scratch.Unnamed(include)}, nil
+	return &build{toolchain: t, options: options, scratch: scratch}, scratch.WriteHeaders()
 }
 
 func (b *build) file(u *unit, name string) string {
 	return b.scratch.Path(filepath.Join(u.folder, name))
 }
 
-func (b *build) run(ctx context.Context, args ...[]string) (log string, err error) {
-	return b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(args...), Tidy: b.tidy})
+func (b *build) run(args ...[]string) (log string, err error) {
+	return b.scratch.Run(b.path, slices.Concat(args...)...)
+}
+
+// newDepFile names one more file in which a step lists what it read for the unit.
+func (b *build) newDepFile(u *unit) string {
+	path := b.file(u, fmt.Sprint("read-", len(u.depFiles)))
+	u.depFiles = append(u.depFiles, path)
+	return path
+}
+
+// translate compiles preprocessed text into whatever args ask for.
+func (b *build) translate(u *unit, args ...[]string) error {
+	if !b.clang {
+		args = append(args, run.ListAssemblerReads(b.newDepFile(u)))
+	}
+	log, err := b.run(args...)
+	if err == nil {
+		u.log += log
+	} else if !b.clang {
+		u.depFiles = u.depFiles[:len(u.depFiles)-1]
+	}
+	return err
 }
 
 // preprocess also writes the unit's dependencies.
-func (b *build) preprocess(ctx context.Context, u *unit, standard string, macros ...string) (string, error) {
+func (b *build) preprocess(u *unit, standard string, macros ...string) (string, error) {
 	input, err := b.scratch.Write(filepath.Join(u.folder, "(source)"), run.Named(u.Path, u.Text))
 	if err != nil {
 		return "", err
 	}
-	output, depFile := b.file(u, "preprocessed"), b.file(u, fmt.Sprint("read-", len(u.depFiles)))
-	u.depFiles = append(u.depFiles, depFile)
-	u.log, err = b.run(ctx,
+	output, depFile := b.file(u, "preprocessed"), b.newDepFile(u)
+	u.log, err = b.run(
 		[]string{"-E", "-x", u.language, "-std=" + standard, "-MD", "-MF", depFile, "-iquote", filepath.Dir(u.Path)},
 		commonFlags, b.preprocessorFlags(), u.flags, macros, b.options.compiler, b.options.preprocessor,
-		[]string{"-isystem", b.include, input, "-o", output})
+		[]string{"-isystem", b.scratch.Header(""), input, "-o", output})
 	if err != nil {
 		return "", err
 	}
 	text, err := os.ReadFile(output)
 	// The same source gives the same bytes, wherever the scratch folder is.
-	return b.tidy(strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`)), err
+	return b.scratch.Tidy(strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`)), err
 }
 
 // missesAMD matches the errors of a source that counts on AMD's vector classes, or on the standard headers that AMD's include.
@@ -92,22 +99,22 @@ var missesAMD = lazy.Regexp(`error: .*(\bu?(char|short|int|long|longlong|float|d
 
 // compileHIP turns a C++ unit into whatever the final flags ask for. What AMD and
 // NVIDIA both accept has NVIDIA's meaning; the rest is tried in AMD's dialect.
-func (b *build) compileHIP(ctx context.Context, u *unit, final []string) error {
-	err := b.compileDialect(ctx, u, final)
+func (b *build) compileHIP(u *unit, final []string) error {
+	err := b.compileDialect(u, final)
 	var first, second *driver.CompileError
 	if !errors.As(err, &first) || !missesAMD().MatchString(first.Log) {
 		return err
 	}
 	u.flags = append(u.flags, "-D__HIPLOADER_AMD_DIALECT__")
-	err = b.compileDialect(ctx, u, final)
+	err = b.compileDialect(u, final)
 	if errors.As(err, &second) && strings.Count(first.Log, "error: ") <= strings.Count(second.Log, "error: ") {
 		return first
 	}
 	return err
 }
 
-func (b *build) compileDialect(ctx context.Context, u *unit, final []string) error {
-	text, err := b.preprocessHIP(ctx, u)
+func (b *build) compileDialect(u *unit, final []string) error {
+	text, err := b.preprocessHIP(u)
 	if err != nil {
 		return err
 	}
@@ -122,26 +129,22 @@ func (b *build) compileDialect(ctx context.Context, u *unit, final []string) err
 		if err != nil {
 			return err
 		}
-		log, err := b.run(ctx, commonFlags, b.cxxFlags(), tuning, b.options.compiler, []string{input}, final)
-		if err == nil {
-			u.log += log
-		}
-		return err
+		return b.translate(u, commonFlags, b.cxxFlags(), tuning, b.options.compiler, []string{input}, final)
 	}
 	err = attempt(!b.options.fibersOnly)
-	if err != nil && u.rewritten.Split > 0 && ctx.Err() == nil {
+	if err != nil && u.rewritten.Split > 0 {
 		err = attempt(false)
 	}
 	return err
 }
 
 // output gathers what the units gave, and the image that they were linked into.
-func (b *build) output(image []byte, linkLog string, units []*unit, depFiles ...string) (driver.Output, error) {
+func (b *build) output(image []byte, linkLog string, units []*unit, depFiles ...string) (run.Output, error) {
 	var log string
 	for _, u := range units {
 		log += u.log
 		depFiles = append(depFiles, u.depFiles...)
 	}
 	read, err := b.scratch.Dependencies(depFiles...)
-	return driver.Output{Image: image, Log: log + linkLog, Read: read}, err
+	return run.Output{Image: image, Log: log + linkLog, Read: read, AssemblerUnlisted: b.clang}, err
 }

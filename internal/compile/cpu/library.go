@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,42 +14,41 @@ import (
 type libraryCompiler struct{ toolchain }
 
 // NewLibrary makes a compiler of shared libraries, from host and device source.
-func NewLibrary(target driver.Target) (driver.Compiler[driver.Library], error) {
+func NewLibrary(target driver.Target) (run.Compiler[driver.Library], error) {
 	t, err := newToolchain(target)
 	return libraryCompiler{t}, err
 }
 
-func (c libraryCompiler) Compile(ctx context.Context, l driver.Library) (driver.Output, error) {
-	b, err := c.begin(slices.Concat(l.Options, l.LinkOptions))
+func (c libraryCompiler) Compile(scratch run.Scratch, l driver.Library) (run.Output, error) {
+	b, err := c.begin(scratch, slices.Concat(l.Options, l.LinkOptions))
 	if err != nil {
-		return driver.Output{}, err
+		return run.Output{}, err
 	}
-	defer b.scratch.Close()
 
 	units := b.libraryUnits(l.Files)
 	objects := make([]string, len(units))
 	err = run.Each(len(units), func(i int) error {
 		objects[i] = b.file(units[i], filepath.Base(units[i].Path)+".o")
-		return b.compileObject(ctx, units[i], objects[i])
+		return b.compileObject(units[i], objects[i])
 	})
 	if err != nil {
-		return driver.Output{}, err
+		return run.Output{}, err
 	}
 
 	deviceCode := slices.ContainsFunc(units, func(u *unit) bool { return u.rewritten.DeviceCode })
 	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker-read")
-	log, err := b.run(ctx, b.linkFlags(deviceCode), b.options.compiler, objects, b.options.linker, runPaths(b.options.linker),
-		[]string{"-Xlinker", "--version-script=" + filepath.Join(b.include, "hiploader/private.map")},
-		[]string{"-pthread", "-ldl", "-Xlinker", "--dependency-file=" + linkerRead, "-o", library})
+	log, err := b.run(b.linkFlags(deviceCode), b.options.compiler, objects, b.options.linker, runPaths(b.options.linker),
+		[]string{"-Xlinker", "--version-script=" + b.scratch.Header("hiploader/private.map")},
+		[]string{"-pthread", "-ldl", "-o", library}, run.ListLinkerReads(linkerRead))
 	if err != nil {
-		return driver.Output{}, err
+		return run.Output{}, err
 	}
 	image, err := os.ReadFile(library)
 	if err == nil && deviceCode {
 		image, err = b.addManifest(image, units, nil)
 	}
 	if err != nil {
-		return driver.Output{}, err
+		return run.Output{}, err
 	}
 	return b.output(image, log, units, linkerRead)
 }
@@ -66,12 +63,12 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 			u.language = "c"
 			continue
 		case ".cu":
-			u.flags = []string{"-D__CUDACC__", "-include", filepath.Join(b.include, "cuda_runtime.h")}
+			u.flags = []string{"-D__CUDACC__", "-include", b.scratch.Header("cuda_runtime.h")}
 			if strings.Contains(file.Text, "hip/hip_runtime.h") { // ported code often keeps its file's name
 				u.flags = append(u.flags, "-D__HIPCC__")
 			}
 		case ".hip":
-			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__", "-include", filepath.Join(b.include, "hip/hip_runtime.h")}
+			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__", "-include", b.scratch.Header("hip/hip_runtime.h")}
 		default:
 			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__"}
 		}
@@ -85,22 +82,20 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 	return units
 }
 
-func (b *build) compileObject(ctx context.Context, u *unit, object string) error {
+func (b *build) compileObject(u *unit, object string) error {
 	final := []string{"-c", "-o", object}
 	if u.language != "c" {
-		return b.compileHIP(ctx, u, final)
+		return b.compileHIP(u, final)
 	}
-	text, err := b.preprocess(ctx, u, b.options.cStandard)
+	text, err := b.preprocess(u, b.options.cStandard)
 	if err != nil {
 		return err
 	}
 	input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), text)
 	if err != nil {
-		return fmt.Errorf("compiling %s: %w", u.Path, err)
+		return err
 	}
-	log, err := b.run(ctx, commonFlags, []string{"-std=" + b.options.cStandard}, b.options.compiler, []string{"-x", "cpp-output", input}, final)
-	u.log += log
-	return err
+	return b.translate(u, commonFlags, []string{"-std=" + b.options.cStandard}, b.options.compiler, []string{"-x", "cpp-output", input}, final)
 }
 
 // runPaths let dlopen find a library wherever the linker did.

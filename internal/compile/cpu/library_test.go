@@ -15,7 +15,7 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile/cpu"
+	compiler "github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/guest/capi"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
@@ -26,10 +26,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func buildLibrary(t *testing.T, library driver.Library, path string) driver.Output {
-	compiler, err := cpu.NewLibrary(target)
-	require.NoError(t, err)
-	output, err := compiler.Compile(t.Context(), library)
+func buildLibrary(t *testing.T, library driver.Library, path string) compiler.Result {
+	output, err := compiler.Toolchain{}.Library(t.Context(), target, library)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, output.Image, 0o700))
 	return output

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ func asksForPass(text string) bool {
 
 // preprocessHIP makes a second pass, for the device, over a unit with host code
 // that might come out differently.
-func (b *build) preprocessHIP(ctx context.Context, u *unit) (string, error) {
-	text, err := b.preprocess(ctx, u, b.options.cxxStandard)
+func (b *build) preprocessHIP(u *unit) (string, error) {
+	text, err := b.preprocess(u, b.options.cxxStandard)
 	if err != nil || !u.hostCode || !strings.Contains(text, "namespace __hiploader") {
 		return text, err
 	}
@@ -35,6 +34,6 @@ func (b *build) preprocessHIP(ctx context.Context, u *unit) (string, error) {
 	if !differs {
 		return text, nil
 	}
-	deviceText, err := b.preprocess(ctx, u, b.options.cxxStandard, devicePassMacros...)
+	deviceText, err := b.preprocess(u, b.options.cxxStandard, devicePassMacros...)
 	return rewrite.MergePasses(text, deviceText), err
 }

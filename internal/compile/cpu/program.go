@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +22,7 @@ type programCompiler struct{ toolchain }
 
 // New makes a compiler of code objects. A target with the plain name of this
 // machine's architecture gets code for the best level that its processor has.
-func New(target driver.Target) (driver.Compiler[driver.Program], error) {
+func New(target driver.Target) (run.Compiler[driver.Program], error) {
 	t, err := newToolchain(target)
 	return programCompiler{t}, err
 }
@@ -37,58 +36,61 @@ var builtIn = []struct{ header, names string }{
 	{"hip/hip_cooperative_groups.h", `cooperative_groups|namespace name`},
 }
 
-func (c programCompiler) Compile(ctx context.Context, p driver.Program) (driver.Output, error) {
-	output, err := c.compile(ctx, p)
+func (c programCompiler) Compile(scratch run.Scratch, p driver.Program) (run.Output, error) {
+	b, err := c.begin(scratch, p.Options)
+	if err != nil {
+		return run.Output{}, err
+	}
+	output, err := b.compileProgram(p)
 	var failure *driver.CompileError
-	if !errors.As(err, &failure) || ctx.Err() != nil {
+	if !errors.As(err, &failure) {
 		return output, err
 	}
 	var includes []string
-	for _, b := range builtIn {
-		if regexp.MustCompile(`\b(` + b.names + `)\b`).MatchString(failure.Log) {
-			includes = append(includes, "-include", b.header)
+	for _, each := range builtIn {
+		if regexp.MustCompile(`\b(` + each.names + `)\b`).MatchString(failure.Log) {
+			includes = append(includes, "-include", each.header)
 		}
 	}
 	if includes == nil {
 		return output, err
 	}
-	p.Options = slices.Concat(includes, p.Options)
-	return c.compile(ctx, p)
+	b.options.preprocessor = append(includes, b.options.preprocessor...)
+	return b.compileProgram(p)
 }
 
-func (c programCompiler) compile(ctx context.Context, p driver.Program) (driver.Output, error) {
-	b, err := c.begin(p.Options)
-	if err != nil {
-		return driver.Output{}, err
-	}
-	defer b.scratch.Close()
-
+func (b *build) compileProgram(p driver.Program) (run.Output, error) {
 	// Headers lie beside the source, where quoted includes look first.
 	const folder = "program/a/b/c" // deep enough for a name such as "../x.h"
 	for name, text := range p.Headers {
 		if _, err := b.scratch.Write(filepath.Join(folder, name), run.Named(name, text)); err != nil {
-			return driver.Output{}, &driver.CompileError{Message: fmt.Sprintf("the header %q: %v", name, err)}
+			return run.Output{}, &driver.CompileError{Message: fmt.Sprintf("the header %q: %v", name, err)}
 		}
 	}
 	u := &unit{
 		SourceFile: driver.SourceFile{Path: cmp.Or(p.File, "source.hip"), Text: p.Source + "\n" + nameExpressions(p.Names)},
 		folder:     folder,
 		language:   "c++",
-		flags:      slices.Concat(devicePassMacros, []string{"-D__HIP__", "-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", filepath.Join(b.include, "hiploader/device.h")}),
+		flags:      slices.Concat(devicePassMacros, []string{"-D__HIP__", "-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", b.scratch.Header("hiploader/device.h")}),
 	}
 	object := b.scratch.Path("module.so")
-	err = b.compileHIP(ctx, u, slices.Concat([]string{"-o", object, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker))
-	if err != nil {
-		return driver.Output{}, err
+	final := slices.Concat([]string{"-o", object, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker)
+	var depFiles []string
+	if len(b.options.linker) > 0 { // else it reads only the compiler's own libraries
+		depFiles = []string{b.scratch.Path("linker-read")}
+		final = append(final, run.ListLinkerReads(depFiles[0])...)
+	}
+	if err := b.compileHIP(u, final); err != nil {
+		return run.Output{}, err
 	}
 	image, err := os.ReadFile(object)
 	if err != nil {
-		return driver.Output{}, err
+		return run.Output{}, err
 	}
 	if image, err = b.addManifest(image, []*unit{u}, p.Names); err != nil {
-		return driver.Output{}, err
+		return run.Output{}, err
 	}
-	return b.output(image, "", []*unit{u})
+	return b.output(image, "", []*unit{u}, depFiles...)
 }
 
 func nameExpressions(names []string) string {

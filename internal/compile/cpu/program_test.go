@@ -11,6 +11,7 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	compiler "github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/compile/cpu"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
@@ -150,9 +151,7 @@ __global__ void k(int* out, float a, float b) { out[0] = BESIDE + MEMORY + N; ou
 		Options: []string{"-D", "N=100", "-DT=float", "--fmad=false", "-O3", "-std=c++11", "--gpu-architecture=sm_80", "--use_fast_math"},
 	}
 	toolkittest.EachCompiler(t, func(t *testing.T) {
-		compiler, err := cpu.New(target)
-		require.NoError(t, err)
-		output, err := compiler.Compile(t.Context(), program)
+		output, err := compiler.Toolchain{}.Program(t.Context(), target, program)
 		require.NoError(t, err)
 		assert.Contains(t, output.Read, beside)
 
@@ -195,7 +194,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 			program.File = "mine.hip"
 			_, err := dev.Compile(t.Context(), program)
 			require.ErrorContains(t, err, want)
-			assert.NotContains(t, err.Error(), "hiploader-compile-")
+			assert.NotContains(t, err.Error(), os.TempDir()+"/hiploader-")
 		}
 	})
 }

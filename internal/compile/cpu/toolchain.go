@@ -13,8 +13,6 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile/headers"
-	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/sys/isa"
 )
@@ -76,5 +74,5 @@ func findLevel(arch string) (isa.Level, error) {
 }
 
 func (t toolchain) Identity() string {
-	return fmt.Sprintln("cpu", codeobject.CPUVersion, t.level.Name, t.warpSize, headers.Version(), revision(), option.HostFlags, run.Identity(t.path))
+	return fmt.Sprintln("cpu", codeobject.CPUVersion, t.level.Name, t.warpSize, run.Identity(t.path))
 }

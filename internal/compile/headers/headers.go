@@ -2,14 +2,12 @@
 package headers
 
 import (
+	"crypto/sha256"
 	"embed"
-	"errors"
+	"encoding/hex"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-
-	"github.com/hiploader/hiploader/internal/compile/digest"
+	"sync"
 )
 
 //go:embed all:include
@@ -19,38 +17,18 @@ var embedded embed.FS
 var FS, _ = fs.Sub(embedded, "include")
 
 // Version changes whenever any header does.
-var Version = digest.Of(FS)
+var Version = Digest(FS)
 
-// Dir returns a folder inside parent that holds the headers, and writes it
-// unless it is there. The parent is a cache or a compiler's scratch folder:
-// one that no other user can write to. Processes may call it at the same time.
-func Dir(parent string) (string, error) {
-	dir := filepath.Join(parent, "include-"+Version())
-	if _, err := os.Stat(dir); err == nil {
-		return dir, nil
-	}
-	if err := extract(dir); err != nil {
-		return "", fmt.Errorf("writing the HIP headers: %w", err)
-	}
-	return dir, nil
-}
-
-// extract makes dir appear whole or not at all.
-func extract(dir string) error {
-	parent := filepath.Dir(dir)
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return err
-	}
-	staging, err := os.MkdirTemp(parent, "include-partial-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(staging)
-	if err := os.CopyFS(staging, FS); err != nil {
-		return err
-	}
-	if err := os.Rename(staging, dir); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil // another process was first
+// Digest returns a function that gives a short hash of embedded files. It reads them once.
+func Digest(files fs.FS) func() string {
+	return sync.OnceValue(func() string {
+		hash := sha256.New()
+		_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+			text, _ := fs.ReadFile(files, name) // fails only for a folder
+			fmt.Fprintf(hash, "%s %d\n", name, len(text))
+			hash.Write(text)
+			return nil
+		})
+		return hex.EncodeToString(hash.Sum(nil)[:8])
+	})
 }

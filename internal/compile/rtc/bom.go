@@ -17,21 +17,21 @@ const byteOrderMark = "\ufeff"
 
 var quotedInclude = lazy.Regexp(`(?m)^([ \t]*#[ \t]*include[ \t]*)"([^"/\n][^"\n]*)"`)
 
-// standIns is for the files that the compiler has read so far.
-func (w *worker) standIns() map[string]string {
-	if !w.dialect.rejectsMarks {
+// withoutMarks returns replacements for the marked files that the compiler has read so far.
+func (b *build) withoutMarks() map[string]string {
+	if !b.dialect.rejectsMarks {
 		return nil
 	}
-	paths, _ := filesListed(&run.Scratch{Dir: w.scratch}) // without a listing there is nothing to mend
+	paths, _ := filesListed(b.scratch) // without a listing there is nothing to mend
 	return unmarked(paths)
 }
 
-// checkStandIns fails if files that were read later have made a name ambiguous.
-func (w *worker) checkStandIns(used map[string]string) error {
+// checkReplacements fails if files that were read later have made a name ambiguous.
+func (b *build) checkReplacements(used map[string]string) error {
 	if len(used) == 0 {
 		return nil
 	}
-	safe := w.standIns()
+	safe := b.withoutMarks()
 	for name := range used {
 		if _, ok := safe[name]; !ok {
 			return fmt.Errorf("two headers are called %s, and one begins with a byte order mark: save it without", name)
@@ -40,7 +40,7 @@ func (w *worker) checkStandIns(used map[string]string) error {
 	return nil
 }
 
-// unmarked returns headers to stand in for those of paths that have a mark, by
+// unmarked returns headers to replace those of paths that have a mark, by
 // the names that could include them. It leaves out a name that could also mean
 // another file.
 func unmarked(paths []string) map[string]string {

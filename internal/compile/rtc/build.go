@@ -3,7 +3,6 @@ package rtc
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,25 +23,25 @@ const (
 type attempt struct {
 	includes []string
 	probes   probes
-	headers  map[string]string // stand in for files
+	headers  map[string]string // replace files on disk
 }
 
-// build returns an image that describes itself. As a rule the compiler runs
+// compile returns an image that describes itself. As a rule the compiler runs
 // once. It runs again if the source needs a header that it does not include, or
 // if a scan of it did not find its extern "C" kernels.
-func (w *worker) build() (image []byte, log string, err error) {
-	a := attempt{probes: guessProbes(w.Program)}
-	t, err := w.try(a)
-	for err != nil && w.amend(&a, t.log) {
-		t, err = w.try(a)
+func (b *build) compile() (image []byte, log string, err error) {
+	a := attempt{probes: guessProbes(b.program)}
+	t, err := b.try(a)
+	for err != nil && b.amend(&a, t.log) {
+		t, err = b.try(a)
 	}
 	if err != nil {
 		return nil, t.log, err
 	}
-	if err := w.checkStandIns(a.headers); err != nil {
+	if err := b.checkReplacements(a.headers); err != nil {
 		return nil, t.log, err
 	}
-	if image, err = w.annotate(t, a); err != nil {
+	if image, err = b.annotate(t, a); err != nil {
 		return nil, t.log, err
 	}
 	file, err := codeobject.Read(image)
@@ -50,9 +49,9 @@ func (w *worker) build() (image []byte, log string, err error) {
 		return nil, t.log, err
 	}
 	if missed, all := untypedKernels(file); missed {
-		a.probes.kernels, a.probes.namespaces = all, namespacesOf(w.Program)
-		if again, err := w.try(a); err == nil {
-			image, err = w.annotate(again, a)
+		a.probes.kernels, a.probes.namespaces = all, namespacesOf(b.program)
+		if again, err := b.try(a); err == nil {
+			image, err = b.annotate(again, a)
 			return image, t.log, err
 		}
 	}
@@ -60,13 +59,13 @@ func (w *worker) build() (image []byte, log string, err error) {
 }
 
 // amend changes an attempt that failed, unless the fault is the user's.
-func (w *worker) amend(a *attempt, log string) bool {
-	if headers := w.standIns(); len(headers) > len(a.headers) {
+func (b *build) amend(a *attempt, log string) bool {
+	if headers := b.withoutMarks(); len(headers) > len(a.headers) {
 		a.headers = headers
 		return true
 	}
 	before := len(a.includes)
-	for _, header := range w.dialect.onDemand {
+	for _, header := range b.dialect.onDemand {
 		if !slices.Contains(a.includes, header.name) && header.needed().MatchString(log) {
 			a.includes = append(a.includes, header.name)
 		}
@@ -81,23 +80,23 @@ func (w *worker) amend(a *attempt, log string) bool {
 	return false
 }
 
-func (w *worker) try(a attempt) (translation, error) {
+func (b *build) try(a attempt) (translation, error) {
 	var source strings.Builder
 	for _, header := range append([]string{preludeHeader}, a.includes...) {
 		fmt.Fprintf(&source, "#include <%s>\n", header)
 	}
-	source.WriteString(run.Named(optionsFile, w.Directives))
-	source.WriteString(run.Named(cmp.Or(w.Program.File, unnamedSource), w.Program.Source))
+	source.WriteString(run.Named(optionsFile, b.directives))
+	source.WriteString(run.Named(cmp.Or(b.program.File, unnamedSource), b.program.Source))
 	source.WriteString("\n") // the last line may end with a backslash
 
 	expressions := a.probes.write(&source)
 	source.WriteString(run.Named(namesFile, ""))
-	for _, name := range w.Program.Names {
+	for _, name := range b.program.Names {
 		expressions = append(expressions, "&"+nameOf(name))
 	}
 
-	t, err := w.library.compile(w.dialect.programName(w.scratch), source.String(), a.headers, w.Program.Options, expressions, w.output())
-	t.log = w.tidy(t.log)
+	t, err := b.library.compile(b.dialect.programName(b.scratch), source.String(), a.headers, b.program.Options, expressions, b.output())
+	t.log = b.tidy(t.log)
 	return t, err
 }
 
@@ -107,31 +106,31 @@ func nameOf(expression string) string {
 }
 
 // output names the library's function that gives the image.
-func (w *worker) output() string {
+func (b *build) output() string {
 	switch {
-	case strings.HasPrefix(w.Arch, "sm_"):
+	case strings.HasPrefix(b.arch, "sm_"):
 		return "CUBIN"
-	case strings.HasPrefix(w.Arch, "compute_"):
+	case strings.HasPrefix(b.arch, "compute_"):
 		return "PTX"
 	}
 	return "Code"
 }
 
 // tidy takes the scratch folder and the wrapper around the source out of a log.
-func (w *worker) tidy(log string) string {
+func (b *build) tidy(log string) string {
 	wrapper := regexp.MustCompile(`(?m)^In file included from .*` + regexp.QuoteMeta(mainFile) + `:\d+:\n`)
 	return strings.NewReplacer(
-		w.dialect.programName(w.scratch), cmp.Or(w.Program.File, unnamedSource),
-		filepath.Join(w.scratch, headersFolder)+"/", "",
-		filepath.Join(w.scratch, preludeFolder)+"/", "",
+		b.dialect.programName(b.scratch), cmp.Or(b.program.File, unnamedSource),
+		b.scratch.Path(headersFolder)+"/", "",
+		b.scratch.Path(preludeFolder)+"/", "",
 		"__nv_name_map", namesFile,
 	).Replace(wrapper.ReplaceAllString(log, ""))
 }
 
-func (w *worker) annotate(t translation, a attempt) ([]byte, error) {
+func (b *build) annotate(t translation, a attempt) ([]byte, error) {
 	probed, named := t.lowered[:a.probes.count()], t.lowered[a.probes.count():]
 	notes := codeobject.Notes{Names: map[string]string{}}
-	for i, expression := range w.Program.Names {
+	for i, expression := range b.program.Names {
 		notes.Names[expression] = named[i]
 	}
 	notes.Signatures = a.probes.signatures(probed, notes.Names)

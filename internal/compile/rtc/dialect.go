@@ -17,13 +17,13 @@ type dialect struct {
 	quotedIncludes string   // the option that adds a folder for #include "file"
 	defaults       []string // options that the caller may override
 	rules          []optionRule
-	ownOptions     func(toolkit.Toolkit, *run.Scratch) []string
-	filesRead      func(*run.Scratch) ([]string, error)
+	ownOptions     func(toolkit.Toolkit, run.Scratch) []string
+	filesRead      func(run.Scratch) ([]string, error)
 
-	// setUp runs in the worker. It returns further options, or why the compile cannot be done.
-	setUp func(w *worker) ([]string, error)
+	// setUp runs once the library is loaded. It may add options, or say why the compile cannot be done.
+	setUp func(*build) error
 	// programName is what the library is told that the source is called.
-	programName func(scratch string) string
+	programName func(scratch run.Scratch) string
 	// rejectsMarks is set if a header may not begin with a byte order mark.
 	rejectsMarks bool
 	// borrowed lists what it uses of the headers that libraries are built with.

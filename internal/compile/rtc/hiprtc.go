@@ -28,20 +28,20 @@ var hiprtc = &dialect{
 		rule(`--?(?:ftz=false|rdc=false|Xptxas=.+|prec-(?:div|sqrt)=.+|maxrregcount=.+|restrict|extra-device-vectorization)`),
 		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),
 	},
-	ownOptions: func(_ toolkit.Toolkit, scratch *run.Scratch) []string {
+	ownOptions: func(_ toolkit.Toolkit, scratch run.Scratch) []string {
 		return []string{"-MD", "-MF", scratch.Path(listingFile)}
 	},
-	filesRead:   func(scratch *run.Scratch) ([]string, error) { return scratch.Dependencies(scratch.Path(listingFile)) },
-	setUp:       func(w *worker) ([]string, error) { return nil, checkAMDArch(w) },
-	programName: func(string) string { return mainFile },
+	filesRead:   func(scratch run.Scratch) ([]string, error) { return scratch.Dependencies(scratch.Path(listingFile)) },
+	setUp:       checkAMDArch,
+	programName: func(run.Scratch) string { return mainFile },
 	borrowed:    []string{"hiploader/device/coordinates.h"},
 	builtIn:     []string{"hip/hip_fp16.h", "cuda_fp16.h", "hip/hip_cooperative_groups.h", "cooperative_groups.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hip_bfloat16.h"},
 	onDemand:    []onDemandHeader{bfloatHeader},
 }
 
 // checkAMDArch asks comgr, the library beneath hiprtc, which itself crashes on an unknown target.
-func checkAMDArch(w *worker) error {
-	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(w.Library), "libamd_comgr.so.[23]"))
+func checkAMDArch(b *build) error {
+	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(b.libraryPath), "libamd_comgr.so.[23]"))
 	if len(paths) != 1 {
 		return nil // which one hiprtc uses is unknown; a crash is still reported
 	}
@@ -54,8 +54,8 @@ func checkAMDArch(w *worker) error {
 		return err
 	}
 	var metadata uint64
-	if int32(call(getMetadata, cString("amdgcn-amd-amdhsa--"+w.Arch), pointer(&metadata))) != 0 {
-		return fmt.Errorf("this hiprtc does not know the target %s", w.Arch)
+	if int32(call(getMetadata, cString("amdgcn-amd-amdhsa--"+b.arch), pointer(&metadata))) != 0 {
+		return fmt.Errorf("this hiprtc does not know the target %s", b.arch)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package rtc
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ var nvrtc = &dialect{
 		rule(`-O[0-3sz]?|-W[a-z][-a-z0-9+=]*|-fno-gpu-rdc|-rdc=false|-m(?:no-)?(?:unsafe-fp-atomics|cumode|wavefrontsize64)`),
 		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),
 	},
-	ownOptions: func(kit toolkit.Toolkit, _ *run.Scratch) []string {
+	ownOptions: func(kit toolkit.Toolkit, _ run.Scratch) []string {
 		// Without -default-device, a constexpr function that clang accepts is an error.
 		options := []string{"-default-device", "-Xcudafe=-H"}
 		for _, folder := range kit.Includes() {
@@ -44,7 +43,7 @@ var nvrtc = &dialect{
 	filesRead: filesListed,
 	setUp:     setUpNVRTC,
 	// Quoted includes are first looked for beside this name.
-	programName:  func(scratch string) string { return filepath.Join(scratch, headersFolder, mainFile) },
+	programName:  func(scratch run.Scratch) string { return scratch.Path(headersFolder + "/" + mainFile) },
 	rejectsMarks: true,
 	borrowed: []string{
 		"hiploader/nvidia/device.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
@@ -58,48 +57,48 @@ var nvrtc = &dialect{
 	},
 }
 
-func setUpNVRTC(w *worker) (options []string, err error) {
-	if err := checkNVIDIAArch(w); err != nil {
-		return nil, err
+func setUpNVRTC(b *build) error {
+	if err := checkNVIDIAArch(b); err != nil {
+		return err
 	}
 	// NVRTC has no documented way to name the files that it reads. Its front
 	// end takes -H, and then lists them on standard error.
-	listing, err := os.Create(filepath.Join(w.scratch, listingFile))
+	listing, err := os.Create(b.scratch.Path(listingFile))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer listing.Close()
 	if err := unix.Dup3(int(listing.Fd()), unix.Stderr, 0); err != nil {
-		return nil, err
+		return err
 	}
 
 	// From 12.9 NVRTC has a cache, for which it starts the GPU's driver.
 	var major, minor int32
-	w.library.call("Version", pointer(&major), pointer(&minor))
+	b.library.call("Version", pointer(&major), pointer(&minor))
 	if major*100+minor >= 1209 {
-		options = append(options, "--no-cache")
+		b.program.Options = append(b.program.Options, "--no-cache")
 	}
-	return options, nil
+	return nil
 }
 
-func checkNVIDIAArch(w *worker) error {
+func checkNVIDIAArch(b *build) error {
 	var count int32
-	w.library.call("GetNumSupportedArchs", pointer(&count))
+	b.library.call("GetNumSupportedArchs", pointer(&count))
 	numbers := make([]int32, count+1)
-	w.library.call("GetSupportedArchs", pointer(&numbers[0]))
+	b.library.call("GetSupportedArchs", pointer(&numbers[0]))
 	var supported []string
 	for _, number := range numbers[:count] {
 		supported = append(supported, fmt.Sprint("sm_", number))
 	}
-	_, version, _ := strings.Cut(w.Arch, "_")
+	_, version, _ := strings.Cut(b.arch, "_")
 	if !slices.Contains(supported, "sm_"+strings.TrimRight(version, "af")) {
-		return fmt.Errorf("this NVRTC does not know the target %s; it knows %s", w.Arch, strings.Join(supported, ", "))
+		return fmt.Errorf("this NVRTC does not know the target %s; it knows %s", b.arch, strings.Join(supported, ", "))
 	}
 	return nil
 }
 
 // filesListed is for a listing of one path to a line, among other lines.
-func filesListed(scratch *run.Scratch) ([]string, error) {
+func filesListed(scratch run.Scratch) ([]string, error) {
 	listing, err := os.ReadFile(scratch.Path(listingFile))
 	if err != nil {
 		return nil, err

@@ -1,14 +1,11 @@
 package rtc
 
 import (
-	"crypto/sha256"
 	"embed"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hiploader/hiploader/internal/compile/headers"
 	"github.com/hiploader/hiploader/internal/compile/run"
@@ -61,13 +58,7 @@ func mustRead(embedded fs.FS, name string) string {
 	return string(text)
 }
 
-// preludeVersion is on the path of every cache hit, so it is worked out once.
-var preludeVersion = sync.OnceValue(func() string {
-	files := fmt.Append(nil, preludeFiles(nvrtc), preludeFiles(hiprtc)) // maps print in order
-	return fmt.Sprintf("%x", sha256.Sum256(files))
-})
-
-func writePrelude(scratch *run.Scratch, d *dialect) error {
+func writePrelude(scratch run.Scratch, d *dialect) error {
 	for name, text := range preludeFiles(d) {
 		if _, err := scratch.Write(path.Join(preludeFolder, name), text); err != nil {
 			return err

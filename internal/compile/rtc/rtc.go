@@ -1,37 +1,52 @@
-// Package rtc compiles programs with NVRTC and hiprtc. Each compile runs in a
-// new process of this same executable, since those libraries crash on some
-// input, cannot be interrupted, and work on one program at a time.
+// Package rtc compiles programs with NVRTC and hiprtc, the vendors' run-time
+// compilers. It loads them into the worker process, never into the host: they
+// crash on some input, and cannot be interrupted.
 package rtc
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
 )
 
-// revision is raised when a change to this package's Go code alters its output.
-const revision = 1
+// What the scratch folder holds.
+const (
+	listingFile   = "files-read"
+	headersFolder = "headers"
+	preludeFolder = "prelude"
+	mainFile      = "hiploader-program.hip"
+)
 
 type compiler struct {
-	target  driver.Target
-	dialect *dialect
-	toolkit toolkit.Toolkit
-	library string
+	target      driver.Target
+	dialect     *dialect
+	toolkit     toolkit.Toolkit
+	libraryPath string
+}
+
+// build is one compile, in a scratch folder.
+type build struct {
+	*compiler
+	scratch run.Scratch
+	library *library
+	arch    string
+	// directives come between the prelude and the source.
+	directives string
+	// program has the library's own options, and its headers have been written.
+	program driver.Program
 }
 
 // New finds the compiler for an NVIDIA or AMD target, and loads nothing.
-func New(target driver.Target) (driver.Compiler[driver.Program], error) {
-	d, ok := dialects[target.Backend]
-	if !ok {
-		return nil, fmt.Errorf("no run-time compiler makes code for the back end %q", target.Backend)
-	}
+func New(target driver.Target) (run.Compiler[driver.Program], error) {
+	d := dialects[target.Backend]
 	kit, err := d.findToolkit()
 	if err != nil {
 		return nil, err
@@ -40,53 +55,43 @@ func New(target driver.Target) (driver.Compiler[driver.Program], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &compiler{target: target, dialect: d, toolkit: kit, library: library}, nil
+	return &compiler{target: target, dialect: d, toolkit: kit, libraryPath: library}, nil
 }
 
 func (c *compiler) Identity() string {
-	return fmt.Sprintln(c.dialect.name, revision, c.target, preludeVersion(), c.toolkit.Includes()) + run.Identity(c.library)
+	return fmt.Sprintln(c.dialect.name, c.toolkit.Includes()) + run.Identity(c.libraryPath)
 }
 
-func (c *compiler) Compile(ctx context.Context, program driver.Program) (driver.Output, error) {
-	if err := checkText(program); err != nil {
-		return driver.Output{}, err
+func (c *compiler) Compile(scratch run.Scratch, program driver.Program) (output run.Output, err error) {
+	b := &build{compiler: c, scratch: scratch, program: program}
+	if err := b.prepare(); err != nil {
+		return output, err
 	}
-	output, err := c.compile(ctx, program)
-	// NVRTC can crash on name expressions after an error in the source, and take the log with it.
-	if failure, ok := errors.AsType[*driver.CompileError](err); ok && failure.Log == "" && len(program.Names) > 0 && ctx.Err() == nil {
-		program.Names = nil
-		if _, cause := c.compile(ctx, program); cause != nil {
-			err = cause
+	dieOfCrashes()
+	if b.library, err = openLibrary(c.libraryPath, c.dialect.prefix); err != nil {
+		return output, &driver.UnavailableError{
+			Reason: fmt.Sprintf("cannot load %s: %v", c.dialect.name, err),
+			Remedy: "install it again, with the libraries that it needs",
 		}
 	}
+	if err = c.dialect.setUp(b); err == nil {
+		output.Image, output.Log, err = b.compile()
+	}
+	if err != nil {
+		return run.Output{}, &driver.CompileError{Message: err.Error(), Log: output.Log}
+	}
+	output.Read, err = c.dialect.filesRead(scratch)
+	output.AssemblerUnlisted = c.target.Backend == driver.AMD
 	return output, err
 }
 
-func (c *compiler) compile(ctx context.Context, program driver.Program) (driver.Output, error) {
-	scratch, err := run.NewScratch()
-	if err != nil {
-		return driver.Output{}, err
+// dieOfCrashes lets the host see the signal, and keeps Go's dump out of the log.
+func dieOfCrashes() {
+	var defaultAction [4]uint64
+	const maskSize = 8
+	for _, signal := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGABRT, unix.SIGILL, unix.SIGFPE, unix.SIGTRAP} {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, maskSize, 0, 0)
 	}
-	defer scratch.Close()
-	if err := c.prepare(scratch, program); err != nil {
-		return driver.Output{}, err
-	}
-	log, err := scratch.Run(ctx, run.Command{Path: "/proc/self/exe", Name: c.dialect.name, Env: []string{workerVariable + "=" + scratch.Dir}})
-	if err != nil {
-		return driver.Output{}, err
-	}
-	var r reply
-	if err := readGob(scratch.Path(replyFile), &r); err != nil {
-		return driver.Output{}, &driver.CompileError{Message: c.dialect.name + " ended without a result", Log: log}
-	}
-	switch {
-	case r.Unavailable != nil:
-		return driver.Output{}, r.Unavailable
-	case r.Failure != "":
-		return driver.Output{}, &driver.CompileError{Message: r.Failure, Log: log}
-	}
-	read, err := c.dialect.filesRead(scratch)
-	return driver.Output{Image: r.Image, Log: log, Read: read}, err
 }
 
 // checkText refuses what the libraries would misread.
@@ -106,8 +111,12 @@ func checkText(p driver.Program) error {
 	return nil
 }
 
-// prepare writes all that the worker needs.
-func (c *compiler) prepare(scratch *run.Scratch, program driver.Program) error {
+// prepare writes the headers, and translates the options.
+func (b *build) prepare() error {
+	c, scratch, program := b.compiler, b.scratch, b.program
+	if err := checkText(program); err != nil {
+		return err
+	}
 	arch, options, err := c.dialect.translate(c.target, program.Options)
 	if err != nil {
 		return err
@@ -128,7 +137,8 @@ func (c *compiler) prepare(scratch *run.Scratch, program driver.Program) error {
 	if program.File != "" {
 		includes = append(includes, c.dialect.quotedIncludes+filepath.Dir(program.File))
 	}
-	directives, options := asDirectives(options)
-	program.Options = slices.Concat(includes, options, []string{"-I" + scratch.Path(preludeFolder)}, c.dialect.ownOptions(c.toolkit, scratch))
-	return writeGob(scratch.Path(requestFile), request{Backend: c.target.Backend, Library: c.library, Arch: arch, Directives: directives, Program: program})
+	b.arch = arch
+	b.directives, options = asDirectives(options)
+	b.program.Options = slices.Concat(includes, options, []string{"-I" + scratch.Path(preludeFolder)}, c.dialect.ownOptions(c.toolkit, scratch))
+	return nil
 }

@@ -1,4 +1,4 @@
-package rtc
+package rtc_test
 
 import (
 	"context"
@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
@@ -21,15 +21,16 @@ var (
 	gfx942 = driver.Target{Backend: driver.AMD, Arch: "gfx942"}
 )
 
-type testCompiler struct {
-	driver.Compiler[driver.Program]
-	target driver.Target
-}
+type testCompiler struct{ target driver.Target }
 
 func newCompiler(t testing.TB, target driver.Target) testCompiler {
-	c, err := New(target)
-	toolkittest.Need(t, err)
-	return testCompiler{c, target}
+	lacks, _ := compile.Lacks(target)
+	toolkittest.Need(t, lacks)
+	return testCompiler{target}
+}
+
+func (c testCompiler) Compile(ctx context.Context, program driver.Program) (compile.Result, error) {
+	return compile.Toolchain{}.Program(ctx, c.target, program)
 }
 
 func eachTarget(t *testing.T, targets []driver.Target, test func(*testing.T, testCompiler)) {
@@ -283,27 +284,8 @@ func TestBadInput(t *testing.T) {
 
 func TestCrashIsAnError(t *testing.T) {
 	failure := newCompiler(t, gfx942).failure(t, driver.Program{Source: "#pragma clang __debug crash\n"})
-	assert.Contains(t, failure.Message, "hiprtc crashed with SIG")
+	assert.Contains(t, failure.Message, "crashed with SIG")
 	assert.NotContains(t, failure.Log, "goroutine")
-}
-
-func TestDeadlineEndsTheCompiler(t *testing.T) {
-	eachCompiler(t, func(t *testing.T, c testCompiler) {
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		defer cancel()
-		_, err := c.Compile(ctx, driver.Program{Source: testdata(t, "portable.hip")})
-		assert.ErrorIs(t, err, context.DeadlineExceeded)
-	})
-}
-
-func TestIdentityTellsTargetsApart(t *testing.T) {
-	seen := map[string]bool{}
-	for _, target := range allTargets {
-		identity := newCompiler(t, target).Identity()
-		assert.Equal(t, identity, newCompiler(t, target).Identity())
-		seen[identity] = true
-	}
-	assert.Len(t, seen, len(allTargets))
 }
 
 func BenchmarkCompile(b *testing.B) {
@@ -315,11 +297,5 @@ func BenchmarkCompile(b *testing.B) {
 				require.NoError(b, err)
 			}
 		})
-	}
-}
-
-func BenchmarkIdentity(b *testing.B) {
-	for b.Loop() {
-		newCompiler(b, sm90).Identity()
 	}
 }

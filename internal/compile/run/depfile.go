@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +15,18 @@ var (
 	makeEscapes = strings.NewReplacer(`\ `, " ", "\\\t", "\t", `\#`, "#", `\:`, ":", "$$", "$")
 )
 
-// Dependencies reads the files that -MD -MF or the linker's --dependency-file
-// wrote, and returns what they list in the form of driver.Output's Read.
-func (s *Scratch) Dependencies(depFiles ...string) ([]string, error) {
+// ListAssemblerReads makes GNU as write a dependency file, for .incbin and .include.
+func ListAssemblerReads(depFile string) []string {
+	return []string{"-Xassembler", "--MD", "-Xassembler", depFile}
+}
+
+// ListLinkerReads makes the linker write a dependency file.
+func ListLinkerReads(depFile string) []string {
+	return []string{"-Xlinker", "--dependency-file=" + depFile}
+}
+
+// Dependencies reads dependency files, and returns what they list in the form of Output's Read.
+func (s Scratch) Dependencies(depFiles ...string) ([]string, error) {
 	var paths []string
 	for _, depFile := range depFiles {
 		rules, err := os.ReadFile(depFile)
@@ -25,11 +35,15 @@ func (s *Scratch) Dependencies(depFiles ...string) ([]string, error) {
 		}
 		paths = append(paths, prerequisites(string(rules))...)
 	}
-	return s.Outside(paths)
+	// nvcc and the assembler also list the names in #line directives.
+	return s.Outside(slices.DeleteFunc(paths, func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, os.ErrNotExist)
+	}))
 }
 
 // Outside makes paths absolute, and drops repeats and those in the scratch folder.
-func (s *Scratch) Outside(paths []string) ([]string, error) {
+func (s Scratch) Outside(paths []string) ([]string, error) {
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -40,7 +54,7 @@ func (s *Scratch) Outside(paths []string) ([]string, error) {
 			// Not filepath.Join: dropping "link/.." would name another file.
 			path = workDir + "/" + path
 		}
-		if !strings.HasPrefix(path, s.Dir+"/") {
+		if !strings.HasPrefix(path, string(s)+"/") {
 			outside = append(outside, path)
 		}
 	}

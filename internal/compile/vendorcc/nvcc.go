@@ -62,7 +62,7 @@ func (nvcc) shared(b *build) []string {
 }
 
 func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []string) {
-	direct, filed = n.shared(b), []string{"-D__HIP_PLATFORM_NVIDIA__", "-I", b.include}
+	direct, filed = n.shared(b), []string{"-D__HIP_PLATFORM_NVIDIA__", "-I", b.scratch.Header("")}
 	if isC(source) {
 		return direct, filed
 	}

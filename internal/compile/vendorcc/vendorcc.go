@@ -6,9 +6,8 @@
 package vendorcc
 
 import (
-	"context"
-	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,14 +15,10 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile/headers"
 	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
 )
-
-// revision changes with any flag or source that this package adds to a build.
-const revision = "1"
 
 // A vendor knows how its compiler is told things.
 type vendor interface {
@@ -45,7 +40,7 @@ type compiler struct {
 }
 
 // NewLibrary makes a compiler of shared libraries for an NVIDIA or AMD target.
-func NewLibrary(target driver.Target) (driver.Compiler[driver.Library], error) {
+func NewLibrary(target driver.Target) (run.Compiler[driver.Library], error) {
 	c, find := &compiler{vendor: nvcc{}, target: target}, toolkit.CUDA
 	if target.Backend == driver.AMD {
 		c.vendor, find = hipcc{}, toolkit.ROCm
@@ -61,41 +56,32 @@ func NewLibrary(target driver.Target) (driver.Compiler[driver.Library], error) {
 }
 
 func (c *compiler) Identity() string {
-	identity := []string{revision, headers.Version(), fmt.Sprint(option.HostFlags), run.Identity(c.path)}
-	if host, err := exec.LookPath("gcc"); err == nil {
-		identity = append(identity, run.Identity(host))
-	}
-	return strings.Join(identity, "\n")
+	host, _ := exec.LookPath("gcc") // hipcc needs none
+	return run.Identity(c.path, host)
 }
 
 // build is one compile, in a scratch folder.
 type build struct {
 	*compiler
 	options
-	scratch *run.Scratch
-	include string // holds our headers
+	scratch run.Scratch
 }
 
-func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver.Output, err error) {
-	b := &build{compiler: c}
+func (c *compiler) Compile(scratch run.Scratch, l driver.Library) (output run.Output, err error) {
+	b := &build{compiler: c, scratch: scratch}
 	if b.options, err = c.parse(slices.Concat(l.Options, l.LinkOptions)); err != nil {
 		return output, err
 	}
-	if b.scratch, err = run.NewScratch(); err != nil {
-		return output, err
-	}
-	defer b.scratch.Close()
-	if b.include, err = headers.Dir(b.scratch.Dir); err != nil {
+	if err := scratch.WriteHeaders(); err != nil {
 		return output, err
 	}
 
 	sources := slices.Concat(l.Files, c.extraSources())
-	objects, read := make([]string, len(sources)), make([]string, len(sources))
-	logs := make([]string, len(sources))
+	objects, logs := make([]string, len(sources)), make([]string, len(sources))
 	err = run.Each(len(sources), func(i int) (err error) {
 		stem := fmt.Sprintf("source%d", i)
-		objects[i], read[i] = b.scratch.Path(stem+".o"), b.scratch.Path(stem+".read")
-		logs[i], err = b.compileObject(ctx, sources[i], stem)
+		objects[i] = b.scratch.Path(stem + ".o")
+		logs[i], err = b.compileObject(sources[i], stem)
 		return err
 	})
 	if err != nil {
@@ -104,10 +90,8 @@ func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver
 
 	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker.read")
 	direct, filed := c.link(b)
-	filed = slices.Concat(filed, b.linker, []string{
-		"-Xlinker", "--version-script=" + filepath.Join(b.include, "hiploader/private.map"), "-Xlinker", "--dependency-file=" + linkerRead,
-	})
-	linkLog, err := b.run(ctx, "link", slices.Concat(direct, []string{"-shared", "-o", library}, objects), filed)
+	filed = slices.Concat(filed, b.linker, run.ListLinkerReads(linkerRead), []string{"-Xlinker", "--version-script=" + scratch.Header("hiploader/private.map")})
+	linkLog, err := b.run("link", slices.Concat(direct, []string{"-shared", "-o", library}, objects), filed)
 	if err != nil {
 		return output, err
 	}
@@ -115,16 +99,16 @@ func (c *compiler) Compile(ctx context.Context, l driver.Library) (output driver
 	if output.Image, err = os.ReadFile(library); err != nil {
 		return output, err
 	}
-	output.Read, err = b.scratch.Dependencies(append(read, linkerRead)...)
-	// nvcc also lists the names in #line directives.
-	output.Read = slices.DeleteFunc(output.Read, func(path string) bool {
-		_, err := os.Stat(path)
-		return errors.Is(err, os.ErrNotExist)
-	})
+	depFiles, _ := fs.Glob(os.DirFS(string(scratch)), "*.read") // the pattern is well formed
+	for i, name := range depFiles {
+		depFiles[i] = scratch.Path(name)
+	}
+	output.Read, err = scratch.Dependencies(depFiles...)
+	output.AssemblerUnlisted = c.target.Backend == driver.AMD
 	return output, err
 }
 
-func (b *build) compileObject(ctx context.Context, source driver.SourceFile, stem string) (string, error) {
+func (b *build) compileObject(source driver.SourceFile, stem string) (string, error) {
 	extension, standard := ".cpp", b.cxxStandard
 	if isC(source) {
 		extension, standard = ".c", b.cStandard
@@ -136,7 +120,10 @@ func (b *build) compileObject(ctx context.Context, source driver.SourceFile, ste
 	direct, filed := b.compile(b, source)
 	direct = append(direct, "-c", input, "-o", b.scratch.Path(stem+".o"), "-MD", "-MF", b.scratch.Path(stem+".read"))
 	filed = slices.Concat(option.HostFlags, []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
-	return b.run(ctx, stem, direct, filed)
+	if b.target.Backend == driver.NVIDIA {
+		filed = append(filed, run.ListAssemblerReads(b.scratch.Path(stem+".as.read"))...)
+	}
+	return b.run(stem, direct, filed)
 }
 
 func isC(source driver.SourceFile) bool { return filepath.Ext(source.Path) == ".c" }
@@ -155,7 +142,7 @@ func (b *build) prologue(source driver.SourceFile) string {
 
 var responseQuoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-func (b *build) run(ctx context.Context, step string, direct, filed []string) (string, error) {
+func (b *build) run(step string, direct, filed []string) (string, error) {
 	var words strings.Builder
 	for _, word := range filed {
 		fmt.Fprintf(&words, "\"%s\"\n", responseQuoting.Replace(word))
@@ -164,5 +151,5 @@ func (b *build) run(ctx context.Context, step string, direct, filed []string) (s
 	if err != nil {
 		return "", err
 	}
-	return b.scratch.Run(ctx, run.Command{Path: b.path, Args: slices.Concat(direct, b.responseFile(file)), Tidy: b.scratch.Unnamed(b.include)})
+	return b.scratch.Run(b.path, slices.Concat(direct, b.responseFile(file))...)
 }

@@ -13,20 +13,21 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/compile/vendorcc"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 // eachVendor needs compilers, and no GPU.
-func eachVendor(t *testing.T, test func(*testing.T, driver.Target, driver.Compiler[driver.Library])) {
+func eachVendor(t *testing.T, test func(*testing.T, driver.Target)) {
 	for _, target := range []driver.Target{{Backend: driver.NVIDIA, Arch: "sm_90"}, {Backend: driver.AMD, Arch: "gfx90a"}} {
 		t.Run(string(target.Backend), func(t *testing.T) {
-			compiler, err := vendorcc.NewLibrary(target)
+			_, err := vendorcc.NewLibrary(target)
 			if err != nil && target.Backend == driver.AMD {
 				t.Skip(err) // ROCm's libraries can be had without hipcc, and CI has only those
 			}
 			toolkittest.Need(t, err)
-			test(t, target, compiler)
+			test(t, target)
 		})
 	}
 }
@@ -57,13 +58,13 @@ extern "C" int run(float* x) { hipLaunchKernelGGL(scale<float>, 1, 1, 0, 0, x); 
 `
 
 func TestLibraryOfSeveralSourcesInAnOddFolder(t *testing.T) {
-	eachVendor(t, func(t *testing.T, target driver.Target, compiler driver.Compiler[driver.Library]) {
+	eachVendor(t, func(t *testing.T, target driver.Target) {
 		folder := filepath.Join(t.TempDir(), "a b,$(false)'`")
 		beside := write(t, filepath.Join(folder, "beside.h"), "#define BESIDE 1\r\n")
 		far := write(t, filepath.Join(folder, "far", "far.h"), "#define FAR 2\n")
 		static := archive(t, folder, "int fromArchive(void) { return 1; }")
 		const text = "one, $HOME `two`"
-		output, err := compiler.Compile(t.Context(), driver.Library{
+		output, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{
 			Files: []driver.SourceFile{
 				{Path: filepath.Join(folder, "scale.hip"), Text: kernelSource},
 				{Path: "plain.c", Text: "int fromC(void) { int class = 1; return class; }"},
@@ -99,8 +100,8 @@ func TestLibraryOfSeveralSourcesInAnOddFolder(t *testing.T) {
 }
 
 func TestDeviceCodeLinkedAcrossSources(t *testing.T) {
-	eachVendor(t, func(t *testing.T, _ driver.Target, compiler driver.Compiler[driver.Library]) {
-		_, err := compiler.Compile(t.Context(), driver.Library{Options: []string{"-fgpu-rdc"}, Files: []driver.SourceFile{
+	eachVendor(t, func(t *testing.T, target driver.Target) {
+		_, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Options: []string{"-fgpu-rdc"}, Files: []driver.SourceFile{
 			{Path: "a.hip", Text: "__device__ int value();\n__global__ void k(int* x) { *x = value(); }"},
 			{Path: "b.hip", Text: "__device__ int value() { return 1; }"},
 		}})
@@ -109,7 +110,7 @@ func TestDeviceCodeLinkedAcrossSources(t *testing.T) {
 }
 
 func TestErrorsNameTheirCause(t *testing.T) {
-	eachVendor(t, func(t *testing.T, _ driver.Target, compiler driver.Compiler[driver.Library]) {
+	eachVendor(t, func(t *testing.T, target driver.Target) {
 		fine := []driver.SourceFile{{Path: "fine.c", Text: "int fine;"}}
 		for want, library := range map[string]driver.Library{
 			`mine\.hip[:(]2.*absent`: {Files: []driver.SourceFile{{Path: "mine.hip", Text: "\n__global__ void k() { absent(); }"}}},
@@ -117,7 +118,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 			`z80 is not a target`:    {Files: fine, Options: []string{"--offload-arch=z80"}},
 			`-I needs a value`:       {Files: fine, Options: []string{"-I"}},
 		} {
-			_, err := compiler.Compile(t.Context(), library)
+			_, err := compile.Toolchain{}.Library(t.Context(), target, library)
 			var failure *driver.CompileError
 			require.ErrorAs(t, err, &failure)
 			assert.Regexp(t, want, err.Error())

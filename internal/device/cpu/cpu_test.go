@@ -17,7 +17,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
-	cpucc "github.com/hiploader/hiploader/internal/compile/cpu"
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/isa"
@@ -28,11 +28,7 @@ var image = sync.OnceValues(func() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler, err := cpucc.New(driver.Target{Backend: driver.CPU})
-	if err != nil {
-		return nil, err
-	}
-	output, err := compiler.Compile(context.Background(), driver.Program{Source: string(source), File: "kernels.hip"})
+	output, err := compile.Toolchain{}.Program(context.Background(), driver.Target{Backend: driver.CPU}, driver.Program{Source: string(source), File: "kernels.hip"})
 	return output.Image, err
 })
 

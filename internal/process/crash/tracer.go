@@ -43,6 +43,9 @@ type Tracer struct {
 	space    *unwind.Space
 }
 
+// Untraced, as the canary, makes a Tracer only wait for the exit status.
+const Untraced = -1
+
 // Trace starts to follow a child. ready is called once all its threads are
 // traced, and report as soon as it is certain to end. canary is a
 // descriptor that the process should never close.
@@ -86,7 +89,7 @@ func (t *Tracer) run() {
 	defer close(t.gone)
 
 	waitFor, options := t.pid, 0
-	if t.seize(t.pid) {
+	if t.canary != Untraced && t.seize(t.pid) {
 		waitFor, options = -1, unix.WALL|unix.WNOTHREAD
 	}
 	for {

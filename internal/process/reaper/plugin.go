@@ -2,6 +2,7 @@ package reaper
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,11 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 	}
 
 	ready := func() { replies(started{Pid: p.pid, Protections: protections}) }
-	p.tracer = crash.Trace(p.pid, SocketFolderFd(len(p.shared)), ready, func(ending crash.Ending) {
+	canary := SocketFolderFd(len(p.shared))
+	if command.SocketFolder == "" {
+		canary = crash.Untraced
+	}
+	p.tracer = crash.Trace(p.pid, canary, ready, func(ending crash.Ending) {
 		end := End{Ending: ending}
 		if p.overLimit.Load() {
 			end.MemoryLimit = p.memoryLimit
@@ -89,7 +94,7 @@ func SocketFolderFd(files int) int { return 3 + files }
 func (c *children) start(p *plugin, command Command, scratch string, files []int) (protections []string, err error) {
 	defer closeAll(files[stdoutFile : stderrFile+1])
 	refusals := dropWhenFull(files[refusalsFile])
-	folder, err := unix.Open(command.SocketFolder, unix.O_PATH|unix.O_CLOEXEC, 0)
+	folder, err := unix.Open(cmp.Or(command.SocketFolder, scratch), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, errors.Join(err, refusals.Close())
 	}

@@ -36,7 +36,7 @@ type Command struct {
 	Args         []string // with the program's name
 	Env          []string
 	Dir          string
-	SocketFolder string         // opened as the plugin's last descriptor
+	SocketFolder string         // opened as the plugin's last descriptor; "" for a command that is no plugin, which is not traced
 	Rules        *sandbox.Rules // nil for no confinement
 	MemoryLimit  int64          // 0 for most of what is free
 }

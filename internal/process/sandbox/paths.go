@@ -67,7 +67,7 @@ func toolPaths() (paths []string) {
 	for _, name := range []string{"LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"} {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
-	compilers := strings.Fields(os.Getenv("CC") + " " + os.Getenv("CXX") + " cc c++ g++ clang++")
+	compilers := strings.Fields(os.Getenv("CC") + " " + os.Getenv("CXX") + " cc c++ g++ clang++ gcc as ld")
 	key := strings.Join(os.Environ(), "\x00")
 	folders, known := compilerFolders.Load(key)
 	if !known {

@@ -1,0 +1,85 @@
+package compile
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+)
+
+// Folders lists the folders and files that options such as -I, -include and -L name.
+func Folders(options []string) []string {
+	return append(option.Folders(options), option.Files(options)...)
+}
+
+// SourceFolders lists what a compile of a file may read: its folder and its repository.
+func SourceFolders(path string) []string {
+	if _, err := os.Stat(path); err != nil && filepath.Dir(path) == "." {
+		return nil // only a name for the log
+	}
+	return []string{filepath.Dir(path), sandbox.Project(filepath.Dir(path))}
+}
+
+// named returns the paths of a job's sources, and its options.
+func (j job) named() (sources, options []string) {
+	if j.Program != nil {
+		return []string{j.Program.File}, j.Program.Options
+	}
+	for _, file := range j.Library.Files {
+		sources = append(sources, file.Path)
+	}
+	return sources, slices.Concat(j.Library.Options, j.Library.LinkOptions)
+}
+
+// policy is the sandbox of a job's worker.
+func (t Toolchain) policy(j job) sandbox.Policy {
+	p := t.Sandbox
+	p.Write, p.Net = nil, false
+	// A plugin can set NAME=VALUE, and a variable can hold any option.
+	p.Env = slices.DeleteFunc(slices.Concat(p.Env, option.Variables), func(entry string) bool { return strings.Contains(entry, "=") })
+	for _, entry := range os.Environ() {
+		if strings.HasPrefix(entry, "NIX_") { // Nix's compilers are scripts that need these
+			p.Env = append(p.Env, entry)
+		}
+	}
+	p.Folders = slices.Concat(p.Folders, Folders(option.FromEnvironment()))
+	for _, name := range option.ToolVariables {
+		p.Folders = append(p.Folders, filepath.SplitList(os.Getenv(name))...)
+	}
+	if t.PluginDir != "" {
+		p.Folders = append(p.Folders, t.PluginDir, sandbox.Project(t.PluginDir))
+		return p
+	}
+	sources, options := j.named()
+	for _, source := range sources {
+		p.Folders = append(p.Folders, SourceFolders(source)...)
+	}
+	p.Folders = append(p.Folders, Folders(options)...)
+	return p
+}
+
+// checkReads fails unless the job's worker could read each file. It is for the
+// reads that the kernel does not see: those of a cached compile, and those of a
+// plugin's sources, which the host has read in the worker's place.
+func (t Toolchain) checkReads(j job, files []string) error {
+	if t.PluginDir != "" {
+		sources, _ := j.named()
+		files = slices.Concat(sources, files)
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	workDir, _ := os.Getwd() // if it is gone, it grants nothing
+	rules, err := t.policy(j).Rules("", workDir, "")
+	if rules == nil {
+		return err
+	}
+	if hint := rules.ReadRefusal(files); hint != "" {
+		return &driver.CompileError{Message: hint}
+	}
+	return nil
+}
