@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 
 # The packages whose tests use a device.
-GPU_PACKAGES ?= conformance examples/faults internal/guest/capi internal/process/supervise host internal/engine/launch internal/engine
+GPU_PACKAGES ?= conformance examples/faults internal/guest/capi internal/process/supervise host internal/engine internal/engine/launch
 GPU_KIT := dist/gpu
 # A module of its own, so that users do not depend on the simulator.
 SIMULATOR := internal/device/amd/simulator

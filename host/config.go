@@ -1,23 +1,18 @@
 package host
 
 import (
-	"cmp"
-	"os"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/internal/device/backend"
-	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 // The limits of a [Config] that sets none.
 const (
-	DefaultTimeout        = time.Minute
-	DefaultCompileTimeout = 5 * time.Minute
+	DefaultTimeout        = engine.DefaultTimeout
+	DefaultCompileTimeout = engine.DefaultCompileTimeout
 )
 
 // Config says which device a plugin process uses, and what it may do. Its zero
@@ -36,8 +31,8 @@ type Config struct {
 	// Timeout bounds each call and check, and CompileTimeout the compiling for it.
 	// Work on a device is bounded by its contexts instead.
 	Timeout, CompileTimeout time.Duration
-	// MemoryLimit bounds the resident bytes of a process and its children. If zero,
-	// most of what the machine has free.
+	// MemoryLimit bounds the resident bytes of a process and its children, and those of
+	// a compiler. If zero, most of what the machine has free.
 	MemoryLimit int64
 
 	// AllowRead and AllowWrite open files and folders to the sandbox.
@@ -52,34 +47,4 @@ type Config struct {
 	// need not call [Main].
 	Executable string
 	Logger     hclog.Logger
-}
-
-func (c Config) selection() driver.Selection {
-	return backend.WithDefaults(driver.Selection{Backend: c.Backend, Ordinal: c.Device, WarpSize: c.WarpSize})
-}
-
-func (c Config) toolchain() compile.Toolchain {
-	return compile.Toolchain{CacheDir: cmp.Or(c.CacheDir, compile.DefaultCacheDir())}
-}
-
-func (c Config) policy() sandbox.Policy {
-	return sandbox.Policy{Read: c.AllowRead, Write: c.AllowWrite, Net: c.AllowNet, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox}
-}
-
-// withFewQueues is for a process that runs no library of the user's. Checked
-// launches go one at a time, and with one hardware queue CUDA starts and ends sooner.
-func (c Config) withFewQueues() Config {
-	if !c.Checked {
-		return c
-	}
-	for _, name := range []string{"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS"} {
-		c.Env = append([]string{name + "=" + cmp.Or(os.Getenv(name), "1")}, c.Env...) // later entries win
-	}
-	return c
-}
-
-func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
-
-func (c Config) compileTimeout() time.Duration {
-	return cmp.Or(c.CompileTimeout, DefaultCompileTimeout)
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 func TestOpenNeedsMainOrAnExecutable(t *testing.T) {
-	mainCalled = false
-	defer func() { mainCalled = true }()
+	engine.MainCalled = false
+	defer func() { engine.MainCalled = true }()
 	_, err := Open(t.Context(), Config{})
 	assert.ErrorContains(t, err, "host.Main")
 
@@ -32,18 +33,4 @@ func TestBackendsListsTheCPU(t *testing.T) {
 	require.NoError(t, states[2].Err)
 	assert.Equal(t, hip.CPU, states[2].Devices[0].Backend)
 	assert.NoError(t, states[2].KernelsErr)
-}
-
-func TestALibrarySeesTheChosenGPUFirst(t *testing.T) {
-	t.Setenv("CUDA_VISIBLE_DEVICES", "4,6")
-	narrowed, err := Config{Backend: hip.NVIDIA, Device: 1}.narrowed()
-	require.NoError(t, err)
-	assert.Equal(t, Config{Backend: hip.NVIDIA, Env: []string{"CUDA_VISIBLE_DEVICES=6"}}, narrowed)
-
-	narrowed, err = Config{Backend: hip.NVIDIA, Device: 2, Env: []string{"A=b", "CUDA_VISIBLE_DEVICES=1,2,3"}}.narrowed()
-	require.NoError(t, err)
-	assert.Equal(t, []string{"A=b", "CUDA_VISIBLE_DEVICES=3"}, narrowed.Env)
-
-	_, err = Config{Backend: hip.NVIDIA, Device: 2}.narrowed()
-	assert.ErrorAs(t, err, new(*hip.UnavailableError))
 }

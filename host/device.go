@@ -2,44 +2,46 @@ package host
 
 import (
 	"context"
-	"errors"
-
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/device/remote"
+	"github.com/hiploader/hiploader/internal/device/hooks"
+	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/plugin"
 )
 
 // Open opens a device in a plugin process. A fault ends that process and is
 // returned as a [*hip.Fault]; another process then takes over, and the device
 // works again. ctx bounds only the opening.
 func Open(ctx context.Context, config Config) (*hip.Device, error) {
+	return open(ctx, config, hip.Options{Restart: true, NoSpare: config.NoSpare}, func(*plugin.Process) {})
+}
+
+// open tells started of each process that it starts for the device.
+func open(ctx context.Context, config Config, options hip.Options, started func(*plugin.Process)) (*hip.Device, error) {
 	connect := func(ctx context.Context) (driver.Device, error) {
-		_, device, err := config.connect(ctx)
+		p, device, err := plugin.Connect(ctx, engine.Config(config).Spec())
+		started(p)
 		return device, err
 	}
-	options := config.deviceOptions()
-	options.Restart, options.NoSpare = true, config.NoSpare
-	return hip.New(ctx, connect, options)
+	tools := engine.Config(config).Toolchain()
+	options.Checked, tools.Timeout = config.Checked, 0 // on a device, contexts set the deadlines
+	dev, err := hooks.NewDevice(ctx, connect, options, hooks.Options{Compile: tools.Program})
+	return dev.(*hip.Device), err
 }
 
 // Process is a device whose one process is never replaced: a fault is final.
 type Process struct {
 	Device *hip.Device
-	child  *child
+	child  *plugin.Process
 }
 
 // OpenProcess is [Open] for callers that keep a pool of their own, or that report
 // on the process.
 func OpenProcess(ctx context.Context, config Config) (*Process, error) {
 	p := &Process{}
-	connect := func(ctx context.Context) (device driver.Device, err error) {
-		p.child, device, err = config.connect(ctx)
-		return device, err
-	}
 	var err error
-	if p.Device, err = hip.New(ctx, connect, config.deviceOptions()); err != nil {
+	if p.Device, err = open(ctx, config, hip.Options{}, func(child *plugin.Process) { p.child = child }); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -57,41 +59,9 @@ func (p *Process) TakeOutput() string { return p.child.Output() }
 // Close closes the device, which ends the process.
 func (p *Process) Close() error { return p.Device.Close() }
 
-func (c Config) deviceOptions() hip.Options {
-	return hip.Options{Checked: c.Checked, CacheDir: c.toolchain().CacheDir}
-}
-
-func (c Config) connect(ctx context.Context) (*child, driver.Device, error) {
-	ctx, cancel := context.WithTimeout(ctx, openLimit)
-	defer cancel()
-	p, err := c.withFewQueues().start(ctx, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	p.progress.File.Close() // a device has no steps
-	device, err := remote.Connect(ctx, p.Conn(), p.memory, p.Process)
-	return p, device, err
-}
-
 // Devices lists the devices of config's back end: for the automatic one, the GPUs
 // if there are any. A back end with none gives a [*hip.UnavailableError].
 // FenceBytes is known only to an open device.
 func Devices(ctx context.Context, config Config) ([]hip.Info, error) {
-	p, err := config.start(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	list, err := ask(ctx, p, openLimit, p.rpc.ListDevices, &emptypb.Empty{})
-	if err != nil {
-		return nil, err
-	}
-	if len(list.GetDevices()) == 0 {
-		return nil, errors.New("the plugin process listed no device")
-	}
-	var devices []hip.Info
-	for _, device := range list.GetDevices() {
-		devices = append(devices, device.Info())
-	}
-	return devices, nil
+	return plugin.ListDevices(ctx, engine.Config(config).Spec())
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile"
-	"github.com/hiploader/hiploader/shared"
 )
 
 // ExecutablePrefix starts the file name of a plugin that can be found by name.
@@ -21,8 +20,6 @@ type Plugin struct {
 	Name string
 	// Path is the executable. It is empty for a bundled provider.
 	Path string
-
-	bundled *shared.Provider
 }
 
 // Plugins lists the providers given to [Main], then the executables named
@@ -92,7 +89,7 @@ func pluginAt(path string) (*Plugin, error) {
 func bundledPlugins() []*Plugin {
 	var plugins []*Plugin
 	for _, provider := range bundled {
-		plugins = append(plugins, &Plugin{Name: provider.Name, bundled: &provider})
+		plugins = append(plugins, &Plugin{Name: provider.Name})
 	}
 	return plugins
 }

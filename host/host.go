@@ -7,25 +7,22 @@
 package host
 
 import (
+	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/process/supervise"
 	"github.com/hiploader/hiploader/shared"
 )
 
-var (
-	mainCalled bool
-	bundled    []shared.Provider
-)
+var bundled []shared.Provider
 
 // Main must come first in main, and in TestMain. It returns at once, unless a host
 // started this process as a plugin: then it serves that host and never returns.
 //
-// The providers are bundled: [FindPlugin] knows them by name, and as their sources
-// are the program's own, the host compiles and caches them.
+// The providers are bundled in the program, and [FindPlugin] knows them by name.
 func Main(providers ...shared.Provider) {
 	if shared.StartedAsPlugin() {
 		shared.Serve(providers...)
 	}
-	mainCalled, bundled = true, providers
+	engine.MainCalled, bundled = true, providers
 }
 
 // Shutdown ends every plugin process, and waits until they and their files are

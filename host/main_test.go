@@ -49,6 +49,9 @@ func playRole(role string) {
 		future.ProtocolVersion = 99
 		guest.Serve(future, func(*grpc.Server) error { return nil })
 		os.Exit(0)
+	case "version2":
+		pluginpb.Handshake.ProtocolVersion = 2
+		shared.Serve(vectoradd.Provider())
 	case "includes":
 		shared.Serve(including(argument))
 	}

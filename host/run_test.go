@@ -153,7 +153,7 @@ func TestTimeoutLeavesOutCompiling(t *testing.T) {
 	assert.Equal(t, report.Compile, step.Phase)
 }
 
-func TestAnExecutableCompilesInItsSandbox(t *testing.T) {
+func TestAnExecutablesSourceIsCachedAndItsCompilerConfined(t *testing.T) {
 	plugin, config := external(t, "lazyload")
 	config.CacheDir = t.TempDir()
 	steps := runAll(t, plugin, config, host.RunOptions{})
@@ -161,9 +161,7 @@ func TestAnExecutableCompilesInItsSandbox(t *testing.T) {
 	for _, step := range steps {
 		requireStatus(t, report.Pass, step)
 	}
-	cached, err := os.ReadDir(config.CacheDir)
-	require.NoError(t, err)
-	assert.Empty(t, cached)
+	assert.Equal(t, "cached", runAll(t, plugin, config, only("lazyLoad"))[0].Code)
 
 	if !slices.Contains(steps[0].Protections, "landlock") {
 		t.Skip("this kernel has no Landlock, so files are not confined")
@@ -193,6 +191,11 @@ func TestHostLaunchesAnExecutablesKernel(t *testing.T) {
 	got, err := x.Download(ctx)
 	require.NoError(t, err)
 	assert.Equal(t, []float32{2, 4, 6}, got)
+}
+
+func TestAPluginOfProtocol2StillRuns(t *testing.T) {
+	plugin, config := external(t, "version2")
+	requireStatus(t, report.Pass, runAll(t, plugin, config, host.RunOptions{})[0])
 }
 
 func TestWhatIsNoPluginGetsAClearMessage(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 const maxPanicFrames = 32
 
 func (s *server) RunCheck(ctx context.Context, request *pluginpb.CheckRequest) (*pluginpb.CheckResult, error) {
-	check, err := s.check(request.GetProvider(), request.GetCheck())
+	check, err := s.check(request.GetCheck())
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ package shared
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 
@@ -49,19 +48,14 @@ type Library struct {
 	Symbol       string
 }
 
-// Input is the library as a compiler takes it.
-func (l *Library) Input() driver.Library {
-	return driver.Library{Files: []driver.SourceFile{{Path: l.File, Text: l.Source}}}
-}
-
 // Precompile replaces the code objects in dir with those of p.Kernels for each
 // target whose compiler is installed. It returns the targets that it left out.
 func (p Provider) Precompile(ctx context.Context, dir string, targets ...driver.Target) (skipped []driver.Target, err error) {
 	return prebuilt.Write(ctx, dir, p.Kernels, targets)
 }
 
-// Describe returns p as a host sees it, or says what is wrong with p.
-func (p Provider) Describe() (*pluginpb.Description, error) {
+// describe returns p as a host sees it, or says what is wrong with p.
+func (p Provider) describe() (*pluginpb.Description, error) {
 	d := &pluginpb.Description{Name: p.Name, Summary: p.Summary, Kernels: p.Kernels.Names, HasKernels: p.Kernels.Source != ""}
 	for _, check := range p.Checks {
 		described := &pluginpb.Check{Name: check.Name, Shows: check.Shows}
@@ -76,14 +70,4 @@ func (p Provider) Describe() (*pluginpb.Description, error) {
 		d.Checks = append(d.Checks, described)
 	}
 	return d, d.Validate()
-}
-
-// Check returns the check of that name.
-func (p Provider) Check(name string) (Check, error) {
-	for _, check := range p.Checks {
-		if check.Name == name {
-			return check, nil
-		}
-	}
-	return Check{}, errors.New(p.Name + " has no check named " + name)
 }

@@ -18,7 +18,7 @@ func TestAProvidersMistakesAreNamed(t *testing.T) {
 		"either Run or Library":    {Name: "p", Checks: []Check{{Name: "a"}}},
 		"has no Symbol":            {Name: "p", Checks: []Check{{Name: "a", Library: &Library{}}}},
 	} {
-		_, err := provider.Describe()
+		_, err := provider.describe()
 		assert.ErrorContains(t, err, message)
 	}
 }

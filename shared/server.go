@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -36,9 +37,6 @@ type server struct {
 	kernels *hip.Module
 }
 
-// uncached is the toolchain of a plugin, which must not write to the host's cache.
-var uncached compile.Toolchain
-
 func newServer(providers []Provider, settings pluginpb.Settings, announce *progress.Writer) *server {
 	s := &server{providers: providers, settings: settings, progress: announce}
 	s.device = sync.OnceValues(s.openDevice)
@@ -51,7 +49,7 @@ func (s *server) openDevice() (*hip.Device, error) {
 		LaunchRecord: s.progress.LaunchRecord,
 		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {
 			defer s.progress.Compiling()()
-			return uncached.Program(ctx, target, program)
+			return compile.Toolchain{}.Program(ctx, target, program) // with no cache, which a plugin must not write to
 		},
 	})
 	dev := opened.(*hip.Device)
@@ -61,33 +59,30 @@ func (s *server) openDevice() (*hip.Device, error) {
 	return dev, err
 }
 
-// provider returns the provider of that name, or for "" the only one.
-func (s *server) provider(name string) (Provider, error) {
+// provider returns the provider that the host chose, or the only one.
+func (s *server) provider() (Provider, error) {
 	for _, p := range s.providers {
-		if p.Name == name || name == "" && len(s.providers) == 1 {
+		if p.Name == s.settings.Provider || s.settings.Provider == "" && len(s.providers) == 1 {
 			return p, nil
 		}
-	}
-	if name != "" {
-		return Provider{}, fmt.Errorf("the program serves no provider named %q", name)
 	}
 	return Provider{}, fmt.Errorf("the program serves %d providers, and a plugin serves one", len(s.providers))
 }
 
-func (s *server) check(provider, name string) (Check, error) {
-	p, err := s.provider(provider)
-	if err != nil {
-		return Check{}, err
+func (s *server) check(name string) (Check, error) {
+	p, err := s.provider()
+	if i := slices.IndexFunc(p.Checks, func(c Check) bool { return c.Name == name }); i >= 0 {
+		return p.Checks[i], nil
 	}
-	return p.Check(name)
+	return Check{}, cmp.Or(err, fmt.Errorf("%s has no check named %s", p.Name, name))
 }
 
 func (s *server) Describe(context.Context, *emptypb.Empty) (*pluginpb.Description, error) {
-	p, err := s.provider("")
+	p, err := s.provider()
 	if err != nil {
 		return nil, err
 	}
-	return p.Describe()
+	return p.describe()
 }
 
 func (s *server) ListDevices(context.Context, *emptypb.Empty) (*pluginpb.DeviceList, error) {
@@ -107,8 +102,8 @@ func (s *server) OpenDevice(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo
 	return s.opened.Load(), err
 }
 
-func (s *server) BuildKernels(ctx context.Context, request *pluginpb.BuildRequest) (*pluginpb.Code, error) {
-	p, err := s.provider("")
+func (s *server) BuildKernels(_ context.Context, request *pluginpb.BuildRequest) (*pluginpb.Code, error) {
+	p, err := s.provider()
 	if err != nil {
 		return nil, err
 	}
@@ -116,23 +111,18 @@ func (s *server) BuildKernels(ctx context.Context, request *pluginpb.BuildReques
 	if image, ok := prebuilt.Find(p.Objects, p.Kernels, target); ok && !request.GetFromSource() {
 		return &pluginpb.Code{Image: image, Embedded: true}, nil
 	}
-	code, err := uncached.Program(ctx, target, p.Kernels)
-	return &pluginpb.Code{Image: code.Image}, err
+	return &pluginpb.Code{Source: pluginpb.NewSource(p.Kernels)}, nil
 }
 
-func (s *server) BuildLibrary(ctx context.Context, request *pluginpb.BuildRequest) (*pluginpb.Code, error) {
-	check, err := s.check("", request.GetCheck())
+func (s *server) BuildLibrary(_ context.Context, request *pluginpb.BuildRequest) (*pluginpb.Code, error) {
+	check, err := s.check(request.GetCheck())
 	if err != nil {
 		return nil, err
 	}
 	if check.Library == nil {
 		return nil, fmt.Errorf("check %q has no library", check.Name)
 	}
-	library, err := uncached.Library(ctx, request.GetDevice().Info().Target, check.Library.Input())
-	if err != nil {
-		return nil, err
-	}
-	return &pluginpb.Code{Image: library.Image}, nil
+	return &pluginpb.Code{Source: &pluginpb.Source{File: check.Library.File, Text: []byte(check.Library.Source)}}, nil
 }
 
 func (s *server) Call(ctx context.Context, request *pluginpb.CallRequest) (*pluginpb.CallResult, error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,21 +13,19 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
-	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/compile/build"
 	"github.com/hiploader/hiploader/internal/device/backend"
-	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 type buildCommand struct {
-	Files       []string `arg:"" name:"file" help:"Source files."`
-	Output      string   `short:"o" required:"" help:"The file to write." placeholder:"OUT"`
-	Arch        []string `help:"A target, such as sm_90, gfx942, cpu or x86-64-v2. Repeat it for a bundle. By default, the device's." placeholder:"ARCH"`
-	Name        []string `help:"Instantiate a template, and record a name expression." placeholder:"EXPR"`
-	Library     bool     `help:"Build a shared library, with its host code."`
-	LinkLibrary []string `short:"l" help:"Link with this library." placeholder:"NAME"`
-	LibraryPath []string `short:"L" help:"Look for libraries to link in this folder." placeholder:"DIR"`
-	Memory      byteSize `help:"Resident memory of each compile, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
+	Files   []string `arg:"" name:"file" help:"Source files."`
+	Output  string   `short:"o" required:"" help:"The file to write." placeholder:"OUT"`
+	Arch    []string `help:"A target, such as sm_90, gfx942, cpu or x86-64-v2. Repeat it for a bundle. By default, the device's." placeholder:"ARCH"`
+	Name    []string `help:"Instantiate a template, and record a name expression." placeholder:"EXPR"`
+	Library bool     `help:"Build a shared library, with its host code."`
+	Memory  byteSize `help:"Resident memory of each compile, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
+	linkFlags
 	deviceFlags
 	compilerFlags
 	sandboxFlags
@@ -52,14 +49,13 @@ func (c *buildCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	config := engine.Config(hostConfig(a, c.deviceFlags, c.sandboxFlags))
+	config.MemoryLimit, config.CompileTimeout = int64(c.Memory), time.Duration(c.CompileTimeout)
 	result, err := build.Request{
 		Files: c.Files, Targets: targets, Library: c.Library, Names: c.Name,
 		Options:     c.options(),
-		LinkOptions: slices.Concat(prefixed("-L", c.LibraryPath), prefixed("-l", c.LinkLibrary)),
-		Toolchain: compile.Toolchain{
-			CacheDir: compile.DefaultCacheDir(), Sandbox: sandbox.Policy{Read: c.AllowRead, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox},
-			MemoryLimit: int64(c.Memory), Timeout: time.Duration(c.CompileTimeout),
-		},
+		LinkOptions: c.linkOptions(),
+		Toolchain:   config.Toolchain(),
 	}.Build(a.ctx)
 	if err != nil {
 		return err

@@ -5,19 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine"
 )
 
 type callCommand struct {
-	Files       []string `arg:"" name:"file" help:"A shared library, or a .c, .cc, .cpp, .hip or .cu file to build into one."`
-	Symbol      string   `help:"The function to call. Main gets the arguments after --." default:"lazyLoad" placeholder:"NAME"`
-	Expect      string   `help:"The result that passes, or any. By default a positive one for lazyLoad, else 0." placeholder:"N|any"`
-	Returns     string   `help:"What the function returns: ${enum}." enum:"int,void,bool" default:"int" placeholder:"TYPE"`
-	Link        bool     `help:"Build all the files as one library."`
-	LinkLibrary []string `short:"l" help:"Link with this library." placeholder:"NAME"`
-	LibraryPath []string `short:"L" help:"Look for libraries to link in this folder." placeholder:"DIR"`
+	Files   []string `arg:"" name:"file" help:"A shared library, or a .c, .cc, .cpp, .hip or .cu file to build into one."`
+	Symbol  string   `help:"The function to call. Main gets the arguments after --." default:"lazyLoad" placeholder:"NAME"`
+	Expect  string   `help:"The result that passes, or any. By default a positive one for lazyLoad, else 0." placeholder:"N|any"`
+	Returns string   `help:"What the function returns: ${enum}." enum:"int,void,bool" default:"int" placeholder:"TYPE"`
+	Link    bool     `help:"Build all the files as one library."`
+	linkFlags
 	checkFlags
 }
 
@@ -32,24 +30,26 @@ Examples:
 }
 
 func (c *callCommand) Run(a *app) error {
-	work := engine.Call{
-		LinkOptions: slices.Concat(prefixed("-L", c.LibraryPath), prefixed("-l", c.LinkLibrary)),
-		Call:        host.Call{Symbol: c.Symbol, Args: a.passed, Expect: c.Expect, Returns: c.Returns},
+	check := func(files ...string) engine.Check {
+		return engine.Check{
+			Name:   strings.Join(files, " "),
+			Code:   engine.Call{Files: files, LinkOptions: c.linkOptions(), Symbol: c.Symbol, Argv: a.passed},
+			Expect: engine.Expect{Result: c.Expect, Returns: c.Returns},
+		}
 	}
-	if err := work.Validate(); err != nil {
+	if err := new(check(c.Files...)).Validate(); err != nil {
 		return err
 	}
 	if c.Link {
 		if i := slices.IndexFunc(c.Files, func(f string) bool { return !compile.IsSource(f) }); i >= 0 {
 			return errors.New("--link builds sources, and " + c.Files[i] + " is none; link a library with -L and -l")
 		}
-		work.Files = c.Files
-		return c.runOne(a, engine.Check{Name: strings.Join(c.Files, " "), Work: work})
+		return c.runOne(a, check(c.Files...))
 	}
 	checks, definition := make([]engine.Check, len(c.Files)), a.definition()
 	for i, file := range c.Files {
-		work.Files = []string{file}
-		checks[i] = engine.Check{Name: file, Work: work, Definition: definition, Command: a.command(work.Files)}
+		checks[i] = check(file)
+		checks[i].Definition, checks[i].Command = definition, a.command([]string{file})
 	}
 	return c.run(a, checks, nil)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/suite"
 )
 
 // checkFlags are those of every command that runs checks.
@@ -40,7 +41,7 @@ func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 	}
 	outputs := f.paths()
 	for _, check := range checks {
-		in, out := check.Work.Paths()
+		in, out := check.Files()
 		inputs, outputs = append(inputs, in...), append(outputs, out...)
 	}
 	if err := refuseOverwrite(outputs, inputs); err != nil {
@@ -50,31 +51,26 @@ func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	return out.finish(plan.Run(a.ctx, engine.Options{
-		Config:          f.config(a),
-		OneDevice:       f.Device != nil,
-		Jobs:            int(f.Jobs),
-		CompilerOptions: f.options(),
-		FailFast:        f.FailFast,
-		OnStep:          out.step,
-		OnCheck:         out.checkDone,
+	return out.finish(plan.Run(a.ctx, suite.Options{
+		Options:  engine.Options{Config: engine.Config(f.config(a)), AllDevices: f.Device == nil, Jobs: int(f.Jobs), CompilerOptions: f.options()},
+		FailFast: f.FailFast, OnStep: out.step, OnCheck: out.checkDone,
 	}))
 }
 
-func (f *checkFlags) plan(checks []engine.Check) (_ *engine.Plan, err error) {
+func (f *checkFlags) plan(checks []engine.Check) (_ *suite.Plan, err error) {
 	var filter *regexp.Regexp
 	if f.Filter != "" {
 		if filter, err = regexp.Compile(f.Filter); err != nil {
 			return nil, fmt.Errorf("--filter takes a regular expression: %w", err)
 		}
 	}
-	var shard engine.Shard
+	var shard suite.Shard
 	if f.Shard != "" {
-		if shard, err = engine.ParseShard(f.Shard, os.Getenv); err != nil {
+		if shard, err = suite.ParseShard(f.Shard, os.Getenv); err != nil {
 			return nil, fmt.Errorf("--shard: %w", err)
 		}
 	}
-	return engine.NewPlan(checks, filter, shard)
+	return suite.NewPlan(checks, filter, shard)
 }
 
 func (f *checkFlags) config(a *app) host.Config {

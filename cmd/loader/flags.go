@@ -42,6 +42,16 @@ func (f compilerFlags) options() []string {
 	return append(append(prefixed("-I", f.Include), prefixed("-D", f.Define)...), f.Option...)
 }
 
+// linkFlags are for the commands that build a library.
+type linkFlags struct {
+	LinkLibrary []string `short:"l" help:"Link with this library." placeholder:"NAME"`
+	LibraryPath []string `short:"L" help:"Look for libraries to link in this folder." placeholder:"DIR"`
+}
+
+func (f linkFlags) linkOptions() []string {
+	return append(prefixed("-L", f.LibraryPath), prefixed("-l", f.LinkLibrary)...)
+}
+
 func prefixed(prefix string, values []string) []string {
 	var out []string
 	for _, value := range values {

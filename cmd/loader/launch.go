@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
@@ -52,35 +54,25 @@ func (c *launchCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.runOne(a, engine.Check{Name: c.Kernel, Work: engine.Launch{Check: check}})
+	return c.runOne(a, check)
 }
 
-func (c *launchCommand) check() (_ *launch.Check, err error) {
-	check := &launch.Check{File: c.File, Kernel: c.Kernel, Rtol: c.Rtol, Atol: c.Atol, Seed: c.Seed, Repeat: c.Repeat}
-	if check.Shape.Grid, err = launch.ParseDim(c.Grid); err != nil {
-		return nil, fmt.Errorf("--grid: %w", err)
+func (c *launchCommand) check() (check engine.Check, err error) {
+	spec := launch.Spec{File: c.File, Kernel: c.Kernel, Repeat: c.Repeat}
+	if spec.Shape.Grid, err = launch.ParseDim(c.Grid); err != nil {
+		return check, fmt.Errorf("--grid: %w", err)
 	}
-	if check.Shape.Block, err = launch.ParseDim(c.Block); err != nil {
-		return nil, fmt.Errorf("--block: %w", err)
+	if spec.Shape.Block, err = launch.ParseDim(c.Block); err != nil {
+		return check, fmt.Errorf("--block: %w", err)
 	}
 	shared, err := humanize.ParseBytes(c.Shared)
 	if err != nil || shared > math.MaxInt32 {
-		return nil, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", c.Shared)
+		return check, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", c.Shared)
 	}
-	check.Shape.SharedBytes, check.Shape.Cooperative = int(shared), c.Cooperative
-	for _, text := range c.Arg {
-		arg, err := launch.ParseArg(text, "")
-		if err != nil {
-			return nil, err
-		}
-		check.Args = append(check.Args, arg)
-	}
-	for _, text := range c.Set {
-		setting, err := launch.ParseSetting(text, "")
-		if err != nil {
-			return nil, err
-		}
-		check.Set = append(check.Set, setting)
-	}
-	return check, check.Validate()
+	spec.Shape.SharedBytes, spec.Shape.Cooperative = int(shared), c.Cooperative
+	check = engine.Check{Name: c.Kernel, Code: engine.Launch{Spec: spec}, Args: argument.List{Rtol: c.Rtol, Atol: c.Atol, Seed: c.Seed}}
+	var setErr error
+	check.Args.Args, err = argument.Parse(c.Arg, "")
+	check.Args.Set, setErr = argument.ParseSettings(c.Set, "")
+	return check, cmp.Or(err, setErr, check.Validate())
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/host"
-	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/engine/manifest"
 )
@@ -32,7 +30,7 @@ func (*runCommand) Help() string {
 }
 
 func (c *runCommand) Run(a *app) error {
-	var s suite
+	var s checkList
 	for _, plugin := range slices.Concat(c.Plugin, c.More) {
 		if err := s.add(a, plugin, c.Library); err != nil {
 			return err
@@ -41,21 +39,21 @@ func (c *runCommand) Run(a *app) error {
 	if len(c.Plugin)+len(c.More) == 0 {
 		return errors.New("name a plugin with --plugin; `loader plugins` lists them")
 	}
-	isProvider := func(check engine.Check) bool { _, ok := check.Work.(engine.Provider); return ok }
+	isProvider := func(check engine.Check) bool { _, ok := check.Code.(engine.Provider); return ok }
 	if c.Library != "" && !slices.ContainsFunc(s.checks, isProvider) {
 		return errors.New("--library is for lazyload; to test a library by itself, use `loader call`")
 	}
 	return c.run(a, s.checks, s.manifests)
 }
 
-// suite is the checks of the plugins that a command line names.
-type suite struct {
+// checkList holds the checks of the plugins that a command line names.
+type checkList struct {
 	checks    []engine.Check
 	manifests []string
 	seen      map[fileID]bool
 }
 
-func (s *suite) add(a *app, plugin, library string) error {
+func (s *checkList) add(a *app, plugin, library string) error {
 	info, statErr := os.Stat(plugin)
 	if strings.EqualFold(filepath.Ext(plugin), ".toml") && (statErr != nil || !info.IsDir()) {
 		s.addManifest(a, plugin)
@@ -68,7 +66,7 @@ func (s *suite) add(a *app, plugin, library string) error {
 		if err == nil {
 			s.checks = append(s.checks, engine.Check{
 				Plugin:     found.Name,
-				Work:       engine.Provider{Plugin: found, Library: library},
+				Code:       engine.Provider{Path: found.Path, Name: found.Name, Library: library},
 				Definition: a.definition(),
 				Command:    a.command([]string{"--plugin", plugin}),
 			})
@@ -87,7 +85,7 @@ func (s *suite) add(a *app, plugin, library string) error {
 	return err
 }
 
-func (s *suite) addManifest(a *app, path string) {
+func (s *checkList) addManifest(a *app, path string) {
 	id, _ := identify(path)
 	if s.seen[id] {
 		return
@@ -98,18 +96,14 @@ func (s *suite) addManifest(a *app, path string) {
 	s.seen[id] = true
 	s.manifests = append(s.manifests, path)
 
-	var text string
 	checks, err := manifest.Load(path)
-	if err == nil {
-		text, err = compile.ReadSource(path)
-	}
 	if err != nil {
-		s.checks = append(s.checks, engine.Check{Name: path, Work: engine.Broken{Err: err}, Command: a.command([]string{"--plugin", path})})
+		s.checks = append(s.checks, engine.Check{Name: path, Code: engine.Broken{Err: err}, Command: a.command([]string{"--plugin", path})})
 		return
 	}
-	definition := fmt.Sprintf("%x %s", sha256.Sum256([]byte(text)), a.definition())
+	definition := " " + a.definition()
 	for _, check := range checks {
-		check.Definition = definition
+		check.Definition += definition
 		check.Command = a.command([]string{"--plugin", path, "--filter", "^" + regexp.QuoteMeta(check.Name) + "$"})
 		s.checks = append(s.checks, check)
 	}

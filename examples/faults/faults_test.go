@@ -17,6 +17,7 @@ import (
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
@@ -100,16 +101,18 @@ func libraryTrial(t *testing.T, name string, dev *hip.Device) trial {
 func kernelTrial(t *testing.T, name string, dev *hip.Device) trial {
 	t.Helper()
 	k := kernels[name]
-	check := launch.Check{File: filepath.Join("kernels", k.file), Kernel: k.kernel, Shape: hip.Over(k.threads, k.threads)}
-	for _, text := range k.args {
-		arg, err := launch.ParseArg(text, "")
-		require.NoError(t, err)
-		check.Args = append(check.Args, arg)
-	}
-	compiled, err := check.Compile(t.Context(), tools, dev.Info().Target)
+	parsed, err := argument.Parse(k.args, "")
+	require.NoError(t, err)
+	spec := launch.Spec{File: filepath.Join("kernels", k.file), Kernel: k.kernel, Shape: hip.Over(k.threads, k.threads)}
+	compiled, err := spec.Compile(t.Context(), tools, dev.Info().Target, nil)
 	require.NoError(t, err)
 	return func(t *testing.T) (report.Step, bool) {
-		step := compiled.Run(t.Context(), dev, k.limit())
+		var step report.Step
+		compiled.Run(t.Context(), dev, &argument.List{Args: parsed}, func(ctx context.Context, work func(context.Context) error) error {
+			ctx, cancel := context.WithTimeout(ctx, k.limit())
+			defer cancel()
+			return work(ctx)
+		}, &step)
 		return step, k.check(t, step, report.Launch)
 	}
 }

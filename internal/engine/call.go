@@ -1,17 +1,21 @@
 package engine
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"os"
+	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 )
 
 // Call calls a function of a library, in a fresh process.
@@ -19,58 +23,108 @@ type Call struct {
 	// Files is one library, or sources that are built into one.
 	Files                []string
 	Options, LinkOptions []string
-	// Call says what to call. Its Path is set from Files.
-	host.Call
+	// Symbol is the function. If it is empty, [DefaultSymbol].
+	Symbol string
+	// Argv are the arguments of main, after Argv0, which is by default the first file's absolute path.
+	Argv0 string
+	Argv  []string
 }
 
-// Paths implements Work.
-func (w Call) Paths() (inputs, outputs []string) { return w.Files, nil }
+func (c Call) inputs() []string { return c.Files }
 
-func (w Call) prepare(ctx context.Context, b *builder) (t task, err error) {
-	call, origin := w.Call, ""
-	call.Path = w.Files[0]
-	if len(w.Files) > 1 || compile.IsSource(call.Path) {
-		library, err := w.build(ctx, b)
-		if err != nil {
-			return t, err
-		}
-		if call.Argv0, err = filepath.Abs(call.Path); err != nil {
-			return t, err
-		}
-		folder, err := os.MkdirTemp("", "hiploader-library-")
-		if err != nil {
-			return t, err
-		}
-		name := filepath.Base(call.Path)
-		call.Path = filepath.Join(folder, "lib"+strings.TrimSuffix(name, filepath.Ext(name))+".so")
-		if err := os.WriteFile(call.Path, library.Image, 0o500); err != nil {
-			return t, errors.Join(err, os.RemoveAll(folder))
-		}
-		call.ReadPaths = append(slices.Clip(call.ReadPaths), filepath.Dir(call.Argv0))
-		origin, t.cleanup = library.Origin(), func() error { return os.RemoveAll(folder) }
+// request returns what the plugin is asked, with the first file as the library, and what its answer is judged by.
+func (c Call) request(expect Expect) (*pluginpb.CallRequest, rule, error) {
+	symbol := cmp.Or(c.Symbol, DefaultSymbol)
+	if len(c.Argv) > 0 && symbol != "main" {
+		return nil, rule{}, fmt.Errorf("only the symbol main takes arguments, and the symbol is %s", symbol)
 	}
-	t.run = func(ctx context.Context, on *station, emit func(report.Step)) {
-		var step report.Step
-		on.occupy(false, func() { step = host.RunCall(ctx, b.check.configure(on.config), call) })
-		step.Code = origin
-		// The path of a library that was built here means nothing to the user.
-		if origin != "" {
-			step.Message = strings.ReplaceAll(step.Message, call.Path, strings.Join(w.Files, " "))
-		}
-		emit(step)
+	if strings.Contains(symbol+strings.Join(c.Argv, ""), "\x00") {
+		return nil, rule{}, errors.New("a symbol or an argument cannot hold a NUL byte")
 	}
-	return t, nil
+	// Given a bare name, dlopen would search the system's folders instead.
+	path, pathErr := filepath.Abs(c.Files[0])
+	request := &pluginpb.CallRequest{Path: []byte(path), Symbol: symbol, Last: true}
+	if symbol == "main" {
+		for _, arg := range append([]string{cmp.Or(c.Argv0, path)}, c.Argv...) {
+			request.Argv = append(request.Argv, []byte(arg))
+		}
+	}
+	rule, err := newRule(symbol, cmp.Or(expect.Returns, "int"), expect.Result)
+	return request, rule, cmp.Or(err, pathErr)
 }
 
-func (w Call) build(ctx context.Context, b *builder) (library compile.Result, err error) {
-	b.phase = report.Compile
-	input := driver.Library{Options: b.withOptions(w.Options), LinkOptions: w.LinkOptions}
-	if input.Files, err = compile.ReadSources(w.Files); err != nil {
+func (c Call) prepare(t *task) (func(), error) {
+	request, rule, err := c.request(t.Expect)
+	if err != nil {
+		return nil, err
+	}
+	path, origin := string(request.Path), ""
+	if len(c.Files) > 1 || compile.IsSource(path) {
+		library, err := c.build(t)
+		if err != nil {
+			return nil, err
+		}
+		name := "lib" + strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".so"
+		request.Path, request.Image, origin = []byte(name), library.Image, library.Origin()
+	}
+	return func() {
+		began, spec := time.Now(), t.spec(t.device)
+		allowLibrary(&spec, path)
+		p, err := t.device.pool.take(t.ctx, spec, true)
+		if err != nil {
+			t.emit(failedStep(report.Start, err, began))
+			return
+		}
+		defer t.device.pool.discard(p)
+		step := report.Step{Code: origin}
+		t.call(p.Process, request, rule, &step)
+		if p.Annotate(&step); origin != "" { // the name of a library that was built here means nothing to the user
+			built := regexp.MustCompile(`(/[^:]*/)?` + regexp.QuoteMeta(strings.ToValidUTF8(string(request.Path), "\uFFFD")))
+			step.Message = built.ReplaceAllLiteralString(step.Message, strings.Join(c.Files, " "))
+		}
+		t.emit(step)
+	}, nil
+}
+
+// allowLibrary lets a process read the folder of a library or of its source, and the libraries that it needs.
+func allowLibrary(spec *plugin.Spec, path string) {
+	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, sandbox.LibraryPaths(path))
+}
+
+func (c Call) build(t *task) (library compile.Result, err error) {
+	t.phase = report.Compile
+	input := driver.Library{Options: t.compilerOptions(c.Options), LinkOptions: c.LinkOptions}
+	if input.Files, err = compile.ReadSources(c.Files); err != nil {
 		return library, err
 	}
-	err = b.compile(ctx, func(ctx context.Context, tools compile.Toolchain, target driver.Target) (err error) {
-		library, err = tools.Library(ctx, target, input)
+	err = t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
+		library, err = tools.Library(t.ctx, target, input)
 		return err
 	})
 	return library, err
+}
+
+// call gives step the verdict on one call in p.
+func (t *task) call(p *plugin.Process, request *pluginpb.CallRequest, rule rule, step *report.Step) {
+	step.Rule = rule.String()
+	var result *pluginpb.CallResult
+	var err error
+	t.use(step, false, func() { result, err = p.Call(t.ctx, t.config.limits(), request, step) })
+	if err == nil {
+		if result.GetUnloaded() || request.Argv == nil { // a program need not unload
+			step.Unloaded = new(result.GetUnloaded())
+		}
+		rule.judge(step, result.GetReturned())
+		return
+	}
+	if result != nil {
+		step.Returned = rule.value(result.GetReturned())
+	}
+	step.SetError(step.Phase, err)
+	switch {
+	case step.Phase == report.Dlopen && compile.IsSource(string(request.Path)):
+		step.Hint = "this is source: `loader build --library` makes a library of it"
+	case step.Phase == report.Dlclose && step.Fault != nil && step.Fault.Kind == driver.Crash && len(step.Fault.Frames) == 0:
+		step.Hint = "a thread that the library started may have outlived it: join it before the function returns, or in a destructor"
+	}
 }

@@ -1,37 +1,36 @@
-// Package engine runs checks in parallel, on every core and every GPU, and
-// gathers their steps into one report.
 package engine
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 )
 
-// Check is one unit of a run: it is filtered, sharded and scheduled as a whole.
+// Check is one unit of work, which is filtered, sharded and scheduled as a whole.
+// It has three parts: what runs, with what, and what passes.
 type Check struct {
 	Plugin, Name string
-	Work         Work
 
-	// These replace the run's settings, unless they are zero.
+	Code   Code
+	Args   argument.List
+	Expect Expect
+
+	// These replace the engine's settings, unless they are zero.
 	Timeout, CompileTimeout time.Duration
 	MemoryLimit             int64
 	Backend                 driver.Backend
 	WarpSize                int
-	// Env is added to the run's.
+	// Env is added to the engine's.
 	Env []string
 
-	// Fault, if set, is the only way to pass. It must happen in Phase, which by
-	// default is the call or the launch itself.
-	Fault driver.FaultKind
-	Phase report.Phase
-
+	// Dir is the folder of the plugin.toml that describes the check, if one does. Such
+	// a file is not trusted, so the paths in it open nothing outside its own project.
+	Dir string
 	// Definition tells this check from another of the same name. It must be the
 	// same on every machine, so it holds no absolute path.
 	Definition string
@@ -39,65 +38,78 @@ type Check struct {
 	Command string
 }
 
-// Work is what a check does: a [Launch], a [Call], a [Provider] or [Broken].
-type Work interface {
-	// Paths lists the files that the work reads and writes, as far as they are known ahead.
-	Paths() (inputs, outputs []string)
-	// prepare does all that needs no device.
-	prepare(ctx context.Context, b *builder) (task, error)
+// Code is what a check runs: a [Launch], a [Call], a [Provider] or [Broken].
+type Code interface {
+	// inputs lists the files that hold the code.
+	inputs() []string
+	// prepare does all that needs no device, and returns the rest.
+	prepare(t *task) (run func(), err error)
 }
 
-// task is prepared work.
-type task struct {
-	run     func(ctx context.Context, on *station, emit func(report.Step))
-	cleanup func() error // may be nil
+// Expect says what passes, beside the wanted values in a check's arguments.
+type Expect struct {
+	// Result and Returns are for a function. They mean what Expect and Returns do in host.Call.
+	Result, Returns string
+	// Fault, if set, is the only way to pass. It must happen in Phase, which by
+	// default is the call or the launch itself.
+	Fault driver.FaultKind
+	Phase report.Phase
 }
 
 // Broken stands for checks that could not be read. It gives one step with that
 // error, whatever the filter, so that the others still run and the run still fails.
 type Broken struct{ Err error }
 
-// Paths implements Work.
-func (Broken) Paths() (inputs, outputs []string) { return nil, nil }
+func (Broken) inputs() []string                { return nil }
+func (b Broken) prepare(*task) (func(), error) { return nil, b.Err }
 
-func (w Broken) prepare(context.Context, *builder) (task, error) {
-	return task{}, w.Err
+// Validate finds the mistakes that need no file to be read.
+func (c *Check) Validate() (err error) {
+	switch code := c.Code.(type) {
+	case Launch:
+		err = code.Validate()
+	case Call:
+		_, _, err = code.request(c.Expect)
+	}
+	return cmp.Or(c.Args.Validate(), err)
 }
 
-func failedStep(phase report.Phase, err error, began time.Time) report.Step {
-	s := report.Step{Seconds: time.Since(began).Seconds()}
-	s.SetError(phase, err)
-	return s
+// Files lists what the check reads and writes, other than headers.
+func (c *Check) Files() (inputs, outputs []string) {
+	inputs, wanted, outputs := c.Args.Files()
+	return slices.Concat(c.Code.inputs(), inputs, wanted), outputs
 }
 
 // configure returns config with the check's own settings.
-func (c *Check) configure(config host.Config) host.Config {
-	config.Timeout = cmp.Or(c.Timeout, config.Timeout, host.DefaultTimeout)
-	config.CompileTimeout = cmp.Or(c.CompileTimeout, config.CompileTimeout, host.DefaultCompileTimeout)
+func (c *Check) configure(config Config) Config {
+	config.Backend, config.WarpSize = cmp.Or(c.Backend, config.Backend), cmp.Or(c.WarpSize, config.WarpSize)
+	config.Backend = config.Spec().Backend
+	config.Timeout = cmp.Or(c.Timeout, config.Timeout)
+	config.CompileTimeout = cmp.Or(c.CompileTimeout, config.CompileTimeout)
 	config.MemoryLimit = cmp.Or(c.MemoryLimit, config.MemoryLimit)
 	config.Env = slices.Concat(config.Env, c.Env)
 	return config
 }
 
-// judge turns a step's verdict into that of a check which expects a fault.
-func (c *Check) judge(s *report.Step) {
-	if c.Fault == "" || s.Status == report.Error || s.Status == report.Unavailable {
+// judgeFault gives its verdict to a step that is expected to fault.
+func (e Expect) judgeFault(s *report.Step) {
+	if e.Fault == "" || s.Status == report.Error || s.Status == report.Unavailable {
 		return
 	}
-	expected := fmt.Sprintf("%q", c.Fault)
+	expected := fmt.Sprintf("%q", e.Fault)
 	inPhase := s.Phase == report.Call || s.Phase == report.Launch
-	if c.Phase != "" {
-		expected += " in " + string(c.Phase)
-		inPhase = s.Phase == c.Phase
+	if e.Phase != "" {
+		expected += " in " + string(e.Phase)
+		inPhase = s.Phase == e.Phase
 	}
 	switch {
 	case s.Fault == nil:
 		s.Status, s.Rule = report.Fail, ""
 		s.Message = "expected the fault " + expected + ", but there was none"
-	case s.Fault.Kind == c.Fault && inPhase:
+	case s.Fault.Kind == e.Fault && inPhase:
 		s.Status, s.Hint = report.Pass, ""
 		s.Message = "faulted as expected: " + s.Message
-	case s.Fault.Kind == c.Fault && c.Phase == "":
+	case s.Fault.Kind == e.Fault && e.Phase == "":
 		s.Message = fmt.Sprintf("expected the fault %s in the call or launch, but it came in %s: %s", expected, s.Phase, s.Message)
 	default:
 		s.Message = fmt.Sprintf("expected the fault %s, but got %q in %s: %s", expected, s.Fault.Kind, s.Phase, s.Message)

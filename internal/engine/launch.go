@@ -6,88 +6,65 @@ import (
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
-// Launch runs one kernel and compares its results.
-type Launch struct{ *launch.Check }
+// Launch runs one kernel. The host drives the device, and compares the results itself.
+type Launch struct{ launch.Spec }
 
-// Paths implements Work.
-func (w Launch) Paths() (inputs, outputs []string) { return w.Inputs(), w.Outputs() }
+func (l Launch) inputs() []string { return []string{l.File} }
 
-// shared reports whether kernel checks may follow one another in a process. On
+// sharesProcesses reports whether kernels may follow one another in a process. On
 // the CPU device a kernel is native code in the process's own memory: it could
 // make a later check pass wrongly, which no second run would find.
-var shared = func(b driver.Backend) bool { return b != driver.CPU }
+var sharesProcesses = func(b driver.Backend) bool { return b != driver.CPU }
 
-func (w Launch) prepare(ctx context.Context, b *builder) (task, error) {
-	check := *w.Check
-	check.Options = b.withOptions(check.Options)
-	k := &kernel{timed: check.Repeat > 0, meantToFault: b.check.Fault != "", timeout: b.check.configure(b.on.config).Timeout}
-	err := b.compile(ctx, func(ctx context.Context, tools compile.Toolchain, target driver.Target) (err error) {
-		k.shared = shared(target.Backend)
-		k.code, err = check.Compile(ctx, tools, target)
+func (l Launch) prepare(t *task) (func(), error) {
+	l.Options = t.compilerOptions(l.Options)
+	var code *launch.Compiled
+	err := t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
+		code, err = l.Compile(t.ctx, tools, target, t.Args.Globals())
 		return err
 	})
-	return task{run: k.run}, err
+	return func() { t.emit(t.launch(code)) }, err
 }
 
-// kernel is a compiled launch.
-type kernel struct {
-	code                        *launch.Compiled
-	timeout                     time.Duration
-	shared, timed, meantToFault bool
-}
-
-// run blames the kernel only for what it did in a fresh process, with the time and memory that it needs.
-func (k *kernel) run(ctx context.Context, on *station, emit func(report.Step)) {
+// launch blames the kernel only for what it did in a fresh process, with the time and memory that it needs.
+func (t *task) launch(code *launch.Compiled) report.Step {
+	pool, shared, meantToFault := t.device.pool, sharesProcesses(t.config.Backend), t.Expect.Fault != ""
 	// An expected fault counts only in a fresh process, so trying a used one would waste it.
-	fresh, alone := !k.shared || k.meantToFault, k.timed
+	fresh, alone := !shared || meantToFault, code.Repeat > 0
 	for {
 		began := time.Now()
-		process, used, err := on.pool.take(fresh)
+		p, err := pool.take(t.ctx, t.spec(t.device), fresh)
 		if err != nil {
-			emit(failedStep(report.Start, err, began))
-			return
+			return failedStep(report.Start, err, began)
 		}
-		var step report.Step
-		crowded := on.occupy(alone, func() { step = k.runIn(ctx, process) })
-		healthy := process.Device.Fault() == nil
-		starved := crowded && ranShort(&step) && !k.meantToFault
-		settled := step.Status == report.Pass || healthy && wasRefused(&step)
-		suspect := used && !settled
-
-		if k.shared && healthy && !starved && !suspect {
-			on.pool.give(process)
+		step := report.Step{Device: new(p.Device.Info())}
+		limit := func(ctx context.Context, work func(context.Context) error) error {
+			return p.Limit(ctx, t.config.limits(), work)
+		}
+		crowded := t.use(&step, alone, func() { code.Run(t.ctx, p.Device, &t.Args, limit, &step) })
+		p.Annotate(&step)
+		starved := crowded && ranShort(&step) && !meantToFault
+		badInput := p.Healthy() && step.Status == report.Error && !ranShort(&step)
+		again := starved || p.used && step.Status != report.Pass && !badInput
+		if p.used = true; shared && p.Healthy() && !again && t.ctx.Err() == nil {
+			pool.keep(p)
 		} else {
-			on.pool.discard(process)
+			pool.discard(p)
 		}
-		if !starved && !suspect || ctx.Err() != nil {
-			emit(step)
-			return
+		if !again || t.ctx.Err() != nil {
+			return step
 		}
 		fresh, alone = true, alone || starved
-		on.config.Logger.Info("running a kernel again in a fresh process", "alone", alone, "pid", step.PID, "seconds", step.Seconds, "after", step.Message)
+		t.config.Logger.Info("running a kernel again in a fresh process", "alone", alone, "pid", step.PID, "seconds", step.Seconds, "after", step.Message)
 	}
-}
-
-func (k *kernel) runIn(ctx context.Context, process *host.Process) report.Step {
-	step := k.code.Run(ctx, process.Device, k.timeout)
-	info := process.Device.Info()
-	step.PID, step.Device, step.Protections = process.Pid(), &info, process.Protections()
-	if printed := process.TakeOutput(); step.Fault == nil || step.Output == "" {
-		step.Output += printed
-	}
-	return step
 }
 
 // ranShort reports whether a step lacked time or memory, which others on the device may have taken.
 func ranShort(s *report.Step) bool {
 	return errors.Is(s.Err, driver.OutOfMemory) || s.Fault != nil && s.Fault.Kind == driver.Timeout
 }
-
-// wasRefused reports whether a step's input was bad, as it would be in any process.
-func wasRefused(s *report.Step) bool { return s.Status == report.Error && !ranShort(s) }

@@ -3,27 +3,35 @@ package engine
 import (
 	"errors"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/internal/engine/plugin"
 )
+
+func poolOfFour(start func(plugin.Spec) (*plugin.Process, error)) (*pool, plugin.Spec) {
+	p, spec := newPool(start, new(sync.RWMutex).RLocker()), Config{Backend: driver.CPU}.Spec()
+	for range 4 {
+		p.addRoom()
+	}
+	spec.Remote = true
+	return p, spec
+}
 
 // On a cluster a GPU is often set to allow one process only.
 func TestADeviceThatAllowsOneProcess(t *testing.T) {
 	var opening sync.Mutex
 	var holder int
-	p := newPool(t.Context(), 4, new(sync.RWMutex).RLocker(), func() (*host.Process, error) {
+	p, spec := poolOfFour(func(spec plugin.Spec) (*plugin.Process, error) {
 		opening.Lock()
 		defer opening.Unlock()
 		if holder != 0 && syscall.Kill(holder, 0) == nil {
 			return nil, errors.New("the device is busy")
 		}
-		process, err := host.OpenProcess(t.Context(), host.Config{Backend: driver.CPU})
+		process, err := plugin.Start(t.Context(), spec)
 		if err == nil {
 			holder = process.Pid()
 		}
@@ -36,10 +44,11 @@ func TestADeviceThatAllowsOneProcess(t *testing.T) {
 		checks.Go(func() {
 			for range 3 {
 				needFresh := worker%2 == 0
-				process, used, err := p.take(needFresh)
+				process, err := p.take(t.Context(), spec, needFresh)
 				if assert.NoError(t, err) {
-					assert.False(t, used && needFresh)
-					p.give(process)
+					assert.False(t, process.used && needFresh)
+					process.used = true
+					p.keep(process)
 				}
 			}
 		})
@@ -49,17 +58,14 @@ func TestADeviceThatAllowsOneProcess(t *testing.T) {
 
 func TestADeviceThatNeverOpens(t *testing.T) {
 	broken := errors.New("no driver")
-	p := newPool(t.Context(), 4, new(sync.RWMutex).RLocker(), func() (*host.Process, error) { return nil, broken })
+	p, spec := poolOfFour(func(plugin.Spec) (*plugin.Process, error) { return nil, broken })
 	defer p.close()
 	var checks sync.WaitGroup
-	var refused atomic.Int32
 	for range 4 {
 		checks.Go(func() {
-			if _, _, err := p.take(true); errors.Is(err, broken) {
-				refused.Add(1)
-			}
+			_, err := p.take(t.Context(), spec, true)
+			assert.ErrorIs(t, err, broken)
 		})
 	}
 	checks.Wait()
-	assert.EqualValues(t, 4, refused.Load())
 }

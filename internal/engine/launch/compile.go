@@ -14,58 +14,58 @@ import (
 
 const maxCodeBytes = 2 << 30
 
-// Compiled is a check with its code for one target. It may be run many times.
+// Compiled is a Spec with its code for one target. It may be run many times.
 type Compiled struct {
-	check  *Check
+	Spec
 	image  []byte
 	object *codeobject.Object
 	origin string
 }
 
-// Compile compiles the check's source, or reads its code object.
-func (c *Check) Compile(ctx context.Context, tools compile.Toolchain, target driver.Target) (*Compiled, error) {
-	if err := c.Validate(); err != nil {
+// Compile compiles the source, or reads the code object. globals are the variables that will be set.
+func (s *Spec) Compile(ctx context.Context, tools compile.Toolchain, target driver.Target, globals []string) (*Compiled, error) {
+	if err := s.Validate(); err != nil {
 		return nil, err
 	}
-	if compile.IsSource(c.File) {
-		source, err := compile.ReadSource(c.File)
+	if compile.IsSource(s.File) {
+		source, err := compile.ReadSource(s.File)
 		if err != nil {
 			return nil, err
 		}
-		return c.compileSource(ctx, tools, target, source)
+		return s.compileSource(ctx, tools, target, source, globals)
 	}
-	if info, err := os.Stat(c.File); err == nil && (!info.Mode().IsRegular() || info.Size() > maxCodeBytes) {
-		return nil, fmt.Errorf("%s is not a code object: expected a regular file of at most %d GiB", c.File, maxCodeBytes>>30)
+	if info, err := os.Stat(s.File); err == nil && (!info.Mode().IsRegular() || info.Size() > maxCodeBytes) {
+		return nil, fmt.Errorf("%s is not a code object: expected a regular file of at most %d GiB", s.File, maxCodeBytes>>30)
 	}
-	image, err := os.ReadFile(c.File)
+	image, err := os.ReadFile(s.File)
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := c.pick(image, target)
+	compiled, err := s.pick(image, target)
 	if errors.Is(err, driver.InvalidImage) {
 		// Kernels are also kept in .h, .cuh and .txt files.
-		if source, _ := compile.ReadSource(c.File); strings.Contains(source, "__global__") {
-			return c.compileSource(ctx, tools, target, source)
+		if source, _ := compile.ReadSource(s.File); strings.Contains(source, "__global__") {
+			return s.compileSource(ctx, tools, target, source, globals)
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.File, err)
+		return nil, fmt.Errorf("%s: %w", s.File, err)
 	}
 	return compiled, nil
 }
 
-func (c *Check) pick(image []byte, target driver.Target) (*Compiled, error) {
+func (s *Spec) pick(image []byte, target driver.Target) (*Compiled, error) {
 	file, err := codeobject.Read(image)
 	if err != nil {
 		return nil, err
 	}
 	object, err := file.For(target)
 	if errors.Is(err, driver.NotSupported) { // a library made of several source files
-		if object, err = file.ForKernel(target, c.Kernel); err == nil {
+		if object, err = file.ForKernel(target, s.Kernel); err == nil {
 			image = object.Image
 		}
 	}
-	return &Compiled{check: c, image: image, object: object}, err
+	return &Compiled{Spec: *s, image: image, object: object}, err
 }
 
 // No code object records a variable's type, but each records a kernel's. So
@@ -84,29 +84,29 @@ func probeFor(global string) string {
 	return typeProbe + "<hiploader_element<decltype(" + global + ")>::type>"
 }
 
-// compileSource first names only what cannot be compiled unnamed. So checks of
-// one file share a compile, and a misspelt name gets a list of the right ones.
-func (c *Check) compileSource(ctx context.Context, tools compile.Toolchain, target driver.Target, source string) (*Compiled, error) {
-	program := driver.Program{Source: source, File: c.File, Options: c.Options}
+// compileSource passes name expressions to the compiler only when it has to. So the
+// checks of one file share a compile, and a misspelt name gets a list of the right ones.
+func (s *Spec) compileSource(ctx context.Context, tools compile.Toolchain, target driver.Target, source string, globals []string) (*Compiled, error) {
+	program := driver.Program{Source: source, File: s.File, Options: s.Options}
 	build := func() (*Compiled, error) {
 		result, err := tools.Program(ctx, target, program)
 		if err != nil {
 			return nil, err
 		}
-		compiled, err := c.pick(result.Image, target)
+		compiled, err := s.pick(result.Image, target)
 		if err == nil {
 			compiled.origin = result.Origin()
 		}
 		return compiled, err
 	}
-	if strings.Contains(c.Kernel, "<") {
-		program.Names = []string{c.Kernel}
+	if strings.Contains(s.Kernel, "<") {
+		program.Names = []string{s.Kernel}
 	}
 	plain, err := build()
 	if failed := refusal(ctx, err); failed != nil && program.Names != nil {
 		program.Names = nil
 		if unnamed, sourceErr := build(); sourceErr == nil { // so the name is at fault
-			if _, missing := unnamed.object.Kernel(c.Kernel); missing != nil {
+			if _, missing := unnamed.object.Kernel(s.Kernel); missing != nil {
 				failed.Message = missing.Error() + "; " + failed.Message
 			}
 		}
@@ -115,18 +115,18 @@ func (c *Check) compileSource(ctx context.Context, tools compile.Toolchain, targ
 		return nil, err
 	}
 
-	_, missing := plain.object.Kernel(c.Kernel)
-	if missing == nil && len(c.Set) == 0 {
+	_, missing := plain.object.Kernel(s.Kernel)
+	if missing == nil && len(globals) == 0 {
 		return plain, nil
 	}
 	if missing != nil {
-		program.Names = []string{c.Kernel}
+		program.Names = []string{s.Kernel}
 	}
-	for _, setting := range c.Set {
-		if _, err := plain.object.Global(setting.global); missing == nil {
+	for _, global := range globals {
+		if _, err := plain.object.Global(global); missing == nil {
 			missing = err
 		}
-		program.Names = append(program.Names, "&"+setting.global, probeFor(setting.global))
+		program.Names = append(program.Names, "&"+global, probeFor(global))
 		program.Source = source + typeProbeSource
 	}
 	named, err := build()

@@ -1,13 +1,14 @@
 package launch_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/x448/float16"
@@ -18,6 +19,7 @@ import (
 	"github.com/hiploader/hiploader/internal/array"
 	"github.com/hiploader/hiploader/internal/array/npy"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
@@ -50,34 +52,34 @@ func newRig(t testing.TB) rig {
 	return rig{t, dev, t.TempDir()}
 }
 
-// check reads "KERNEL THREADS ARG... +GLOBAL=VALUE...".
-func (r rig) check(line string) *launch.Check {
-	words := strings.Fields(line)
-	var threads int
-	_, err := fmt.Sscan(words[1], &threads)
-	require.NoError(r, err)
-	check := &launch.Check{File: kernels, Kernel: words[0], Shape: hip.Over(threads, min(threads, 256))}
-	for _, word := range words[2:] {
-		if text, ok := strings.CutPrefix(word, "+"); ok {
-			setting, err := launch.ParseSetting(text, r.dir)
-			require.NoError(r, err)
-			check.Set = append(check.Set, setting)
-			continue
-		}
-		arg, err := launch.ParseArg(word, r.dir)
-		require.NoError(r, err)
-		check.Args = append(check.Args, arg)
-	}
-	return check
+type check struct {
+	launch.Spec
+	argument.List
 }
 
-func (r rig) runCheck(check *launch.Check) (step report.Step) {
-	compiled, err := check.Compile(r.Context(), tools, r.dev.Info().Target)
+// check reads "KERNEL THREADS ARG... +GLOBAL=VALUE...".
+func (r rig) check(line string) *check {
+	parts := strings.Split(line, " +")
+	words := strings.Fields(parts[0])
+	threads, err := strconv.Atoi(words[1])
+	require.NoError(r, err)
+	c := &check{Spec: launch.Spec{File: kernels, Kernel: words[0], Shape: hip.Over(threads, min(threads, 256))}}
+	c.Args, err = argument.Parse(words[2:], r.dir)
+	require.NoError(r, err)
+	c.Set, err = argument.ParseSettings(parts[1:], r.dir)
+	require.NoError(r, err)
+	return c
+}
+
+func (r rig) runCheck(c *check) (step report.Step) {
+	compiled, err := c.Compile(r.Context(), tools, r.dev.Info().Target, c.Globals())
 	if err != nil {
 		step.SetError(report.Compile, err)
 		return step
 	}
-	return compiled.Run(r.Context(), r.dev, time.Minute)
+	unlimited := func(ctx context.Context, work func(context.Context) error) error { return work(ctx) }
+	compiled.Run(r.Context(), r.dev, &c.List, unlimited, &step)
+	return step
 }
 
 func (r rig) run(line string) report.Step { return r.runCheck(r.check(line)) }

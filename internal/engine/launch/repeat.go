@@ -16,19 +16,17 @@ func (r *run) repeat(ctx context.Context) error {
 		if *event, err = r.dev.NewEvent(); err != nil {
 			return err
 		}
-		r.undo = append(r.undo, (*event).Close)
+		defer (*event).Close()
 	}
 	var seconds []float64
 	timeOne := func(ctx context.Context) error {
-		for _, b := range r.buffers {
-			if err := b.memory.CopyFrom(b.pristine); err != nil {
-				return err
-			}
+		if err := r.args.Restore(); err != nil {
+			return err
 		}
 		if err := start.Record(nil); err != nil {
 			return err
 		}
-		if err := r.kernel.Launch(r.check.Shape, r.args...); err != nil {
+		if err := r.kernel.Launch(r.Shape, r.args.Values...); err != nil {
 			return err
 		}
 		if err := end.Record(nil); err != nil {
@@ -41,8 +39,8 @@ func (r *run) repeat(ctx context.Context) error {
 		seconds = append(seconds, elapsed.Seconds())
 		return err
 	}
-	for range r.check.Repeat {
-		if err := r.bounded(ctx, timeOne); err != nil {
+	for range r.Repeat {
+		if err := r.limit(ctx, timeOne); err != nil {
 			return err
 		}
 	}

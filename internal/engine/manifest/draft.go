@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
@@ -21,8 +21,8 @@ type draft struct {
 	places map[string]place // of the keys that were given, by canonical name
 
 	check  engine.Check
-	launch launch.Check
-	call   host.Call
+	launch launch.Spec
+	call   engine.Call
 
 	files, args, set           []string
 	includes, defines, options []string
@@ -33,7 +33,7 @@ type draft struct {
 }
 
 func newDraft(dir string) draft {
-	return draft{dir: dir, places: map[string]place{}}
+	return draft{dir: dir, check: engine.Check{Dir: dir}, places: map[string]place{}}
 }
 
 func (d *draft) apply(given table, at place) error {
@@ -72,7 +72,7 @@ func (d draft) build(given table, at place) (check engine.Check, err error) {
 	if len(d.files) == 0 {
 		return check, at.errorf(`the check has no file; add source = "FILE" or library = "FILE"`)
 	}
-	if d.check.Phase != "" && d.check.Fault == "" && given["phase"] != nil {
+	if d.check.Expect.Phase != "" && d.check.Expect.Fault == "" && given["phase"] != nil {
 		return check, at.of("phase").errorf(`phase says where a fault is expected; add one, such as fault = "crash"`)
 	}
 	options, err := d.compilerOptions()
@@ -81,12 +81,21 @@ func (d draft) build(given table, at place) (check engine.Check, err error) {
 	}
 	if kind == launches {
 		d.check.Name = cmp.Or(d.check.Name, d.launch.Kernel)
-		d.check.Work, err = d.launchWork(options, at)
+		d.check.Code, err = d.launchCode(options, at)
 	} else {
 		d.check.Name = cmp.Or(d.check.Name, strings.Join(d.files, " "))
-		d.check.Work, err = d.callWork(options, at)
+		d.check.Code, err = d.callCode(options, at)
 	}
-	return d.check, err
+	if err != nil {
+		return check, err
+	}
+	if err := d.check.Validate(); err != nil {
+		if kind == calls {
+			at = cmp.Or(d.places["expect"], at)
+		}
+		return check, at.errorf("%w", err)
+	}
+	return d.check, nil
 }
 
 // kind lets a check's own keys outweigh a kernel in the defaults.
@@ -100,7 +109,7 @@ func (d *draft) kind(given table) kind {
 
 func (d *draft) paths(prefix string, paths []string) (resolved []string) {
 	for _, path := range paths {
-		resolved = append(resolved, prefix+launch.Resolve(d.dir, path))
+		resolved = append(resolved, prefix+argument.Resolve(d.dir, path))
 	}
 	return resolved
 }
@@ -115,64 +124,54 @@ func (d *draft) compilerOptions() ([]string, error) {
 	}
 	for _, option := range d.options {
 		if folder, ok := strings.CutPrefix(option, "-I"); ok {
-			option = "-I" + launch.Resolve(d.dir, folder)
+			option = "-I" + argument.Resolve(d.dir, folder)
 		}
 		options = append(options, option)
 	}
 	return options, nil
 }
 
-func (d *draft) launchWork(options []string, at place) (engine.Work, error) {
-	check := d.launch
-	if check.Shape.Grid == (hip.Dim3{}) || check.Shape.Block == (hip.Dim3{}) {
+// launchCode also parses the check's arguments.
+func (d *draft) launchCode(options []string, at place) (engine.Code, error) {
+	spec, list := d.launch, &d.check.Args
+	if spec.Shape.Grid == (hip.Dim3{}) || spec.Shape.Block == (hip.Dim3{}) {
 		return nil, at.errorf("a launch needs a grid and a block, such as grid = 4 and block = 256")
 	}
 	if len(d.files) > 1 {
 		return nil, d.places["source"].errorf("a launch takes one file, which may include others")
 	}
-	check.File, check.Options = launch.Resolve(d.dir, d.files[0]), options
-	check.Shape.SharedBytes, check.Seed = int(d.shared), uint64(d.seed)
-	check.Args = make([]launch.Arg, len(d.args))
-	for i, text := range d.args {
-		var err error
-		if check.Args[i], err = launch.ParseArg(text, d.dir); err != nil {
-			return nil, d.places["args"].errorf("%w", err)
-		}
+	spec.File, spec.Options = argument.Resolve(d.dir, d.files[0]), options
+	spec.Shape.SharedBytes, list.Seed = int(d.shared), uint64(d.seed)
+	var err error
+	if list.Args, err = argument.Parse(d.args, d.dir); err != nil {
+		return nil, d.places["args"].errorf("%w", err)
 	}
-	for _, path := range check.Outputs() {
+	_, _, saved := list.Files()
+	for _, path := range saved {
 		if err := checkOutput(d.dir, path); err != nil {
 			return nil, d.places["args"].errorf("%w", err)
 		}
 	}
-	for _, text := range d.set {
-		setting, err := launch.ParseSetting(text, d.dir)
-		if err != nil {
-			return nil, d.places["set"].errorf("%w", err)
-		}
-		check.Set = append(check.Set, setting)
+	if list.Set, err = argument.ParseSettings(d.set, d.dir); err != nil {
+		return nil, d.places["set"].errorf("%w", err)
 	}
-	if err := check.Validate(); err != nil {
-		return nil, at.errorf("%w", err)
-	}
-	return engine.Launch{Check: &check}, nil
+	return engine.Launch{Spec: spec}, nil
 }
 
-func (d *draft) callWork(options []string, at place) (engine.Work, error) {
-	work := engine.Call{Files: d.paths("", d.files), Options: options, LinkOptions: d.paths("-L", d.libraryPaths), Call: d.call}
+func (d *draft) callCode(options []string, at place) (engine.Code, error) {
+	call := d.call
+	call.Files, call.Options, call.LinkOptions = d.paths("", d.files), options, d.paths("-L", d.libraryPaths)
 	for _, library := range d.libraries {
-		work.LinkOptions = append(work.LinkOptions, "-l"+library)
+		call.LinkOptions = append(call.LinkOptions, "-l"+library)
 	}
 	// Defaults may hold the arguments of launches.
-	if work.Symbol == "main" || d.places["args"].table == at.table {
-		work.Args = d.args
+	if call.Symbol == "main" || d.places["args"].table == at.table {
+		call.Argv = d.args
 	}
 	if len(d.files) > 1 && (d.places["link"] != place{} && !d.link || slices.ContainsFunc(d.files, isBuilt)) {
 		return nil, d.places["source"].errorf("several files must be sources that are linked as one; otherwise give each a check of its own")
 	}
-	if err := work.Validate(); err != nil {
-		return nil, cmp.Or(d.places["expect"], at).errorf("%w", err)
-	}
-	return work, nil
+	return call, nil
 }
 
 func isBuilt(path string) bool { return !compile.IsSource(path) }

@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -60,6 +61,10 @@ func Load(path string) ([]engine.Check, error) {
 	checks, err := checksOf(document, filepath.Dir(path))
 	if m, ok := errors.AsType[*mistake](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", path, lineOf(text, m.place), m.error)
+	}
+	definition := fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
+	for i := range checks {
+		checks[i].Definition = definition
 	}
 	return checks, err
 }

@@ -75,27 +75,29 @@ func TestEveryKeyReachesItsCheck(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, checks, 3)
 
-		kernel := checks[0].Work.(engine.Launch)
+		kernel, args := checks[0].Code.(engine.Launch), checks[0].Args
 		require.Equal(t, engine.Check{
-			Plugin: "my kernels", Name: "small", Work: kernel, Timeout: 5 * time.Second, CompileTimeout: time.Minute,
-			MemoryLimit: 1 << 30, Backend: hip.CPU, WarpSize: 64,
+			Plugin: "my kernels", Name: "small", Code: kernel, Args: args, Timeout: 5 * time.Second, CompileTimeout: time.Minute,
+			MemoryLimit: 1 << 30, Backend: hip.CPU, WarpSize: 64, Dir: "my kernels", Definition: checks[1].Definition,
 		}, checks[0])
 		require.Equal(t, hip.Shape{Grid: hip.Dim3{X: 4, Y: 1, Z: 1}, Block: hip.Dim3{X: 16, Y: 8, Z: 1}, SharedBytes: 1024, Cooperative: true}, kernel.Shape)
 		require.Equal(t, []string{"-Imy kernels/include", "-DN=4", "-DSCALE=2.0", "-O1", "--fmad=false", "-Imy kernels/more"}, kernel.Options)
-		require.Equal(t, []string{"my kernels/k.hip", "my kernels/x.npy", "/data/y.npy", "my kernels/table.npy"}, kernel.Inputs())
-		require.Equal(t, []string{"my kernels/out.npy"}, kernel.Outputs())
-		require.Equal(t, []any{"saxpy<float>", 4, 0.0, 1e-3, uint64(7), 3}, []any{kernel.Kernel, len(kernel.Args), *kernel.Rtol, *kernel.Atol, kernel.Seed, kernel.Repeat})
+		inputs, outputs := checks[0].Files()
+		require.Equal(t, []string{"my kernels/k.hip", "my kernels/x.npy", "my kernels/table.npy", "/data/y.npy"}, inputs)
+		require.Equal(t, []string{"my kernels/out.npy"}, outputs)
+		require.Equal(t, []any{"saxpy<float>", 4, 0.0, 1e-3, uint64(7), 3}, []any{kernel.Kernel, len(args.Args), *args.Rtol, *args.Atol, args.Seed, kernel.Repeat})
 
-		library := checks[1].Work.(engine.Call)
+		library := checks[1].Code.(engine.Call)
 		require.Equal(t, engine.Check{
-			Plugin: "my kernels", Name: "libk.so", Work: library, Timeout: time.Second, Env: []string{"MODE=fast"}, Fault: hip.Crash, Phase: report.Dlopen,
+			Plugin: "my kernels", Name: "libk.so", Code: library, Expect: engine.Expect{Result: "1", Fault: hip.Crash, Phase: report.Dlopen},
+			Timeout: time.Second, Env: []string{"MODE=fast"}, Dir: "my kernels", Definition: checks[0].Definition,
 		}, checks[1])
-		require.Equal(t, []any{[]string{"my kernels/libk.so"}, "selfTest", "1", 0}, []any{library.Files, library.Symbol, library.Expect, len(library.Args)})
+		require.Equal(t, []any{[]string{"my kernels/libk.so"}, "selfTest", 0}, []any{library.Files, library.Symbol, len(library.Argv)})
 
-		program := checks[2].Work.(engine.Call)
+		program := checks[2].Code.(engine.Call)
 		require.Equal(t, []string{"my kernels/main.hip", "my kernels/util.cc"}, program.Files)
 		require.Equal(t, []string{"-Lmy kernels/lib", "-lm"}, program.LinkOptions)
-		require.Equal(t, []string{"--size", "8"}, program.Args)
+		require.Equal(t, []string{"--size", "8"}, program.Argv)
 	}
 }
 

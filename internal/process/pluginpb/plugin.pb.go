@@ -266,10 +266,12 @@ func (x *BuildRequest) GetFromSource() bool {
 	return false
 }
 
+// Code holds either an image or a source.
 type Code struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Image         []byte                 `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
 	Embedded      bool                   `protobuf:"varint,2,opt,name=embedded,proto3" json:"embedded,omitempty"`
+	Source        *Source                `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,10 +320,92 @@ func (x *Code) GetEmbedded() bool {
 	return false
 }
 
+func (x *Code) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+type Source struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Text          []byte                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Headers       map[string][]byte      `protobuf:"bytes,3,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Names         []string               `protobuf:"bytes,4,rep,name=names,proto3" json:"names,omitempty"`
+	Options       []string               `protobuf:"bytes,5,rep,name=options,proto3" json:"options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Source) Reset() {
+	*x = Source{}
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Source) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Source) ProtoMessage() {}
+
+func (x *Source) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Source.ProtoReflect.Descriptor instead.
+func (*Source) Descriptor() ([]byte, []int) {
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Source) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Source) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *Source) GetHeaders() map[string][]byte {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *Source) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Source) GetOptions() []string {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type CheckRequest struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Provider string                 `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
-	Check    string                 `protobuf:"bytes,2,opt,name=check,proto3" json:"check,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Check string                 `protobuf:"bytes,2,opt,name=check,proto3" json:"check,omitempty"`
 	// The provider's kernels. They are loaded once, by its first check.
 	Image         []byte `protobuf:"bytes,3,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -330,7 +414,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[5]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +426,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[5]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,14 +439,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *CheckRequest) GetProvider() string {
-	if x != nil {
-		return x.Provider
-	}
-	return ""
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CheckRequest) GetCheck() string {
@@ -389,7 +466,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[6]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -401,7 +478,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[6]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -414,7 +491,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{6}
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckResult) GetFailure() string {
@@ -442,7 +519,7 @@ type CallRequest struct {
 
 func (x *CallRequest) Reset() {
 	*x = CallRequest{}
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[7]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +531,7 @@ func (x *CallRequest) String() string {
 func (*CallRequest) ProtoMessage() {}
 
 func (x *CallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[7]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +544,7 @@ func (x *CallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallRequest.ProtoReflect.Descriptor instead.
 func (*CallRequest) Descriptor() ([]byte, []int) {
-	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{7}
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CallRequest) GetPath() []byte {
@@ -524,7 +601,7 @@ type CallResult struct {
 
 func (x *CallResult) Reset() {
 	*x = CallResult{}
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[8]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +613,7 @@ func (x *CallResult) String() string {
 func (*CallResult) ProtoMessage() {}
 
 func (x *CallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[8]
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +626,7 @@ func (x *CallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResult.ProtoReflect.Descriptor instead.
 func (*CallResult) Descriptor() ([]byte, []int) {
-	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{8}
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CallResult) GetReturned() int32 {
@@ -596,14 +673,23 @@ const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
 	"\x06device\x18\x01 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06device\x12\x14\n" +
 	"\x05check\x18\x02 \x01(\tR\x05check\x12\x1f\n" +
 	"\vfrom_source\x18\x03 \x01(\bR\n" +
-	"fromSource\"8\n" +
+	"fromSource\"j\n" +
 	"\x04Code\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\fR\x05image\x12\x1a\n" +
-	"\bembedded\x18\x02 \x01(\bR\bembedded\"V\n" +
-	"\fCheckRequest\x12\x1a\n" +
-	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x14\n" +
+	"\bembedded\x18\x02 \x01(\bR\bembedded\x120\n" +
+	"\x06source\x18\x03 \x01(\v2\x18.hiploader.plugin.SourceR\x06source\"\xdd\x01\n" +
+	"\x06Source\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\x12?\n" +
+	"\aheaders\x18\x03 \x03(\v2%.hiploader.plugin.Source.HeadersEntryR\aheaders\x12\x14\n" +
+	"\x05names\x18\x04 \x03(\tR\x05names\x12\x18\n" +
+	"\aoptions\x18\x05 \x03(\tR\aoptions\x1a:\n" +
+	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"@\n" +
+	"\fCheckRequest\x12\x14\n" +
 	"\x05check\x18\x02 \x01(\tR\x05check\x12\x14\n" +
-	"\x05image\x18\x03 \x01(\fR\x05image\"8\n" +
+	"\x05image\x18\x03 \x01(\fR\x05imageJ\x04\b\x01\x10\x02\"8\n" +
 	"\vCheckResult\x12\x1d\n" +
 	"\afailure\x18\x01 \x01(\tH\x00R\afailure\x88\x01\x01B\n" +
 	"\n" +
@@ -642,44 +728,48 @@ func file_internal_process_pluginpb_plugin_proto_rawDescGZIP() []byte {
 	return file_internal_process_pluginpb_plugin_proto_rawDescData
 }
 
-var file_internal_process_pluginpb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_internal_process_pluginpb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_internal_process_pluginpb_plugin_proto_goTypes = []any{
 	(*Description)(nil),       // 0: hiploader.plugin.Description
 	(*Check)(nil),             // 1: hiploader.plugin.Check
 	(*DeviceList)(nil),        // 2: hiploader.plugin.DeviceList
 	(*BuildRequest)(nil),      // 3: hiploader.plugin.BuildRequest
 	(*Code)(nil),              // 4: hiploader.plugin.Code
-	(*CheckRequest)(nil),      // 5: hiploader.plugin.CheckRequest
-	(*CheckResult)(nil),       // 6: hiploader.plugin.CheckResult
-	(*CallRequest)(nil),       // 7: hiploader.plugin.CallRequest
-	(*CallResult)(nil),        // 8: hiploader.plugin.CallResult
-	(*wirepb.DeviceInfo)(nil), // 9: hiploader.wire.DeviceInfo
-	(*emptypb.Empty)(nil),     // 10: google.protobuf.Empty
+	(*Source)(nil),            // 5: hiploader.plugin.Source
+	(*CheckRequest)(nil),      // 6: hiploader.plugin.CheckRequest
+	(*CheckResult)(nil),       // 7: hiploader.plugin.CheckResult
+	(*CallRequest)(nil),       // 8: hiploader.plugin.CallRequest
+	(*CallResult)(nil),        // 9: hiploader.plugin.CallResult
+	nil,                       // 10: hiploader.plugin.Source.HeadersEntry
+	(*wirepb.DeviceInfo)(nil), // 11: hiploader.wire.DeviceInfo
+	(*emptypb.Empty)(nil),     // 12: google.protobuf.Empty
 }
 var file_internal_process_pluginpb_plugin_proto_depIdxs = []int32{
 	1,  // 0: hiploader.plugin.Description.checks:type_name -> hiploader.plugin.Check
-	9,  // 1: hiploader.plugin.DeviceList.devices:type_name -> hiploader.wire.DeviceInfo
-	9,  // 2: hiploader.plugin.BuildRequest.device:type_name -> hiploader.wire.DeviceInfo
-	9,  // 3: hiploader.plugin.CallResult.device:type_name -> hiploader.wire.DeviceInfo
-	10, // 4: hiploader.plugin.Plugin.Describe:input_type -> google.protobuf.Empty
-	10, // 5: hiploader.plugin.Plugin.ListDevices:input_type -> google.protobuf.Empty
-	10, // 6: hiploader.plugin.Plugin.OpenDevice:input_type -> google.protobuf.Empty
-	3,  // 7: hiploader.plugin.Plugin.BuildKernels:input_type -> hiploader.plugin.BuildRequest
-	3,  // 8: hiploader.plugin.Plugin.BuildLibrary:input_type -> hiploader.plugin.BuildRequest
-	5,  // 9: hiploader.plugin.Plugin.RunCheck:input_type -> hiploader.plugin.CheckRequest
-	7,  // 10: hiploader.plugin.Plugin.Call:input_type -> hiploader.plugin.CallRequest
-	0,  // 11: hiploader.plugin.Plugin.Describe:output_type -> hiploader.plugin.Description
-	2,  // 12: hiploader.plugin.Plugin.ListDevices:output_type -> hiploader.plugin.DeviceList
-	9,  // 13: hiploader.plugin.Plugin.OpenDevice:output_type -> hiploader.wire.DeviceInfo
-	4,  // 14: hiploader.plugin.Plugin.BuildKernels:output_type -> hiploader.plugin.Code
-	4,  // 15: hiploader.plugin.Plugin.BuildLibrary:output_type -> hiploader.plugin.Code
-	6,  // 16: hiploader.plugin.Plugin.RunCheck:output_type -> hiploader.plugin.CheckResult
-	8,  // 17: hiploader.plugin.Plugin.Call:output_type -> hiploader.plugin.CallResult
-	11, // [11:18] is the sub-list for method output_type
-	4,  // [4:11] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	11, // 1: hiploader.plugin.DeviceList.devices:type_name -> hiploader.wire.DeviceInfo
+	11, // 2: hiploader.plugin.BuildRequest.device:type_name -> hiploader.wire.DeviceInfo
+	5,  // 3: hiploader.plugin.Code.source:type_name -> hiploader.plugin.Source
+	10, // 4: hiploader.plugin.Source.headers:type_name -> hiploader.plugin.Source.HeadersEntry
+	11, // 5: hiploader.plugin.CallResult.device:type_name -> hiploader.wire.DeviceInfo
+	12, // 6: hiploader.plugin.Plugin.Describe:input_type -> google.protobuf.Empty
+	12, // 7: hiploader.plugin.Plugin.ListDevices:input_type -> google.protobuf.Empty
+	12, // 8: hiploader.plugin.Plugin.OpenDevice:input_type -> google.protobuf.Empty
+	3,  // 9: hiploader.plugin.Plugin.BuildKernels:input_type -> hiploader.plugin.BuildRequest
+	3,  // 10: hiploader.plugin.Plugin.BuildLibrary:input_type -> hiploader.plugin.BuildRequest
+	6,  // 11: hiploader.plugin.Plugin.RunCheck:input_type -> hiploader.plugin.CheckRequest
+	8,  // 12: hiploader.plugin.Plugin.Call:input_type -> hiploader.plugin.CallRequest
+	0,  // 13: hiploader.plugin.Plugin.Describe:output_type -> hiploader.plugin.Description
+	2,  // 14: hiploader.plugin.Plugin.ListDevices:output_type -> hiploader.plugin.DeviceList
+	11, // 15: hiploader.plugin.Plugin.OpenDevice:output_type -> hiploader.wire.DeviceInfo
+	4,  // 16: hiploader.plugin.Plugin.BuildKernels:output_type -> hiploader.plugin.Code
+	4,  // 17: hiploader.plugin.Plugin.BuildLibrary:output_type -> hiploader.plugin.Code
+	7,  // 18: hiploader.plugin.Plugin.RunCheck:output_type -> hiploader.plugin.CheckResult
+	9,  // 19: hiploader.plugin.Plugin.Call:output_type -> hiploader.plugin.CallResult
+	13, // [13:20] is the sub-list for method output_type
+	6,  // [6:13] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_internal_process_pluginpb_plugin_proto_init() }
@@ -687,14 +777,14 @@ func file_internal_process_pluginpb_plugin_proto_init() {
 	if File_internal_process_pluginpb_plugin_proto != nil {
 		return
 	}
-	file_internal_process_pluginpb_plugin_proto_msgTypes[6].OneofWrappers = []any{}
+	file_internal_process_pluginpb_plugin_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_process_pluginpb_plugin_proto_rawDesc), len(file_internal_process_pluginpb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -41,8 +41,7 @@ type PluginClient interface {
 	ListDevices(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DeviceList, error)
 	// OpenDevice opens the device that checks and libraries use.
 	OpenDevice(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*wirepb.DeviceInfo, error)
-	// BuildKernels and BuildLibrary compile in the plugin's sandbox, for a
-	// provider whose sources the host does not have.
+	// BuildKernels and BuildLibrary give the provider's code, or its source for the host to compile.
 	BuildKernels(ctx context.Context, in *BuildRequest, opts ...grpc.CallOption) (*Code, error)
 	BuildLibrary(ctx context.Context, in *BuildRequest, opts ...grpc.CallOption) (*Code, error)
 	RunCheck(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResult, error)
@@ -138,8 +137,7 @@ type PluginServer interface {
 	ListDevices(context.Context, *emptypb.Empty) (*DeviceList, error)
 	// OpenDevice opens the device that checks and libraries use.
 	OpenDevice(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error)
-	// BuildKernels and BuildLibrary compile in the plugin's sandbox, for a
-	// provider whose sources the host does not have.
+	// BuildKernels and BuildLibrary give the provider's code, or its source for the host to compile.
 	BuildKernels(context.Context, *BuildRequest) (*Code, error)
 	BuildLibrary(context.Context, *BuildRequest) (*Code, error)
 	RunCheck(context.Context, *CheckRequest) (*CheckResult, error)

@@ -11,10 +11,14 @@ import (
 // Handshake opens every connection. Its version covers this package and the
 // isolated device's protocol.
 var Handshake = plugin.HandshakeConfig{
-	ProtocolVersion:  2,
+	ProtocolVersion:  3,
 	MagicCookieKey:   "LOADER_PLUGIN_COOKIE",
 	MagicCookieValue: "hiploader",
 }
+
+// OldestVersion is the oldest protocol that the host speaks. A plugin of version 2
+// compiles its own code, so it never answers with a Source.
+const OldestVersion = 2
 
 // SettingsVariable is the environment variable that holds Settings, as JSON.
 const SettingsVariable = "LOADER_PLUGIN_SETTINGS"
@@ -23,6 +27,8 @@ const SettingsVariable = "LOADER_PLUGIN_SETTINGS"
 type Settings struct {
 	driver.Selection
 	Checked bool
+	// Provider chooses among those that the program serves. It is empty if there is only one.
+	Provider string
 }
 
 // The files that a plugin is started with, in order.

@@ -111,7 +111,8 @@ func (r *pluginRunner) checkHandshake(line string) error {
 	if len(parts) < 5 || parts[0] != strconv.Itoa(plugin.CoreProtocolVersion) {
 		return fmt.Errorf("is %w: it printed %.200q instead of a handshake", ErrNotPlugin, line)
 	}
-	if ours := r.spec.Handshake.ProtocolVersion; parts[1] != strconv.FormatUint(uint64(ours), 10) {
+	version, _ := strconv.Atoi(parts[1])
+	if ours := r.spec.Handshake.ProtocolVersion; r.spec.versions()[version] == nil {
 		return fmt.Errorf("speaks %w: %.20q, where this host speaks %d; rebuild it against this release", ErrVersion, parts[1], ours)
 	}
 	if parts[4] != string(plugin.ProtocolGRPC) || len(parts) > 5 && parts[5] != "" {

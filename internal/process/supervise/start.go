@@ -38,6 +38,16 @@ type Spec struct {
 	MemoryLimit int64 // resident bytes of the process tree; 0 for most of what is free
 	Logger      hclog.Logger
 	Handshake   plugin.HandshakeConfig
+	// OldestVersion, unless it is zero, admits protocols from that version up to the Handshake's.
+	OldestVersion uint
+}
+
+func (s Spec) versions() map[int]plugin.PluginSet {
+	versions := map[int]plugin.PluginSet{}
+	for version := cmp.Or(s.OldestVersion, s.Handshake.ProtocolVersion); version <= s.Handshake.ProtocolVersion; version++ {
+		versions[int(version)] = plugin.PluginSet{}
+	}
+	return versions
 }
 
 // ErrNotPlugin and ErrVersion are why a program that did run could not be used.
@@ -58,7 +68,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	}
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  spec.Handshake,
-		Plugins:          plugin.PluginSet{},
+		VersionedPlugins: spec.versions(),
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		GRPCDialOptions:  wire.DialOptions(),
 		SkipHostEnv:      true,

@@ -1,4 +1,4 @@
-package launch
+package argument
 
 import (
 	"encoding/hex"
@@ -36,8 +36,23 @@ type Arg struct {
 func (a *Arg) isNew() bool    { return a.elem != array.Type{} }
 func (a *Arg) isBuffer() bool { return a.isNew() || a.path != "" }
 
-// ParseArg reads an argument, in which paths are relative to dir.
-func ParseArg(text, dir string) (Arg, error) {
+// Parse reads arguments, in which paths are relative to dir.
+func Parse(texts []string, dir string) ([]Arg, error) { return parseAll(texts, dir, parseArg) }
+
+// ParseSettings reads texts of the form GLOBAL=VALUE, in which paths are relative to dir.
+func ParseSettings(texts []string, dir string) ([]Setting, error) {
+	return parseAll(texts, dir, parseSetting)
+}
+
+func parseAll[T any](texts []string, dir string, parse func(text, dir string) (T, error)) (parsed []T, err error) {
+	parsed = make([]T, len(texts))
+	for i := 0; i < len(texts) && err == nil; i++ {
+		parsed[i], err = parse(texts[i], dir)
+	}
+	return parsed, err
+}
+
+func parseArg(text, dir string) (Arg, error) {
 	a := Arg{text: text}
 	fields := splitFields(text)
 	err := a.parseBase(fields[0], dir)
@@ -179,8 +194,7 @@ type Setting struct {
 	value
 }
 
-// ParseSetting reads GLOBAL=VALUE, in which a path is relative to dir.
-func ParseSetting(text, dir string) (Setting, error) {
+func parseSetting(text, dir string) (Setting, error) {
 	global, setting, found := strings.Cut(text, "=")
 	global = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(global), "&"))
 	v, err := parseValue(strings.TrimSpace(setting), dir)

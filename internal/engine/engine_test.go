@@ -1,59 +1,75 @@
 package engine
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/process/supervise"
+	"github.com/hiploader/hiploader/shared"
 )
 
 func TestMain(m *testing.M) {
-	host.Main()
-	code := m.Run()
-	host.Shutdown()
-	os.Exit(code)
+	if shared.StartedAsPlugin() {
+		shared.Serve()
+	}
+	MainCalled = true
+	defer supervise.Shutdown()
+	m.Run()
 }
 
 func kernelCheck(t *testing.T, file, kernel string, args ...string) Check {
-	check := &launch.Check{File: filepath.Join("testdata", file), Kernel: kernel, Shape: hip.Over(1, 1)}
-	for _, text := range args {
-		arg, err := launch.ParseArg(text, "")
-		require.NoError(t, err)
-		check.Args = append(check.Args, arg)
-	}
-	return Check{Name: kernel, Work: Launch{check}}
+	parsed, err := argument.Parse(args, "")
+	require.NoError(t, err)
+	spec := launch.Spec{File: filepath.Join("testdata", file), Kernel: kernel, Shape: hip.Over(1, 1)}
+	return Check{Name: kernel, Code: Launch{spec}, Args: argument.List{Args: parsed}}
 }
 
-func runChecks(t *testing.T, options Options, checks ...Check) *report.Report {
-	plan, err := NewPlan(checks, nil, Shard{})
-	require.NoError(t, err)
-	options.Config.Checked, options.Config.CacheDir = true, t.TempDir()
-	r := plan.Run(t.Context(), options)
-	require.Len(t, r.Steps, len(checks), r.Message)
+// submit returns the steps of checks that give one each, once they have all ended.
+func submit(t *testing.T, e *Engine, checks ...Check) *report.Report {
+	steps := make([]report.Step, len(checks))
+	var pending sync.WaitGroup
+	for i := range checks {
+		pending.Add(1)
+		e.Submit(t.Context(), &checks[i], func(s report.Step) { steps[i] = s }, pending.Done)
+	}
+	pending.Wait()
+	r := report.New()
+	for _, s := range steps {
+		r.Add(s)
+	}
 	return r
 }
 
-func onCPU(jobs int) Options { return Options{Config: host.Config{Backend: driver.CPU}, Jobs: jobs} }
+func newEngine(t *testing.T, options Options) *Engine {
+	options.Checked, options.CacheDir = true, t.TempDir()
+	e := New(options)
+	t.Cleanup(e.Close)
+	return e
+}
+
+func runChecks(t *testing.T, options Options, checks ...Check) *report.Report {
+	return submit(t, newEngine(t, options), checks...)
+}
+
+func onCPU(jobs int) Options { return Options{Config: Config{Backend: driver.CPU}, Jobs: jobs} }
 
 // shareAsOnAGPU makes the CPU device stand in for a GPU.
 func shareAsOnAGPU(t *testing.T) {
-	before := shared
-	shared = func(driver.Backend) bool { return true }
-	t.Cleanup(func() { shared = before })
+	before := sharesProcesses
+	sharesProcesses = func(driver.Backend) bool { return true }
+	t.Cleanup(func() { sharesProcesses = before })
 }
 
 func processes(r *report.Report) int {
@@ -81,7 +97,7 @@ func TestEachVerdictAmongManyIsItsOwn(t *testing.T) {
 		checks, want = append(checks, kernelCheck(t, "store.hip", "store", fmt.Sprintf("i32:1,want=%d", i), value, offset)), append(want, status)
 	}
 	expected := checks[10]
-	expected.Fault = runChecks(t, Options{}, expected).Steps[0].Fault.Kind // back ends differ
+	expected.Expect.Fault = runChecks(t, Options{}, expected).Steps[0].Fault.Kind // back ends differ
 	r := runChecks(t, Options{Jobs: 3}, append(checks, expected)...)
 	for i, status := range append(want, report.Pass) {
 		assert.Equal(t, status, r.Steps[i].Status, "check %d: %s", i, r.Steps[i].Message)
@@ -106,7 +122,9 @@ func TestOnTheCPUNoKernelPassesThanksToAnother(t *testing.T) {
 
 func TestATimedKernelRunsAlone(t *testing.T) {
 	timed := kernelCheck(t, "process.hip", "nap")
-	timed.Work.(Launch).Repeat = 1
+	spec := timed.Code.(Launch).Spec
+	spec.Repeat = 1
+	timed.Code = Launch{spec}
 	other := kernelCheck(t, "process.hip", "nap")
 	r := runChecks(t, onCPU(4), other, other, timed, other, other)
 	require.Equal(t, report.Pass, r.Status, r.Steps)
@@ -127,7 +145,7 @@ func TestATimedKernelRunsAlone(t *testing.T) {
 func TestAKernelThatTimesOutInCompanyIsTriedAlone(t *testing.T) {
 
 	options, dir := onCPU(2), t.TempDir()
-	options.Config.AllowWrite, options.Config.Timeout = []string{dir}, time.Second
+	options.AllowWrite, options.Timeout = []string{dir}, time.Second
 	options.CompilerOptions = []string{fmt.Sprintf("-DFOLDER=%q", dir)}
 	r := runChecks(t, options, kernelCheck(t, "process.hip", "contend"), kernelCheck(t, "process.hip", "contend"))
 	assert.Equal(t, report.Pass, r.Status, r.Steps)
@@ -142,48 +160,38 @@ func TestEachCheckGetsItsOwnSettings(t *testing.T) {
 	assert.Equal(t, report.Pass, r.Status, r.Steps)
 }
 
+func TestAProcessStaysWarmForALaterCheck(t *testing.T) {
+	shareAsOnAGPU(t)
+	e, check := newEngine(t, Options{Jobs: 1}), kernelCheck(t, "store.hip", "store", "i32:1,want=7", "7", "0")
+	first, second := submit(t, e, check).Steps[0], submit(t, e, check).Steps[0]
+	assert.Equal(t, []report.Status{report.Pass, report.Pass}, []report.Status{first.Status, second.Status}, first.Message)
+	assert.Equal(t, first.PID, second.PID)
+}
+
+func TestChecksOfManySettingsShareTheLimitOnProcesses(t *testing.T) {
+	shareAsOnAGPU(t)
+	var checks []Check
+	for i := range 12 {
+		checks = append(checks, kernelCheck(t, "process.hip", "spoilt", "i32:1,want=1"))
+		checks[i].Env = []string{fmt.Sprint("SPOILT=", i)}
+	}
+	checks[5].MemoryLimit = 1 // so that its process cannot start, or dies at once
+	e := newEngine(t, onCPU(2))
+	for i, step := range submit(t, e, checks...).Steps {
+		assert.True(t, i == 5 || step.Status == report.Pass, "check %d: %s", i, step.Message)
+	}
+	pool := e.backends[driver.CPU].first.pool
+	pool.update(func() { assert.LessOrEqual(t, pool.live, 2+roomToEnd) })
+}
+
 func TestCodeIsBuiltAgainForADeviceOfAnotherKind(t *testing.T) {
-	checks := []Check{kernelCheck(t, "store.hip", "warp", "i32:1,want=64")}
-	plan, err := NewPlan(checks, nil, Shard{})
-	require.NoError(t, err)
-	var stations []*station
-	for _, warpSize := range []int{32, 64} {
-		config := host.Config{Backend: driver.CPU, WarpSize: warpSize, CacheDir: t.TempDir(), Logger: hclog.NewNullLogger()}
-		s := openStations(t.Context(), batches(checks, config)[0], Options{})[0]
-		defer s.pool.close()
-		stations = append(stations, s)
-	}
-	assert.True(t, slices.Equal(stations, seats(stations, 0, 2)), "two checks go to two devices")
-
-	r := &run{plan: plan, record: newRecord(plan, Options{}, func() {})}
-	r.execute(t.Context(), r.prepare(t.Context(), 0, stations[0]), stations[1])
-	assert.Equal(t, report.Pass, r.record.finish(false).Steps[0].Status)
-}
-
-func TestAnInterruptedRunIsNoPass(t *testing.T) {
-	ctx, interrupt := context.WithCancel(t.Context())
-	check := kernelCheck(t, "process.hip", "nap")
-	plan, err := NewPlan([]Check{check, check, check}, nil, Shard{})
-	require.NoError(t, err)
-	options := onCPU(1)
-	options.Config.CacheDir, options.OnCheck = t.TempDir(), interrupt
-	r := plan.Run(ctx, options)
-	assert.Equal(t, []int{130, 1, 2}, []int{r.ExitCode(), len(r.Steps), r.NotRun})
-	assert.NotEqual(t, report.Pass, r.Status)
-}
-
-func TestKeptOutputIsBounded(t *testing.T) {
-	plan, err := NewPlan(namedChecks(10_000), nil, Shard{})
-	require.NoError(t, err)
-	record, flood := newRecord(plan, Options{}, func() {}), strings.Repeat("x", 64<<10)
-	for i := range 9_999 {
-		record.step(i, report.Step{Status: report.Pass, Output: flood})
-	}
-	record.step(9_999, report.Step{Status: report.Fail, Output: flood})
-	kept, steps := 0, record.finish(false).Steps
-	for _, s := range steps {
-		kept += len(s.Output)
-	}
-	assert.Less(t, kept, 16<<20)
-	assert.Equal(t, flood, steps[9_999].Output, "passes do not crowd out a failure")
+	e, check := newEngine(t, onCPU(1)), kernelCheck(t, "store.hip", "warp", "i32:1,want=64")
+	var step report.Step
+	run := &task{Check: &check, ctx: t.Context(), engine: e, config: e.options.Config, onStep: func(s report.Step) { step = s }, onDone: func() {}}
+	queue := e.queueFor(run.config)
+	run.prepare(queue.first)
+	run.config.WarpSize = 64 // the CPU device stands in for a second GPU
+	e.pending.Add(1)
+	run.execute(e.addDevice(queue, driver.CPU, 0))
+	assert.Equal(t, report.Pass, step.Status, step.Message)
 }

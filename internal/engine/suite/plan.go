@@ -1,4 +1,6 @@
-package engine
+// Package suite runs a fixed set of checks as one job: it filters them, picks
+// this machine's shard, gives them to an engine, and gathers their steps into a report.
+package suite
 
 import (
 	"cmp"
@@ -9,11 +11,12 @@ import (
 	"slices"
 
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
 // Plan is the checks that one run is to make.
 type Plan struct {
-	Checks []Check
+	Checks []engine.Check
 
 	filter *regexp.Regexp
 	suite  report.Suite
@@ -24,7 +27,7 @@ var errNoChecks = errors.New("there are no checks to run")
 // NewPlan keeps the checks whose name, or "plugin/name", matches filter (nil
 // matches all), and of those the ones that fall to shard. Having no checks is an
 // error, but a shard may be empty.
-func NewPlan(checks []Check, filter *regexp.Regexp, shard Shard) (*Plan, error) {
+func NewPlan(checks []engine.Check, filter *regexp.Regexp, shard Shard) (*Plan, error) {
 	if len(checks) == 0 {
 		return nil, errNoChecks
 	}
@@ -35,12 +38,12 @@ func NewPlan(checks []Check, filter *regexp.Regexp, shard Shard) (*Plan, error) 
 		return nil, err
 	}
 	p := &Plan{filter: filter}
-	checks = slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return !p.mayMatch(&c) })
+	checks = slices.DeleteFunc(slices.Clone(checks), func(c engine.Check) bool { return !p.mayMatch(&c) })
 	if len(checks) == 0 {
 		return nil, p.nothingRan()
 	}
 
-	// Checks are dealt in an order of their own, as that of a shell's * depends on the locale.
+	// Checks are sorted before they are dealt, since the order of a shell's * depends on the locale.
 	order := make([]int, len(checks))
 	for i := range order {
 		order[i] = i
@@ -62,16 +65,21 @@ func NewPlan(checks []Check, filter *regexp.Regexp, shard Shard) (*Plan, error) 
 	}
 	slices.Sort(mine)
 	for _, i := range mine {
-		p.Checks = append(p.Checks, checks[i])
+		check := checks[i]
+		if provider, ok := check.Code.(engine.Provider); ok {
+			provider.Want = func(name string) bool { return p.matches(check.Plugin, name) }
+			check.Code = provider
+		}
+		p.Checks = append(p.Checks, check)
 	}
 	p.suite = report.Suite{ID: fmt.Sprintf("%.16x", id.Sum(nil)), Checks: len(checks), Shard: shard.Index, Shards: shard.Count}
 	return p, nil
 }
 
 // mayMatch keeps a provider, whose checks are known only once it runs.
-func (p *Plan) mayMatch(c *Check) bool {
-	switch c.Work.(type) {
-	case Provider, Broken:
+func (p *Plan) mayMatch(c *engine.Check) bool {
+	switch c.Code.(type) {
+	case engine.Provider, engine.Broken:
 		return true
 	}
 	return p.matches(c.Plugin, c.Name)

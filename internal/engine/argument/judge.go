@@ -1,4 +1,4 @@
-package launch
+package argument
 
 import (
 	"context"
@@ -19,83 +19,84 @@ type wrongResult string
 func (w wrongResult) Error() string       { return string(w) }
 func (wrongResult) Status() report.Status { return report.Fail }
 
-// judge saves and compares every buffer that asks for it.
-func (r *run) judge(ctx context.Context) error {
-	r.step.Compared = new(0)
+// Judge saves and compares the buffers that ask for it, and records that in step.
+// The error of a mismatch has the status [report.Fail].
+func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
+	step.Compared = new(0)
 	var problems []string
-	for _, b := range r.buffers {
-		if b.arg == nil || b.arg.save == "" && b.want == nil {
+	for _, buf := range b.buffers {
+		if buf.arg == nil || buf.arg.save == "" && buf.want == nil {
 			continue
 		}
-		if b.arg.save != "" {
-			if err := npy.Save(ctx, b.arg.save, r.result(ctx, b)); err != nil {
-				return fmt.Errorf("saving %s: %w", b.arg.save, err)
+		if buf.arg.save != "" {
+			if err := npy.Save(ctx, buf.arg.save, b.result(ctx, buf)); err != nil {
+				return fmt.Errorf("saving %s: %w", buf.arg.save, err)
 			}
-			r.step.Saved = append(r.step.Saved, b.arg.save)
+			step.Saved = append(step.Saved, buf.arg.save)
 		}
-		problem, err := r.compare(ctx, b)
+		problem, err := b.compare(ctx, buf, step)
 		if err != nil {
 			return err
 		}
 		if problem != "" {
-			problems = append(problems, fmt.Sprintf("argument %d: %s", b.position+1, problem))
+			problems = append(problems, fmt.Sprintf("argument %d: %s", buf.position+1, problem))
 		}
 	}
 	if len(problems) > 0 {
 		return wrongResult(strings.Join(problems, "; "))
 	}
-	r.step.Message = "nothing was compared"
-	if *r.step.Compared > 0 {
-		r.step.Message = elements(*r.step.Compared) + " as wanted"
+	step.Message = "nothing was compared"
+	if *step.Compared > 0 {
+		step.Message = elements(*step.Compared) + " as wanted"
 	}
 	return nil
 }
 
 // compare says what is wrong with a buffer, if anything is.
-func (r *run) compare(ctx context.Context, b *buffer) (problem string, err error) {
-	rule := array.Rule{Want: b.want, Poisoned: b.arg.isNew() && b.arg.fill == "", Partial: b.arg.partial}
-	if b.want == nil && (!rule.Poisoned || rule.Partial) {
+func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step) (problem string, err error) {
+	rule := array.Rule{Want: buf.want, Poisoned: buf.arg.isNew() && buf.arg.fill == "", Partial: buf.arg.partial}
+	if buf.want == nil && (!rule.Poisoned || rule.Partial) {
 		return "", nil
 	}
-	if b.want != nil && !b.contents.Type.Exact() {
-		if rule.Rtol, rule.Atol, err = r.tolerances(ctx, b); err != nil {
+	if buf.want != nil && !buf.contents.Type.Exact() {
+		if rule.Rtol, rule.Atol, err = b.tolerances(ctx, buf); err != nil {
 			return "", err
 		}
-		r.step.Tolerances = append(r.step.Tolerances, report.Tolerance{Arg: b.position, Rtol: rounded(rule.Rtol), Atol: rounded(rule.Atol)})
+		step.Tolerances = append(step.Tolerances, report.Tolerance{Arg: buf.position, Rtol: rounded(rule.Rtol), Atol: rounded(rule.Atol)})
 	}
-	verdict, err := array.Compare(ctx, r.result(ctx, b), rule)
+	verdict, err := array.Compare(ctx, b.result(ctx, buf), rule)
 	if err != nil {
 		return "", err
 	}
-	*r.step.Compared += verdict.Compared
-	if b.want != nil && verdict.Wrong > 0 && r.step.Mismatch == nil {
-		r.step.Mismatch = &report.Mismatch{
-			Arg: b.position, Count: verdict.Wrong, First: verdict.First,
+	*step.Compared += verdict.Compared
+	if buf.want != nil && verdict.Wrong > 0 && step.Mismatch == nil {
+		step.Mismatch = &report.Mismatch{
+			Arg: buf.position, Count: verdict.Wrong, First: verdict.First,
 			Got: report.Number(verdict.Got.String()), Want: report.Number(verdict.Want.String()), MaxError: report.Float(verdict.MaxError, 64),
 		}
 	}
-	return explain(verdict, rule, b.contents.Shape), nil
+	return explain(verdict, rule, buf.contents.Shape), nil
 }
 
 // halfRounding is what rounding to f16 may add to a tiny value. The outputs of
 // a long softmax are that small.
 const halfRounding = 0x1p-25
 
-func (r *run) tolerances(ctx context.Context, b *buffer) (rtol, atol float64, err error) {
-	rtol = b.contents.Type.DefaultRtol()
-	if r.check.Rtol != nil {
-		rtol = *r.check.Rtol
+func (b *Binding) tolerances(ctx context.Context, buf *buffer) (rtol, atol float64, err error) {
+	rtol = buf.contents.Type.DefaultRtol()
+	if b.list.Rtol != nil {
+		rtol = *b.list.Rtol
 	}
-	if r.check.Atol != nil {
-		return rtol, *r.check.Atol, nil
+	if b.list.Atol != nil {
+		return rtol, *b.list.Atol, nil
 	}
-	sample := *b.want
-	if b.arg.want.number != nil {
+	sample := *buf.want
+	if buf.arg.want.number != nil {
 		sample.Shape = nil // one element tells all
 	}
 	median, err := array.MedianMagnitude(ctx, sample)
 	atol = rtol * median
-	if b.contents.Type == (array.Type{Class: array.Float, Size: 2}) && r.check.Rtol == nil {
+	if buf.contents.Type == (array.Type{Class: array.Float, Size: 2}) && b.list.Rtol == nil {
 		atol = max(atol, halfRounding)
 	}
 	return rtol, atol, err

@@ -1,11 +1,10 @@
-package launch
+package argument
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/hiploader/hiploader/hip"
 )
 
 func TestPathsInArguments(t *testing.T) {
@@ -17,10 +16,10 @@ func TestPathsInArguments(t *testing.T) {
 		"f32:4,save=../y.npy,fill=iota,want=1": {"d/../y.npy"},
 		"run:1.npy":                            {"d/run:1.npy"},
 	} {
-		arg, err := ParseArg(text, "d")
+		arg, err := parseArg(text, "d")
 		require.NoError(t, err)
-		check := Check{Args: []Arg{arg}}
-		require.Equal(t, want, append(check.Inputs()[1:], check.Outputs()...), text)
+		inputs, wanted, saved := (&List{Args: []Arg{arg}}).Files()
+		require.Equal(t, want, slices.Concat(inputs, wanted, saved), text)
 	}
 }
 
@@ -50,21 +49,11 @@ func TestMistakenArgumentsAreRefused(t *testing.T) {
 		"i32:4,fill=0.5":               "does not fit",
 		"x.npy,fill=0":                 "new buffer",
 	} {
-		_, err := ParseArg(text, "")
+		_, err := parseArg(text, "")
 		require.ErrorContains(t, err, cause, text)
 	}
 	for _, text := range []string{"g", "=1", "g=", "g=null", "g=f32:4"} {
-		_, err := ParseSetting(text, "")
+		_, err := parseSetting(text, "")
 		require.ErrorContains(t, err, "GLOBAL=VALUE", text)
-	}
-}
-
-func TestParseDim(t *testing.T) {
-	dim, err := ParseDim("4, 2")
-	require.NoError(t, err)
-	require.Equal(t, hip.Dim3{X: 4, Y: 2, Z: 1}, dim)
-	for _, text := range []string{"", "0", "4,0", "-1", "1,2,3,4", "4294967297", "2.5"} {
-		_, err := ParseDim(text)
-		require.Error(t, err, text)
 	}
 }

@@ -1,4 +1,4 @@
-package engine
+package suite
 
 import (
 	"errors"
@@ -10,11 +10,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/internal/engine"
 )
 
-func namedChecks(n int) (checks []Check) {
+func namedChecks(n int) (checks []engine.Check) {
 	for i := range n {
-		checks = append(checks, Check{Plugin: "p", Name: fmt.Sprint("check ", i), Work: Call{}})
+		checks = append(checks, engine.Check{Plugin: "p", Name: fmt.Sprint("check ", i), Code: engine.Call{}})
 	}
 	return checks
 }

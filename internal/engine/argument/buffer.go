@@ -1,0 +1,90 @@
+package argument
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/internal/array"
+)
+
+// buffer is the device memory of an argument, or of a global that is set.
+type buffer struct {
+	arg      *Arg // nil for a global
+	position int
+	contents array.Array
+	want     *array.Array
+
+	memory   *hip.Buffer[byte]
+	original *hip.Buffer[byte] // restores memory before each timed launch
+}
+
+// part is the memory of a chunk that begins at element first.
+func (buf *buffer) part(chunk []byte, first int) *hip.Buffer[byte] {
+	from := first * buf.contents.Type.Size
+	return buf.memory.Slice(from, from+len(chunk))
+}
+
+// Upload allocates and fills the buffers. With keepCopy it also prepares for Restore.
+func (b *Binding) Upload(ctx context.Context, keepCopy bool) error {
+	for _, buf := range b.buffers {
+		if buf.arg == nil {
+			continue
+		}
+		var err error
+		if buf.memory, err = b.allocate(ctx, buf.contents.Bytes()); err == nil {
+			b.Values[buf.position], err = goTypes[buf.contents.Type.String()].buffer(buf.memory)
+		}
+		if err != nil {
+			return fmt.Errorf("argument %d (%s): %w", buf.position+1, buf.arg.text, err)
+		}
+	}
+	for _, buf := range b.buffers {
+		if err := b.upload(ctx, buf, keepCopy); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Binding) allocate(ctx context.Context, bytes int) (memory *hip.Buffer[byte], err error) {
+	err = b.limit(ctx, func(ctx context.Context) (err error) {
+		if memory, err = hip.Alloc[byte](ctx, b.dev, bytes); err == nil {
+			b.closers = append(b.closers, memory.Free)
+		}
+		return err
+	})
+	return memory, err
+}
+
+func (b *Binding) upload(ctx context.Context, buf *buffer, keepCopy bool) error {
+	err := buf.contents.Each(ctx, func(chunk []byte, first int) error {
+		return b.limit(ctx, func(ctx context.Context) error { return buf.part(chunk, first).Upload(ctx, chunk) })
+	})
+	if err != nil || !keepCopy {
+		return err
+	}
+	if buf.original, err = b.allocate(ctx, buf.memory.Len()); err != nil {
+		return fmt.Errorf("repeat needs a second copy of each buffer: %w", err)
+	}
+	return buf.original.CopyFrom(buf.memory)
+}
+
+// Restore queues the copies that give every buffer its first contents again.
+func (b *Binding) Restore() error {
+	for _, buf := range b.buffers {
+		if err := buf.memory.CopyFrom(buf.original); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// result is what the buffer holds now.
+func (b *Binding) result(ctx context.Context, buf *buffer) array.Array {
+	result := buf.contents
+	result.Read = func(chunk []byte, first int) error {
+		return b.limit(ctx, func(ctx context.Context) error { return buf.part(chunk, first).DownloadTo(ctx, chunk) })
+	}
+	return result
+}

@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+)
+
+// The limits of a [Config] that sets none.
+const (
+	DefaultTimeout        = time.Minute
+	DefaultCompileTimeout = 5 * time.Minute
+)
+
+// MainCalled says that this program can be started again as a plugin.
+var MainCalled bool
+
+// Config has the fields of host.Config, which documents them, so that one converts to the other.
+type Config struct {
+	Backend                   driver.Backend
+	Device, WarpSize          int
+	Checked, NoSpare          bool
+	CacheDir                  string
+	Timeout, CompileTimeout   time.Duration
+	MemoryLimit               int64
+	AllowRead, AllowWrite     []string
+	AllowNet                  bool
+	Env                       []string
+	NoSandbox, RequireSandbox bool
+	Executable                string
+	Logger                    hclog.Logger
+}
+
+// Spec describes a process that serves devices and calls under c.
+func (c Config) Spec() plugin.Spec {
+	spec := plugin.Spec{Path: c.Executable, Sandbox: c.policy(), MemoryLimit: c.MemoryLimit, Logger: c.Logger}
+	spec.Selection = backend.WithDefaults(driver.Selection{Backend: c.Backend, Ordinal: c.Device, WarpSize: c.WarpSize})
+	if spec.Checked = c.Checked; spec.Path == "" && MainCalled {
+		spec.Path = plugin.Self
+	}
+	return spec
+}
+
+// Toolchain compiles under c's sandbox and limits.
+func (c Config) Toolchain() compile.Toolchain {
+	return compile.Toolchain{
+		CacheDir: cmp.Or(c.CacheDir, compile.DefaultCacheDir()), Sandbox: c.policy(), MemoryLimit: c.MemoryLimit, Timeout: c.limits().Compile,
+	}
+}
+
+func (c Config) policy() sandbox.Policy {
+	return sandbox.Policy{Read: c.AllowRead, Write: c.AllowWrite, Net: c.AllowNet, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox}
+}
+
+func (c Config) limits() plugin.Limits {
+	return plugin.Limits{Run: cmp.Or(c.Timeout, DefaultTimeout), Compile: cmp.Or(c.CompileTimeout, DefaultCompileTimeout)}
+}

@@ -1,0 +1,52 @@
+// Package launch compiles one kernel and runs it on a list of arguments.
+//
+// Compiling needs no device, so many kernels can be compiled ahead. A run leaves
+// nothing on the device, so many can share one.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip"
+)
+
+// MaxRepeat bounds [Spec.Repeat].
+const MaxRepeat = 10_000_000
+
+// Spec says which kernel to launch, and how.
+type Spec struct {
+	// File is source or a code object, and Kernel a name or a name expression.
+	File, Kernel string
+	Options      []string // for the compiler
+	Shape        hip.Shape
+	// Repeat is the number of further launches, which are timed.
+	Repeat int
+}
+
+// Validate finds the mistakes that need no file to be read.
+func (s *Spec) Validate() error {
+	if s.Repeat < 0 || s.Repeat > MaxRepeat {
+		return fmt.Errorf("repeat is %d, but must be from 0 to %d", s.Repeat, MaxRepeat)
+	}
+	if strings.TrimSpace(s.Kernel) == "" {
+		return errors.New("the kernel's name is empty")
+	}
+	return nil
+}
+
+// ParseDim reads "X", "X,Y" or "X,Y,Z".
+func ParseDim(text string) (hip.Dim3, error) {
+	extents, parts := [3]uint32{1, 1, 1}, strings.Split(text, ",")
+	for i, part := range parts {
+		extent, err := strconv.ParseUint(strings.TrimSpace(part), 10, 32)
+		if err != nil || extent == 0 || i >= len(extents) {
+			return hip.Dim3{}, fmt.Errorf("%q is not X, X,Y or X,Y,Z, with whole numbers from 1 to %d", text, uint32(math.MaxUint32))
+		}
+		extents[i] = uint32(extent)
+	}
+	return hip.Dim3{X: extents[0], Y: extents[1], Z: extents[2]}, nil
+}

@@ -1,0 +1,155 @@
+// Package plugin is the host's end of one plugin process. It starts the process,
+// sends it requests under a time limit, and reports what the process printed or
+// how it died. Package shared is the other end.
+package plugin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/remote"
+	"github.com/hiploader/hiploader/internal/guest/progress"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/supervise"
+)
+
+// Self is the path that starts this very program, even if its file has been replaced.
+const Self = "/proc/self/exe"
+
+// openLimit bounds the opening of a device, which counts against no check. It is
+// generous because a GPU's driver creates its contexts one at a time.
+const openLimit = 2 * time.Minute
+
+// Spec is all that is fixed when a process starts. Processes with equal Specs can stand in for each other.
+type Spec struct {
+	Path string
+	pluginpb.Settings
+	Sandbox     sandbox.Policy
+	MemoryLimit int64
+	Logger      hclog.Logger
+	// Remote says that the host drives the process's device, through [Process.Device].
+	// Otherwise the device belongs to the code that runs in the process.
+	Remote bool
+}
+
+// Process is a running plugin.
+type Process struct {
+	*supervise.Process
+	// Device is set if the Spec is Remote and the process came from [Start].
+	Device *hip.Device
+
+	rpc      pluginpb.PluginClient
+	ordinal  int // of its device, as the user counts
+	memory   *os.File
+	progress *progress.Reader
+}
+
+// Start starts a process. A fault ends it for good.
+func Start(ctx context.Context, spec Spec) (p *Process, err error) {
+	if !spec.Remote {
+		return start(ctx, spec)
+	}
+	connect := func(ctx context.Context) (device driver.Device, err error) {
+		p, device, err = Connect(ctx, spec)
+		return device, err
+	}
+	dev, err := hip.New(ctx, connect, hip.Options{Checked: spec.Checked})
+	if err != nil {
+		return nil, err
+	}
+	p.Device = dev
+	return p, nil
+}
+
+// Connect starts a process and opens its device as a driver, which owns the process.
+func Connect(ctx context.Context, spec Spec) (*Process, driver.Device, error) {
+	ctx, cancel := context.WithTimeout(ctx, openLimit)
+	defer cancel()
+	spec.Remote = true
+	p, err := start(ctx, spec.WithFewQueues())
+	if err != nil {
+		return nil, nil, err
+	}
+	p.progress.File.Close() // it runs no code that reports progress
+	device, err := remote.Connect(ctx, p.Conn(), p.memory, p.Process)
+	return p, device, err
+}
+
+func start(ctx context.Context, spec Spec) (_ *Process, err error) {
+	p := &Process{ordinal: spec.Ordinal}
+	if spec.Path == "" {
+		return nil, errNoMain
+	}
+	if !spec.Remote {
+		if spec, err = spec.withOneVisibleGPU(); err != nil {
+			return nil, err
+		}
+	}
+	settings, err := json.Marshal(spec.Settings)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			p.closeFiles()
+		}
+	}()
+	if p.memory, err = remote.NewMemory(); err != nil {
+		return nil, err
+	}
+	if p.progress, err = progress.NewReader(); err != nil {
+		return nil, err
+	}
+	p.Process, err = supervise.Start(ctx, supervise.Spec{
+		Path:          spec.Path,
+		Env:           []string{pluginpb.SettingsVariable + "=" + string(settings)},
+		Files:         []*os.File{pluginpb.DeviceMemoryFile: p.memory, pluginpb.ProgressFile: p.progress.File},
+		Sandbox:       spec.Sandbox,
+		MemoryLimit:   spec.MemoryLimit,
+		Logger:        spec.Logger,
+		Handshake:     pluginpb.Handshake,
+		OldestVersion: pluginpb.OldestVersion,
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.rpc = pluginpb.NewPluginClient(p.Conn())
+	return p, nil
+}
+
+var errNoMain = errors.New("host.Main was not called: call it first in main (in tests, in TestMain), " +
+	"so that this program can serve as its own plugin, or set Config.Executable to a loader binary")
+
+// Healthy reports whether the process can take more work.
+func (p *Process) Healthy() bool {
+	select {
+	case <-p.Done():
+		return false
+	default:
+		return p.Device == nil || p.Device.Fault() == nil
+	}
+}
+
+// Close ends the process.
+func (p *Process) Close() error {
+	if p.Device != nil {
+		return p.Device.Close()
+	}
+	defer p.closeFiles()
+	return p.Process.Close()
+}
+
+func (p *Process) closeFiles() {
+	p.memory.Close()
+	if p.progress != nil {
+		p.progress.File.Close()
+	}
+}

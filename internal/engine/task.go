@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine/plugin"
+)
+
+// task is a submitted check, on its way from the compilers to a device.
+type task struct {
+	*Check
+	ctx    context.Context
+	engine *Engine
+	config Config
+	onStep func(report.Step)
+	onDone func()
+
+	device   *device
+	phase    report.Phase   // how far preparing has come
+	builtFor *driver.Target // nil if any device will do
+	run      func()
+}
+
+// prepare readies the check for d. If that fails, running it gives the error as its step.
+func (t *task) prepare(d *device) {
+	t.device, t.phase, t.builtFor = d, report.Start, nil
+	began, err := time.Now(), t.ctx.Err()
+	if err == nil {
+		t.run, err = t.Code.prepare(t)
+	}
+	if err != nil {
+		step := failedStep(t.phase, err, began)
+		t.run, t.builtFor = func() { t.emit(step) }, nil
+	}
+}
+
+// execute runs the check on d. Its code is built again if d is of another kind than it was prepared for.
+func (t *task) execute(d *device) {
+	defer t.engine.pending.Done()
+	defer t.onDone()
+	if t.builtFor != nil && d != t.device {
+		if target, err := d.target(t); err != nil || target != *t.builtFor {
+			t.prepare(d)
+		}
+	}
+	t.device = d
+	// A kernel on a GPU needs no core, so only a limit that the user set applies to it.
+	if !t.isLaunch() || t.config.Backend == driver.CPU || t.engine.options.Jobs > 0 {
+		t.engine.running <- struct{}{}
+		defer func() { <-t.engine.running }()
+	}
+	t.run()
+}
+
+func (t *task) isLaunch() bool {
+	_, is := t.Code.(Launch)
+	return is
+}
+
+// compile calls build with the check's toolchain and the device's target.
+func (t *task) compile(build func(compile.Toolchain, driver.Target) error) error {
+	t.phase = report.Start
+	target, err := t.device.target(t)
+	if err != nil {
+		return err
+	}
+	if target.Backend == driver.CPU {
+		// A compiler would take cores from a kernel that is being timed.
+		t.device.access.RLock()
+		defer t.device.access.RUnlock()
+	}
+	t.phase, t.builtFor = report.Compile, &target
+	return build(t.toolchain(), target)
+}
+
+func (t *task) toolchain() compile.Toolchain {
+	tools := t.config.Toolchain()
+	tools.PluginDir, tools.Sandbox.Folders = t.Dir, compile.Folders(t.engine.options.CompilerOptions)
+	return tools
+}
+
+// compilerOptions returns a check's own options followed by the engine's.
+func (t *task) compilerOptions(own []string) []string {
+	return slices.Concat(own, t.engine.options.CompilerOptions)
+}
+
+// spec describes the process that the check needs on d.
+func (t *task) spec(d *device) plugin.Spec {
+	spec := t.config.Spec()
+	spec.Ordinal, spec.Remote = d.ordinal, t.isLaunch()
+	return spec
+}
+
+// use does the work of a step on the device, alone if it must be, and records its
+// time. It reports whether other checks used the device meanwhile.
+func (t *task) use(step *report.Step, alone bool, work func()) (crowded bool) {
+	return t.device.use(alone, func() {
+		began := time.Now()
+		work()
+		step.Seconds = time.Since(began).Seconds()
+	})
+}
+
+// emit names a step, judges it against an expected fault, and hands it over.
+func (t *task) emit(s report.Step) {
+	s.Plugin, s.Name = cmp.Or(s.Plugin, t.Plugin), cmp.Or(t.Name, s.Name, "start")
+	if t.Expect.judgeFault(&s); s.Status != report.Pass {
+		s.Command = t.Command
+	}
+	t.onStep(s)
+}
+
+func failedStep(phase report.Phase, err error, began time.Time) report.Step {
+	s := report.Step{Seconds: time.Since(began).Seconds()}
+	s.SetError(phase, err)
+	return s
+}
