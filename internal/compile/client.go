@@ -5,20 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/dustin/go-humanize"
 	"github.com/vmihailenco/msgpack/v5"
-	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/process/supervise"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
-
-// maxReplyBytes keeps the host small, whatever a source asks its compiler for.
-const maxReplyBytes = 256 << 20
 
 // runJob is the host's side of a worker.
 func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
@@ -61,33 +56,28 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 
 // runWorker has a reply only if the worker exits with status 0.
 func (t Toolchain) runWorker(ctx context.Context, j job) (r reply, outcome supervise.Outcome, err error) {
-	fd, err := unix.MemfdCreate("job", unix.MFD_CLOEXEC)
-	if err != nil {
-		return r, outcome, err
-	}
-	file := os.NewFile(uintptr(fd), "job")
-	defer file.Close()
-	if err := writeMessage(file, j); err != nil {
-		return r, outcome, err
-	}
-	jobBytes, _ := file.Seek(0, io.SeekCurrent) // a memfd can seek
-	_, _ = file.Seek(0, io.SeekStart)
-
+	var talkErr error
 	outcome, err = supervise.Command{
-		Path: "/proc/self/exe", Name: "hiploader-compiler", Files: []*os.File{file},
+		Path: "/proc/self/exe", Name: "hiploader-compiler", Sandbox: t.policy(j), MemoryLimit: t.MemoryLimit,
 		// A signal between the worker's threads would wait for the sandbox's broker.
-		Env:     []string{workerVariable + "=1", "LC_ALL=C", "GODEBUG=asyncpreemptoff=1"},
-		Sandbox: t.policy(j), MemoryLimit: t.MemoryLimit,
+		Env: []string{workerVariable + "=1", "LC_ALL=C", "GODEBUG=asyncpreemptoff=1"},
+		Talk: func(scratch string, socket io.ReadWriter) {
+			// The host writes the headers while the worker starts. NVRTC and hiprtc have their own.
+			if j.Library != nil || j.Target.Backend == driver.CPU {
+				if err := run.Scratch(scratch).WriteHeaders(); err != nil {
+					r.Unavailable = &driver.UnavailableError{Reason: "cannot write the HIP headers: " + err.Error(), Remedy: "set TMPDIR"}
+					return
+				}
+			}
+			if talkErr = writeMessage(socket, j); talkErr == nil {
+				talkErr = msgpack.NewDecoder(io.LimitReader(socket, 2*maxImageBytes)).Decode(&r)
+			}
+		},
 	}.Run(ctx)
 	if err != nil {
 		return r, outcome, fmt.Errorf("cannot run the compiler: %w", err)
 	}
-	end, _ := file.Seek(0, io.SeekEnd)
-	switch {
-	case outcome.Status != 0:
-	case end-jobBytes > maxReplyBytes:
-		r.Failure = &driver.CompileError{Message: fmt.Sprintf("the compiled code is larger than the %d MiB that it may be", maxReplyBytes>>20)}
-	case msgpack.NewDecoder(io.NewSectionReader(file, jobBytes, maxReplyBytes)).Decode(&r) != nil:
+	if talkErr != nil {
 		r = reply{Failure: &driver.CompileError{Message: "the compiler ended without a result"}}
 	}
 	return r, outcome, nil

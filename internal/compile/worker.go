@@ -3,22 +3,26 @@ package compile
 import (
 	"bufio"
 	"errors"
+	"fmt"
+	"io"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/process/supervise"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
-// A worker is this executable, started again with workerVariable set. It reads
-// a job from jobFd, and writes the reply after it. Both are MessagePack.
-const (
-	workerVariable = "HIPLOADER_COMPILER"
-	jobFd          = 3
-)
+// workerVariable turns this executable into a worker, which reads one job from
+// its socket and writes a reply. Both are MessagePack.
+const workerVariable = "HIPLOADER_COMPILER"
+
+// maxImageBytes keeps the host small, whatever a source asks its compiler for.
+const maxImageBytes = 256 << 20
 
 // job is one compile: of a Program or of a Library.
 type job struct {
@@ -48,13 +52,18 @@ func init() {
 }
 
 func serve() error {
-	syscall.CloseOnExec(jobFd)
-	file := os.NewFile(jobFd, "job")
+	// Untouched, this takes no memory. It spares a small source any garbage collection.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
+	syscall.CloseOnExec(supervise.CommandSocket)
+	socket := os.NewFile(supervise.CommandSocket, "host")
 	var j job
-	if err := msgpack.NewDecoder(file).Decode(&j); err != nil {
+	if err := msgpack.NewDecoder(socket).Decode(&j); err != nil {
 		return err
 	}
 	output, err := j.compile(run.Scratch(os.TempDir()))
+	if len(output.Image) > maxImageBytes {
+		output, err = run.Output{}, &driver.CompileError{Message: fmt.Sprintf("the compiled code is larger than the %d MiB that it may be", maxImageBytes>>20)}
+	}
 	r := reply{Output: output}
 	r.Output.Log = excerpt.Of(output.Log, run.LogBytes)
 	if errors.As(err, &r.Failure) {
@@ -62,7 +71,7 @@ func serve() error {
 	} else if err != nil && !errors.As(err, &r.Unavailable) {
 		return err
 	}
-	return writeMessage(file, r)
+	return writeMessage(socket, r)
 }
 
 func (j job) compile(scratch run.Scratch) (run.Output, error) {
@@ -80,7 +89,7 @@ func (j job) compile(scratch run.Scratch) (run.Output, error) {
 	return compiler.Compile(scratch, *j.Library)
 }
 
-func writeMessage(file *os.File, message any) error {
-	buffer := bufio.NewWriter(file)
+func writeMessage(socket io.Writer, message any) error {
+	buffer := bufio.NewWriter(socket)
 	return errors.Join(msgpack.NewEncoder(buffer).Encode(message), buffer.Flush())
 }

@@ -40,10 +40,7 @@ const manifestSection = "\nasm(\".pushsection " + codeobject.CPUSection + ",\\\"
 
 func (t toolchain) begin(scratch run.Scratch, words []string) (*build, error) {
 	options, err := parseOptions(words, t.level)
-	if err != nil {
-		return nil, err
-	}
-	return &build{toolchain: t, options: options, scratch: scratch}, scratch.WriteHeaders()
+	return &build{toolchain: t, options: options, scratch: scratch}, err
 }
 
 func (b *build) file(u *unit, name string) string {

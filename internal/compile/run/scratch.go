@@ -9,8 +9,8 @@ import (
 	"github.com/hiploader/hiploader/internal/compile/headers"
 )
 
-// Scratch is the path of the one folder that a compile may write to. It starts
-// empty, and whoever started the worker removes it.
+// Scratch is the path of the one folder that a compile may write to. Whoever
+// started the worker removes it.
 type Scratch string
 
 // Path is that of a file in the folder.

@@ -72,9 +72,6 @@ func (c *compiler) Compile(scratch run.Scratch, l driver.Library) (output run.Ou
 	if b.options, err = c.parse(slices.Concat(l.Options, l.LinkOptions)); err != nil {
 		return output, err
 	}
-	if err := scratch.WriteHeaders(); err != nil {
-		return output, err
-	}
 
 	sources := slices.Concat(l.Files, c.extraSources())
 	objects, logs := make([]string, len(sources)), make([]string, len(sources))

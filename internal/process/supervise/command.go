@@ -3,6 +3,7 @@ package supervise
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -22,12 +23,17 @@ import (
 // the host's working folder, with a scratch folder of its own as TMPDIR.
 type Command struct {
 	Path        string
-	Name        string     // for ps
-	Env         []string   // NAME=VALUE, beyond what the sandbox lets through
-	Files       []*os.File // become descriptors 3 and up
+	Name        string   // for ps
+	Env         []string // NAME=VALUE, beyond what the sandbox lets through
 	Sandbox     sandbox.Policy
 	MemoryLimit int64 // resident bytes of the process tree; 0 for most of what is free
+	// Talk is called as soon as the program has started, with its scratch folder
+	// and the other end of its CommandSocket. The socket closes when the program ends.
+	Talk func(scratch string, socket io.ReadWriter)
 }
+
+// CommandSocket is the descriptor on which a Command's program talks to the host.
+const CommandSocket = 3
 
 // Outcome is how a Command ended.
 type Outcome struct {
@@ -36,11 +42,29 @@ type Outcome struct {
 	Hint   string // what the sandbox refused, and how to allow it
 }
 
-// Run returns when nothing is left of the command. The end of ctx kills it.
+// Run waits for the command to end. The end of ctx kills it.
 func (c Command) Run(ctx context.Context) (outcome Outcome, err error) {
-	if insidePlugin() {
-		return c.runAsChild(ctx)
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return outcome, err
 	}
+	_ = unix.SetNonblock(pair[0], true) // cannot fail, and lets Close end a read
+	near, far := os.NewFile(uintptr(pair[0]), "command"), os.NewFile(uintptr(pair[1]), "host")
+	defer near.Close()
+	defer far.Close()
+	defer context.AfterFunc(ctx, func() { near.Close() })()
+	talk := func(scratch string) {
+		far.Close()
+		c.Talk(scratch, near)
+		near.Close()
+	}
+	if insidePlugin() {
+		return c.runAsChild(ctx, far, talk)
+	}
+	return c.runByReaper(ctx, far, talk)
+}
+
+func (c Command) runByReaper(ctx context.Context, socket *os.File, talk func(scratch string)) (outcome Outcome, err error) {
 	refusals, refusalsWriter, err := newPipe(unix.O_NONBLOCK)
 	if err != nil {
 		return outcome, err
@@ -51,13 +75,13 @@ func (c Command) Run(ctx context.Context) (outcome Outcome, err error) {
 		return outcome, errors.Join(err, unix.Close(refusalsWriter))
 	}
 	defer output.close()
-	child, err := reaper.Prepare(refusalsWriter, outputWriter, outputWriter, c.Files)
+	child, err := reaper.Prepare(refusalsWriter, outputWriter, outputWriter, []*os.File{socket})
 	unix.Close(refusalsWriter)
 	unix.Close(outputWriter)
 	if err != nil {
 		return outcome, err
 	}
-	defer child.Release()
+	defer func() { go child.Release() }() // the reaper removes what is left, so nobody need wait
 	defer context.AfterFunc(ctx, child.Abandon)()
 
 	dir, err := os.Getwd()
@@ -75,6 +99,7 @@ func (c Command) Run(ctx context.Context) (outcome Outcome, err error) {
 		return outcome, err
 	}
 	go output.follow()
+	talk(child.Scratch)
 	if outcome.End, err = child.AwaitEnd(); err != nil {
 		return outcome, errors.New("the process that supervises it was killed")
 	}
@@ -93,7 +118,7 @@ func insidePlugin() bool {
 }
 
 // runAsChild is for a plugin, whose sandbox, limits and reaper cover its children.
-func (c Command) runAsChild(ctx context.Context) (Outcome, error) {
+func (c Command) runAsChild(ctx context.Context, socket *os.File, talk func(scratch string)) (Outcome, error) {
 	scratch, err := os.MkdirTemp("", "")
 	if err != nil {
 		return Outcome{}, err
@@ -102,11 +127,15 @@ func (c Command) runAsChild(ctx context.Context) (Outcome, error) {
 	output := excerpt.Buffer{HeadBytes: headBytes, TailBytes: tailBytes}
 	cmd := exec.CommandContext(ctx, c.Path)
 	cmd.Args, cmd.Env = []string{c.Name}, slices.Concat(os.Environ(), []string{"TMPDIR=" + scratch}, c.Env)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &output, &output, c.Files
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &output, &output, []*os.File{socket}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
 	cmd.WaitDelay = time.Second // for a descendant that keeps the pipe open
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	if err := cmd.Start(); err != nil {
+		return Outcome{}, err
+	}
+	talk(scratch)
+	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return Outcome{}, err
 	}
 	outcome := Outcome{Output: output.String()}
