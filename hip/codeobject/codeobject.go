@@ -6,7 +6,12 @@
 // A "lowered" name is the one in the code object: for C++, the mangled name.
 package codeobject
 
-import "github.com/hiploader/hiploader/hip/driver"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hiploader/hiploader/hip/driver"
+)
 
 // File is a code object, a bundle of them, or a shared library.
 type File struct {
@@ -94,3 +99,31 @@ const (
 	BFloat  Kind = "bfloat"
 	Named   Kind = "named" // a struct, union, enum or vector type
 )
+
+// Spell returns the type as it is written in the source. If the file does not record that, it describes the type.
+func (t Type) Spell() string {
+	switch {
+	case t.Spelling != "":
+		return t.Spelling
+	case t.Kind == Pointer:
+		return "a pointer"
+	}
+	return fmt.Sprintf("a value of %d bytes", t.Size)
+}
+
+// SpellParams lists the parameters' types for a message.
+func SpellParams(params []Param) string {
+	spellings := make([]string, len(params))
+	for i, p := range params {
+		spellings[i] = p.Spell()
+	}
+	return strings.Join(spellings, ", ")
+}
+
+// PackedSize is the number of bytes that arguments for the parameters take, without tail padding.
+func PackedSize(params []Param) (bytes int) {
+	for _, p := range params {
+		bytes = max(bytes, p.Offset+p.Size)
+	}
+	return bytes
+}

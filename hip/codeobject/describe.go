@@ -8,7 +8,7 @@ import (
 )
 
 // ReservedPrefix begins the names of what a compiler adds to a program for its
-// own ends. Such kernels and variables are not listed.
+// own use. Such kernels and variables are not listed.
 const ReservedPrefix = "__hiploader_"
 
 // maxParamBytes is far above what any device takes, and bounds what a caller
@@ -67,8 +67,8 @@ func (k *Kernel) plausible() bool {
 	return k.Name != "" && k.MaxThreads >= 0 && k.StaticShared >= 0
 }
 
-// addTypes gives types to the parameters that have none. The layout is the
-// authority: a declaration that disagrees with it is not believed.
+// addTypes gives types to the parameters that have none. A declared type whose
+// size disagrees with the compiled layout is ignored.
 func (k *Kernel) addTypes(declared []Param) {
 	if len(declared) != len(k.Params) {
 		return

@@ -102,7 +102,7 @@ func (t *nameTable) notFound(what, name string) error {
 	if len(t.labels) == 0 {
 		return driver.Errorf(driver.NotFound, "no %s %q: the module has no %ss", what, name, what)
 	}
-	// Those that begin as the name does come first, as only some are listed.
+	// Only some labels are listed, so those that share the longest prefix with the name come first.
 	likeness := func(label string) (n int) {
 		for n < min(len(label), len(name)) && label[n] == name[n] {
 			n++

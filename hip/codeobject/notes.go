@@ -18,8 +18,8 @@ type Notes struct {
 }
 
 // An ELF image is followed by its notes: notesMagic, a 32-bit length and JSON.
-// A mark in the unused end of e_ident says so, since whoever has only a pointer
-// cannot look past the image to find out. PTX holds them in a comment.
+// A mark in the padding of e_ident says that they are there, since a caller with only a pointer
+// cannot safely read past the image. PTX holds them in a comment.
 const (
 	notesMagic      = "hiploader notes 1\n"
 	notesHeaderSize = uint64(len(notesMagic) + 4)

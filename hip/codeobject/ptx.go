@@ -16,7 +16,7 @@ import (
 
 var errUnknownFormat = errors.New("it is not ELF, PTX, a fatbin or an offload bundle")
 
-func readPTX(data []byte) (*Object, Notes, error) {
+func readPTX(data []byte) (*Object, error) {
 	text := bytes.TrimRight(bytes.TrimPrefix(data, []byte("\ufeff")), "\x00")
 	var notes Notes
 	if rest, ok := bytes.CutPrefix(text, []byte(notesComment)); ok {
@@ -24,22 +24,22 @@ func readPTX(data []byte) (*Object, Notes, error) {
 		var err error
 		line, text, _ = bytes.Cut(rest, []byte("\n"))
 		if notes, err = parseNotes(line); err != nil {
-			return nil, notes, err
+			return nil, err
 		}
 	}
 	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, notes, errUnknownFormat
+		return nil, errUnknownFormat
 	}
 	p := newPTXParser(text)
 	if p.token != ".version" {
-		return nil, notes, errUnknownFormat
+		return nil, errUnknownFormat
 	}
 	object := p.module()
 	if p.err != nil {
-		return nil, notes, p.err
+		return nil, p.err
 	}
 	object.Image = slices.Concat(text, []byte{0})
-	return object, notes, nil
+	return object, object.describe(notes)
 }
 
 // ptxParser reads declarations, and skips the instructions between them.

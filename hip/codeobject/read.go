@@ -20,8 +20,8 @@ func Read(data []byte) (file *File, err error) {
 
 var errTruncated = errors.New("it is truncated or corrupt")
 
-// reportInvalid gives a reader's error its code. Readers slice their input by
-// the offsets that it states, and leave the checking of them to Go.
+// reportInvalid gives an error the code InvalidImage. The readers slice their input by the offsets in it
+// and rely on Go's bounds checks, so it also turns a failed check into an error.
 func reportInvalid(err *error) {
 	switch cause := recover().(type) {
 	case nil:
@@ -44,7 +44,7 @@ func hasMagic(data []byte, magic string) bool { return bytes.HasPrefix(data, []b
 
 // reader holds what is shared by all the parts of one file.
 type reader struct {
-	expansion uint64 // bytes that its parts may still take
+	expansion uint64 // how many more bytes its parts may expand to
 }
 
 func (r *reader) file(data []byte) (*File, error) {
@@ -82,28 +82,16 @@ var errHostCode = errors.New("it holds host code, not device code")
 
 // readObject reads the code for one target.
 func readObject(data []byte) (*Object, error) {
-	read := readPTX
-	if hasMagic(data, elf.ELFMAG) {
-		read = readELFObject
+	if !hasMagic(data, elf.ELFMAG) {
+		return readPTX(data)
 	}
-	object, notes, err := read(data)
-	if err != nil {
-		return nil, err
-	}
-	if err := object.describe(notes); err != nil {
-		return nil, err
-	}
-	return object, nil
-}
-
-func readELFObject(data []byte) (*Object, Notes, error) {
 	f, err := parseELF(data)
 	if err != nil {
-		return nil, Notes{}, err
+		return nil, err
 	}
 	image, notes, err := splitNotes(data, f.size)
 	if err != nil {
-		return nil, notes, err
+		return nil, err
 	}
 	var object *Object
 	switch f.machine {
@@ -117,8 +105,8 @@ func readELFObject(data []byte) (*Object, Notes, error) {
 		}
 	}
 	if err != nil {
-		return nil, notes, err
+		return nil, err
 	}
 	object.Image = image
-	return object, notes, nil
+	return object, object.describe(notes)
 }

@@ -77,7 +77,7 @@ func targetName(t driver.Target) string {
 
 const unfit = 0
 
-// fit is higher the closer the object's target is to the device.
+// fit scores how well the object suits the device. Higher is better.
 func (o *Object) fit(device driver.Target) int {
 	switch {
 	case o.Backend != device.Backend:
