@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -132,6 +133,16 @@ func (d *device) track(madeBy Call, handle uintptr, release func() error) {
 // trackHandle is track for a handle that one vendor call releases.
 func (d *device) trackHandle(madeBy Call, handle uintptr, releasedBy Call) {
 	d.track(madeBy, handle, func() error { return d.do(releasedBy, handle) })
+}
+
+// create makes a buffer, stream or event, and tracks it. arg is its size or its flags.
+func (d *device) create(call Call, arg uintptr, destroy Call) (uintptr, error) {
+	var handle uintptr
+	err := d.call(call, uintptr(unsafe.Pointer(&handle)), arg)
+	if err == nil {
+		d.trackHandle(call, handle, destroy)
+	}
+	return handle, err
 }
 
 // release releases a tracked handle now.

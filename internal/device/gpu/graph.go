@@ -65,8 +65,8 @@ func (d *device) destroy(g *graph) (err error) {
 	return err
 }
 
-// dropGraphs destroys the graphs of the streams that match. The device must be current. It fails only
-// after a fault, which the caller's next call reports.
+// dropGraphs destroys the graphs of the streams that match. The device must be current. Errors are
+// ignored: they come only after a fault, which the caller's next call reports.
 func (d *device) dropGraphs(match func(driver.Stream) bool) {
 	d.launching.Lock()
 	defer d.launching.Unlock()

@@ -13,7 +13,7 @@ const (
 
 // graphSet holds one stream's graphs. Streams share none, since two runs of one graph cannot overlap.
 type graphSet struct {
-	backlogged int
+	backlogged int // launches that came in a backlog, since graphs last failed
 	graphs     map[graphKey]*graph
 	timesSeen  map[graphKey]int
 	// novelInARow counts the latest sequences in a row that had not been seen before.

@@ -19,11 +19,7 @@ const RegisterMapped = 2
 const stagedBytes = 64 << 10
 
 func (d *device) Alloc(_ context.Context, bytes int) (driver.Ptr, error) {
-	var ptr uintptr
-	err := d.call(d.calls.Alloc, uintptr(unsafe.Pointer(&ptr)), uintptr(bytes))
-	if err == nil {
-		d.trackHandle(d.calls.Alloc, ptr, d.calls.Free)
-	}
+	ptr, err := d.create(d.calls.Alloc, uintptr(bytes), d.calls.Free)
 	return driver.Ptr(ptr), err
 }
 
@@ -72,7 +68,7 @@ func (d *device) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 			return err
 		}
 	}
-	defer runtime.KeepAlive(src) // which is on no stack, as it came through an interface
+	defer runtime.KeepAlive(src) // src came through an interface, so it is on the heap and does not move
 	return d.callQuickly(d.calls.Upload, uintptr(dst), dl.Address(src), uintptr(len(src)), uintptr(s))
 }
 

@@ -84,7 +84,7 @@ func (d *device) replayOverlapped(set *graphSet, launches []driver.Launch) (done
 	go func() {
 		defer close(rewritten)
 		helper := &device{state: d.state}
-		// The caller keeps the device open, and sees an error as a graph that never comes.
+		// The caller keeps the device open. After an error the channel closes early, which tells the caller.
 		_ = helper.selected(func() error {
 			for turn := 1; turn < len(graphs); turn++ {
 				if err := helper.rewrite(graphs[turn], batch(turn)); err != nil {

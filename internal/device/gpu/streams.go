@@ -13,16 +13,6 @@ import (
 // StreamNonBlocking is the flag of a stream that is not ordered with the vendor's null stream.
 const StreamNonBlocking = 1
 
-// create makes a stream or an event.
-func (d *device) create(call Call, flags uintptr, destroy Call) (uintptr, error) {
-	var handle uintptr
-	err := d.call(call, uintptr(unsafe.Pointer(&handle)), flags)
-	if err == nil {
-		d.trackHandle(call, handle, destroy)
-	}
-	return handle, err
-}
-
 func (d *device) NewStream() (driver.Stream, error) {
 	handle, err := d.create(d.calls.NewStream, StreamNonBlocking, d.calls.DestroyStream)
 	return driver.Stream(handle), err
