@@ -31,12 +31,6 @@ func UserFrame(frames []driver.Frame) int {
 	})
 }
 
-// withoutCloneSuffix drops what the optimiser adds to a name, such as .cold.
-func withoutCloneSuffix(symbol string) string {
-	name, _, _ := strings.Cut(symbol, ".")
-	return name
-}
-
 // kernelRunner is the frame in which the CPU device runs a kernel's body, a lambda.
 var kernelRunner = lazy.Regexp(deviceRuntime + `run_threads<(.*?)::(\{lambda|\$_)`)
 

@@ -26,7 +26,7 @@ const maxSection = 256 << 20
 type module struct {
 	file    *elf.File
 	close   func()
-	shared  bool
+	shared  bool // it is in runtimeModules, and is never closed
 	rules   func() frame.FrameDescriptionEntries
 	symbols func() []elf.Symbol
 	debug   func() *dwarf.Data
@@ -36,7 +36,7 @@ type module struct {
 // runtimeModules caches libc and similar libraries, which nearly every stack passes through.
 var runtimeModules sync.Map // by mapping's path and inode
 
-// location is an address as the module's ELF file numbers it.
+// location is an address within a module's ELF file, before relocation.
 type location struct {
 	module  *module // nil if the file cannot be read
 	name    string
@@ -54,7 +54,7 @@ func (s *Space) locate(pc uint64) location {
 	if !known {
 		if cached, ok := runtimeModules.Load(key); ok {
 			loaded = cached.(*module)
-		} else if loaded = s.load(m); loaded != nil && isRuntime(name) && isSystem(m.path) {
+		} else if loaded = s.load(m); loaded != nil && isRuntime(name) && hasAnyPrefix(m.path, []string{"/usr/", "/lib"}) {
 			loaded.shared = true
 			runtimeModules.Store(key, loaded)
 		}
@@ -70,10 +70,6 @@ func (s *Space) locate(pc uint64) location {
 		}
 	}
 	return location{name: name}
-}
-
-func isSystem(path string) bool {
-	return strings.HasPrefix(path, "/usr/") || strings.HasPrefix(path, "/lib")
 }
 
 func (s *Space) load(m *mapping) *module {

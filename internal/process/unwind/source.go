@@ -3,6 +3,7 @@ package unwind
 import (
 	"debug/dwarf"
 	"slices"
+	"strings"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -29,9 +30,11 @@ func (l location) frames() []driver.Frame {
 	return frames
 }
 
+// readable demangles a symbol, and drops the suffix that the optimiser adds, such as .cold.
 func readable(symbol string) string {
 	const maxLengthLog2 = 10
-	return demangle.Filter(withoutCloneSuffix(symbol), demangle.MaxLength(maxLengthLog2))
+	name, _, _ := strings.Cut(symbol, ".")
+	return demangle.Filter(name, demangle.MaxLength(maxLengthLog2))
 }
 
 func (l location) sourceFrames() ([]driver.Frame, error) {
