@@ -24,7 +24,7 @@ type app struct {
 	passed         []string // the words after "--"
 }
 
-// exitCode is the error of a command that has already said all it has to say.
+// exitCode is the error of a command that has already printed its result, and only needs to exit.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }

@@ -34,7 +34,7 @@ func shellLine(words ...string) string {
 	return strings.Join(words, " ")
 }
 
-// definition is what the command line says of its checks, leaving out what may
+// definition is the part of the command line that defines its checks. It leaves out what may
 // differ between the machines that run their shards.
 func (a *app) definition() string {
 	own := a.flags(func(f *kong.Flag) bool {
@@ -44,7 +44,7 @@ func (a *app) definition() string {
 	return fmt.Sprintf("%q %q", own, a.passed)
 }
 
-// operands are the subcommand's arguments that are no flags.
+// operands are the subcommand's positional arguments.
 func (a *app) operands() (words []string) {
 	for _, operand := range a.parsed.Selected().Positional {
 		words = append(words, spell(operand.Target)...)
