@@ -28,7 +28,7 @@ func headline(s *Step) string {
 	return Line(strings.Join(parts, "; "))
 }
 
-// evidence is what a pass rests on.
+// evidence lists what was checked for a step that passed.
 func evidence(s *Step) (parts []string) {
 	switch {
 	case s.Fault != nil:
@@ -80,7 +80,7 @@ func explain(s *Step, withOutput bool) string {
 	}
 	row("saved", Line(strings.Join(s.Saved, ", ")))
 	if withOutput && s.Output != "" {
-		// The bar keeps what the code printed from passing for a line of ours.
+		// The bar keeps the code's output from being mistaken for the loader's own.
 		lines := strings.Split(strings.TrimSuffix(Text(s.Output), "\n"), "\n")
 		for i, line := range lines {
 			lines[i] = strings.TrimRight("| "+line, " ")

@@ -36,7 +36,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	}{Suite: suite})
 }
 
-// isFailure tells what the tested code did wrong from what kept it from running.
+// isFailure is true if the tested code did wrong. JUnit calls it an error if the code could not be run.
 func isFailure(s Status) bool { return s == Fail || s == Faulted }
 
 func junitTime(seconds float64) string { return fmt.Sprintf("%.3f", seconds) }

@@ -70,7 +70,7 @@ func (p *Printer) Summary(w io.Writer, r *Report) {
 	fmt.Fprintf(w, "%s %s in %s%s\n", verdict, tally(counts, r.NotRun), duration(r.Seconds), shardOf(r.Suite))
 }
 
-// Device introduces d, unless it has done so before.
+// Device writes a line that names d, once for each device.
 func (p *Printer) Device(w io.Writer, d driver.Info) {
 	if slices.Contains(p.devices, d) {
 		return

@@ -79,7 +79,7 @@ func (r *Report) allDevices() []driver.Info {
 	return r.Devices
 }
 
-// addProtections keeps those that one more process had too.
+// addProtections narrows the list to the protections that one more process also had.
 func (r *Report) addProtections(inForce []string) {
 	if r.Protections == nil {
 		r.Protections = append([]string{}, inForce...)

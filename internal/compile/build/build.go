@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -16,6 +18,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/sys/atomicfile"
 )
 
 // Request says what to build.
@@ -76,7 +79,7 @@ func (r Request) codeObject(ctx context.Context, files []driver.SourceFile) (Res
 		return Result{}, err
 	}
 	program.Names, program.Options = r.Names, r.Options
-	for _, file := range files { // several are included, not named
+	for _, file := range files { // oneProgram may #include them, so the compiler must be allowed to read them
 		r.Toolchain.Sandbox.Read = append(slices.Clip(r.Toolchain.Sandbox.Read), file.Path)
 		r.Toolchain.Sandbox.Folders = slices.Concat(r.Toolchain.Sandbox.Folders, compile.SourceFolders(file.Path))
 	}
@@ -137,7 +140,7 @@ func join(results []compile.Result) (joined Result, err error) {
 	return joined, err
 }
 
-// Targets lists those of the device code, which an option may have changed from those asked for.
+// Targets lists the targets of the built code. A compiler option can make them differ from those requested.
 func (r Result) Targets() ([]driver.Target, error) {
 	file, err := codeobject.Read(r.Image)
 	if err != nil {
@@ -150,4 +153,23 @@ func (r Result) Targets() ([]driver.Target, error) {
 		}
 	}
 	return targets, nil
+}
+
+// Save replaces the file at path with the image, or leaves it as it was. It
+// follows a link, and writes straight into a device or a pipe.
+func (r Result) Save(path string, mode fs.FileMode) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, r.Image, mode)
+	}
+	err := atomicfile.File(path, mode, func(file *os.File) error {
+		_, err := file.Write(r.Image)
+		return err
+	})
+	if err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err // its path is the temporary file's
+		}
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
 }

@@ -3,10 +3,13 @@
 package isa
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/hiploader/hiploader/hip/driver"
 )
 
 // Level is a set of instructions. Each includes those before it in [Levels].
@@ -67,4 +70,16 @@ func Find(name string) (Level, bool) {
 		}
 	}
 	return Level{}, false
+}
+
+// DefaultWarpSize is that of a CPU device or target that names none.
+const DefaultWarpSize = 32
+
+// WarpSize checks the warp size that was asked for. For 0 it returns the default.
+func WarpSize(asked int) (int, error) {
+	size := cmp.Or(asked, DefaultWarpSize)
+	if size != 32 && size != 64 {
+		return 0, driver.Errorf(driver.InvalidValue, "the CPU device's warp size is 32 or 64, not %d", size)
+	}
+	return size, nil
 }

@@ -69,7 +69,7 @@ func (v *vendor) find() (Toolkit, error) {
 	return Toolkit{}, v.lacks("neither " + v.compiler + " nor " + strings.Join(v.runtimeCompilers, " or ") + " was found")
 }
 
-// candidates yields folders, and searches no further than it is asked to.
+// candidates yields the folders that may hold the toolkit, best first. It searches lazily.
 func (v *vendor) candidates(yield func(root string) bool) {
 	for _, variable := range v.variables {
 		if folder := os.Getenv(variable); folder != "" {

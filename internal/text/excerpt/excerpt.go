@@ -4,6 +4,8 @@ package excerpt
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // Buffer is an io.Writer that keeps only the first HeadBytes and the last TailBytes of what is written.
@@ -43,3 +45,18 @@ func Of(text string, limit int) string {
 	_, _ = kept.Write([]byte(text)) // it cannot fail
 	return kept.String()
 }
+
+// List joins the first few items for a message, and counts the rest.
+func List(items []string, most int) string {
+	list := strings.Join(items[:min(len(items), most)], ", ")
+	if more := len(items) - most; more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
+}
+
+// The linker's messages do not say "error:", and the line after them says only that linking failed.
+var errorLine = lazy.Regexp(`(?m)^.*\b(?:error:|undefined reference to|multiple definition of|ld: cannot find).*$`)
+
+// FirstError returns the line of a compiler's log that says why it failed, or "".
+func FirstError(log string) string { return strings.TrimSpace(errorLine().FindString(log)) }

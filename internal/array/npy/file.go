@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/sys/atomicfile"
 )
 
 // File is an open .npy file. Its elements are read when they are asked for,
@@ -37,7 +39,7 @@ func Open(path string) (*File, error) {
 		return nil
 	}}
 	if h.fortran {
-		return &File{inCOrder(stored), file}, nil
+		stored = inCOrder(stored)
 	}
 	return &File{stored, file}, nil
 }
@@ -83,4 +85,21 @@ func swapBytes(data []byte, size int) {
 			words[i] = bits.ReverseBytes64(word)
 		}
 	}
+}
+
+// Save replaces the file at path with a, or leaves it as it was. It follows a link.
+func Save(ctx context.Context, path string, a array.Array) error {
+	head, err := encodeHeader(a.Type, a.Shape)
+	if err != nil {
+		return err
+	}
+	return atomicfile.File(path, 0o666, func(file *os.File) error {
+		if _, err := file.Write(head); err != nil {
+			return err
+		}
+		return a.Each(ctx, func(chunk []byte, first int) error {
+			_, err := file.WriteAt(chunk, int64(len(head)+first*a.Type.Size))
+			return err
+		})
+	})
 }
