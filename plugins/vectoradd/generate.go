@@ -7,28 +7,17 @@ import (
 	"context"
 	"log"
 
-	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/build"
 	"github.com/hiploader/hiploader/plugins/vectoradd"
 )
 
 func main() {
 	log.SetFlags(0)
-	ctx := context.Background()
-	cpu, err := hip.Open(ctx, hip.Config{Backend: hip.CPU})
+	targets, err := build.Targets([]string{"cpu", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"}, 0)
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer cpu.Close()
-
-	targets := []driver.Target{cpu.Info().Target}
-	for _, arch := range []string{"sm_80", "sm_90"} {
-		targets = append(targets, driver.Target{Backend: hip.NVIDIA, Arch: arch})
-	}
-	for _, arch := range []string{"gfx90a", "gfx942", "gfx1100"} {
-		targets = append(targets, driver.Target{Backend: hip.AMD, Arch: arch})
-	}
-	skipped, err := vectoradd.Provider().Precompile(ctx, "objects", targets...)
+	skipped, err := vectoradd.Provider().Precompile(context.Background(), "objects", targets...)
 	if err != nil {
 		log.Fatal(err)
 	}
