@@ -37,10 +37,16 @@ func (c *newCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	made := newPlugin{Schema: report.Schema, Status: report.Pass, Name: plugin.Name, Next: c.next(plugin.Name)}
+	made := newPlugin{Schema: report.Schema, Status: report.Pass, Name: plugin.Name}
 	if made.Files, err = plugin.Write(); err != nil {
 		return err
 	}
+	path := filepath.Clean(c.Dir) + "/"
+	if c.Go {
+		made.Next = []string{shellLine("go", "build", "-C", c.Dir)}
+		path += host.ExecutablePrefix + plugin.Name
+	}
+	made.Next = append(made.Next, shellLine("loader", "run", "--plugin", path))
 	return a.print(made, made.write)
 }
 
@@ -49,16 +55,6 @@ func (c *newCommand) plugin() (*scaffold.Plugin, error) {
 		return scaffold.Module(c.Dir, hiploader.Source)
 	}
 	return scaffold.Manifest(c.Dir)
-}
-
-func (c *newCommand) next(name string) []string {
-	if !c.Go {
-		return []string{shellLine("loader", "run", "--plugin", filepath.Clean(c.Dir)+"/")}
-	}
-	return []string{
-		shellLine("go", "build", "-C", c.Dir),
-		shellLine("loader", "run", "--plugin", filepath.Clean(c.Dir)+"/"+host.ExecutablePrefix+name),
-	}
 }
 
 func (p newPlugin) write(w io.Writer) {
