@@ -52,8 +52,8 @@ func init() {
 }
 
 func serve() error {
-	// Untouched, this takes no memory. It spares a small source any garbage collection.
-	defer runtime.KeepAlive(make([]byte, 16<<20))
+	// Untouched, this takes no memory. It spares most sources any garbage collection.
+	defer runtime.KeepAlive(make([]byte, 48<<20))
 	syscall.CloseOnExec(supervise.CommandSocket)
 	socket := os.NewFile(supervise.CommandSocket, "host")
 	var j job

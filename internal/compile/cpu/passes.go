@@ -28,6 +28,9 @@ func (b *build) preprocessHIP(u *unit) (string, error) {
 		return "", err
 	}
 	differs := asksForPass(u.Text) || slices.ContainsFunc(included, func(path string) bool {
+		if strings.Contains(path, "/include/c++/") {
+			return false // the standard library is most of the text, and is the same in both passes
+		}
 		header, _ := os.ReadFile(path) // the preprocessor has just read it
 		return asksForPass(string(header))
 	})

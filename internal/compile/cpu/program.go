@@ -73,24 +73,31 @@ func (b *build) compileProgram(p driver.Program) (run.Output, error) {
 		language:   "c++",
 		flags:      slices.Concat(devicePassMacros, []string{"-D__HIP__", "-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", b.scratch.Header("hiploader/device.h")}),
 	}
-	object := b.scratch.Path("module.so")
-	final := slices.Concat([]string{"-o", object, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker)
+	object, module := b.scratch.Path("module.o"), b.scratch.Path("module.so")
+	if err := b.compileHIP(u, []string{"-c", "-o", object}); err != nil {
+		return run.Output{}, err
+	}
+	link := slices.Concat(b.options.compiler, []string{"-Wno-unused-command-line-argument", object, "-o", module, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker)
 	var depFiles []string
 	if len(b.options.linker) > 0 { // else it reads only the compiler's own libraries
 		depFiles = []string{b.scratch.Path("linker-read")}
-		final = append(final, run.ListLinkerReads(depFiles[0])...)
+		link = append(link, run.ListLinkerReads(depFiles[0])...)
 	}
-	if err := b.compileHIP(u, final); err != nil {
-		return run.Output{}, err
+	// Few kernels need libstdc++, and reading its symbols is half of a link.
+	log, err := b.run(link, []string{"-nodefaultlibs", "-lm", "-lc", "-lgcc"})
+	if err != nil {
+		if log, err = b.run(link); err != nil {
+			return run.Output{}, err
+		}
 	}
-	image, err := os.ReadFile(object)
+	image, err := os.ReadFile(module)
 	if err != nil {
 		return run.Output{}, err
 	}
 	if image, err = b.addManifest(image, []*unit{u}, p.Names); err != nil {
 		return run.Output{}, err
 	}
-	return b.output(image, "", []*unit{u}, depFiles...)
+	return b.output(image, log, []*unit{u}, depFiles...)
 }
 
 func nameExpressions(names []string) string {

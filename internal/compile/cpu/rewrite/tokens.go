@@ -192,6 +192,7 @@ func (ts tokens) after(i int, text string)  { ts[i].out += text }
 
 func (ts tokens) String() string {
 	var text strings.Builder
+	text.Grow(6 * len(ts))
 	for i := range ts {
 		text.WriteString(ts[i].lead)
 		text.WriteString(ts[i].out)
