@@ -138,7 +138,7 @@ func (s *Spec) compileSource(ctx context.Context, tools compile.Toolchain, targe
 
 // refusal is err if the compiler finished, and found its input wrong.
 func refusal(ctx context.Context, err error) *driver.CompileError {
-	if failed, ok := errors.AsType[*driver.CompileError](err); ok && ctx.Err() == nil {
+	if failed, ok := errors.AsType[*driver.CompileError](err); ok && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 		return failed
 	}
 	return nil
