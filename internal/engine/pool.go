@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,14 +29,14 @@ type pool struct {
 	access     sync.Locker
 	background sync.WaitGroup
 
-	mu      sync.Mutex
-	changed chan struct{} // closed and replaced at every change
+	mu sync.Mutex
 	// live counts processes from before they start until they have ended, and ending those on their way out.
 	live, ending int
 	// room is how many processes the device's slots need. limit is lower while the device refuses that many.
 	room, limit int
 	idle        []*pooled
-	demands     map[string]*demand // by key
+	waiting     []*request // in order of arrival
+	starting    []string   // keys
 }
 
 // pooled is a process, or the error of starting one.
@@ -48,113 +47,111 @@ type pooled struct {
 	used bool   // a check has run in it
 }
 
-// demand counts the checks that wait for one kind of process, and the processes on their way.
-type demand struct{ fresh, any, starting int }
-
-func newPool(start func(plugin.Spec) (*plugin.Process, error), access sync.Locker) *pool {
-	return &pool{start: start, access: access, changed: make(chan struct{}), room: roomToEnd, limit: roomToEnd, demands: map[string]*demand{}}
+// request is a check that waits for a process.
+type request struct {
+	spec    plugin.Spec
+	key     string
+	fresh   bool
+	overdue bool // it has waited for reuseWait
+	answer  chan *pooled
 }
 
-// update makes a change, and wakes the checks that wait.
-func (p *pool) update(change func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change()
-	close(p.changed)
-	p.changed = make(chan struct{})
+func newPool(start func(plugin.Spec) (*plugin.Process, error), access sync.Locker) *pool {
+	return &pool{start: start, access: access, room: roomToEnd, limit: roomToEnd}
 }
 
 func (p *pool) addRoom() { p.update(func() { p.room, p.limit = p.room+1, p.limit+1 }) }
 
 // take returns a process of that Spec. If fresh is set, no check has run in it.
 func (p *pool) take(ctx context.Context, spec plugin.Spec, fresh bool) (*pooled, error) {
-	key, wait := fmt.Sprintf("%#v", spec), time.After(reuseWait)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	r := &request{spec: spec, key: fmt.Sprintf("%#v", spec), fresh: fresh, answer: make(chan *pooled, 1)}
+	p.update(func() { p.waiting = append(p.waiting, r) })
+	defer time.AfterFunc(reuseWait, func() { p.update(func() { r.overdue = true }) }).Stop()
+	defer context.AfterFunc(ctx, func() {
+		p.update(func() {
+			if i := slices.Index(p.waiting, r); i >= 0 {
+				p.waiting = slices.Delete(p.waiting, i, i+1)
+				r.answer <- &pooled{err: ctx.Err()}
+			}
+		})
+	})()
+	process := <-r.answer
+	return process, process.err
+}
+
+// update makes a change. It then gives idle processes to the waiting checks, and starts more for the rest.
+func (p *pool) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for counted, impatient := false, fresh; ctx.Err() == nil; {
-		if found := p.pop(key, fresh); found != nil {
-			return found, found.err
+	change()
+	p.waiting = slices.DeleteFunc(p.waiting, p.serve)
+	spare, speculative := slices.Clone(p.starting), 0
+	for _, r := range p.waiting {
+		if !r.fresh {
+			if !r.overdue || speculative == maxSpeculative {
+				continue
+			}
+			speculative++
 		}
-		if impatient && !counted {
-			counted = true
-			defer p.count(key, fresh, -1)
-			p.count(key, fresh, 1)
+		if i := slices.Index(spare, r.key); i >= 0 {
+			spare = slices.Delete(spare, i, i+1)
+		} else {
+			p.grow(r)
 		}
-		if impatient {
-			p.supply(key, spec)
-		}
-		changed := p.changed
-		p.mu.Unlock()
-		select {
-		case <-changed:
-		case <-wait:
-			impatient = true
-		case <-ctx.Done():
-		}
-		p.mu.Lock()
 	}
-	return nil, ctx.Err()
 }
 
-// pop prefers a used process, which leaves the fresh ones to the checks that need them.
-func (p *pool) pop(key string, fresh bool) *pooled {
-	for _, used := range []bool{!fresh, false} {
-		if i := slices.IndexFunc(p.idle, func(c *pooled) bool { return c.key == key && c.used == used }); i >= 0 {
-			found := p.idle[i]
+// serve prefers a used process, which leaves the fresh ones to the checks that need them.
+func (p *pool) serve(r *request) bool {
+	for _, used := range []bool{!r.fresh, false} {
+		if i := slices.IndexFunc(p.idle, func(c *pooled) bool { return c.key == r.key && c.used == used }); i >= 0 {
+			r.answer <- p.idle[i]
 			p.idle = slices.Delete(p.idle, i, i+1)
-			return found
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
-func (p *pool) count(key string, fresh bool, change int) {
-	d := cmp.Or(p.demands[key], new(demand))
-	if fresh {
-		d.fresh += change
-	} else {
-		d.any += change
-	}
-	if p.demands[key] = d; *d == (demand{}) {
-		delete(p.demands, key)
-	}
-}
-
-// supply starts a process if more are wanted than are on their way. At the limit, it ends an idle one instead.
-func (p *pool) supply(key string, spec plugin.Spec) {
-	switch d := p.demands[key]; {
-	case d.starting >= d.fresh+min(d.any, maxSpeculative):
+// grow starts a process for r. At the limit, it ends an idle one to make room.
+func (p *pool) grow(r *request) {
+	switch {
 	case p.live < p.limit:
-		d.starting++
-		p.live++
+		p.live, p.starting = p.live+1, append(p.starting, r.key)
 		alone := p.live == 1
-		p.background.Go(func() { p.startOne(key, spec, alone) })
+		p.background.Go(func() {
+			p.access.Lock()
+			process, err := p.start(r.spec)
+			p.access.Unlock()
+			p.update(func() { p.started(&pooled{Process: process, err: err, key: r.key}, r.spec.Remote, alone) })
+		})
 	case len(p.idle) > 0 && p.live-p.ending >= p.limit:
 		p.end(p.idle[0])
 		p.idle = p.idle[1:]
 	}
 }
 
-func (p *pool) startOne(key string, spec plugin.Spec, alone bool) {
-	p.access.Lock()
-	process, err := p.start(spec)
-	p.access.Unlock()
-	p.update(func() {
-		p.demands[key].starting--
-		p.count(key, true, 0)
-		if err != nil {
-			if p.live--; spec.Remote && (!alone || p.live > 0) {
-				// The device may be full, or allow one process only: try again with fewer.
-				p.limit = max(1, min(p.limit-1, p.live))
-				return
-			} else if spec.Remote {
-				p.limit = p.room // it fails alone too, so the others were not the cause
-			}
-		}
-		if err == nil || p.demands[key] != nil {
-			p.idle = append(p.idle, &pooled{Process: process, err: err, key: key})
-		}
-	})
+func (p *pool) started(process *pooled, opensDevice, alone bool) {
+	i := slices.Index(p.starting, process.key)
+	p.starting = slices.Delete(p.starting, i, i+1)
+	if process.err == nil {
+		p.idle = append(p.idle, process)
+		return
+	}
+	if p.live--; opensDevice && (!alone || p.live > 0) {
+		// The device may be full, or allow one process only: try again with fewer.
+		p.limit = max(1, min(p.limit-1, p.live))
+		return
+	} else if opensDevice {
+		p.limit = p.room // it fails alone too, so the others were not the cause
+	}
+	if i := slices.IndexFunc(p.waiting, func(r *request) bool { return r.key == process.key }); i >= 0 {
+		p.waiting[i].answer <- process
+		p.waiting = slices.Delete(p.waiting, i, i+1)
+	}
 }
 
 // keep takes back a process that later checks may use.
@@ -164,9 +161,6 @@ func (p *pool) keep(process *pooled) { p.update(func() { p.idle = append(p.idle,
 func (p *pool) discard(process *pooled) { p.update(func() { p.end(process) }) }
 
 func (p *pool) end(process *pooled) {
-	if process.err != nil {
-		return
-	}
 	p.ending++
 	p.background.Go(func() {
 		p.access.Lock()
@@ -179,8 +173,11 @@ func (p *pool) end(process *pooled) {
 // close ends every process. All that were taken must have come back.
 func (p *pool) close() {
 	p.background.Wait()
-	for _, process := range p.idle {
-		p.discard(process)
-	}
+	p.update(func() {
+		for _, process := range p.idle {
+			p.end(process)
+		}
+		p.idle = nil
+	})
 	p.background.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
@@ -54,6 +55,20 @@ func TestADeviceThatAllowsOneProcess(t *testing.T) {
 		})
 	}
 	checks.Wait()
+}
+
+// If the check that has just given a process back could take it again, the others would start their own.
+func TestAFreedProcessGoesToTheLongestWaiter(t *testing.T) {
+	p, spec := poolOfFour(func(spec plugin.Spec) (*plugin.Process, error) { return plugin.Start(t.Context(), spec) })
+	defer p.close()
+	p.limit = 1
+	process, err := p.take(t.Context(), spec, true)
+	require.NoError(t, err)
+	waiter := &request{key: process.key, answer: make(chan *pooled, 1)}
+	p.update(func() { p.waiting = append(p.waiting, waiter) })
+	p.keep(process)
+	assert.Empty(t, p.idle)
+	p.keep(<-waiter.answer)
 }
 
 func TestADeviceThatNeverOpens(t *testing.T) {
