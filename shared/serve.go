@@ -48,7 +48,11 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 	}
 	s := newServer(providers, settings, announce)
 	capi.Install(s.device)
-	pluginpb.RegisterPluginServer(grpcServer, s)
+	grpcServer.RegisterService(&grpc.ServiceDesc{ServiceName: pluginpb.Service, Methods: []grpc.MethodDesc{
+		pluginpb.Describe.ServedBy(s.Describe), pluginpb.ListDevices.ServedBy(s.ListDevices), pluginpb.OpenDevice.ServedBy(s.OpenDevice),
+		pluginpb.BuildKernels.ServedBy(s.BuildKernels), pluginpb.BuildLibrary.ServedBy(s.BuildLibrary),
+		pluginpb.RunCheck.ServedBy(s.RunCheck), pluginpb.Call.ServedBy(s.Call),
+	}}, nil)
 	remote.Register(grpcServer, guest.File(pluginpb.DeviceMemoryFile), func() (driver.Native, error) {
 		return backend.Open(settings.Selection)
 	})

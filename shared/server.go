@@ -26,7 +26,6 @@ import (
 
 // server is the plugin's end of the protocol. A host asks one thing at a time.
 type server struct {
-	pluginpb.UnimplementedPluginServer
 	providers []Provider
 	settings  pluginpb.Settings
 	progress  *progress.Writer

@@ -129,27 +129,27 @@ func (c *client) Elapsed(ctx context.Context, start, end driver.Event) (time.Dur
 }
 
 func (c *client) Load(ctx context.Context, image []byte) (driver.Module, error) {
-	module, err := c.control.Load(ctx, &remotepb.Image{Bytes: image})
+	module, err := remotepb.Load.Send(ctx, &c.conn, &remotepb.Image{Bytes: image})
 	return driver.Module(module.GetHandle()), err
 }
 
 func (c *client) Unload(ctx context.Context, m driver.Module) error {
-	_, err := c.control.Unload(ctx, &remotepb.Module{Handle: uint64(m)})
+	_, err := remotepb.Unload.Send(ctx, &c.conn, &remotepb.Module{Handle: uint64(m)})
 	return err
 }
 
 func (c *client) Resolve(ctx context.Context, m driver.Module, f *driver.Function) error {
-	found, err := c.control.Resolve(ctx, &remotepb.Symbol{Module: uint64(m), Name: []byte(f.Name), Label: []byte(f.Label), Offsets: f.Offsets})
+	found, err := remotepb.Resolve.Send(ctx, &c.conn, &remotepb.Symbol{Module: uint64(m), Name: []byte(f.Name), Label: []byte(f.Label), Offsets: f.Offsets})
 	f.Handle, f.MaxThreads, f.StaticShared = found.GetHandle(), int(found.GetMaxThreads()), int(found.GetStaticShared())
 	return err
 }
 
 func (c *client) Global(ctx context.Context, m driver.Module, lowered string) (driver.Ptr, int, error) {
-	found, err := c.control.Global(ctx, &remotepb.Symbol{Module: uint64(m), Name: []byte(lowered)})
+	found, err := remotepb.Global.Send(ctx, &c.conn, &remotepb.Symbol{Module: uint64(m), Name: []byte(lowered)})
 	return driver.Ptr(found.GetAddress()), int(found.GetBytes()), err
 }
 
 func (c *client) Occupancy(ctx context.Context, f *driver.Function, threads, sharedBytes int) (int, error) {
-	blocks, err := c.control.Occupancy(ctx, &remotepb.Block{Function: f.Handle, Threads: int32(threads), SharedBytes: int32(sharedBytes)})
+	blocks, err := remotepb.Occupancy.Send(ctx, &c.conn, &remotepb.Block{Function: f.Handle, Threads: int32(threads), SharedBytes: int32(sharedBytes)})
 	return int(blocks.GetCount()), err
 }

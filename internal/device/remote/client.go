@@ -37,7 +37,6 @@ const answerLimit = 2 * time.Second
 // client is the host's side: a driver.Device that forwards each call to the plugin.
 type client struct {
 	info    driver.Info
-	control remotepb.DeviceClient
 	conn    controlConn
 	process Process
 	file    *os.File
@@ -64,7 +63,6 @@ type client struct {
 func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, process Process) (driver.Device, error) {
 	c := &client{process: process, file: file}
 	c.conn = controlConn{ClientConnInterface: conn, client: c}
-	c.control = remotepb.NewDeviceClient(&c.conn)
 	memory, err := mapRegion(file, 0, MappedBytes)
 	if err != nil {
 		return nil, errors.Join(err, process.Close(), file.Close())
@@ -80,7 +78,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 		c.end()
 	}()
 
-	info, err := c.control.Open(ctx, &emptypb.Empty{})
+	info, err := remotepb.Open.Send(ctx, &c.conn, &emptypb.Empty{})
 	if err != nil {
 		_ = c.Close()
 		return nil, err
@@ -136,7 +134,7 @@ func (c *client) health() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
 	defer cancel()
-	_, err := remotepb.NewDeviceClient(c.conn.ClientConnInterface).Failure(ctx, &emptypb.Empty{})
+	_, err := remotepb.Failure.Send(ctx, c.conn.ClientConnInterface, &emptypb.Empty{})
 	if err == nil {
 		return c.stop(protocolFault(ring.ErrCorrupt))
 	}

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/device/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/process/wire"
 )
@@ -63,7 +62,7 @@ func (conn *controlConn) byMailbox(ctx context.Context, method string, request, 
 	if err != nil {
 		return err
 	}
-	index := slices.IndexFunc(remotepb.Device_ServiceDesc.Methods, func(m grpc.MethodDesc) bool { return m.MethodName == path.Base(method) })
+	index := slices.IndexFunc(controlMethods, func(m grpc.MethodDesc) bool { return m.MethodName == path.Base(method) })
 	t := &conn.client.replies.tickets[mailboxSlot]
 	t.number++
 	post(&conn.box.request, t.number, uint64(index), uint64(copy(conn.box.message[:], message)))

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/hiploader/hiploader/internal/device/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/process/wire"
 	"github.com/hiploader/hiploader/internal/sys/spin"
@@ -39,7 +38,7 @@ func mailboxIn(shared []byte) *mailbox { return (*mailbox)(unsafe.Pointer(&share
 
 // serveMailbox answers calls until it finds the mailbox corrupt.
 func (s *server) serveMailbox(box *mailbox) error {
-	methods := remotepb.Device_ServiceDesc.Methods
+	methods := s.methods()
 	answer := &s.control.Slots[mailboxSlot]
 	spinner, plugin := s.newSpinner(), os.Getpid()
 	for number := uint32(1); ; number++ {

@@ -95,7 +95,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	if err != nil {
 		return driver.HostMemory{}, cmp.Or(c.health(), err)
 	}
-	pinned, err := c.control.Pin(ctx, region)
+	pinned, err := remotepb.Pin.Send(ctx, &c.conn, region)
 	if err != nil {
 		return driver.HostMemory{}, errors.Join(err, c.regions.unmap(memory))
 	}
@@ -106,7 +106,7 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 func (c *client) FreeHost(m driver.HostMemory) error {
 	if !c.ended.Load() {
 		// This fails only by a fault, which the next call reports.
-		_, _ = c.control.Unpin(context.Background(), c.regions.find(m.Bytes))
+		_, _ = remotepb.Unpin.Send(context.Background(), &c.conn, c.regions.find(m.Bytes))
 	}
 	return c.regions.unmap(m.Bytes)
 }

@@ -20,7 +20,6 @@ import (
 
 // server is the plugin's side of the control calls. It trusts its host.
 type server struct {
-	remotepb.UnimplementedDeviceServer
 	file    *os.File
 	open    func() (driver.Native, error)
 	device  driver.Native
@@ -36,11 +35,24 @@ type server struct {
 // Register serves, in a plugin, the device that open gives, once the host asks
 // for it. file is the host's [NewMemory].
 func Register(s grpc.ServiceRegistrar, file *os.File, open func() (driver.Native, error)) {
-	remotepb.RegisterDeviceServer(s, &server{
+	served := &server{
 		file: file, open: open,
 		functions: map[uint64]*driver.Function{}, resolved: map[driver.Module][]uint64{}, pinned: map[int64][]byte{},
-	})
+	}
+	s.RegisterService(&grpc.ServiceDesc{ServiceName: remotepb.Service, Methods: served.methods()}, nil)
 }
+
+// methods lists the control calls. The mailbox names each by its position, so the order is part of the protocol.
+func (s *server) methods() []grpc.MethodDesc {
+	return []grpc.MethodDesc{
+		remotepb.Open.ServedBy(s.Open), remotepb.Failure.ServedBy(s.Failure), remotepb.Pin.ServedBy(s.Pin), remotepb.Unpin.ServedBy(s.Unpin),
+		remotepb.Load.ServedBy(s.Load), remotepb.Unload.ServedBy(s.Unload), remotepb.Resolve.ServedBy(s.Resolve),
+		remotepb.Global.ServedBy(s.Global), remotepb.Occupancy.ServedBy(s.Occupancy),
+	}
+}
+
+// controlMethods is for the host, which needs only their names and order.
+var controlMethods = new(server).methods()
 
 func (s *server) Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, error) {
 	memory, err := mapRegion(s.file, 0, MappedBytes)

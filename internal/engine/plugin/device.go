@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
@@ -23,7 +24,7 @@ func ListDevices(ctx context.Context, spec Spec) ([]driver.Info, error) {
 		return nil, err
 	}
 	defer p.Close()
-	list, err := ask(ctx, p, Limits{openLimit, openLimit}, p.rpc.ListDevices, &emptypb.Empty{})
+	list, err := ask(ctx, p, Limits{openLimit, openLimit}, pluginpb.ListDevices, &emptypb.Empty{})
 	if err == nil && len(list.GetDevices()) == 0 {
 		err = errors.New("the plugin process listed no device")
 	}
@@ -36,7 +37,7 @@ func ListDevices(ctx context.Context, spec Spec) ([]driver.Info, error) {
 
 // OpenDevice has the process open the device that a provider's checks use.
 func (p *Process) OpenDevice(ctx context.Context) (*driver.Info, error) {
-	device, err := ask(ctx, p, Limits{openLimit, openLimit}, p.rpc.OpenDevice, &emptypb.Empty{})
+	device, err := ask(ctx, p, Limits{openLimit, openLimit}, pluginpb.OpenDevice, &emptypb.Empty{})
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"google.golang.org/grpc"
-
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/process/wire"
 )
 
 // clockTick is how often the time is charged to running or to compiling.
@@ -74,11 +73,8 @@ func (p *Process) watch(ctx context.Context, limits Limits, finished <-chan stru
 	}
 }
 
-// method is an RPC of the plugin service.
-type method[Request, Reply any] = func(context.Context, Request, ...grpc.CallOption) (Reply, error)
-
 // ask makes one RPC within limits. If the process dies, the error says how.
-func ask[Request, Reply any](ctx context.Context, p *Process, limits Limits, send method[Request, Reply], request Request) (reply Reply, err error) {
+func ask[Request, Reply any](ctx context.Context, p *Process, limits Limits, method wire.Method[Request, Reply], request *Request) (reply *Reply, err error) {
 	err = p.Limit(ctx, limits, func(ctx context.Context) (err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -89,7 +85,7 @@ func ask[Request, Reply any](ctx context.Context, p *Process, limits Limits, sen
 			case <-ctx.Done():
 			}
 		}()
-		reply, err = send(ctx, request)
+		reply, err = method.Send(ctx, p.Conn(), request)
 		return p.Explain(context.WithoutCancel(ctx), err)
 	})
 	return reply, err

@@ -46,7 +46,6 @@ type Process struct {
 	// Device is set if the Spec is Remote and the process came from [Start].
 	Device *hip.Device
 
-	rpc      pluginpb.PluginClient
 	ordinal  int // of its device, as the user counts
 	memory   *os.File
 	progress *progress.Reader
@@ -121,7 +120,6 @@ func start(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.rpc = pluginpb.NewPluginClient(p.Conn())
 	return p, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/wire"
 	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 )
 
@@ -18,7 +19,7 @@ const describeLimit = 10 * time.Second
 
 // Describe asks what the process's provider offers.
 func (p *Process) Describe(ctx context.Context) (*pluginpb.Description, error) {
-	offered, err := ask(ctx, p, Limits{describeLimit, describeLimit}, p.rpc.Describe, &emptypb.Empty{})
+	offered, err := ask(ctx, p, Limits{describeLimit, describeLimit}, pluginpb.Describe, &emptypb.Empty{})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ type Builder struct {
 // newer than the machine's driver: if load refuses one, it is called again with compiled code.
 func (b *Builder) LoadKernels(ctx context.Context, p *Process, load func(Code) error) (err error) {
 	if b.kernels.Image == nil {
-		b.kernels, err = b.build(ctx, p, p.rpc.BuildKernels, "", func(tools compile.Toolchain, source driver.Program) (compile.Result, error) {
+		b.kernels, err = b.build(ctx, p, pluginpb.BuildKernels, "", func(tools compile.Toolchain, source driver.Program) (compile.Result, error) {
 			return tools.Program(ctx, b.Device.Target, source)
 		})
 	}
@@ -63,16 +64,16 @@ func (b *Builder) LoadKernels(ctx context.Context, p *Process, load func(Code) e
 
 // Library returns the library of one of the provider's checks.
 func (b *Builder) Library(ctx context.Context, p *Process, check string) (Code, error) {
-	return b.build(ctx, p, p.rpc.BuildLibrary, check, func(tools compile.Toolchain, source driver.Program) (compile.Result, error) {
+	return b.build(ctx, p, pluginpb.BuildLibrary, check, func(tools compile.Toolchain, source driver.Program) (compile.Result, error) {
 		return tools.Library(ctx, b.Device.Target, driver.Library{Files: []driver.SourceFile{{Path: source.File, Text: source.Source}}})
 	})
 }
 
-func (b *Builder) build(ctx context.Context, p *Process, send method[*pluginpb.BuildRequest, *pluginpb.Code], check string,
+func (b *Builder) build(ctx context.Context, p *Process, method wire.Method[pluginpb.BuildRequest, pluginpb.Code], check string,
 	build func(compile.Toolchain, driver.Program) (compile.Result, error),
 ) (Code, error) {
 	request := &pluginpb.BuildRequest{Device: wirepb.NewDeviceInfo(b.Device), Check: check, FromSource: b.fromSource}
-	reply, err := ask(ctx, p, Limits{b.Tools.Timeout, b.Tools.Timeout}, send, request)
+	reply, err := ask(ctx, p, Limits{b.Tools.Timeout, b.Tools.Timeout}, method, request)
 	var result compile.Result
 	result.Image = reply.GetImage()
 	if err == nil && reply.GetSource() != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/supervise"
+	"github.com/hiploader/hiploader/internal/process/wire"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
@@ -27,7 +28,7 @@ const (
 // Call calls a function of a library. It leaves in step the phase that was reached and the
 // device that was used. The result holds what the function returned, if it did, even beside an error.
 func (p *Process) Call(ctx context.Context, limits Limits, request *pluginpb.CallRequest, step *report.Step) (*pluginpb.CallResult, error) {
-	result, err := runCode(ctx, p, limits, step, report.Call, p.rpc.Call, request)
+	result, err := runCode(ctx, p, limits, step, report.Call, pluginpb.Call, request)
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
 		if message, undefined := supervise.UndefinedSymbol(fault); undefined {
 			step.Output, err = fault.Output, errors.New(message)
@@ -53,16 +54,16 @@ func (p *Process) ringWasWritten() bool {
 
 // RunCheck runs a check of the provider. It leaves in step the phase that was reached.
 func (p *Process) RunCheck(ctx context.Context, limits Limits, request *pluginpb.CheckRequest, step *report.Step) (*pluginpb.CheckResult, error) {
-	return runCode(ctx, p, limits, step, report.Load, p.rpc.RunCheck, request)
+	return runCode(ctx, p, limits, step, report.Load, pluginpb.RunCheck, request)
 }
 
 // runCode makes an RPC that runs code under test. The phase is first until the plugin reports another.
-func runCode[Request, Reply any](ctx context.Context, p *Process, limits Limits, step *report.Step, first report.Phase, send method[Request, Reply], request Request) (reply Reply, err error) {
+func runCode[Request, Reply any](ctx context.Context, p *Process, limits Limits, step *report.Step, first report.Phase, method wire.Method[Request, Reply], request *Request) (reply *Reply, err error) {
 	step.Phase = first
 	if err := p.progress.Clear(); err != nil {
 		return reply, err
 	}
-	reply, err = ask(ctx, p, limits, send, request)
+	reply, err = ask(ctx, p, limits, method, request)
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
 		checked.BlameRecordedLaunch(fault, p.progress.LaunchRecord())
 	}

@@ -10,7 +10,6 @@ import (
 	wirepb "github.com/hiploader/hiploader/internal/process/wire/wirepb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -654,7 +653,7 @@ var File_internal_process_pluginpb_plugin_proto protoreflect.FileDescriptor
 
 const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
 	"\n" +
-	"&internal/process/pluginpb/plugin.proto\x12\x10hiploader.plugin\x1a\x1bgoogle/protobuf/empty.proto\x1a)internal/process/wire/wirepb/device.proto\"\xa7\x01\n" +
+	"&internal/process/pluginpb/plugin.proto\x12\x10hiploader.plugin\x1a)internal/process/wire/wirepb/device.proto\"\xa7\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x18\n" +
@@ -705,16 +704,7 @@ const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
 	"CallResult\x12\x1a\n" +
 	"\breturned\x18\x01 \x01(\x05R\breturned\x12\x1a\n" +
 	"\bunloaded\x18\x02 \x01(\bR\bunloaded\x122\n" +
-	"\x06device\x18\x03 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06device2\xf2\x03\n" +
-	"\x06Plugin\x12A\n" +
-	"\bDescribe\x12\x16.google.protobuf.Empty\x1a\x1d.hiploader.plugin.Description\x12C\n" +
-	"\vListDevices\x12\x16.google.protobuf.Empty\x1a\x1c.hiploader.plugin.DeviceList\x12@\n" +
-	"\n" +
-	"OpenDevice\x12\x16.google.protobuf.Empty\x1a\x1a.hiploader.wire.DeviceInfo\x12F\n" +
-	"\fBuildKernels\x12\x1e.hiploader.plugin.BuildRequest\x1a\x16.hiploader.plugin.Code\x12F\n" +
-	"\fBuildLibrary\x12\x1e.hiploader.plugin.BuildRequest\x1a\x16.hiploader.plugin.Code\x12I\n" +
-	"\bRunCheck\x12\x1e.hiploader.plugin.CheckRequest\x1a\x1d.hiploader.plugin.CheckResult\x12C\n" +
-	"\x04Call\x12\x1d.hiploader.plugin.CallRequest\x1a\x1c.hiploader.plugin.CallResultB>Z<github.com/hiploader/hiploader/internal/process/pluginpbb\x06proto3"
+	"\x06device\x18\x03 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06deviceB>Z<github.com/hiploader/hiploader/internal/process/pluginpbb\x06proto3"
 
 var (
 	file_internal_process_pluginpb_plugin_proto_rawDescOnce sync.Once
@@ -742,7 +732,6 @@ var file_internal_process_pluginpb_plugin_proto_goTypes = []any{
 	(*CallResult)(nil),        // 9: hiploader.plugin.CallResult
 	nil,                       // 10: hiploader.plugin.Source.HeadersEntry
 	(*wirepb.DeviceInfo)(nil), // 11: hiploader.wire.DeviceInfo
-	(*emptypb.Empty)(nil),     // 12: google.protobuf.Empty
 }
 var file_internal_process_pluginpb_plugin_proto_depIdxs = []int32{
 	1,  // 0: hiploader.plugin.Description.checks:type_name -> hiploader.plugin.Check
@@ -751,22 +740,8 @@ var file_internal_process_pluginpb_plugin_proto_depIdxs = []int32{
 	5,  // 3: hiploader.plugin.Code.source:type_name -> hiploader.plugin.Source
 	10, // 4: hiploader.plugin.Source.headers:type_name -> hiploader.plugin.Source.HeadersEntry
 	11, // 5: hiploader.plugin.CallResult.device:type_name -> hiploader.wire.DeviceInfo
-	12, // 6: hiploader.plugin.Plugin.Describe:input_type -> google.protobuf.Empty
-	12, // 7: hiploader.plugin.Plugin.ListDevices:input_type -> google.protobuf.Empty
-	12, // 8: hiploader.plugin.Plugin.OpenDevice:input_type -> google.protobuf.Empty
-	3,  // 9: hiploader.plugin.Plugin.BuildKernels:input_type -> hiploader.plugin.BuildRequest
-	3,  // 10: hiploader.plugin.Plugin.BuildLibrary:input_type -> hiploader.plugin.BuildRequest
-	6,  // 11: hiploader.plugin.Plugin.RunCheck:input_type -> hiploader.plugin.CheckRequest
-	8,  // 12: hiploader.plugin.Plugin.Call:input_type -> hiploader.plugin.CallRequest
-	0,  // 13: hiploader.plugin.Plugin.Describe:output_type -> hiploader.plugin.Description
-	2,  // 14: hiploader.plugin.Plugin.ListDevices:output_type -> hiploader.plugin.DeviceList
-	11, // 15: hiploader.plugin.Plugin.OpenDevice:output_type -> hiploader.wire.DeviceInfo
-	4,  // 16: hiploader.plugin.Plugin.BuildKernels:output_type -> hiploader.plugin.Code
-	4,  // 17: hiploader.plugin.Plugin.BuildLibrary:output_type -> hiploader.plugin.Code
-	7,  // 18: hiploader.plugin.Plugin.RunCheck:output_type -> hiploader.plugin.CheckResult
-	9,  // 19: hiploader.plugin.Plugin.Call:output_type -> hiploader.plugin.CallResult
-	13, // [13:20] is the sub-list for method output_type
-	6,  // [6:13] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
 	6,  // [6:6] is the sub-list for extension type_name
 	6,  // [6:6] is the sub-list for extension extendee
 	0,  // [0:6] is the sub-list for field type_name
@@ -786,7 +761,7 @@ func file_internal_process_pluginpb_plugin_proto_init() {
 			NumEnums:      0,
 			NumMessages:   11,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   0,
 		},
 		GoTypes:           file_internal_process_pluginpb_plugin_proto_goTypes,
 		DependencyIndexes: file_internal_process_pluginpb_plugin_proto_depIdxs,

@@ -7,10 +7,8 @@
 package remotepb
 
 import (
-	wirepb "github.com/hiploader/hiploader/internal/process/wire/wirepb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -452,7 +450,7 @@ var File_internal_device_remote_remotepb_remote_proto protoreflect.FileDescripto
 
 const file_internal_device_remote_remotepb_remote_proto_rawDesc = "" +
 	"\n" +
-	",internal/device/remote/remotepb/remote.proto\x12\x13hiploader.remote.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a)internal/process/wire/wirepb/device.proto\"6\n" +
+	",internal/device/remote/remotepb/remote.proto\x12\x13hiploader.remote.v1\"6\n" +
 	"\x06Region\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"7\n" +
@@ -478,17 +476,7 @@ const file_internal_device_remote_remotepb_remote_proto_rawDesc = "" +
 	"\athreads\x18\x02 \x01(\x05R\athreads\x12!\n" +
 	"\fshared_bytes\x18\x03 \x01(\x05R\vsharedBytes\"\x1d\n" +
 	"\x05Count\x12\x14\n" +
-	"\x05count\x18\x01 \x01(\x05R\x05count2\xcc\x04\n" +
-	"\x06Device\x12:\n" +
-	"\x04Open\x12\x16.google.protobuf.Empty\x1a\x1a.hiploader.wire.DeviceInfo\x129\n" +
-	"\aFailure\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12>\n" +
-	"\x03Pin\x12\x1b.hiploader.remote.v1.Region\x1a\x1a.hiploader.remote.v1.Range\x12<\n" +
-	"\x05Unpin\x12\x1b.hiploader.remote.v1.Region\x1a\x16.google.protobuf.Empty\x12?\n" +
-	"\x04Load\x12\x1a.hiploader.remote.v1.Image\x1a\x1b.hiploader.remote.v1.Module\x12=\n" +
-	"\x06Unload\x12\x1b.hiploader.remote.v1.Module\x1a\x16.google.protobuf.Empty\x12E\n" +
-	"\aResolve\x12\x1b.hiploader.remote.v1.Symbol\x1a\x1d.hiploader.remote.v1.Function\x12A\n" +
-	"\x06Global\x12\x1b.hiploader.remote.v1.Symbol\x1a\x1a.hiploader.remote.v1.Range\x12C\n" +
-	"\tOccupancy\x12\x1a.hiploader.remote.v1.Block\x1a\x1a.hiploader.remote.v1.CountBDZBgithub.com/hiploader/hiploader/internal/device/remote/remotepbb\x06proto3"
+	"\x05count\x18\x01 \x01(\x05R\x05countBDZBgithub.com/hiploader/hiploader/internal/device/remote/remotepbb\x06proto3"
 
 var (
 	file_internal_device_remote_remotepb_remote_proto_rawDescOnce sync.Once
@@ -504,38 +492,18 @@ func file_internal_device_remote_remotepb_remote_proto_rawDescGZIP() []byte {
 
 var file_internal_device_remote_remotepb_remote_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_internal_device_remote_remotepb_remote_proto_goTypes = []any{
-	(*Region)(nil),            // 0: hiploader.remote.v1.Region
-	(*Range)(nil),             // 1: hiploader.remote.v1.Range
-	(*Image)(nil),             // 2: hiploader.remote.v1.Image
-	(*Module)(nil),            // 3: hiploader.remote.v1.Module
-	(*Symbol)(nil),            // 4: hiploader.remote.v1.Symbol
-	(*Function)(nil),          // 5: hiploader.remote.v1.Function
-	(*Block)(nil),             // 6: hiploader.remote.v1.Block
-	(*Count)(nil),             // 7: hiploader.remote.v1.Count
-	(*emptypb.Empty)(nil),     // 8: google.protobuf.Empty
-	(*wirepb.DeviceInfo)(nil), // 9: hiploader.wire.DeviceInfo
+	(*Region)(nil),   // 0: hiploader.remote.v1.Region
+	(*Range)(nil),    // 1: hiploader.remote.v1.Range
+	(*Image)(nil),    // 2: hiploader.remote.v1.Image
+	(*Module)(nil),   // 3: hiploader.remote.v1.Module
+	(*Symbol)(nil),   // 4: hiploader.remote.v1.Symbol
+	(*Function)(nil), // 5: hiploader.remote.v1.Function
+	(*Block)(nil),    // 6: hiploader.remote.v1.Block
+	(*Count)(nil),    // 7: hiploader.remote.v1.Count
 }
 var file_internal_device_remote_remotepb_remote_proto_depIdxs = []int32{
-	8, // 0: hiploader.remote.v1.Device.Open:input_type -> google.protobuf.Empty
-	8, // 1: hiploader.remote.v1.Device.Failure:input_type -> google.protobuf.Empty
-	0, // 2: hiploader.remote.v1.Device.Pin:input_type -> hiploader.remote.v1.Region
-	0, // 3: hiploader.remote.v1.Device.Unpin:input_type -> hiploader.remote.v1.Region
-	2, // 4: hiploader.remote.v1.Device.Load:input_type -> hiploader.remote.v1.Image
-	3, // 5: hiploader.remote.v1.Device.Unload:input_type -> hiploader.remote.v1.Module
-	4, // 6: hiploader.remote.v1.Device.Resolve:input_type -> hiploader.remote.v1.Symbol
-	4, // 7: hiploader.remote.v1.Device.Global:input_type -> hiploader.remote.v1.Symbol
-	6, // 8: hiploader.remote.v1.Device.Occupancy:input_type -> hiploader.remote.v1.Block
-	9, // 9: hiploader.remote.v1.Device.Open:output_type -> hiploader.wire.DeviceInfo
-	8, // 10: hiploader.remote.v1.Device.Failure:output_type -> google.protobuf.Empty
-	1, // 11: hiploader.remote.v1.Device.Pin:output_type -> hiploader.remote.v1.Range
-	8, // 12: hiploader.remote.v1.Device.Unpin:output_type -> google.protobuf.Empty
-	3, // 13: hiploader.remote.v1.Device.Load:output_type -> hiploader.remote.v1.Module
-	8, // 14: hiploader.remote.v1.Device.Unload:output_type -> google.protobuf.Empty
-	5, // 15: hiploader.remote.v1.Device.Resolve:output_type -> hiploader.remote.v1.Function
-	1, // 16: hiploader.remote.v1.Device.Global:output_type -> hiploader.remote.v1.Range
-	7, // 17: hiploader.remote.v1.Device.Occupancy:output_type -> hiploader.remote.v1.Count
-	9, // [9:18] is the sub-list for method output_type
-	0, // [0:9] is the sub-list for method input_type
+	0, // [0:0] is the sub-list for method output_type
+	0, // [0:0] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name
@@ -554,7 +522,7 @@ func file_internal_device_remote_remotepb_remote_proto_init() {
 			NumEnums:      0,
 			NumMessages:   8,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   0,
 		},
 		GoTypes:           file_internal_device_remote_remotepb_remote_proto_goTypes,
 		DependencyIndexes: file_internal_device_remote_remotepb_remote_proto_depIdxs,
