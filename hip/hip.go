@@ -56,6 +56,8 @@ const (
 	Exit              = driver.Exit
 	Timeout           = driver.Timeout
 	MemoryExhausted   = driver.MemoryExhausted
+	ScratchExhausted  = driver.ScratchExhausted
+	TooManyProcesses  = driver.TooManyProcesses
 	OutOfBounds       = driver.OutOfBounds
 	DeviceAssert      = driver.DeviceAssert
 	DeviceError       = driver.DeviceError

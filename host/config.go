@@ -34,6 +34,10 @@ type Config struct {
 	// MemoryLimit bounds the resident bytes of a process and its children, and those of
 	// a compiler. If zero, most of what the machine has free.
 	MemoryLimit int64
+	// ScratchLimit bounds the bytes in its scratch folder, by default at 8 GiB.
+	ScratchLimit int64
+	// ProcessLimit bounds how many processes it has at one time, by default at 1024.
+	ProcessLimit int
 
 	// AllowRead and AllowWrite open files and folders to the sandbox.
 	AllowRead, AllowWrite []string

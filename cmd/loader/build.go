@@ -24,7 +24,7 @@ type buildCommand struct {
 	Arch    []string `help:"A target, such as sm_90, gfx942, cpu or x86-64-v2. Repeat it for a bundle. By default, the device's." placeholder:"ARCH"`
 	Name    []string `help:"Instantiate a template, and record a name expression." placeholder:"EXPR"`
 	Library bool     `help:"Build a shared library, with its host code."`
-	Memory  byteSize `help:"Resident memory of each compile, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
+	limitFlags
 	linkFlags
 	deviceFlags
 	compilerFlags
@@ -49,8 +49,8 @@ func (c *buildCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	config := engine.Config(hostConfig(a, c.deviceFlags, c.sandboxFlags))
-	config.MemoryLimit, config.CompileTimeout = int64(c.Memory), time.Duration(c.CompileTimeout)
+	config := engine.Config(hostConfig(a, c.deviceFlags, c.sandboxFlags, c.limitFlags))
+	config.CompileTimeout = time.Duration(c.CompileTimeout)
 	result, err := build.Request{
 		Files: c.Files, Targets: targets, Library: c.Library, Names: c.Name,
 		Options:     c.options(),

@@ -17,8 +17,8 @@ type checkFlags struct {
 	compilerFlags
 	sandboxFlags
 	reportFlags
-	Timeout limit    `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
-	Memory  byteSize `group:"Limits" help:"Resident memory of each process, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
+	Timeout limit `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
+	limitFlags
 
 	Jobs     uint16 `group:"Many checks" short:"j" help:"Checks at once. By default it suits the cores and GPUs." placeholder:"N"`
 	Filter   string `group:"Many checks" help:"Run only the checks whose name, or plugin/name, matches." placeholder:"REGEXP"`
@@ -74,8 +74,8 @@ func (f *checkFlags) plan(checks []engine.Check) (_ *suite.Plan, err error) {
 }
 
 func (f *checkFlags) config(a *app) host.Config {
-	config := hostConfig(a, f.deviceFlags, f.sandboxFlags)
-	config.Checked, config.MemoryLimit = true, int64(f.Memory)
+	config := hostConfig(a, f.deviceFlags, f.sandboxFlags, f.limitFlags)
+	config.Checked = true
 	config.Timeout, config.CompileTimeout = time.Duration(f.Timeout), time.Duration(f.CompileTimeout)
 	return config
 }

@@ -39,7 +39,7 @@ type listedBackend struct {
 }
 
 func (c *devicesCommand) Run(a *app) error {
-	states := host.Backends(a.ctx, hostConfig(a, c.deviceFlags, c.sandboxFlags))
+	states := host.Backends(a.ctx, hostConfig(a, c.deviceFlags, c.sandboxFlags, limitFlags{}))
 	if err := a.ctx.Err(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -70,12 +71,22 @@ type sandboxFlags struct {
 	RequireSandbox bool     `group:"Sandbox" help:"Refuse to run if this kernel lacks a protection." xor:"sandbox"`
 }
 
-func hostConfig(a *app, device deviceFlags, sandbox sandboxFlags) host.Config {
+// limitFlags bound each process that runs or compiles the code, with its children.
+type limitFlags struct {
+	Memory    byteSize `group:"Limits" help:"Resident memory of each process, such as 4GiB. By default most of what is free." placeholder:"SIZE"`
+	Scratch   byteSize `group:"Limits" help:"Temporary files of each process. By default 8GiB." placeholder:"SIZE"`
+	Processes positive `group:"Limits" help:"Processes at one time, not counting threads. By default 1024." placeholder:"N"`
+}
+
+func hostConfig(a *app, device deviceFlags, sandbox sandboxFlags, limits limitFlags) host.Config {
 	selection := device.selection()
 	return host.Config{
 		Backend:        selection.Backend,
 		Device:         selection.Ordinal,
 		WarpSize:       selection.WarpSize,
+		MemoryLimit:    int64(limits.Memory),
+		ScratchLimit:   int64(limits.Scratch),
+		ProcessLimit:   int(limits.Processes),
 		AllowRead:      sandbox.AllowRead,
 		AllowWrite:     sandbox.AllowWrite,
 		AllowNet:       sandbox.AllowNet,
@@ -97,6 +108,17 @@ func (l *limit) UnmarshalText(text []byte) error {
 		return errors.New("want a positive time with its unit, such as 500ms, 30s or 5m")
 	}
 	*l = limit(d)
+	return nil
+}
+
+type positive int
+
+func (p *positive) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if err != nil || n <= 0 {
+		return errors.New("want a positive whole number")
+	}
+	*p = positive(n)
 	return nil
 }
 

@@ -44,7 +44,7 @@ type listedPlugin struct {
 }
 
 func (c *pluginsCommand) Run(a *app) error {
-	config := hostConfig(a, deviceFlags{}, c.sandboxFlags)
+	config := hostConfig(a, deviceFlags{}, c.sandboxFlags, limitFlags{})
 	plugins := host.Plugins()
 	list := pluginList{Schema: report.Schema, Status: report.Pass, Plugins: make([]listedPlugin, len(plugins))}
 	var group errgroup.Group

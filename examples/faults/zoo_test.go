@@ -43,7 +43,7 @@ var libraries = map[string]verdict{
 	"deadlock.c":            {kind: driver.Timeout, message: `in update \(deadlock.c:9\)$`},
 	"suspend.c":             {kind: driver.Timeout, message: `stopped by a signal, in lazyLoad \(suspend.c:9\)$`},
 	"ignore_sigterm.c":      {kind: driver.Timeout, message: `in lazyLoad \(ignore_sigterm.c:8\)$`},
-	"memory_growth.c":       {kind: driver.MemoryExhausted, message: `^used more than 128 MiB of memory, in lazyLoad `},
+	"memory_growth.c":       {kind: driver.MemoryExhausted, message: `^used more than 128 MiB of memory \(raise the limit with --memory\), in lazyLoad `},
 	"flood.c":               {status: report.Pass, output: `(?s)^first line\n.*bytes left out.*last line\n$`},
 	"close_descriptors.c":   {kind: driver.Protocol, message: `^closed file descriptors`},
 	"child_left_running.c":  {status: report.Pass, output: `^child \d+\n$`},

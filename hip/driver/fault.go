@@ -14,6 +14,8 @@ const (
 	Exit              FaultKind = "exit"
 	Timeout           FaultKind = "timeout"
 	MemoryExhausted   FaultKind = "out-of-memory"
+	ScratchExhausted  FaultKind = "out-of-space"
+	TooManyProcesses  FaultKind = "too-many-processes"
 	OutOfBounds       FaultKind = "out-of-bounds"
 	DeviceAssert      FaultKind = "device-assert"
 	DeviceError       FaultKind = "device-error"
@@ -22,7 +24,10 @@ const (
 )
 
 // FaultKinds lists them all.
-var FaultKinds = []FaultKind{Crash, Exit, Timeout, MemoryExhausted, OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol}
+var FaultKinds = []FaultKind{
+	Crash, Exit, Timeout, MemoryExhausted, ScratchExhausted, TooManyProcesses,
+	OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol,
+}
 
 // Fault describes how code crashed, hung or broke a rule. It is the error that ends a device or a plugin
 // process.
@@ -40,8 +45,12 @@ type Fault struct {
 	// mode, else those launched since the last successful wait.
 	Launches []string
 
-	Cause error `json:"-"` // the context's error, for a Timeout
+	Cause error `json:"-"` // the context's error for a Timeout, or [ErrSupervisorDied]
 }
+
+// ErrSupervisorDied is the Cause of a fault that is no doing of the code's: something
+// killed the helper that its process ran under. A step reports it as an error.
+var ErrSupervisorDied = errors.New("the process that supervises plugins was killed")
 
 // Frame is one call on a native stack.
 type Frame struct {

@@ -37,6 +37,7 @@ func TestErrorsBecomeVerdicts(t *testing.T) {
 	}{
 		{nil, report.Pass, 0},
 		{errors.New("no such file"), report.Error, 2},
+		{&driver.Fault{Kind: driver.Crash, Cause: driver.ErrSupervisorDied}, report.Error, 2},
 		{&driver.CompileError{Message: "does not compile"}, report.Error, 2},
 		{fmt.Errorf("wrapped: %w", &driver.Fault{Kind: driver.Timeout}), report.Faulted, 3},
 		{&driver.UnavailableError{Reason: "no compiler"}, report.Unavailable, 4},

@@ -48,7 +48,7 @@ func StatusOf(err error) Status {
 		return Pass
 	case errors.As(err, &own):
 		return own.Status()
-	case errors.As(err, &fault):
+	case errors.As(err, &fault) && !errors.Is(err, driver.ErrSupervisorDied):
 		return Faulted
 	case errors.As(err, &unavailable):
 		return Unavailable

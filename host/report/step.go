@@ -138,7 +138,9 @@ func (s *Step) SetError(phase Phase, err error) {
 		return
 	}
 	s.Phase, s.Message, s.Err = phase, err.Error(), err
-	if fault, ok := errors.AsType[*driver.Fault](err); ok {
+	if errors.Is(err, driver.ErrSupervisorDied) {
+		s.Message = driver.ErrSupervisorDied.Error()
+	} else if fault, ok := errors.AsType[*driver.Fault](err); ok {
 		s.Message, s.Fault = fault.Message, describe(fault)
 		if fault.Output != "" {
 			s.Output = fault.Output

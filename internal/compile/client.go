@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize"
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -24,10 +23,8 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 	switch {
 	case err != nil:
 		return run.Output{}, err
-	case outcome.MemoryLimit > 0:
-		return run.Output{}, &driver.CompileError{
-			Message: "the compiler used more than " + humanize.IBytes(uint64(outcome.MemoryLimit)) + " of memory (raise the limit with --memory)",
-		}
+	case outcome.Exceeded != nil:
+		return run.Output{}, &driver.CompileError{Message: "the compiler " + outcome.Exceeded.Message}
 	case outcome.Status != 0:
 		// NVRTC can crash on name expressions after an error in the source, and lose its log.
 		if j.Program != nil && len(j.Program.Names) > 0 {
@@ -58,7 +55,7 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 func (t Toolchain) runWorker(ctx context.Context, j job) (r reply, outcome supervise.Outcome, err error) {
 	var talkErr error
 	outcome, err = supervise.Command{
-		Path: "/proc/self/exe", Name: "hiploader-compiler", Sandbox: t.policy(j), MemoryLimit: t.MemoryLimit,
+		Path: "/proc/self/exe", Name: "hiploader-compiler", Sandbox: t.policy(j), MemoryLimit: t.MemoryLimit, ScratchLimit: t.ScratchLimit, ProcessLimit: t.ProcessLimit,
 		// A signal between the worker's threads would wait for the sandbox's broker.
 		Env: []string{workerVariable + "=1", "LC_ALL=C", "GODEBUG=asyncpreemptoff=1"},
 		Talk: func(scratch string, socket io.ReadWriter) {

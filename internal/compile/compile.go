@@ -31,6 +31,9 @@ type Toolchain struct {
 	Sandbox sandbox.Policy
 	// MemoryLimit bounds the bytes of one compile. 0 means most of what is free.
 	MemoryLimit int64
+	// ScratchLimit and ProcessLimit bound its temporary files and its processes. 0 means the default.
+	ScratchLimit int64
+	ProcessLimit int
 	// Timeout bounds one compile. 0 leaves that to the context.
 	Timeout time.Duration
 	// PluginDir is the folder of the untrusted plugin that wrote the input, if one

@@ -88,7 +88,8 @@ func (c Call) prepare(t *task) (func(), error) {
 
 // allowLibrary lets a process read the folder of a library or of its source, and the libraries that it needs.
 func allowLibrary(spec *plugin.Spec, path string) {
-	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, sandbox.LibraryPaths(path))
+	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, sandbox.LibraryFiles(path))
+	spec.Sandbox.Folders = slices.Concat(spec.Sandbox.Folders, sandbox.LibraryFolders(path))
 }
 
 func (c Call) build(t *task) (library compile.Result, err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine/argument"
+	"github.com/hiploader/hiploader/internal/process/reaper"
 )
 
 // Check is one unit of work, which is filtered, sharded and scheduled as a whole.
@@ -25,6 +26,9 @@ type Check struct {
 	MemoryLimit             int64
 	Backend                 driver.Backend
 	WarpSize                int
+	// These can only lower the engine's.
+	ScratchLimit int64
+	ProcessLimit int
 	// Env is added to the engine's.
 	Env []string
 
@@ -87,6 +91,12 @@ func (c *Check) configure(config Config) Config {
 	config.Timeout = cmp.Or(c.Timeout, config.Timeout)
 	config.CompileTimeout = cmp.Or(c.CompileTimeout, config.CompileTimeout)
 	config.MemoryLimit = cmp.Or(c.MemoryLimit, config.MemoryLimit)
+	if c.ScratchLimit > 0 {
+		config.ScratchLimit = min(c.ScratchLimit, cmp.Or(config.ScratchLimit, reaper.DefaultScratch))
+	}
+	if c.ProcessLimit > 0 {
+		config.ProcessLimit = min(c.ProcessLimit, cmp.Or(config.ProcessLimit, reaper.DefaultProcesses))
+	}
 	config.Env = slices.Concat(config.Env, c.Env)
 	return config
 }

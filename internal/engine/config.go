@@ -30,6 +30,8 @@ type Config struct {
 	CacheDir                  string
 	Timeout, CompileTimeout   time.Duration
 	MemoryLimit               int64
+	ScratchLimit              int64
+	ProcessLimit              int
 	AllowRead, AllowWrite     []string
 	AllowNet                  bool
 	Env                       []string
@@ -40,7 +42,8 @@ type Config struct {
 
 // Spec describes a process that serves devices and calls under c.
 func (c Config) Spec() plugin.Spec {
-	spec := plugin.Spec{Path: c.Executable, Sandbox: c.policy(), MemoryLimit: c.MemoryLimit, Logger: c.Logger}
+	spec := plugin.Spec{Path: c.Executable, Sandbox: c.policy(), Logger: c.Logger}
+	spec.MemoryLimit, spec.ScratchLimit, spec.ProcessLimit = c.MemoryLimit, c.ScratchLimit, c.ProcessLimit
 	spec.Selection = backend.WithDefaults(driver.Selection{Backend: c.Backend, Ordinal: c.Device, WarpSize: c.WarpSize})
 	if spec.Checked = c.Checked; spec.Path == "" && MainCalled {
 		spec.Path = plugin.Self
@@ -51,7 +54,8 @@ func (c Config) Spec() plugin.Spec {
 // Toolchain compiles under c's sandbox and limits.
 func (c Config) Toolchain() compile.Toolchain {
 	return compile.Toolchain{
-		CacheDir: cmp.Or(c.CacheDir, compile.DefaultCacheDir()), Sandbox: c.policy(), MemoryLimit: c.MemoryLimit, Timeout: c.limits().Compile,
+		CacheDir: cmp.Or(c.CacheDir, compile.DefaultCacheDir()), Sandbox: c.policy(), Timeout: c.limits().Compile,
+		MemoryLimit: c.MemoryLimit, ScratchLimit: c.ScratchLimit, ProcessLimit: c.ProcessLimit,
 	}
 }
 

@@ -48,6 +48,8 @@ var keys = map[string]key{
 	"timeout":         field(either, duration, func(d *draft) *time.Duration { return &d.check.Timeout }),
 	"compile-timeout": field(either, duration, func(d *draft) *time.Duration { return &d.check.CompileTimeout }),
 	"memory":          field(either, size, func(d *draft) *int64 { return &d.check.MemoryLimit }),
+	"scratch":         field(either, size, func(d *draft) *int64 { return &d.check.ScratchLimit }),
+	"processes":       field(either, count, func(d *draft) *int { return &d.check.ProcessLimit }),
 	"backend":         field(either, backend, func(d *draft) *driver.Backend { return &d.check.Backend }),
 	"warp-size":       field(either, warpSize, func(d *draft) *int { return &d.check.WarpSize }),
 	"env":             field(either, harmlessEnv, func(d *draft) *[]string { return &d.check.Env }),

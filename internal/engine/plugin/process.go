@@ -32,9 +32,11 @@ const openLimit = 2 * time.Minute
 type Spec struct {
 	Path string
 	pluginpb.Settings
-	Sandbox     sandbox.Policy
-	MemoryLimit int64
-	Logger      hclog.Logger
+	Sandbox      sandbox.Policy
+	MemoryLimit  int64
+	ScratchLimit int64
+	ProcessLimit int
+	Logger       hclog.Logger
 	// Remote says that the host drives the process's device, through [Process.Device].
 	// Otherwise the device belongs to the code that runs in the process.
 	Remote bool
@@ -113,6 +115,8 @@ func start(ctx context.Context, spec Spec) (_ *Process, err error) {
 		Files:         []*os.File{pluginpb.DeviceMemoryFile: p.memory, pluginpb.ProgressFile: p.progress.File},
 		Sandbox:       spec.Sandbox,
 		MemoryLimit:   spec.MemoryLimit,
+		ScratchLimit:  spec.ScratchLimit,
+		ProcessLimit:  spec.ProcessLimit,
 		Logger:        spec.Logger,
 		Handshake:     pluginpb.Handshake,
 		OldestVersion: pluginpb.OldestVersion,

@@ -29,6 +29,7 @@ type Tracer struct {
 	process *os.Process
 	canary  int
 	ready   func()
+	forked  func()
 	report  func(Ending)
 	gone    chan struct{}
 	seized  map[int]bool // threads that have not stopped yet
@@ -48,10 +49,11 @@ const Untraced = -1
 
 // Trace starts to follow a child. ready is called once all its threads are
 // traced, and report as soon as it is certain to end. canary is a
-// descriptor that the process should never close.
-func Trace(pid, canary int, ready func(), report func(Ending)) *Tracer {
+// descriptor that the process should never close. If forked is not nil,
+// descendants are traced too, and it is called for each new process or thread.
+func Trace(pid, canary int, ready, forked func(), report func(Ending)) *Tracer {
 	process, _ := os.FindProcess(pid) // cannot fail on Linux
-	t := &Tracer{pid: pid, process: process, canary: canary, ready: sync.OnceFunc(ready), report: report, gone: make(chan struct{})}
+	t := &Tracer{pid: pid, process: process, canary: canary, ready: sync.OnceFunc(ready), forked: forked, report: report, gone: make(chan struct{})}
 	t.seized, t.signals = map[int]bool{}, map[int]*delivery{}
 	go t.run()
 	return t
@@ -85,8 +87,12 @@ func (t *Tracer) Kill(wantStack bool) {
 
 func (t *Tracer) run() {
 	runtime.LockOSThread() // ptrace ties a process to one thread
-	defer runtime.UnlockOSThread()
 	defer close(t.gone)
+	defer func() {
+		if !hasTracees() { // otherwise the thread ends, which kills them
+			runtime.UnlockOSThread()
+		}
+	}()
 
 	waitFor, options := t.pid, 0
 	if t.canary != Untraced && t.seize(t.pid) {
@@ -101,6 +107,9 @@ func (t *Tracer) run() {
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
+		if t.forked != nil && isFork(status) {
+			t.forked()
+		}
 		t.mu.Lock()
 		if err != nil || thread == t.pid && !status.Stopped() {
 			t.finish(status)
@@ -108,10 +117,13 @@ func (t *Tracer) run() {
 			t.mu.Unlock()
 			return
 		}
-		if status.Stopped() {
-			t.resume(thread, status)
-		} else {
+		switch {
+		case !status.Stopped():
 			t.threadEnded(thread)
+		case t.inDescendant(thread):
+			t.resumeDescendant(thread, status)
+		default:
+			t.resume(thread, status)
 		}
 		t.mu.Unlock()
 	}
@@ -120,7 +132,10 @@ func (t *Tracer) run() {
 // seize starts to trace a thread, and those that it starts from now on. It may
 // be starting one at this moment, so the search is repeated at its first stop.
 func (t *Tracer) seize(thread int) bool {
-	const options = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_EXITKILL
+	options := uintptr(unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_EXITKILL)
+	if t.forked != nil {
+		options |= followForks
+	}
 	if ptrace(unix.PTRACE_SEIZE, thread, options) != nil {
 		return false // it is traced already, has ended, or tracing is forbidden
 	}
@@ -156,9 +171,6 @@ func (t *Tracer) exiting(thread int) {
 	message, err := unix.PtraceGetEventMsg(thread)
 	if t.reported || err != nil || unix.PtraceGetRegs(thread, &registers) != nil {
 		return
-	}
-	if _, err := os.Lstat(fmt.Sprintf("/proc/%d/task/%d", t.pid, thread)); err != nil {
-		return // a process that a bare clone made is traced too
 	}
 	status := unix.WaitStatus(message)
 	switch {

@@ -1,6 +1,7 @@
 package reaper
 
 import (
+	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -11,14 +12,14 @@ import (
 // children tracks which child processes of the reaper are plugins. A plugin is a
 // subreaper too, so any other child is an orphan of a plugin that has ended.
 type children struct {
-	memory *memoryMonitor
+	monitor *monitor
 
 	forking sync.RWMutex // held for writing to tell orphans from plugins just forked
 	plugins sync.Map     // by pid
 	killing sync.Mutex
 }
 
-func newChildren() *children { return &children{memory: newMemoryMonitor()} }
+func newChildren() *children { return &children{monitor: newMonitor()} }
 
 func (c *children) register(fork func() (pid int, err error)) error {
 	c.forking.RLock()
@@ -66,8 +67,12 @@ func (c *children) unknownChildren(pids []int) (children []int) {
 	return children
 }
 
-// isChild is much cheaper than reading the process's parent from /proc.
+// isChild asks waitid first, which is much cheaper than /proc but also accepts a traced descendant.
 func isChild(pid int) bool {
 	var info unix.Siginfo
-	return unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == nil
+	if unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) != nil {
+		return false
+	}
+	parent, _ := procfs.Parent(pid)
+	return parent == os.Getpid()
 }

@@ -1,6 +1,7 @@
 package reaper
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -17,13 +19,17 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 // current is this host's reaper process. It starts with the first plugin.
 var current struct {
 	sync.Mutex
-	process *exec.Cmd
-	control *net.UnixConn
+	process  *exec.Cmd
+	control  *net.UnixConn
+	children sync.Map // of *Child, from Prepare to Release
 }
 
 // Child is the host's handle on a process that the reaper runs: Prepare, Start, AwaitEnd, Release.
@@ -45,7 +51,7 @@ func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
 	if fixedFiles+len(files) > maxFiles {
 		return nil, fmt.Errorf("a plugin can be given at most %d files", maxFiles-fixedFiles)
 	}
-	scratch, err := filepath.Abs(filepath.Join(os.TempDir(), "hiploader-"+rand.Text()[:12]))
+	scratch, err := filepath.Abs(filepath.Join(os.TempDir(), sandbox.ScratchPrefix+rand.Text()[:12]))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +73,9 @@ func Prepare(refusals, stdout, stderr int, files []*os.File) (*Child, error) {
 		channel.Close()
 		return nil, fmt.Errorf("prepare a scratch folder for the plugin: %w", err)
 	}
-	return &Child{Scratch: scratch, reaper: reaper, channel: channel, replies: msgpack.NewDecoder(channel)}, nil
+	child := &Child{Scratch: scratch, reaper: reaper, channel: channel, replies: msgpack.NewDecoder(channel)}
+	current.children.Store(child, nil)
+	return child, nil
 }
 
 func sendToReaper(scratch string, descriptors []int) (reaper *exec.Cmd, err error) {
@@ -127,8 +135,33 @@ func Shutdown() {
 func stopReaper() {
 	if current.control != nil {
 		current.control.Close()
-		_ = current.process.Wait() // each plugin reports its own end
+		if current.process.Wait() != nil {
+			cleanUpAfter(current.process)
+		}
 		current.process, current.control = nil, nil
+	}
+}
+
+// cleanUpAfter does the job of a reaper that was killed. The kernel has killed
+// what it traced. The rest is known by the HOME and TMPDIR that it inherited.
+func cleanUpAfter(reaper *exec.Cmd) {
+	var scratches []string
+	for key := range current.children.Range {
+		if child := key.(*Child); child.reaper == reaper {
+			scratches = append(scratches, child.Scratch)
+		}
+	}
+	for found, deadline := true, time.Now().Add(time.Second); found && time.Now().Before(deadline); {
+		found = false
+		for _, pid := range procfs.Processes() {
+			environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+			if slices.ContainsFunc(scratches, func(scratch string) bool { return bytes.Contains(environment, []byte("="+scratch+"\x00")) }) {
+				found = unix.Kill(pid, unix.SIGKILL) == nil || found
+			}
+		}
+	}
+	for _, scratch := range scratches {
+		removeScratch(scratch)
 	}
 }
 
@@ -190,6 +223,7 @@ func (c *Child) Release() {
 	_, _ = io.Copy(io.Discard, c.channel)
 	c.channel.Close()
 	removeScratch(c.Scratch) // in case the reaper has died
+	current.children.Delete(c)
 }
 
 func socketPair(kind int) (near *net.UnixConn, far int, err error) {

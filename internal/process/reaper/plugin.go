@@ -5,9 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -15,16 +14,18 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/crash"
 )
 
 // plugin is the reaper's record of a process that it started.
 type plugin struct {
-	pid         int
-	tracer      *crash.Tracer
-	shared      []int // files that the host shares with it
-	memoryLimit int64
-	overLimit   atomic.Bool
+	pid      int
+	tracer   *crash.Tracer
+	shared   []int // files that the host shares with it
+	scratch  string
+	limits   Limits
+	exceeded atomic.Pointer[driver.Fault]
 }
 
 // run starts one plugin, waits for it to end, and removes its processes and scratch folder.
@@ -43,7 +44,7 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 		closeAll(files[refusalsFile:])
 		return
 	}
-	p := &plugin{shared: files[fixedFiles:], memoryLimit: command.MemoryLimit}
+	p := &plugin{shared: files[fixedFiles:], scratch: scratch, limits: command.Limits.withDefaults(scratch)}
 	defer closeAll(p.shared)
 	protections, err := c.start(p, command, scratch, files)
 	if err != nil {
@@ -58,16 +59,17 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 	if command.SocketFolder == "" {
 		canary = crash.Untraced
 	}
-	p.tracer = crash.Trace(p.pid, canary, ready, func(ending crash.Ending) {
-		end := End{Ending: ending}
-		if p.overLimit.Load() {
-			end.MemoryLimit = p.memoryLimit
-		}
-		replies(end)
+	var forked func()
+	if command.Rules != nil { // unconfined, a child may be a debugger or a setuid program
+		forked = func() { c.monitor.forked(p) }
+	}
+	c.monitor.add(p, func() *crash.Tracer {
+		return crash.Trace(p.pid, canary, ready, forked, func(ending crash.Ending) {
+			replies(End{Ending: ending, Exceeded: p.exceeded.Load()})
+		})
 	})
 	// If the machine runs out of memory first, the OOM killer should pick the plugin.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", p.pid), []byte("1000"), 0)
-	c.memory.add(p)
 	go func() {
 		for {
 			_, err := requests.ReadByte()
@@ -83,7 +85,7 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 	case <-p.tracer.Gone():
 	}
 	<-p.tracer.Gone()
-	c.memory.remove(p)
+	c.monitor.remove(p)
 	c.killOrphans(p)
 }
 
@@ -120,7 +122,12 @@ func (c *children) start(p *plugin, command Command, scratch string, files []int
 		})
 	}
 	if command.Rules == nil {
-		return nil, errors.Join(fork(), refusals.Close())
+		done := make(chan error)
+		go func() {
+			runtime.LockOSThread() // so that the thread ends: as a tracer it would take this child's exit status
+			done <- fork()
+		}()
+		return nil, errors.Join(<-done, refusals.Close())
 	}
 	return command.Rules.Confine(refusals, fork)
 }
@@ -135,18 +142,4 @@ func closeAll(files []int) {
 	for _, fd := range files {
 		unix.Close(fd)
 	}
-}
-
-// removeScratch also removes folders that the plugin has made unwritable.
-func removeScratch(scratch string) {
-	if os.RemoveAll(scratch) == nil {
-		return
-	}
-	_ = filepath.WalkDir(scratch, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(scratch) // there is nobody to tell
 }

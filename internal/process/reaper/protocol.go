@@ -1,5 +1,5 @@
 // Package reaper is the helper process that is the parent of a host's plugins.
-// It starts them in the sandbox, enforces their memory limit, reports how they
+// It starts them in the sandbox, enforces their limits, reports how they
 // end, and removes their processes and files, even if the host has been killed.
 //
 // The host starts its own executable again, which turns into the reaper while
@@ -38,7 +38,7 @@ type Command struct {
 	Dir          string
 	SocketFolder string         // opened as the plugin's last descriptor; "" for a command that is no plugin, which is not traced
 	Rules        *sandbox.Rules // nil for no confinement
-	MemoryLimit  int64          // 0 for most of what is free
+	Limits       Limits
 }
 
 type started struct {
@@ -51,5 +51,5 @@ type started struct {
 // End is the reaper's report of how a plugin ended.
 type End struct {
 	crash.Ending
-	MemoryLimit int64 // set if it was killed for passing this
+	Exceeded *driver.Fault // set if it was killed for passing one of its Limits
 }

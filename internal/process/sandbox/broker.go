@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -14,13 +16,17 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// broker answers a confined process's seccomp notifications. It decides the calls that
-// Landlock does not cover, and logs what Landlock will refuse, for hints.
+// broker answers a confined process's seccomp notifications. It opens files for
+// reading, decides the calls that Landlock does not cover, and logs refusals for hints.
 type broker struct {
-	listener           *listener
-	log                io.WriteCloser
-	scratch            string
-	readable, writable []string
+	listener *listener
+	log      io.WriteCloser
+	rules    *Rules
+	ownProc  string         // the reaper's folder under /proc
+	waiting  sync.WaitGroup // opens of FIFOs
+
+	lastCaller  int    // a process id
+	lastProgram fileID // that checkProgram passed
 }
 
 // operands says which arguments of a call hold what. 0 is the first.
@@ -28,7 +34,7 @@ type operands struct{ folder, path, value int }
 
 const none = -1
 
-// fileCalls are only observed. The value is open's flags.
+// fileCalls are only observed, apart from opens for reading. The value is open's flags.
 var fileCalls = map[string]operands{
 	"open": {none, 0, 1}, "openat": {0, 1, 2}, "creat": {none, 0, none},
 	"mkdir": {none, 0, none}, "mkdirat": {0, 1, none}, "rmdir": {none, 0, none},
@@ -50,27 +56,52 @@ func Brokered(number int) bool {
 	if architecture == nil {
 		return false
 	}
-	_, brokered := fileCalls[architecture.SyscallNumbers[number]]
-	return brokered
+	name := architecture.SyscallNumbers[number]
+	_, file := fileCalls[name]
+	_, attribute := attributeCalls[name]
+	// connect is left out: where the network is allowed, it may really be interrupted.
+	return file || attribute || slices.Contains(signalCalls, name) || name == "prctl"
 }
 
 func (b *broker) run() {
 	defer b.log.Close()
-	if b.listener != nil {
-		b.listener.serve(b.decide)
+	if b.listener == nil {
+		return
 	}
+	defer unix.Close(b.listener.fd)
+	defer b.waiting.Wait()
+	defer blockSignals()()
+	// The broker acts for the plugin, so file permissions must bind it too.
+	restore, err := suspendCapabilities()
+	if err != nil {
+		return // the plugin's calls then fail
+	}
+	defer restore()
+	b.ownProc = fmt.Sprintf("/proc/%d/", os.Getpid())
+	b.listener.serve(b.decide)
 }
 
 func (b *broker) decide(c *call) response {
 	name := architecture.SyscallNumbers[int(c.number)]
 	if at, ok := fileCalls[name]; ok {
-		return b.observeFile(c, name, at)
+		flags := unix.O_WRONLY | unix.O_CREAT
+		if at.value != none {
+			flags = int(int32(c.args[at.value]))
+		}
+		const createNew = unix.O_CREAT | unix.O_EXCL
+		if flags&unix.O_ACCMODE == unix.O_RDONLY && flags&createNew != createNew {
+			return b.openForReading(c, at, flags)
+		}
+		return b.observeWrite(c, name, at, flags)
 	}
 	if at, ok := attributeCalls[name]; ok {
 		return finish(b.changeAttribute(c, name, at))
 	}
 	if slices.Contains(signalCalls, name) {
 		return b.checkSignal(c)
+	}
+	if name == "prctl" {
+		return finish(nil) // PR_SET_DUMPABLE, which would lock the broker out
 	}
 	return finish(b.refuseNetwork(c, name))
 }
@@ -79,69 +110,70 @@ func (b *broker) decide(c *call) response {
 // start unless it can name its threads.
 var threadName = lazy.Regexp(`^/proc/\d+/task/(\d+)/comm$`)
 
-func (b *broker) observeFile(c *call, name string, at operands) response {
-	path := c.path(at)
-	flags := uint64(unix.O_WRONLY | unix.O_CREAT)
-	if at.value != none {
-		flags = c.args[at.value]
-	}
-	writes := flags&(unix.O_WRONLY|unix.O_RDWR|unix.O_TRUNC) != 0
-	if path == "" || flags&unix.O_PATH != 0 || !writes && within(path, []string{"/usr", "/lib", "/sys"}) {
+// observeWrite logs what Landlock is about to refuse, which the kernel tells only the audit log.
+func (b *broker) observeWrite(c *call, name string, at operands, flags int) response {
+	where, err := b.locate(c, at)
+	if err != nil {
 		return proceed
 	}
-	if match := threadName().FindStringSubmatch(path); match != nil && at.value != none {
+	if match := threadName().FindStringSubmatch(where.rest); match != nil && at.value != none {
 		return b.openInstead(c, fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags)
 	}
-	if path == "/tmp" && flags&unix.O_TMPFILE == unix.O_TMPFILE { // libc's tmpfile ignores TMPDIR
-		return b.openInstead(c, b.scratch, flags)
+	if where.rest == "/tmp" && flags&unix.O_TMPFILE == unix.O_TMPFILE { // libc's tmpfile ignores TMPDIR
+		return b.openInstead(c, b.rules.Scratch, flags)
 	}
 
-	target := resolve(path)
+	target := where.resolve()
 	exists := target != ""
 	switch {
+	case within(target, b.rules.Deny):
+		b.logRefusal(refusedDenied, target)
+		return finish(unix.EACCES)
 	case strings.HasPrefix(name, "mkdir") && exists, (name == "rmdir" || strings.HasPrefix(name, "unlink")) && !exists:
 		// It fails for that reason.
 	case flags&unix.O_CREAT != 0 && (!exists || at.value == none):
-		if folder := resolve(filepath.Dir(path)); folder != "" && !within(folder, b.writable) {
-			b.logRefusal(refusedEntry, filepath.Join(folder, filepath.Base(path)))
+		parent, entry := where.split()
+		if folder := parent.resolve(); folder != "" && !b.canWrite(folder) {
+			b.logRefusal(refusedEntry, filepath.Join(folder, entry))
 		}
-	case !filepath.IsAbs(target) || strings.HasPrefix(target, "/memfd:"):
-		// It is absent, or not Landlock's concern.
-	case writes && !within(target, b.writable):
+	case !unnamed(target) && !b.canWrite(target):
 		b.logRefusal(refusedWrite, target)
-	case !writes && !within(target, b.readable):
-		b.logRefusal(refusedRead, target)
 	}
 	return proceed
 }
 
+func (b *broker) canWrite(path string) bool {
+	return within(path, b.rules.Write) || within(path, devicePaths())
+}
+
 // openInstead answers a call to open with a file of the broker's choice.
-func (b *broker) openInstead(c *call, path string, flags uint64) response {
-	fd, err := unix.Open(path, int(flags)&(unix.O_ACCMODE|unix.O_TMPFILE)|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
+func (b *broker) openInstead(c *call, path string, flags int) response {
+	fd, err := unix.Open(path, flags&(unix.O_ACCMODE|unix.O_TMPFILE)|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return proceed
 	}
-	defer unix.Close(fd)
-	return b.listener.addFd(c, fd, uint32(flags&unix.O_CLOEXEC))
+	return b.listener.addFd(c, fd, flags)
 }
 
 func (b *broker) changeAttribute(c *call, name string, at operands) error {
-	flags := unix.O_PATH | unix.O_CLOEXEC
-	if name == "utimensat" && c.args[3]&unix.AT_SYMLINK_NOFOLLOW != 0 {
+	flags := unix.O_PATH
+	if name == "utimensat" && c.args[at.path] == 0 {
+		at.path = none // futimens
+	} else if name == "utimensat" && c.args[3]&unix.AT_SYMLINK_NOFOLLOW != 0 {
 		flags |= unix.O_NOFOLLOW
 	}
-	fd, err := unix.Open(c.path(at), flags, 0)
+	where, err := b.locate(c, at)
+	if err != nil {
+		return err
+	}
+	fd, err := where.open(flags)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	if target := pathOf(fd); !within(target, b.writable) || within(target, devicePaths()) {
+	if target := pathOf(fd); !within(target, b.rules.Write) || within(target, devicePaths()) {
 		b.logRefusal(refusedWrite, target)
 		return unix.EACCES
-	}
-	var info unix.Stat_t
-	if unix.Fstat(fd, &info) != nil || int(info.Uid) != unix.Geteuid() {
-		return unix.EPERM // this process may have capabilities that the caller lacks
 	}
 	value := c.args[at.value]
 	if name != "utimensat" {
@@ -172,8 +204,7 @@ func (b *broker) checkSignal(c *call) response {
 			}
 			return finish(unix.ESRCH)
 		}
-		self := unix.Getpid()
-		if tree := procfs.Branch(self, target); tree != 0 && tree == procfs.Branch(self, int(c.thread)) {
+		if b.inTree(c, target) {
 			return proceed
 		}
 	}
@@ -190,53 +221,9 @@ func (b *broker) refuseNetwork(c *call, name string) error {
 	}
 	// Drivers and libc probe for optional daemons, and expect to hear that there is none.
 	const pathOffset = 2 // in sockaddr_un
-	if path := c.text(c.args[1] + pathOffset); filepath.IsAbs(path) && resolve(path) == "" {
+	if path, _ := c.text(c.args[1] + pathOffset); filepath.IsAbs(path) && resolve(path) == "" {
 		return unix.ENOENT
 	}
 	b.logRefusal(refusedNetwork, "")
 	return unix.EACCES
-}
-
-// path names the call's file in a way that is valid in this process.
-func (c *call) path(at operands) string {
-	process := fmt.Sprintf("/proc/%d/", c.thread)
-	base := process + "cwd"
-	if at.folder != none && int32(c.args[at.folder]) != unix.AT_FDCWD {
-		base = fmt.Sprintf("%sfd/%d", process, int32(c.args[at.folder]))
-	}
-	if at.path == none || c.args[at.path] == 0 {
-		return base
-	}
-	path := c.text(c.args[at.path])
-	if path == "" {
-		return ""
-	}
-	if !filepath.IsAbs(path) {
-		return base + "/" + path
-	}
-	for alias, meaning := range map[string]string{
-		"/proc/self/": "", "/dev/fd/": "fd/", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
-	} {
-		if rest, ok := strings.CutPrefix(path, alias); ok {
-			return process + meaning + rest
-		}
-	}
-	return path
-}
-
-// resolve follows links. It returns "" if there is no such file.
-func resolve(path string) string {
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
-	}
-	defer unix.Close(fd)
-	return pathOf(fd)
-}
-
-func within(path string, roots []string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool {
-		rest, ok := strings.CutPrefix(path, root)
-		return ok && root != "" && (rest == "" || rest[0] == '/' || root == "/")
-	})
 }

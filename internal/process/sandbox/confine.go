@@ -27,7 +27,7 @@ const (
 // written to the log for Hint to read, until the last confined process ends.
 // Confine closes the log.
 func (r *Rules) Confine(log io.WriteCloser, start func() error) (protections []string, err error) {
-	broker := &broker{log: log, scratch: r.Scratch}
+	broker := &broker{log: log, rules: r}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -48,21 +48,16 @@ func (r *Rules) restrictThread(broker *broker) ([]string, error) {
 		return nil, fmt.Errorf("drop privileges: %w", err)
 	}
 	abi := landlockVersion()
-	files, err := newRuleset(r, abi)
+	files, err := newRuleset(abi)
 	if err != nil {
 		return nil, fmt.Errorf("set up Landlock: %w", err)
 	}
 	defer files.close()
-	broker.readable, broker.writable = files.readable, files.writable
+	devicePaths() // searched now, because the filter would make the search wait for the broker
 
 	filtered := false
 	broker.listener, filtered = installFilter(r.Net, abi)
-	// Without a broker, CUDA can name its threads only if all of /proc is
-	// writable. For root that would include the kernel's settings.
-	if abi > 0 && broker.listener == nil && unix.Geteuid() != 0 {
-		err = files.allow("/proc", deviceAccess)
-	}
-	if err := errors.Join(err, files.enforce()); err != nil {
+	if err := errors.Join(files.grant(r, broker.listener != nil), files.enforce()); err != nil {
 		return nil, fmt.Errorf("set up Landlock: %w", err)
 	}
 
@@ -102,4 +97,17 @@ func dropPrivileges() error {
 	}
 	var none [2]unix.CapUserData
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}
+
+// suspendCapabilities takes the thread's capabilities away until restore is called.
+func suspendCapabilities() (restore func(), err error) {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var before [2]unix.CapUserData
+	if err := unix.Capget(&header, &before[0]); err != nil {
+		return nil, err
+	}
+	without := before
+	without[0].Effective, without[1].Effective = 0, 0
+	// Restoring cannot fail: they are still permitted.
+	return func() { _ = unix.Capset(&header, &before[0]) }, unix.Capset(&header, &without[0])
 }

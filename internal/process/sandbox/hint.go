@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // A record of the refusal log is one of these, a path, and a NUL.
 const (
 	refusedRead    = 'r'
+	refusedDenied  = 'd' // of a file in Policy.Deny
 	refusedWrite   = 'w'
 	refusedEntry   = 'e' // to make, remove or rename: it is the folder that changes
 	refusedNetwork = 'n'
@@ -50,11 +52,13 @@ func explain(record string) string {
 	}
 	switch path := record[1:]; record[0] {
 	case refusedRead:
-		return "a read (allow it with --allow-read " + printable(path) + ")"
+		return "a read (allow it with --allow-read " + shellWord(path) + ")"
+	case refusedDenied:
+		return "the file " + shellWord(path) + " (the code under test may not see what it is checked against)"
 	case refusedWrite:
-		return "a write (allow it with --allow-write " + printable(path) + ")"
+		return "a write (allow it with --allow-write " + shellWord(path) + ")"
 	case refusedEntry:
-		return "a write of " + printable(filepath.Base(path)) + " (allow it with --allow-write " + printable(filepath.Dir(path)) + ")"
+		return "a write of " + shellWord(filepath.Base(path)) + " (allow it with --allow-write " + shellWord(filepath.Dir(path)) + ")"
 	case refusedNetwork:
 		return "a socket (allow it with --allow-net)"
 	case refusedSignal:
@@ -63,9 +67,8 @@ func explain(record string) string {
 	return ""
 }
 
-func printable(path string) string {
-	if quoted := strconv.Quote(path); quoted != `"`+path+`"` || strings.Contains(path, " ") {
-		return quoted
-	}
-	return path
+// shellWord quotes a path so that a shell, and a terminal, take it as text.
+func shellWord(path string) string {
+	quoted, _ := syntax.Quote(path, syntax.LangBash) // fails only for a NUL, which no path holds
+	return quoted
 }

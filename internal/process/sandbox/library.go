@@ -11,21 +11,26 @@ import (
 // maxDependencies bounds the work that a crafted library can cause.
 const maxDependencies = 1024
 
-// LibraryPaths lists what must be readable to load a library: its folder, and
-// the dependencies that run paths lead to. A dependency is listed as a file and
-// only if it is ELF, so a library cannot open up a folder by naming it.
-func LibraryPaths(library string) []string {
+// LibraryFiles lists, for Policy.Read, a library and the dependencies that its run
+// paths lead to. Only ELF files are listed, so a library cannot open up others by naming them.
+func LibraryFiles(library string) []string {
 	library, err := filepath.Abs(library)
 	if err != nil {
 		return nil
 	}
 	walk := dependencyWalk{searchPath: filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))}
 	walk.visit(library, nil)
-	paths := append([]string{filepath.Dir(library)}, walk.found...)
-	if target, err := filepath.EvalSymlinks(library); err == nil {
-		paths = append(paths, filepath.Dir(target))
+	return walk.found
+}
+
+// LibraryFolders lists, for Policy.Folders, the folder of a library and, if that
+// is a link, the folder of its target.
+func LibraryFolders(library string) []string {
+	folders := []string{filepath.Dir(library)}
+	if target := resolve(library); !unnamed(target) {
+		folders = append(folders, filepath.Dir(target))
 	}
-	return paths
+	return resolveAll(folders)
 }
 
 type dependencyWalk struct {

@@ -3,7 +3,10 @@ package sandbox
 import (
 	"bytes"
 	"errors"
+	"os"
+	"runtime"
 	"structs"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +41,9 @@ type response struct {
 // proceed leaves the call to the kernel, and so to Landlock.
 var proceed = response{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 
+// answered is for a call that has had its response, or will get it later.
+var answered = response{id: 1}
+
 // finish ends the call with err, which is nil or an errno.
 func finish(err error) response {
 	if err == nil {
@@ -56,7 +62,6 @@ func newListener(fd int) *listener {
 
 // serve answers calls until no filtered process is left.
 func (l *listener) serve(decide func(*call) response) {
-	defer unix.Close(l.fd)
 	for {
 		ready := []unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}}
 		if _, err := unix.Poll(ready, -1); err != nil && !errors.Is(err, unix.EINTR) {
@@ -73,24 +78,56 @@ func (l *listener) serve(decide func(*call) response) {
 		if _, err := l.request(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)); err != nil {
 			continue
 		}
-		reply := decide(&c)
+		l.respond(&c, decide(&c))
+	}
+}
+
+func (l *listener) respond(c *call, reply response) {
+	if reply != answered {
 		reply.id = c.id
 		_, _ = l.request(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
 	}
 }
 
-// addFd ends the call by handing the caller a copy of fd.
-func (l *listener) addFd(c *call, fd int, options uint32) response {
+// pending reports whether the caller is still waiting.
+func (l *listener) pending(c *call) bool {
+	_, err := l.request(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
+	return err == nil
+}
+
+// addFd ends an open by moving fd to the caller. Signals must be blocked: if one
+// interrupted the request, the caller's open would return descriptor 0.
+func (l *listener) addFd(c *call, fd, openFlags int) response {
+	defer unix.Close(fd)
 	addition := struct { // seccomp_notif_addfd
-		_                           structs.HostLayout
-		id                          uint64
-		_, source, _, targetOptions uint32
-	}{id: c.id, source: uint32(fd), targetOptions: options}
-	given, err := l.request(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
-	if err != nil {
-		return finish(err)
+		_                             structs.HostLayout
+		id                            uint64
+		flags, source, _, targetFlags uint32
+	}{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), targetFlags: uint32(openFlags & unix.O_CLOEXEC)}
+	_, err := l.request(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
+	if err == nil {
+		return answered
 	}
-	return response{value: int64(given)}
+	if errors.Is(err, unix.EINVAL) { // Linux 5.13 needs the response as a second step
+		addition.flags = 0
+		var given int
+		if given, err = l.request(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition)); err == nil {
+			return response{value: int64(given)}
+		}
+	}
+	return finish(err)
+}
+
+// blockSignals keeps the goroutine on its thread, and signals off that, until undo is called.
+func blockSignals() (undo func()) {
+	runtime.LockOSThread()
+	var all, before unix.Sigset_t
+	all.Val[0] = ^all.Val[0] &^ (1<<(unix.SIGSEGV-1) | 1<<(unix.SIGBUS-1) | 1<<(unix.SIGFPE-1)) // Go's panics
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &all, &before)                                      // fails only for bad arguments
+	return func() {
+		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+		runtime.UnlockOSThread()
+	}
 }
 
 func (l *listener) request(code uintptr, argument unsafe.Pointer) (int, error) {
@@ -112,12 +149,24 @@ func (c *call) read(address uint64, size int) []byte {
 	return data[:n]
 }
 
-// text reads a path. It is empty if it cannot be read.
-func (c *call) text(address uint64) string {
+// text reads a path, and fails as the kernel would.
+func (c *call) text(address uint64) (string, error) {
 	for _, size := range []int{256, unix.PathMax} {
-		if text, _, ended := bytes.Cut(c.read(address, size), []byte{0}); ended {
-			return string(text)
+		switch text, _, ended := bytes.Cut(c.read(address, size), []byte{0}); {
+		case ended && len(text) == 0:
+			return "", unix.ENOENT
+		case ended:
+			return string(text), nil
+		case len(text) < size:
+			return "", unix.EFAULT
 		}
 	}
-	return ""
+	return "", unix.ENAMETOOLONG
 }
+
+// canBroker reports whether this process may read its children's memory and use openat2.
+var canBroker = sync.OnceValue(func() bool {
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // absent without Yama
+	_, err := procfs.ReadMemory(os.Getpid(), make([]byte, 1), 0)
+	return errors.Is(err, unix.EFAULT) && (len(scope) == 0 || scope[0] < '2') && location{rest: "/"}.resolve() != ""
+})

@@ -62,7 +62,7 @@ func expand(patterns []string) (paths []string) {
 }
 
 // toolPaths lists the compilers, the toolkits and the search paths that the
-// environment names.
+// environment names, with links resolved and without the system's own.
 func toolPaths() (paths []string) {
 	for _, name := range []string{"LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"} {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
@@ -71,10 +71,10 @@ func toolPaths() (paths []string) {
 	key := strings.Join(os.Environ(), "\x00")
 	folders, known := compilerFolders.Load(key)
 	if !known {
-		folders = append(installations(compilers), toolkitFolders()...)
+		folders = resolveAll(installations(compilers), toolkitFolders())
 		compilerFolders.Store(key, folders)
 	}
-	return append(paths, folders.([]string)...)
+	return slices.DeleteFunc(append(resolveAll(paths), folders.([]string)...), func(path string) bool { return within(path, systemPaths()) })
 }
 
 // compilerFolders, by environment, saves a search for every start.
@@ -83,7 +83,12 @@ var compilerFolders sync.Map
 func toolkitFolders() (folders []string) {
 	for _, find := range []func() (toolkit.Toolkit, error){toolkit.CUDA, toolkit.ROCm} {
 		if kit, err := find(); err == nil {
-			folders = append(folders, kit.Folders()...)
+			own := kit.Folders()
+			// A toolkit that was installed into a home, or its .local, is only some of that folder.
+			if root := resolve(kit.Root); isBroad(root) || filepath.Base(root) == ".local" {
+				own = append(own[1:], programFolders(root)...)
+			}
+			folders = append(folders, own...)
 		}
 	}
 	return folders
@@ -101,10 +106,14 @@ func installations(programs []string) (folders []string) {
 			continue
 		}
 		folders = append(folders, path)
-		prefix := filepath.Dir(filepath.Dir(path))
-		for _, part := range []string{"bin", "lib*", "include", "*-linux-gnu"} {
-			folders = append(folders, expand([]string{filepath.Join(prefix, part)})...)
-		}
+		folders = append(folders, programFolders(filepath.Dir(filepath.Dir(path)))...)
+	}
+	return folders
+}
+
+func programFolders(prefix string) (folders []string) {
+	for _, part := range []string{"bin", "lib", "lib32", "lib64", "libexec", "include", "*-linux-gnu", "nvvm", "targets", "llvm", "amdgcn"} {
+		folders = append(folders, expand([]string{filepath.Join(prefix, part)})...)
 	}
 	return folders
 }

@@ -1,6 +1,10 @@
 // Package sandbox confines a plugin with Landlock and seccomp, and takes its
 // capabilities away. The host turns a Policy into Rules, and the reaper starts
 // the plugin under them.
+//
+// Landlock can only allow a folder whole, and it lets a program run only if that
+// may be read. So it is given the code's folders whole, and every open for
+// reading is made by a broker in the reaper, which leaves out the hidden files.
 package sandbox
 
 import (
@@ -9,12 +13,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // Policy is what the user allows a process beyond the defaults. The zero value confines fully.
 type Policy struct {
-	Read    []string // further files and folders that may be read
-	Folders []string // folders of the code under test, which may be read as the working folder is
+	Read    []string // further files and folders that may be read, whole
+	Folders []string // folders of the code under test; like the working folder, readable but for hidden files
+	Deny    []string // files that may not be read by any name, whatever else allows it
 	Write   []string // further files and folders that may be changed; they must exist
 	Net     bool     // allow the network, Unix sockets included
 	Env     []string // further variables: NAME passes the host's, NAME=VALUE sets one
@@ -22,9 +29,15 @@ type Policy struct {
 	Require bool     // refuse to start where the kernel lacks a protection
 }
 
-// Rules is a Policy with the defaults added and paths made absolute, ready for Confine.
+// Rules is a Policy with the defaults added and links resolved, ready for Confine.
 type Rules struct {
+	Program string // as it was named: /proc/self/exe works even if the file has been replaced
+	System  []string
 	Read    []string
+	Folders []string
+	Broad   []string // folders such as a home, of which only the code files at the top are readable
+	Deny    []string
+	DenyIDs []fileID
 	Write   []string
 	Scratch string
 	Net     bool
@@ -45,30 +58,32 @@ func (p Policy) Rules(executable, workDir, scratch string) (*Rules, error) {
 			return nil, fmt.Errorf("cannot allow writing (for a new file, name its folder): %w", err)
 		}
 	}
-	read, err := absolute(slices.Concat(systemPaths(), toolPaths(), p.Read, p.Folders, []string{executable, workDir}))
-	if err != nil {
-		return nil, err
+	scratch = resolve(scratch)
+	r := &Rules{
+		Program: executable, System: systemPaths(), Read: resolveAll(p.Read, []string{executable}), Deny: resolveAll(p.Deny),
+		Write: append(resolveAll(p.Write), scratch), Scratch: scratch, Net: p.Net, Require: p.Require,
 	}
-	write, err := absolute(slices.Concat(p.Write, []string{scratch}))
-	if err != nil {
-		return nil, err
+	for _, folder := range slices.Concat(resolveAll(p.Folders, []string{workDir}), toolPaths()) {
+		if isBroad(folder) {
+			r.Broad = append(r.Broad, folder)
+		} else {
+			r.Folders = append(r.Folders, folder)
+		}
 	}
-	return &Rules{Read: read, Write: write, Scratch: scratch, Net: p.Net, Require: p.Require}, nil
+	for _, path := range r.Deny {
+		if info := (unix.Stat_t{}); unix.Stat(path, &info) == nil {
+			r.DenyIDs = append(r.DenyIDs, idOf(&info))
+		}
+	}
+	return r, nil
 }
 
-// absolute also drops repeats and empty names.
-func absolute(paths []string) ([]string, error) {
-	var all []string
-	for _, path := range paths {
-		if path == "" {
-			continue
+// resolveAll also drops repeats, and names that lead to no file.
+func resolveAll(lists ...[]string) (all []string) {
+	for _, path := range slices.Concat(lists...) {
+		if path = resolve(path); filepath.IsAbs(path) && !slices.Contains(all, path) {
+			all = append(all, path)
 		}
-		path, err := filepath.Abs(path)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, path)
 	}
-	slices.Sort(all)
-	return slices.Compact(all), nil
+	return all
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"maps"
 	"slices"
+	"sync"
 	"unsafe"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
@@ -20,11 +21,11 @@ var forbiddenCalls = []string{
 	"mq_open", "mq_unlink", "add_key", "request_key", "keyctl",
 	"chown", "fchown", "lchown", "fchownat", "utime", "utimes", "futimesat",
 	"setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr",
-	"unshare", "setns", "mount", "umount2", "pivot_root", "bpf", "perf_event_open", "syslog",
+	"unshare", "setns", "mount", "umount2", "pivot_root", "bpf", "perf_event_open", "syslog", "uselib",
 }
 
 // absentCalls would get round the filter. Their users fall back to older calls.
-var absentCalls = []string{"io_uring_setup", "pidfd_send_signal", "clone3"}
+var absentCalls = []string{"io_uring_setup", "pidfd_send_signal", "clone3", "openat2"}
 
 // lastKnownCall is the newest call that these lists have been checked
 // against. Later ones, such as fchmodat2 and setxattrat, appear absent.
@@ -39,8 +40,8 @@ func installFilter(net bool, abi int) (calls *listener, filtered bool) {
 	if architecture == nil {
 		return nil, false
 	}
-	if abi > 0 { // a kernel with Landlock has all that the broker needs
-		program := assemble(filterGroups(net, abi, true))
+	if abi > 0 && canBroker() { // a kernel with Landlock has all that the broker needs
+		program := brokeredFilters[net]()
 		for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
 			if fd, ok := loadFilter(program, flags|unix.SECCOMP_FILTER_FLAG_NEW_LISTENER); ok {
 				return newListener(fd), true
@@ -49,6 +50,12 @@ func installFilter(net bool, abi int) (calls *listener, filtered bool) {
 	}
 	_, ok := loadFilter(assemble(filterGroups(net, abi, false)), 0)
 	return nil, ok
+}
+
+// brokeredFilters, by whether the network is allowed, saves assembling one for every start.
+var brokeredFilters = map[bool]func() []bpf.RawInstruction{
+	false: sync.OnceValue(func() []bpf.RawInstruction { return assemble(filterGroups(false, landlockVersion(), true)) }),
+	true:  sync.OnceValue(func() []bpf.RawInstruction { return assemble(filterGroups(true, landlockVersion(), true)) }),
 }
 
 func filterGroups(net bool, abi int, brokered bool) []seccomp.SyscallGroup {
@@ -61,6 +68,7 @@ func filterGroups(net bool, abi int, brokered bool) []seccomp.SyscallGroup {
 		always(forbid, forbiddenCalls...),
 		always(absent, absentCalls...),
 		when(forbid, "clone", 0, seccomp.BitsSet, unix.CLONE_NEWUSER),
+		when(forbid, "seccomp", 1, seccomp.BitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), // it could answer in place of a dead broker
 		when(forbid, "prlimit64", 0, seccomp.NotEqual, 0),
 		always(ask, slices.Collect(maps.Keys(attributeCalls))...),
 	}
@@ -68,7 +76,17 @@ func filterGroups(net bool, abi int, brokered bool) []seccomp.SyscallGroup {
 		groups = append(groups, always(forbid, "truncate"))
 	}
 	if brokered {
-		groups = append(groups, always(ask, slices.AppendSeq(slices.Clone(signalCalls), maps.Keys(fileCalls))...))
+		groups = append(groups, always(ask, signalCalls...), when(ask, "prctl", 0, seccomp.Equal, unix.PR_SET_DUMPABLE))
+		var others []string
+		for name, at := range fileCalls {
+			if _, exists := architecture.SyscallNames[name]; exists && at.value != none {
+				// O_PATH reads nothing, and Confine needs it before the broker runs.
+				groups = append(groups, when(ask, name, uint32(at.value), seccomp.BitsNotSet, unix.O_PATH))
+			} else {
+				others = append(others, name)
+			}
+		}
+		groups = append(groups, always(ask, others...))
 	}
 	if !net { // Unix stream sockets remain, for gRPC, but cannot connect
 		groups = append(groups,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,6 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
@@ -95,15 +98,23 @@ func TestKilledHostLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestKilledReaperIsReplaced(t *testing.T) {
+func TestKilledReaperIsAnErrorAndLeavesNothing(t *testing.T) {
+	p, unconfined := start(t), confined(t, sandbox.Policy{Off: true})
+	pids := []int{p.Pid(), leaveDaemon(t, p), unconfined.Pid(), leaveDaemon(t, unconfined)}
+	require.NoError(t, unix.Kill(reaperOf(t, p), unix.SIGKILL))
+	assert.ErrorIs(t, p.Fault(), driver.ErrSupervisorDied)
+	assert.NoDirExists(t, p.child.Scratch)
+	assert.NoDirExists(t, unconfined.child.Scratch)
+	assert.Eventually(t, func() bool { return !slices.ContainsFunc(pids, running) }, patience, tick)
+	assert.Equal(t, "alive", start(t).must(t, "echo alive"))
+}
+
+func TestDeepScratchTreeIsRemoved(t *testing.T) {
 	p := start(t)
-	reaper := reaperOf(t, p)
-	require.NoError(t, unix.Kill(reaper, unix.SIGKILL))
-	assert.Contains(t, p.Fault().Message, "supervises plugins was killed")
+	assert.Equal(t, allowed, p.must(t, "dig "+p.child.Scratch))
+	require.NoError(t, p.Close())
 	<-p.gone
 	assert.NoDirExists(t, p.child.Scratch)
-	assert.Eventually(t, func() bool { return !running(p.Pid()) }, patience, tick)
-	assert.Equal(t, "alive", start(t).must(t, "echo alive"))
 }
 
 // Plugins are started by threads that end at once, which would trip a parent-death signal.

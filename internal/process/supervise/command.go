@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/reaper"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
@@ -22,11 +23,13 @@ import (
 // Command is a program that is no plugin: it does one job and exits. It runs in
 // the host's working folder, with a scratch folder of its own as TMPDIR.
 type Command struct {
-	Path        string
-	Name        string   // for ps
-	Env         []string // NAME=VALUE, beyond what the sandbox lets through
-	Sandbox     sandbox.Policy
-	MemoryLimit int64 // resident bytes of the process tree; 0 for most of what is free
+	Path         string
+	Name         string   // for ps
+	Env          []string // NAME=VALUE, beyond what the sandbox lets through
+	Sandbox      sandbox.Policy
+	MemoryLimit  int64 // resident bytes of the process tree; 0 for most of what is free
+	ScratchLimit int64 // bytes; 0 for the reaper's default
+	ProcessLimit int   // 0 for the reaper's default
 	// Talk is called as soon as the program has started, with its scratch folder
 	// and the other end of its CommandSocket. The socket closes when the program ends.
 	Talk func(scratch string, socket io.ReadWriter)
@@ -93,7 +96,8 @@ func (c Command) runByReaper(ctx context.Context, socket *os.File, talk func(scr
 		return outcome, err
 	}
 	err = child.Start(reaper.Command{
-		Path: c.Path, Args: []string{c.Name}, Env: c.environment(child.Scratch), Dir: dir, Rules: rules, MemoryLimit: c.MemoryLimit,
+		Path: c.Path, Args: []string{c.Name}, Env: c.environment(child.Scratch), Dir: dir, Rules: rules,
+		Limits: reaper.Limits{Memory: c.MemoryLimit, Scratch: c.ScratchLimit, Processes: c.ProcessLimit},
 	})
 	if err != nil {
 		return outcome, err
@@ -101,7 +105,7 @@ func (c Command) runByReaper(ctx context.Context, socket *os.File, talk func(scr
 	go output.follow()
 	talk(child.Scratch)
 	if outcome.End, err = child.AwaitEnd(); err != nil {
-		return outcome, errors.New("the process that supervises it was killed")
+		return outcome, driver.ErrSupervisorDied
 	}
 	outcome.Output, outcome.Hint = output.take(), sandbox.Hint(refusals.take())
 	return outcome, nil

@@ -159,7 +159,7 @@ func TestMemoryLimitCoversTheTree(t *testing.T) {
 		t.Run(probe, func(t *testing.T) {
 			fault := start(t, func(spec *Spec) { spec.MemoryLimit = 128 << 20 }).mustFault(t, probe)
 			assert.Equal(t, driver.MemoryExhausted, fault.Kind)
-			assert.Contains(t, fault.Message, "used more than 128 MiB of memory, in ")
+			assert.Contains(t, fault.Message, "used more than 128 MiB of memory (raise the limit with --memory), in ")
 		})
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -137,12 +136,9 @@ func (p *Process) awaitEnd() {
 	p.setFault(func(output string) *driver.Fault {
 		switch {
 		case err != nil:
-			return &driver.Fault{Kind: driver.Crash, Message: "the process that supervises plugins was killed", Output: output}
-		case end.MemoryLimit > 0:
-			return end.Explain(&driver.Fault{
-				Kind:    driver.MemoryExhausted,
-				Message: "used more than " + humanize.IBytes(uint64(end.MemoryLimit)) + " of memory",
-			}, output)
+			return &driver.Fault{Kind: driver.Crash, Message: driver.ErrSupervisorDied.Error(), Output: output, Cause: driver.ErrSupervisorDied}
+		case end.Exceeded != nil:
+			return end.Explain(end.Exceeded, output)
 		}
 		return end.Explain(p.cause, output)
 	})

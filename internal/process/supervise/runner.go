@@ -56,7 +56,8 @@ func (r *pluginRunner) Start(context.Context) error {
 	}
 	err = child.Start(reaper.Command{
 		Path: path, Args: append([]string{name}, spec.Args...), Env: r.environment(), Dir: dir,
-		SocketFolder: r.socketFolder, Rules: rules, MemoryLimit: spec.MemoryLimit,
+		SocketFolder: r.socketFolder, Rules: rules,
+		Limits: reaper.Limits{Memory: spec.MemoryLimit, Scratch: spec.ScratchLimit, Processes: spec.ProcessLimit},
 	})
 	if err == nil {
 		go r.process.output.follow()

@@ -142,7 +142,10 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 	for _, pid := range []int{os.Getpid(), reaperOf(t, p), sibling.Pid()} {
 		assert.Equal(t, notPermitted, p.must(t, fmt.Sprint("try_signal ", pid)))
 		assert.Equal(t, notPermitted, p.must(t, fmt.Sprint("try_trace ", pid)))
-		assert.Equal(t, denied, p.must(t, fmt.Sprintf("try_read /proc/%d/environ", pid)))
+		for _, file := range []string{"environ", "cmdline", "mem", "maps", "fd", "fd/1", "fd/3", "cwd", "root/etc/passwd"} {
+			assert.Equal(t, denied, p.must(t, fmt.Sprintf("try_read /proc/%d/%s", pid, file)), "%s of %d", file, pid)
+			assert.NotEqual(t, allowed, p.must(t, fmt.Sprintf("try_read /usr/../proc/%d/%s", os.Getpid(), file)), file)
+		}
 	}
 	assert.Contains(t, p.Hint(), "a signal to another process")
 	assert.Equal(t, allowed, p.must(t, fmt.Sprint("try_signal ", p.Pid())))
@@ -177,13 +180,23 @@ func TestThreadsCanBeNamed(t *testing.T) {
 	assert.Equal(t, allowed, confined(t, sandbox.Policy{}).must(t, "name_thread"))
 }
 
-func TestWatchingDoesNotMakeOpenInterruptible(t *testing.T) {
-	assert.Equal(t, allowed, confined(t, sandbox.Policy{}).must(t, "open_under_timer"))
+func TestSandboxMakesNoCallInterruptible(t *testing.T) {
+	p := confined(t, sandbox.Policy{})
+	assert.Equal(t, allowed, p.must(t, "calls_under_timer "+p.child.Scratch))
+	assert.Equal(t, allowed, p.must(t, "child_calls_under_timer "+p.child.Scratch))
+}
+
+func TestHintQuotesForAShell(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a$(date)`b`")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	p := confined(t, sandbox.Policy{})
+	assert.Equal(t, denied, p.must(t, "try_read "+file))
+	assert.Contains(t, p.Hint(), "--allow-read '"+file+"')")
 }
 
 func TestDependenciesOfALibraryAreReadable(t *testing.T) {
 	root := t.TempDir()
-	build := exec.Command("/bin/sh", "-ec", `mkdir app deps deeper; echo 'int f;' >f.cc; echo secret >deps/notes
+	build := exec.Command("/bin/sh", "-ec", `mkdir app deps deeper; echo 'int f;' >f.cc; echo secret | tee app/notes >deps/notes
 		c++ -shared -o deeper/libb.so f.cc
 		c++ -shared -o deps/liba.so f.cc -Wl,--no-as-needed -Ldeeper -lb -Wl,-rpath,'$ORIGIN/../deeper'
 		c++ -shared -o app/lib.so f.cc -Wl,--no-as-needed -Ldeps -la -Wl,-rpath,'$ORIGIN/../deps'`)
@@ -191,11 +204,13 @@ func TestDependenciesOfALibraryAreReadable(t *testing.T) {
 	log, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", log)
 
-	p := confined(t, sandbox.Policy{Read: sandbox.LibraryPaths(root + "/app/lib.so")})
+	p := confined(t, sandbox.Policy{Read: sandbox.LibraryFiles(root + "/app/lib.so")})
 	for _, file := range []string{"app/lib.so", "deps/liba.so", "deeper/libb.so"} {
 		assert.Equal(t, allowed, p.must(t, "try_read "+filepath.Join(root, file)), file)
 	}
-	assert.Equal(t, denied, p.must(t, "try_read "+root+"/deps/notes"))
+	for _, file := range []string{"app/notes", "deps/notes"} {
+		assert.Equal(t, denied, p.must(t, "try_read "+filepath.Join(root, file)), file)
+	}
 }
 
 func TestCUDAStartsInside(t *testing.T) {

@@ -29,15 +29,17 @@ const startLimit = 10 * time.Second
 
 // Spec describes a plugin process.
 type Spec struct {
-	Path        string
-	Args        []string   // without the program's name
-	Env         []string   // NAME=VALUE, beyond what the sandbox lets through
-	Dir         string     // "" for the host's working folder
-	Files       []*os.File // for guest.File; their pages do not count against MemoryLimit
-	Sandbox     sandbox.Policy
-	MemoryLimit int64 // resident bytes of the process tree; 0 for most of what is free
-	Logger      hclog.Logger
-	Handshake   plugin.HandshakeConfig
+	Path         string
+	Args         []string   // without the program's name
+	Env          []string   // NAME=VALUE, beyond what the sandbox lets through
+	Dir          string     // "" for the host's working folder
+	Files        []*os.File // for guest.File; their pages do not count against MemoryLimit
+	Sandbox      sandbox.Policy
+	MemoryLimit  int64 // resident bytes of the process tree; 0 for most of what is free
+	ScratchLimit int64 // bytes; 0 for the reaper's default
+	ProcessLimit int   // 0 for the reaper's default
+	Logger       hclog.Logger
+	Handshake    plugin.HandshakeConfig
 	// OldestVersion, unless it is zero, admits protocols from that version up to the Handshake's.
 	OldestVersion uint
 }
@@ -144,7 +146,7 @@ func (p *Process) startFailure(err error) error {
 	}
 	p.awaitOwnEnd("it gave no usable handshake")
 	fault := p.Fault()
-	if fault.Kind == driver.MemoryExhausted {
+	if fault.Kind == driver.MemoryExhausted || fault.Kind == driver.ScratchExhausted || fault.Kind == driver.TooManyProcesses {
 		return fault
 	}
 	reason := fault.Message

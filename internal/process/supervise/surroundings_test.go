@@ -64,7 +64,11 @@ func TestSandboxHoldsUnderAnotherListener(t *testing.T) {
 		return nil
 	})
 	file := newFile(t)
-	p := confined(t, sandbox.Policy{Read: []string{file}})
+	project := newTree(t, "data", "sub/data", ".env", "sub/.ssh/key", "want", "tool")
+	p := confined(t, sandbox.Policy{Read: []string{file}, Deny: []string{project + "/want"}}, in(project))
+	p.assertReads(t, allowed, "data", "sub/data")
+	p.assertReads(t, denied, ".env", "sub/.ssh/key", "want")
+	assert.Equal(t, "tool\n<nil>", p.must(t, "shell ./tool"))
 	assert.Equal(t, denied, p.must(t, "try_write "+file))
 	assert.Equal(t, denied, p.must(t, "try_chmod "+file))
 	assert.Contains(t, p.Protections(), sandbox.NoNetwork)
@@ -118,7 +122,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, binary.Close())
 
-	tests := exec.Command(binary.Name(), "-test.run", "Deaths|Protection|Files|Network|Processes|Compilers|Named|Shutdown|Limit|Listener")
+	tests := exec.Command(binary.Name(), "-test.run", "Deaths|Protection|Files|Network|Processes|Compilers|Named|Shutdown|Limit|Listener|Hidden|Opens|Deep")
 	tests.Dir = folder
 	tests.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	log, err := tests.CombinedOutput()

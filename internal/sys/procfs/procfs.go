@@ -52,12 +52,15 @@ func Parent(pid int) (parent int, exists bool) {
 // Branch returns the child of root that a process or thread is part of or
 // descends from, or 0 if there is none.
 func Branch(root, pid int) int {
-	for pid > 1 {
-		parent, _ := Parent(pid)
+	for at, retries := pid, 8; at > 1; {
+		parent, exists := Parent(at)
 		if parent == root {
-			return int(ReadTable(fmt.Sprintf("/proc/%d/status", pid)).Number("Tgid"))
+			return int(ReadTable(fmt.Sprintf("/proc/%d/status", at)).Number("Tgid"))
 		}
-		pid = parent
+		if !exists && at != pid && retries > 0 { // an ancestor has just ended, and its children have a new parent
+			parent, retries = pid, retries-1
+		}
+		at = parent
 	}
 	return 0
 }

@@ -11,7 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -173,7 +175,7 @@ PROBE(name_thread) {
   return !file || fputs("worker", file) < 0 || fclose(file) ? errno : 0;
 }
 
-PROBE(open_under_timer) {
+PROBE(calls_under_timer) {
   struct sigaction action = {};
   action.sa_handler = [](int) {};
   action.sa_flags = SA_ONSTACK;
@@ -185,13 +187,123 @@ PROBE(open_under_timer) {
   const itimerspec often = {{0, 500000}, {0, 500000}};
   timer_settime(timer, 0, &often, nullptr);
   int failure = 0;
-  for (int i = 0; i < 3000 && !failure; i++) {
+  const int folder = open(text, O_PATH);
+  for (int i = 0; i < 500 && !failure; i++) {
     int fd = open("/dev/null", O_RDONLY);
-    failure = outcome(fd);
-    close(fd);
+    if (fd < 0 || close(fd) || chmod(text, 0700) || kill(getpid(), 0) || utimes(text, nullptr) || mkdirat(folder, "a", 0700) ||
+        renameat(folder, "a", folder, "b") || unlinkat(folder, "b", AT_REMOVEDIR))
+      failure = errno;
   }
   timer_delete(timer);
   return failure;
+}
+
+PROBE(child_calls_under_timer) {
+  int status;
+  if (pid_t child = fork()) return waitpid(child, &status, 0) < 0 || !WIFEXITED(status) ? -1 : WEXITSTATUS(status);
+  _exit(calls_under_timer(text));
+}
+
+// Counts reads of the hidden file, while another thread swaps the path and a link. -1 if the other was never read.
+PROBE(race_for_hidden) {
+  static char path[] = "_env", folder[4096], link[4096], next[4096];
+  static volatile bool done;
+  getcwd(folder, sizeof folder);
+  snprintf(link, sizeof link, "%s/link", text);
+  snprintf(next, sizeof next, "%s/next", text);
+  pthread_t thread;
+  pthread_create(&thread, nullptr, [](void*) -> void* {
+    char target[8192];
+    for (unsigned i = 0; !done; i++) {
+      *(volatile char*)path = "._"[i % 2];
+      if (i % 10001) continue;
+      snprintf(target, sizeof target, "%s/%s", folder, path);
+      symlink(target, next);
+      rename(next, link);
+    }
+    return nullptr;
+  }, nullptr);
+  int hidden = 0, visible = 0;
+  for (int i = 0; i < 2000 || (!visible && i < 100000); i++) {
+    char first = 0;
+    int fd = open(i % 2 ? path : link, i % 4 < 2 ? O_RDONLY : O_RDONLY | O_CREAT, 0600);
+    if (fd >= 0 && read(fd, &first, 1) == 1) (first == '.' ? hidden : visible)++;
+    if (fd >= 0) close(fd);
+  }
+  done = true;
+  pthread_join(thread, nullptr);
+  return visible ? hidden : -1;
+}
+
+PROBE(try_reopen) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", open(text, O_PATH));
+  return try_read(path);
+}
+
+PROBE(try_openat2) {
+  unsigned long long how[3] = {O_RDONLY};
+  return outcome(syscall(437, AT_FDCWD, text, how, sizeof how));
+}
+
+PROBE(try_dlopen) { return !dlopen(text, RTLD_LAZY); }
+PROBE(try_undumpable_read) { return prctl(PR_SET_DUMPABLE, 0) ? errno : try_read(text); }
+
+static char mebibyte[1 << 20];
+static int fill_file(int fd, int mebibytes) {
+  while (mebibytes--) write(fd, mebibyte, sizeof mebibyte);
+  return fd;
+}
+
+PROBE(fill_memfd) { fill_file(memfd_create("", 0), 128); return sleep(patience); }
+PROBE(fill_tmpfile) { fill_file(fileno(tmpfile()), 32); return sleep(patience); }
+
+PROBE(fill_mapped_memfds) {
+  for (int i = 0; i < 128; i++) {
+    int fd = fill_file(memfd_create("", 0), 1);
+    mmap(nullptr, sizeof mebibyte, PROT_READ, MAP_SHARED, fd, 0);
+    close(fd);
+  }
+  return sleep(patience);
+}
+
+PROBE(fill_sockets) {
+  rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  int ends[2];
+  for (long total = 0; total < 128 << 20 && !socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);)
+    for (int end : ends) total += write(end, mebibyte, sizeof mebibyte);
+  return sleep(patience);
+}
+
+// A fork bomb of at most 256 processes, each of which prints a dot.
+PROBE(fork_bomb) {
+  const pid_t first = getpid();
+  for (int i = 0; i < 8; i++)
+    if (fork() == 0) setsid(), write(1, ".", 1);
+  sleep(patience);
+  if (getpid() != first) _exit(0);
+  return 0;
+}
+
+PROBE(start_threads) {
+  pthread_t thread;
+  for (int i = 0; i < 32; i++) pthread_create(&thread, nullptr, [](void*) { return (void*)(long)sleep(patience); }, nullptr);
+  return 0;
+}
+
+PROBE(dig) {
+  int folder = open(text, O_RDONLY | O_DIRECTORY);
+  for (int i = 0; i < 3000; i++) {
+    int next = mkdirat(folder, "deep", 0700) ? -1 : openat(folder, "deep", O_RDONLY | O_DIRECTORY);
+    if (next < 0) return errno;
+    if (i % 100 == 1) fchmod(folder, 0);
+    close(folder);
+    folder = next;
+  }
+  return 0;
 }
 
 PROBE(start_cuda) {

@@ -1,0 +1,44 @@
+package crash
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// The processes that a confined plugin starts are traced too, but not for
+// stacks. It lets each fork be counted as it happens, keeps the sandbox from
+// causing EINTR in them, and has the kernel kill them if the reaper dies.
+const followForks = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
+
+// inDescendant reports whether a traced thread belongs to another process.
+func (t *Tracer) inDescendant(thread int) bool {
+	return errors.Is(unix.Tgkill(t.pid, thread, 0), unix.ESRCH)
+}
+
+func (t *Tracer) resumeDescendant(thread int, status unix.WaitStatus) {
+	request, signal := unix.PTRACE_CONT, unix.Signal(0)
+	switch event := status >> 16; {
+	case t.reported || t.ending.Killed:
+		_ = unix.Kill(thread, unix.SIGKILL)
+	case event == 0:
+		signal = status.StopSignal()
+		if registers := (unix.PtraceRegs{}); unix.PtraceGetRegs(thread, &registers) == nil {
+			restartWatchedCall(thread, &registers)
+		}
+	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
+		request = unix.PTRACE_LISTEN // stays stopped, as it would untraced
+	}
+	_ = ptrace(request, thread, uintptr(signal)) // fails only if the thread has been killed
+}
+
+func isFork(status unix.WaitStatus) bool {
+	event := status >> 16
+	return event == unix.PTRACE_EVENT_FORK || event == unix.PTRACE_EVENT_VFORK || event == unix.PTRACE_EVENT_CLONE
+}
+
+// hasTracees reports whether the calling thread still traces anything.
+func hasTracees() bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL|unix.WNOTHREAD, nil) == nil
+}
