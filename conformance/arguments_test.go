@@ -44,20 +44,20 @@ func TestBadLaunchesAreRefused(t *testing.T) {
 
 		type embedding struct{ *hip.Buffer[float32] }
 		for want, args := range map[string][]any{
-			"expected 3 arguments (float*, float, int), given 2":                {x, by},
-			"argument 2: expected float (4 bytes), given float64 (8 bytes)":     {x, 2.0, n},
-			"argument 2: expected float (4 bytes), given int32":                 {x, n, n},
-			"argument 3: expected int (4 bytes), given float32":                 {x, by, by},
-			"argument 3: expected int (4 bytes), given int (8 bytes)":           {x, by, 1},
-			"argument 3: expected int (4 bytes), given a buffer of int32":       {x, by, ints},
-			"argument 3: expected int (4 bytes), given nil":                     {x, by, nil},
-			"argument 1: expected float*, given a buffer of int32":              {ints, by, n},
-			"argument 1: expected float*, given uint64":                         {uint64(8), by, n},
-			"argument 1: expected float*, given []float32":                      {[]float32{1}, by, n},
-			"argument 1: expected float*, given *conformance.embedding":         {&embedding{x}, by, n},
-			"argument 1: expected float*, given a nil buffer":                   {(*hip.Buffer[float32])(nil), by, n},
-			"argument 1: expected float*, but the buffer has been freed":        {freed, by, n},
-			"argument 1: expected float*, but the buffer belongs to another de": {foreign, by, n},
+			"expected 3 arguments (float*, float, int), given 2":                                   {x, by},
+			"argument 2: expected float (4 bytes), given float64 (8 bytes); convert it to float32": {x, 2.0, n},
+			"argument 2: expected float (4 bytes), given int32":                                    {x, n, n},
+			"argument 3: expected int (4 bytes), given float32":                                    {x, by, by},
+			"argument 3: expected int (4 bytes), given int (8 bytes); convert it to int32":         {x, by, 1},
+			"argument 3: expected int (4 bytes), given a buffer of int32":                          {x, by, ints},
+			"argument 3: expected int (4 bytes), given nil":                                        {x, by, nil},
+			"argument 1: expected float*, given a buffer of int32":                                 {ints, by, n},
+			"argument 1: expected float*, given uint64":                                            {uint64(8), by, n},
+			"argument 1: expected float*, given []float32":                                         {[]float32{1}, by, n},
+			"argument 1: expected float*, given *conformance.embedding":                            {&embedding{x}, by, n},
+			"argument 1: expected float*, given a nil buffer":                                      {(*hip.Buffer[float32])(nil), by, n},
+			"argument 1: expected float*, but the buffer has been freed":                           {freed, by, n},
+			"argument 1: expected float*, but the buffer belongs to another de":                    {foreign, by, n},
 		} {
 			err := scale.Launch(one, args...)
 			require.ErrorContains(t, err, want)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"strings"
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
@@ -59,7 +60,7 @@ func (k *Kernel) pack(c *connection, args []any) error {
 		if t := reflect.TypeOf(args[i]); t != accepted.goType || accepted.passing == unchecked {
 			how, ok := check(param, t)
 			if !ok {
-				return mismatch(i, param, spellGoType(t))
+				return mismatch(i, param, spellGoType(t)+suggestConversion(param.Type, t))
 			}
 			*accepted = argumentType{t, how}
 		}
@@ -110,6 +111,29 @@ func check(param *codeobject.Param, t reflect.Type) (passing, bool) {
 
 func mismatch(index int, param *codeobject.Param, given string) error {
 	return driver.Errorf(driver.InvalidValue, "argument %d: expected %s, given %s", index+1, spellType(param.Type), given)
+}
+
+// suggestConversion names the Go type to use instead of a number of type t, or is empty.
+func suggestConversion(want codeobject.Type, t reflect.Type) string {
+	if t == nil || kindOf(t) != codeobject.Float && !isInteger(kindOf(t)) {
+		return ""
+	}
+	kind := want.Kind
+	if kind == codeobject.ByValue || kind == codeobject.Unknown { // the file records only the size
+		kind = kindOf(t)
+	}
+	for _, candidate := range numberTypes {
+		if int(candidate.Size()) == want.Size && (kindOf(candidate) == kind || kind == codeobject.Char) {
+			return "; convert it to " + strings.Replace(candidate.String(), "float16.", "hip.", 1)
+		}
+	}
+	return ""
+}
+
+var numberTypes = []reflect.Type{
+	reflect.TypeFor[int8](), reflect.TypeFor[int16](), reflect.TypeFor[int32](), reflect.TypeFor[int64](),
+	reflect.TypeFor[uint8](), reflect.TypeFor[uint16](), reflect.TypeFor[uint32](), reflect.TypeFor[uint64](),
+	reflect.TypeFor[Float16](), reflect.TypeFor[BFloat16](), reflect.TypeFor[float32](), reflect.TypeFor[float64](),
 }
 
 // spellType adds the size that a value must have.

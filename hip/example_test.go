@@ -67,7 +67,10 @@ func ExampleKernel_Launch() {
 	check(err)
 
 	fmt.Println(scale.Launch(hip.Over(3, 256), integers, float32(2), int32(3)))
-	// Output: scale<float>: argument 1: expected float*, given a buffer of int32
+	fmt.Println(scale.Launch(hip.Over(3, 256), nil, 2.0, int32(3)))
+	// Output:
+	// scale<float>: argument 1: expected float*, given a buffer of int32
+	// scale<float>: argument 2: expected float (4 bytes), given float64 (8 bytes); convert it to float32
 }
 
 // Source that does not compile gives an error that holds the compiler's log.

@@ -53,13 +53,15 @@ func (k *Kernel) maxShared() int { return k.module.dev.info.MaxShared - k.functi
 
 // applyShape checks a shape against the limits of the device and the kernel, and copies it to l.
 func (k *Kernel) applyShape(c *connection, shape *Shape, l *driver.Launch) error {
-	info := &k.module.dev.info
+	info, required := &k.module.dev.info, &k.description.RequiredBlock
 	l.Grid, l.Block, l.SharedBytes = filled(shape.Grid), filled(shape.Block), uint32(shape.SharedBytes)
 	switch {
 	case !within(l.Grid, info.MaxGrid):
 		return driver.Errorf(driver.InvalidConfiguration, "grid: expected from 1,1,1 to %s blocks, given %s", spellDim3(info.MaxGrid), spellDim3(l.Grid))
 	case !within(l.Block, info.MaxBlock):
 		return driver.Errorf(driver.InvalidConfiguration, "block: expected from 1,1,1 to %s threads, given %s", spellDim3(info.MaxBlock), spellDim3(l.Block))
+	case required[0] != 0 && *required != [3]int{int(l.Block.X), int(l.Block.Y), int(l.Block.Z)}:
+		return driver.Errorf(driver.InvalidConfiguration, "block: the kernel requires exactly %d,%d,%d threads, given %s", required[0], required[1], required[2], spellDim3(l.Block))
 	case volume(l.Block) > k.maxThreads():
 		return driver.Errorf(driver.InvalidConfiguration, "block: expected at most %d threads, given %d", k.maxThreads(), volume(l.Block))
 	case info.Backend == AMD && uint64(l.Grid.X)*uint64(l.Block.X) > math.MaxUint32:

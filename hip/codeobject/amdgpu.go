@@ -28,11 +28,12 @@ type amdMetadata struct {
 }
 
 type amdKernel struct {
-	Name         string   `msgpack:".name"`
-	Args         []amdArg `msgpack:".args"`
-	StaticShared int      `msgpack:".group_segment_fixed_size"`
-	MaxThreads   int      `msgpack:".max_flat_workgroup_size"`
-	WarpSize     int      `msgpack:".wavefront_size"`
+	Name          string   `msgpack:".name"`
+	Args          []amdArg `msgpack:".args"`
+	StaticShared  int      `msgpack:".group_segment_fixed_size"`
+	MaxThreads    int      `msgpack:".max_flat_workgroup_size"`
+	RequiredBlock [3]int   `msgpack:".reqd_workgroup_size"`
+	WarpSize      int      `msgpack:".wavefront_size"`
 }
 
 type amdArg struct {
@@ -84,7 +85,7 @@ func readAMDGPU(f *elfFile) (*Object, error) {
 	object := &Object{Format: FormatAMDGPU, Target: driver.Target{Backend: driver.AMD, Arch: arch}}
 	for _, k := range metadata.Kernels {
 		object.WarpSize = k.WarpSize
-		object.Kernels = append(object.Kernels, Kernel{Name: k.Name, Params: k.params(), MaxThreads: k.MaxThreads, StaticShared: k.StaticShared})
+		object.Kernels = append(object.Kernels, Kernel{Name: k.Name, Params: k.params(), MaxThreads: k.MaxThreads, StaticShared: k.StaticShared, RequiredBlock: k.RequiredBlock})
 	}
 	sortKernels(object.Kernels)
 	for symbol := range f.symbols(elf.SHT_DYNSYM) {

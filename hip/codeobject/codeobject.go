@@ -59,6 +59,8 @@ type Kernel struct {
 	// MaxThreads is its launch bound, or 0.
 	MaxThreads   int `json:"max_threads,omitempty"`
 	StaticShared int `json:"static_shared,omitempty"`
+	// RequiredBlock is the one shape of block that it takes, as x, y and z, or else zero.
+	RequiredBlock [3]int `json:"required_block,omitzero"`
 }
 
 // Global describes a __device__ or __constant__ variable.

@@ -104,7 +104,7 @@ func cubinKernel(f *elfFile, name string) (Kernel, error) {
 		case attributeLargeParam:
 			kernel.addCubinParam(value, int(le.Uint16(value[8:])))
 		case attributeMaxThreads, attributeRequired:
-			kernel.MaxThreads = int(le.Uint32(value)) * int(le.Uint32(value[4:])) * int(le.Uint32(value[8:]))
+			kernel.limitBlock([3]int{int(le.Uint32(value)), int(le.Uint32(value[4:])), int(le.Uint32(value[8:]))}, attribute == attributeRequired)
 		}
 	}
 	slices.SortFunc(kernel.Params, func(a, b Param) int { return cmp.Compare(a.Offset, b.Offset) })
@@ -115,6 +115,13 @@ func cubinKernel(f *elfFile, name string) (Kernel, error) {
 		}
 	}
 	return kernel, nil
+}
+
+// limitBlock records a .maxntid directive, or a .reqntid if the shape is required.
+func (k *Kernel) limitBlock(shape [3]int, required bool) {
+	if k.MaxThreads = shape[0] * shape[1] * shape[2]; required {
+		k.RequiredBlock = shape
+	}
 }
 
 func (k *Kernel) addCubinParam(record []byte, size int) {

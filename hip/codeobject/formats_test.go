@@ -285,12 +285,40 @@ func TestPTXAsPeopleWriteIt(t *testing.T) {
 	object := read(t, []byte(text)).Objects[0]
 	assert.Equal(t, "compute_100", object.Arch)
 	assert.Equal(t, []codeobject.Global{{Name: "rows", Label: "rows", Size: 96}}, object.Globals)
-	assert.Equal(t, []codeobject.Kernel{{Name: "k", Label: "k", MaxThreads: 32, StaticShared: 64, Params: []codeobject.Param{
+	assert.Equal(t, []codeobject.Kernel{{Name: "k", Label: "k", MaxThreads: 32, StaticShared: 64, RequiredBlock: [3]int{8, 4, 1}, Params: []codeobject.Param{
 		{Offset: 0, Type: codeobject.Type{Kind: codeobject.ByValue, Size: 1}},
 		{Offset: 8, Type: codeobject.Type{Kind: codeobject.Pointer, Size: 8}},
 		{Offset: 16, Type: codeobject.Type{Kind: codeobject.Float, Size: 8}},
 	}}}, object.Kernels)
 	assert.Equal(t, text[3:]+"\x00", string(object.Image))
+}
+
+func TestARequiredBlockIsRead(t *testing.T) {
+	const ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() .reqntid 64, 2 { ret; }\n"
+	cubin := tool(t, map[string][]byte{"k.ptx": []byte(ptx)}, nvcc(t), "-cubin", "-arch=sm_90", "k.ptx", "-o", "out")
+	// HIP has no such attribute, but OpenCL kernels load too.
+	toolkittest.NeedPrograms(t, "clang")
+	amd := tool(t, map[string][]byte{"k.cl": []byte("kernel __attribute__((reqd_work_group_size(64, 2, 1))) void k() {}")},
+		"clang", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-c", "k.cl", "-o", "out")
+	for _, image := range [][]byte{[]byte(ptx), cubin, amd} {
+		assert.Equal(t, [3]int{64, 2, 1}, read(t, image).Objects[0].Kernels[0].RequiredBlock)
+	}
+	assert.Zero(t, read(t, sample(t, sm90)).Objects[0].Kernels[0].RequiredBlock, "a launch bound is only a maximum")
+}
+
+func TestCodeThatPrintsIsToldApart(t *testing.T) {
+	for _, target := range []driver.Target{sm90, ptx80, gfx942, cpu} {
+		printing := compileFor(t, target, `__global__ void k() { printf("text\n"); }`)
+		assert.True(t, codeobject.Prints(read(t, printing).Objects[0].Image), target.Arch)
+		assert.False(t, codeobject.Prints(foreign(t, target)), target.Arch)
+	}
+}
+
+func compileFor(t *testing.T, target driver.Target, source string) []byte {
+	sample(t, target) // skips if there is no compiler
+	result, err := compile.Toolchain{}.Program(t.Context(), target, driver.Program{Source: source})
+	require.NoError(t, err)
+	return result.Image
 }
 
 func TestNotesOfAnEarlierRelease(t *testing.T) {

@@ -138,11 +138,13 @@ func (p *ptxParser) entry() (kernel Kernel, defined bool) {
 		p.expect(")")
 	}
 	for p.token != "{" && p.token != ";" && p.token != "" {
-		switch p.next() {
+		switch directive := p.next(); directive {
 		case ".maxntid", ".reqntid":
-			for kernel.MaxThreads = p.number(); p.accept(","); {
-				kernel.MaxThreads *= p.number()
+			shape := [3]int{p.number(), 1, 1}
+			for i := 1; i < len(shape) && p.accept(","); i++ {
+				shape[i] = p.number()
 			}
+			kernel.limitBlock(shape, directive == ".reqntid")
 		case ".pragma":
 			p.next()
 			p.expect(";")

@@ -65,6 +65,9 @@ func (v *vendor) Select() gpu.Call                    { return v.SetDevice }
 func (v *vendor) Retain(ordinal int) (uintptr, error) { return uintptr(ordinal), nil }
 func (v *vendor) Release(int) error                   { return nil }
 
+// ExplainLoad has nothing to add: the runtime compiles nothing as it loads.
+func (v *vendor) ExplainLoad([]byte, driver.Code) string { return "" }
+
 // AllowShared has nothing to do: every kernel may use all shared memory.
 func (v *vendor) AllowShared(uintptr, int) error { return nil }
 

@@ -21,7 +21,16 @@ func (d *device) Load(_ context.Context, image []byte) (driver.Module, error) {
 	// PTX must end in a NUL, and HIP reads the image again when a kernel is first used.
 	kept := slices.Concat(image, []byte{0})
 	var module uintptr
-	if err := d.call(d.calls.Load, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&kept[0]))); err != nil {
+	err := d.withContext(func() error {
+		err := d.do(d.calls.Load, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&kept[0])))
+		if code, refused := errors.AsType[driver.Code](err); refused {
+			if why := d.vendor.ExplainLoad(kept, code); why != "" {
+				return driver.Errorf(code, "%v: %s", err, why)
+			}
+		}
+		return err
+	})
+	if err != nil {
 		return 0, err
 	}
 	d.track(d.calls.Load, module, func() error {

@@ -14,6 +14,8 @@ type Vendor interface {
 	Shared() *Calls
 	// Explain names an error code, and says what it means.
 	Explain(code driver.Code) string
+	// ExplainLoad says why loading an image failed with that code, or is empty. The device is current.
+	ExplainLoad(image []byte, code driver.Code) string
 	// Describe works without a context on the device.
 	Describe(ordinal int) (driver.Info, error)
 	// Retain returns the argument for the Select call, which makes the device current on a thread.

@@ -42,5 +42,9 @@ func TestLayoutsAndConstants(t *testing.T) {
 		"CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH":                attributeCooperative,
 		"CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": attributeMaxSharedOptIn,
 		"CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES":       functionMaxDynamicShared,
+		"CUDA_ERROR_INVALID_PTX":                                invalidPTX,
+		"CUDA_ERROR_UNSUPPORTED_PTX_VERSION":                    unsupportedPTXVersion,
+		"CU_JIT_ERROR_LOG_BUFFER":                               jitErrorLog,
+		"CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES":                    jitErrorLogBytes,
 	})
 }

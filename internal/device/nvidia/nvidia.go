@@ -28,6 +28,8 @@ type vendor struct {
 	SetContext      gpu.Call `nvidia:"cuCtxSetCurrent"`
 	CopyAsync       gpu.Call `nvidia:"cuMemcpyAsync"`
 	SetAttribute    gpu.Call `nvidia:"cuFuncSetAttribute"`
+	LoadWithOptions gpu.Call `nvidia:"cuModuleLoadDataEx"`
+	DriverVersion   gpu.Call `nvidia:"cuDriverGetVersion"`
 	ErrorName       gpu.Call `nvidia:"cuGetErrorName"`
 	ErrorString     gpu.Call `nvidia:"cuGetErrorString"`
 }
