@@ -87,6 +87,7 @@ func TestALoadThatHangsHoldsUpNoOtherCall(t *testing.T) {
 	require.NoError(t, out.Free(t.Context()))
 	cancel()
 	require.ErrorIs(t, loading.Wait(), context.Canceled)
+	require.NoError(t, dev.Wait(t.Context()), "cancelling ended only the load")
 }
 
 func TestALoadThatFailsSaysWhy(t *testing.T) {

@@ -204,14 +204,14 @@ func stress(t *testing.T, config host.Config) {
 	for round := range *stressFaults {
 		goal := right.Load() + 5
 		require.Eventually(t, func() bool { return right.Load() >= goal }, time.Minute, time.Millisecond)
-		ctx, cancel := context.WithCancel(t.Context())
+		limit := time.Minute
 		var err error
 		if round%2 == 0 {
 			err = poke.Launch(one.On(stream), nil, int64(0), uint32(1))
 		} else {
-			err = dawdle.Launch(one.On(stream), nil, uint32(1), ages)
-			time.AfterFunc(200*time.Millisecond, cancel)
+			limit, err = 200*time.Millisecond, dawdle.Launch(one.On(stream), nil, uint32(1), ages)
 		}
+		ctx, cancel := context.WithTimeout(t.Context(), limit)
 		if err == nil {
 			err = stream.Wait(ctx)
 		}

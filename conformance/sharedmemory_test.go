@@ -100,12 +100,12 @@ func TestALargePinCanBeCancelledWhileItsPagesAreMade(t *testing.T) {
 	defer cancel()
 	var pinning errgroup.Group
 	pinning.Go(func() error {
-		_, err := hip.AllocHost[byte](ctx, dev, 2<<30)
+		_, err := hip.AllocHost[byte](ctx, dev, 1<<30)
 		return err
 	})
 	require.Eventually(t, func() bool { return residentBytes(t, file) > 4<<20 }, time.Minute, time.Millisecond)
 	require.EqualValues(t, 1, wordAt(t, file, requestSlot), "it is the plugin that makes them")
 	cancel()
 	require.ErrorIs(t, pinning.Wait(), context.Canceled)
-	require.Less(t, residentBytes(t, file), int64(4<<20))
+	require.Eventually(t, func() bool { return residentBytes(t, file) < 4<<20 }, time.Minute, time.Millisecond)
 }

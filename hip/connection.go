@@ -3,7 +3,6 @@ package hip
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/checked"
@@ -15,15 +14,19 @@ import (
 // fields, except that loading guards modules.
 type connection struct {
 	driver.Device
-	raw       driver.Device // without checked mode
-	interrupt func(cause error)
+	raw         driver.Device      // without checked mode
+	interrupter driver.Interrupter // may be nil
+	throttler   driver.Throttler   // may be nil
 
 	fault    *Fault
 	reported bool // whether a caller has been given the fault
+	owned    bool // whether the fault is known to belong to one stream
 
 	// clock counts queued operations, so that "before" has a meaning across streams.
 	clock uint64
 	busy  []*queue
+	// nextBacklogCheck is the time at which to ask the throttler again.
+	nextBacklogCheck uint64
 	// otherStreamsAhead says that another stream has work which the default stream does not yet wait for.
 	otherStreamsAhead bool
 	// recentKernels are those launched since the device was last seen idle. A fault names them.
@@ -34,7 +37,7 @@ type connection struct {
 	pendingFreeBytes int
 	pinned           spans.Index[driver.HostMemory]
 
-	loading sync.Mutex
+	loading chan struct{} // a mutex that a context can stop waiting for
 	modules map[*Module]*loadedModule
 }
 
@@ -44,44 +47,55 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	c := &connection{
-		Device:    opened,
-		raw:       opened,
-		interrupt: func(error) {},
-		pinned:    spans.New[driver.HostMemory](),
-		modules:   map[*Module]*loadedModule{},
+		Device:  opened,
+		raw:     opened,
+		loading: make(chan struct{}, 1),
+		pinned:  spans.New[driver.HostMemory](),
+		modules: map[*Module]*loadedModule{},
 	}
-	if interrupter, ok := opened.(driver.Interrupter); ok {
-		c.interrupt = interrupter.Interrupt
-	}
+	c.interrupter, _ = opened.(driver.Interrupter)
 	if d.options.Checked {
 		if c.Device, err = checked.New(ctx, opened, d.internal.LaunchRecord); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}
+	c.throttler, _ = c.Device.(driver.Throttler)
 	c.pool = pool.New(c.Free)
 	return c, nil
 }
 
-// interruptAt interrupts the driver if ctx ends before stop is called. It is for calls that take no
-// context.
-func (c *connection) interruptAt(ctx context.Context) (stop func() bool) {
-	return context.AfterFunc(ctx, func() { c.interrupt(ctx.Err()) })
+// backlogged reports whether the driver's queue is too full for more work.
+func (c *connection) backlogged() bool {
+	const checkInterval = 128 // operations, which take at most 8 MiB of the ring
+	if c.throttler != nil && c.throttler.Backlogged() {
+		return true
+	}
+	c.nextBacklogCheck = c.clock + checkInterval
+	return false
 }
 
 // lockLoading takes c.loading, whose holder may be stuck behind a kernel that never ends.
-func (c *connection) lockLoading(ctx context.Context) {
-	if !c.loading.TryLock() {
-		defer c.interruptAt(ctx)()
-		c.loading.Lock()
+func (c *connection) lockLoading(ctx context.Context) error {
+	select {
+	case c.loading <- struct{}{}:
+		return nil
+	case <-ctx.Done():
 	}
+	err := c.giveUp(ctx)
+	if err == nil {
+		c.loading <- struct{}{}
+	}
+	return err
 }
+
+func (c *connection) unlockLoading() { <-c.loading }
 
 // discard closes a connection after its fault. Lost buffers still point to it, so it drops its modules,
 // which would keep older connections from being collected.
 func (c *connection) discard() {
 	_ = c.Close()
-	c.loading.Lock()
-	defer c.loading.Unlock()
+	c.loading <- struct{}{}
+	defer c.unlockLoading()
 	clear(c.modules)
 }
 
@@ -93,8 +107,10 @@ type loadedModule struct {
 
 // module loads m, unless this connection has it already. It may block.
 func (c *connection) module(ctx context.Context, m *Module) (*loadedModule, error) {
-	c.lockLoading(ctx)
-	defer c.loading.Unlock()
+	if err := c.lockLoading(ctx); err != nil {
+		return nil, err
+	}
+	defer c.unlockLoading()
 	return c.moduleLocked(ctx, m)
 }
 
@@ -115,8 +131,10 @@ func (c *connection) moduleLocked(ctx context.Context, m *Module) (*loadedModule
 
 // function resolves k, unless this connection has it already. It may block.
 func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function, error) {
-	c.lockLoading(ctx)
-	defer c.loading.Unlock()
+	if err := c.lockLoading(ctx); err != nil {
+		return nil, err
+	}
+	defer c.unlockLoading()
 	loaded, err := c.moduleLocked(ctx, k.module)
 	if err != nil {
 		return nil, err
@@ -134,8 +152,10 @@ func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function,
 
 // prune drops the modules that have been unloaded. It may block.
 func (c *connection) prune(ctx context.Context) error {
-	c.lockLoading(ctx)
-	defer c.loading.Unlock()
+	if err := c.lockLoading(ctx); err != nil {
+		return err
+	}
+	defer c.unlockLoading()
 	for m := range c.modules {
 		if m.unused.Load() {
 			if err := c.dropLocked(ctx, m); err != nil {
@@ -148,8 +168,10 @@ func (c *connection) prune(ctx context.Context) error {
 
 // drop unloads one module from the driver. It may block.
 func (c *connection) drop(ctx context.Context, m *Module) error {
-	c.lockLoading(ctx)
-	defer c.loading.Unlock()
+	if err := c.lockLoading(ctx); err != nil {
+		return err
+	}
+	defer c.unlockLoading()
 	return c.dropLocked(ctx, m)
 }
 

@@ -32,3 +32,23 @@ func (d *Device) bounded(ctx context.Context, wait func(context.Context) error) 
 	}
 	return cmp.Or(wait(grace), ctx.Err())
 }
+
+// interrupt stops the driver's work, if it can be stopped, and reports whether it could.
+// Every call to the driver then fails with a fault.
+func (c *connection) interrupt(cause error) bool {
+	if c == nil || c.interrupter == nil {
+		return false
+	}
+	c.interrupter.Interrupt(cause)
+	return true
+}
+
+// giveUp is for a call whose context has ended while it waited for its turn. A
+// deadline interrupts the driver: giveUp then returns nil, and the call goes on to
+// meet the fault. Otherwise only that call ends, with the error that giveUp returns.
+func (c *connection) giveUp(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && c.interrupt(ctx.Err()) {
+		return nil
+	}
+	return ctx.Err()
+}

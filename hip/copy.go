@@ -22,8 +22,8 @@ func Upload[T any](ctx context.Context, d *Device, values []T) (*Buffer[T], erro
 	return b, nil
 }
 
-// Upload overwrites the buffer with src, which must have its length and may be
-// changed as soon as Upload returns.
+// Upload overwrites the buffer with src, which must have its length and may be changed as soon as Upload
+// returns. If ctx is cancelled meanwhile, the contents of the buffer are undefined.
 func (b *Buffer[T]) Upload(ctx context.Context, src []T) error {
 	if err := b.sameLength(len(src)); err != nil {
 		return err
@@ -31,7 +31,10 @@ func (b *Buffer[T]) Upload(ctx context.Context, src []T) error {
 	bytes := asBytes(src)
 	return b.run(ctx, overwriting, func(q *queue, dst Ptr) error {
 		if pinned, ok := q.conn.pinnedAddress(bytes); ok {
-			return q.copyAndWait(ctx, dst, pinned, len(bytes))
+			if err := q.conn.Copy(q.handle, dst, pinned, len(bytes)); err != nil {
+				return err
+			}
+			return q.wait(ctx)
 		}
 		// If another goroutine waits for the stream meanwhile, that wait does not cover the later chunks.
 		defer q.noteQueued()
@@ -48,7 +51,8 @@ func (b *Buffer[T]) Download(ctx context.Context) ([]T, error) {
 	return values, nil
 }
 
-// DownloadTo is Download into dst, which must have the buffer's length.
+// DownloadTo is Download into dst, which must have the buffer's length. Nothing is written to dst after
+// DownloadTo has returned, even if it fails.
 func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
 	if err := b.sameLength(len(dst)); err != nil {
 		return err
@@ -57,12 +61,7 @@ func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
 		return b.block.dev.bounded(ctx, cmp.Or(b.stream, b.block.dev.defaultStream).wait)
 	}
 	bytes := asBytes(dst)
-	return b.run(ctx, reading, func(q *queue, src Ptr) error {
-		if pinned, ok := q.conn.pinnedAddress(bytes); ok {
-			return q.copyAndWait(ctx, pinned, src, len(bytes))
-		}
-		return q.synchronizing(func() error { return q.conn.Download(ctx, q.handle, bytes, src) })
-	})
+	return b.run(ctx, reading, func(q *queue, src Ptr) error { return q.download(ctx, bytes, src) })
 }
 
 // CopyFrom queues a copy of src, which must have the same length and not overlap b.
@@ -147,11 +146,46 @@ func (s *span) enqueue(ctx context.Context, q *queue, use access, operate func(*
 	return nil
 }
 
-func (q *queue) copyAndWait(ctx context.Context, dst, src Ptr, bytes int) error {
-	if err := q.conn.Copy(q.handle, dst, src, bytes); err != nil {
+// download copies from the device to dst. It has just been noted as queued.
+//
+// A copy straight into pinned memory cannot be taken back, so a call that can be
+// cancelled must not queue one behind a kernel. It waits for the kernel first or, if
+// that second wait would cost more than an extra copy, treats dst as ordinary memory.
+func (q *queue) download(ctx context.Context, dst []byte, src Ptr) error {
+	const smallBytes = 64 << 10
+	c := q.conn
+	pinned, direct := c.pinnedAddress(dst)
+	if behindWork := len(c.busy) > 1 || q.finished < q.last-1; direct && behindWork && ctx.Done() != nil {
+		if direct = len(dst) > smallBytes; direct {
+			if err := q.waitForTurn(ctx); err != nil {
+				return err
+			}
+			q.noteQueued()
+			pinned, direct = c.pinnedAddress(dst) // another goroutine may have freed it
+		}
+	}
+	if !direct {
+		err := q.synchronizing(func() error { return c.Download(ctx, q.handle, dst, src) })
+		if err != nil {
+			q.noteQueued() // the device may still be reading src
+		}
 		return err
 	}
-	return q.wait(ctx)
+	if err := c.Copy(q.handle, pinned, src, len(dst)); err != nil {
+		return err
+	}
+	err := q.wait(ctx)
+	if err == nil || !errors.Is(err, ctx.Err()) {
+		return err
+	}
+	// The copy has begun, and must end before the caller has dst back.
+	rest := context.Background()
+	if deadline, ok := ctx.Deadline(); ok && errors.Is(err, context.Canceled) {
+		var cancel context.CancelFunc
+		rest, cancel = context.WithDeadline(rest, deadline)
+		defer cancel()
+	}
+	return cmp.Or(q.wait(rest), err)
 }
 
 // pinnedAddress returns the device's address of memory, if that lies in a HostBuffer.

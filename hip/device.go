@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
@@ -88,7 +89,10 @@ func (d *Device) Fault() *Fault {
 // does not wait for queued work. A [HostBuffer] stays valid until it is freed.
 func (d *Device) Close() error {
 	d.end()
-	d.lock(d.lifetime)
+	if !d.mu.TryLock() {
+		d.conn.Load().interrupt(ErrClosed) // the holder may be stuck in the driver
+		d.mu.Lock()
+	}
 	c := d.conn.Swap(nil)
 	d.mu.Unlock()
 	defer d.background.Wait()
@@ -102,18 +106,14 @@ func (d *Device) Close() error {
 // fault.
 func (d *Device) closed() bool { return d.lifetime.Err() != nil }
 
-// lock takes mu. Its holder may be blocked on a full queue behind a kernel that never ends, so the end of
+// lock takes mu. Its holder may be stuck in the driver behind a kernel that never ends, so the deadline of
 // ctx interrupts the driver.
 func (d *Device) lock(ctx context.Context) {
 	if d.mu.TryLock() {
 		return
 	}
 	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, func() {
-			if c := d.conn.Load(); c != nil {
-				c.interrupt(ctx.Err())
-			}
-		})()
+		defer context.AfterFunc(ctx, func() { _ = d.conn.Load().giveUp(ctx) })()
 	}
 	d.mu.Lock()
 }
@@ -153,6 +153,13 @@ func (d *Device) acquire(ctx context.Context) (*connection, error) {
 		case c.fault != nil:
 			d.mu.Unlock()
 			return nil, c.fault
+		case c.clock >= c.nextBacklogCheck && c.backlogged():
+			// Wait here, without mu, so that other goroutines' calls can still be cancelled.
+			d.mu.Unlock()
+			time.Sleep(time.Millisecond)
+			if err := c.giveUp(ctx); err != nil {
+				return nil, err
+			}
 		default:
 			return c, nil
 		}

@@ -2,6 +2,7 @@ package hip
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -87,12 +88,15 @@ func (e *Event) inspect(ctx context.Context, look func(*connection) error) error
 		return err
 	}
 	defer d.mu.Unlock()
-	if recorded, err := e.recorded(c, d); !recorded {
+	recorded, err := e.recorded(c, d)
+	if !recorded && !errors.Is(err, ErrReset) {
 		return err
 	}
 	s := e.queue.stream
-	if err = s.takeLostWork(); err == nil {
-		err = look(c)
+	if recorded {
+		if err = s.takeLostWork(); err == nil {
+			err = look(c)
+		}
 	}
 	if err != nil {
 		return d.explain(ctx, c, s, err)

@@ -17,20 +17,25 @@ func (d *Device) explain(ctx context.Context, c *connection, s *Stream, err erro
 	if d.closed() {
 		return ErrClosed
 	}
-	fault, ok := errors.AsType[*Fault](err)
-	if !ok {
-		return err
-	}
-	if c.fault == nil {
-		c.fault = c.blame(*fault)
+	fault, isFault := errors.AsType[*Fault](err)
+	if isFault && c.fault == nil {
+		c.fault = d.blame(c, fault)
 		d.reset(c)
 	}
-	if !d.options.Restart {
+	switch {
+	case isFault && !d.options.Restart:
 		return c.fault
+	case s != nil && s.faultIn != nil && (isFault || errors.Is(err, ErrReset)):
+		own := s.faultIn
+		s.faultIn, own.reported = nil, true
+		d.markReported(s)
+		return own.fault
+	case !isFault:
+		return err
 	}
 	d.markReported(s)
-	anothersDeadline := c.fault.Cause != nil && ctx.Err() == nil
-	if c.reported || anothersDeadline {
+	anothersDeadline := c.fault.Cause != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded)
+	if c.reported || c.owned || anothersDeadline {
 		return c.resetError("this work")
 	}
 	c.reported = true
@@ -74,13 +79,26 @@ func (s *Stream) takeLostWork() error {
 	return nil
 }
 
+// unreportedFault returns the connection that a launch on s has ended, if no caller has that fault yet.
+func (s *Stream) unreportedFault() *connection {
+	if s.faultIn == nil || s.faultIn.reported {
+		return nil
+	}
+	return s.faultIn
+}
+
 // resetError says that what was lost with c. It does not wrap the fault, which belongs to another caller.
 func (c *connection) resetError(what string) error {
 	return fmt.Errorf("%s was lost: %w (%s)", what, ErrReset, c.fault.Error())
 }
 
 // blame names the launches that may have caused a fault, unless checked mode has named one.
-func (c *connection) blame(fault Fault) *Fault {
+func (d *Device) blame(c *connection, found *Fault) *Fault {
+	if d.options.Checked {
+		// A call such as Load bypasses checked mode's queue, so its fault names no launch.
+		_ = errors.As(c.Wait(context.Background(), 0), &found)
+	}
+	fault := *found
 	if len(fault.Launches) > 0 || len(c.recentKernels) == 0 {
 		return &fault
 	}
@@ -101,6 +119,12 @@ func (d *Device) reset(c *connection) {
 		// Only launches count. Copies and fills went to buffers, and using a lost buffer is an error anyway.
 		if q.launched > q.finished {
 			d.lost[q.stream] = lostWork{with: c}
+			// A timeout belongs to the caller whose deadline it was.
+			if q.handle == c.fault.Stream && c.fault.Cause == nil {
+				q.stream.faultIn, c.owned = c, true
+			} else if q.stream.unreportedFault() == nil {
+				q.stream.faultIn = nil
+			}
 		}
 	}
 	for m := range d.modules {

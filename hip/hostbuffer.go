@@ -73,7 +73,7 @@ func (h *HostBuffer[T]) Free(ctx context.Context) error {
 	}
 	h.memory, h.Data = driver.HostMemory{}, nil
 	if !ended {
-		defer c.interruptAt(ctx)() // a GPU unpins only between kernels
+		defer context.AfterFunc(ctx, func() { _ = c.giveUp(ctx) })() // a GPU unpins only between kernels
 	}
 	return errors.Join(err, d.unlocked(func() error { return c.FreeHost(memory) }))
 }

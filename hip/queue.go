@@ -11,12 +11,13 @@ import (
 // default stream's rule, since a driver's streams are not ordered with one another. Its times are values
 // of connection.clock.
 type queue struct {
-	stream *Stream
-	conn   *connection
-	handle driver.Stream
-	marker driver.Event // orders another stream after this one
-	calls  refCount
-	index  int // in conn.busy, while it is busy
+	stream    *Stream
+	conn      *connection
+	handle    driver.Stream
+	marker    driver.Event // orders another stream after this one
+	calls     refCount
+	index     int // in conn.busy, while it is busy
+	destroyed bool
 
 	last           uint64 // the latest operation queued here
 	launched       uint64 // the latest launch
@@ -135,6 +136,16 @@ func (q *queue) wait(ctx context.Context) error {
 	return q.synchronizing(func() error { return q.conn.Wait(ctx, q.handle) })
 }
 
+// waitForTurn waits for the work that an operation queued now would have to wait for.
+func (q *queue) waitForTurn(ctx context.Context) error {
+	if d := q.stream.dev; d.info.Backend == CPU { // whose streams share one queue
+		q.calls.retain()
+		defer q.calls.release()
+		return d.drain(ctx, q.conn)
+	}
+	return q.wait(ctx)
+}
+
 // synchronizing runs a driver call that returns only once earlier work on q has finished.
 func (q *queue) synchronizing(call func() error) error {
 	upTo := q.conn.clock
@@ -185,11 +196,13 @@ func (q *queue) close(ctx context.Context) (err error) {
 			err = q.stream.dev.awaitZero(ctx, &q.calls)
 		}
 	}
-	if err == nil && q.marker != 0 {
-		err = q.conn.DestroyEvent(q.marker)
-	}
-	if err != nil {
+	if err != nil || q.destroyed {
 		return err
+	}
+	if q.destroyed = true; q.marker != 0 {
+		if err := q.conn.DestroyEvent(q.marker); err != nil {
+			return err
+		}
 	}
 	return q.conn.DestroyStream(q.handle)
 }

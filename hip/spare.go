@@ -152,7 +152,7 @@ func (d *Device) takeOver(ctx context.Context) error {
 // probe checks that c still answers. It holds mu, so both its caller's context and Close must be able to
 // end it.
 func (d *Device) probe(ctx context.Context, c *connection) error {
-	defer c.interruptAt(d.lifetime)()
+	defer context.AfterFunc(d.lifetime, func() { c.interrupt(ErrClosed) })()
 	q, err := d.defaultStream.queueOn(c)
 	if err != nil {
 		return err

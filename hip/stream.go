@@ -2,6 +2,7 @@ package hip
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -14,6 +15,9 @@ type Stream struct {
 	independent bool
 	closed      bool
 	queue       *queue
+	// faultIn is the connection that a launch on this stream has ended, in checked mode.
+	// The first call on this stream that the reset makes fail gets that fault.
+	faultIn *connection
 }
 
 // DefaultStream is the stream that is used where none is named.
@@ -38,8 +42,8 @@ func (d *Device) newStream(independent bool) (*Stream, error) {
 	return s, nil
 }
 
-// Wait returns once all work queued on any stream has finished. On an isolated
-// device, the end of ctx stops that work.
+// Wait returns once all work queued on any stream has finished. On an isolated device, the deadline of ctx
+// stops that work. Cancelling ctx ends only the wait.
 func (d *Device) Wait(ctx context.Context) error { return d.bounded(ctx, d.wait) }
 
 func (d *Device) wait(ctx context.Context) error {
@@ -51,13 +55,19 @@ func (d *Device) wait(ctx context.Context) error {
 	if err = d.drain(ctx, c); err != nil {
 		err = d.explain(ctx, c, d.defaultStream, err)
 	}
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
 	for s, lost := range d.lost {
-		if err == nil && !lost.reportedIndirectly {
+		if own := s.unreportedFault(); own != nil && (err == nil || errors.Is(err, ErrReset)) {
+			own.reported, err = true, own.fault
+		} else if err == nil && !lost.reportedIndirectly {
 			err = lost.with.resetError("queued work")
 		}
 		d.lost[s] = lostWork{with: lost.with, reportedIndirectly: true}
 	}
 	delete(d.lost, d.defaultStream)
+	d.defaultStream.faultIn = d.defaultStream.unreportedFault()
 	return err
 }
 
@@ -115,22 +125,22 @@ func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 	})
 }
 
-// Close waits for the stream's work and releases it. A second Close does nothing.
+// Close waits for the stream's work and releases it. If ctx is cancelled first, call Close again.
+// Otherwise a second Close does nothing.
 func (s *Stream) Close(ctx context.Context) error {
 	if s == s.dev.defaultStream {
 		return driver.Errorf(driver.InvalidHandle, "the default stream cannot be closed")
 	}
 	return s.dev.locked(ctx, s, func(c *connection) error {
-		wasOpen := !s.closed
-		lost, wasLost := s.dev.lost[s]
 		s.closed = true
-		delete(s.dev.lost, s)
-		if wasOpen && s.queue.conn == c {
+		if s.queue.conn == c {
 			if err := s.queue.close(ctx); err != nil {
 				return err
 			}
 		}
-		if wasLost && !lost.reportedIndirectly {
+		lost, wasLost := s.dev.lost[s]
+		delete(s.dev.lost, s)
+		if wasLost && (!lost.reportedIndirectly || s.unreportedFault() != nil) {
 			return lost.with.resetError("the work on this stream")
 		}
 		return nil

@@ -53,7 +53,8 @@ type HostMemory struct {
 }
 
 // Device is an open device. Every method is safe from any goroutine. A method that takes a Stream and no
-// context only queues work. Once a method has returned a *Fault, only Close may be called.
+// context only queues work. One whose context is cancelled returns that error, keeps none of its slices,
+// and leaves the device usable. Once a method has returned a *Fault, only Close may be called.
 type Device interface {
 	Info() Info
 	Memory
@@ -140,6 +141,13 @@ type ThreadBinder interface {
 	// BindThread does that once. The result is for the calling goroutine alone, which must be locked to its
 	// thread, and must not use it after Close.
 	BindThread() (Native, error)
+}
+
+// Throttler is a Device whose queue is bounded. Package hip asks it every few hundred
+// operations, and waits while it says yes, so that no call has to block on a full queue.
+type Throttler interface {
+	// Backlogged reports whether the queue is nearly full. It is false after a fault.
+	Backlogged() bool
 }
 
 // Interrupter is a Device whose work can be stopped.

@@ -44,6 +44,8 @@ type Fault struct {
 	// Launches names the kernels that may be to blame: exactly one in checked
 	// mode, else those launched since the last successful wait.
 	Launches []string
+	// Stream is the driver's stream of that one launch in checked mode, and otherwise 0.
+	Stream Stream `json:"-"`
 
 	Cause error `json:"-"` // the context's error for a Timeout, or [ErrSupervisorDied]
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -19,20 +20,22 @@ import (
 type device struct {
 	driver.Device
 	*worker
-	stream driver.Stream
-	record []byte
+	stream  driver.Stream
+	record  []byte
+	streams atomic.Uint64 // ever made
 
 	// Only the worker touches the rest.
-	pending     *driver.Launch // launched, and not yet verified
-	launches    int
-	slots       spans.Index[*slot]
-	freed       spans.Index[*slot] // freed slots that may still be mapped, because they are in the pool
-	live        []*slot
-	fenced      int // how many of live have fences
-	allocations int // ever made
-	nextOther   int // index in live of the next buffer to verify besides the arguments
-	pool        *pool.Pool
-	scratch     driver.HostMemory
+	pending       *driver.Launch // launched, and not yet verified
+	pendingStream driver.Stream  // the one that its caller named
+	launches      int
+	slots         spans.Index[*slot]
+	freed         spans.Index[*slot] // freed slots that may still be mapped, because they are in the pool
+	live          []*slot
+	fenced        int // how many of live have fences
+	allocations   int // ever made
+	nextOther     int // index in live of the next buffer to verify besides the arguments
+	pool          *pool.Pool
+	scratch       driver.HostMemory
 }
 
 // New wraps inner, which it then owns. record is nil, or has [LaunchRecordBytes].
@@ -60,12 +63,12 @@ func (d *device) Close() error {
 
 func (d *device) Launch(l *driver.Launch) error {
 	launch := *l
-	launch.Stream, launch.Args = d.stream, bytes.Clone(l.Args)
+	launch.Args = bytes.Clone(l.Args)
 	return d.enqueue(func(ctx context.Context) error {
 		if err := d.verifyPending(ctx); err != nil {
 			return err
 		}
-		d.pending = &launch
+		d.pending, d.pendingStream, launch.Stream = &launch, launch.Stream, d.stream
 		d.launches++
 		d.recordLaunch()
 		if err := d.unmapFreedArguments(); err != nil {
@@ -148,6 +151,8 @@ func (d *device) DestroyEvent(e driver.Event) error {
 	return d.enqueue(func(context.Context) error { return d.Device.DestroyEvent(e) })
 }
 
-func (d *device) NewStream() (driver.Stream, error)       { return d.stream, nil }
+// NewStream returns a handle that serves only to say whose launch has faulted.
+func (d *device) NewStream() (driver.Stream, error) { return driver.Stream(d.streams.Add(1)), nil }
+
 func (d *device) DestroyStream(driver.Stream) error       { return nil }
 func (d *device) After(driver.Stream, driver.Event) error { return nil }

@@ -1,6 +1,7 @@
 package checked
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -96,13 +97,17 @@ func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 			return &driver.Fault{Kind: driver.Protocol, Message: "the device gave out memory that was in use"}
 		}
 		d.allocations++
-		s.canary, s.verified, s.index = newCanary(d.allocations, s), d.launches, len(d.live)
-		d.live = append(d.live, s)
-		d.slots.Add(s.start(), s.mapped+2*s.margin, s)
-		if err := d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes]); err != nil || len(s.canary) == leadBytes {
-			return err
+		s.canary, s.verified = newCanary(d.allocations, s), d.launches
+		err = d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes])
+		if err == nil && len(s.canary) > leadBytes {
+			err = d.Device.Upload(ctx, d.stream, s.tail(), s.canary[leadBytes:])
 		}
-		return d.Device.Upload(ctx, d.stream, s.tail(), s.canary[leadBytes:])
+		if err != nil { // perhaps cancelled, and then the device lives on
+			return cmp.Or(d.release(s), err)
+		}
+		s.index, d.live = len(d.live), append(d.live, s)
+		d.slots.Add(s.start(), s.mapped+2*s.margin, s)
+		return nil
 	})
 	if err != nil {
 		return 0, err
@@ -124,13 +129,18 @@ func (d *device) Free(ptr driver.Ptr) error {
 		d.live[s.index], last.index = last, s.index
 		d.live = d.live[:len(d.live)-1]
 		d.slots.Remove(s.start())
-		if s.margin == 0 {
-			return d.Device.Free(s.base)
-		}
-		d.fenced--
-		d.freed.Add(uint64(s.base), s.mapped, s)
-		return d.pool.Put(s.base, s.mapped)
+		return d.release(s)
 	})
+}
+
+// release gives back the memory that place found.
+func (d *device) release(s *slot) error {
+	if s.margin == 0 {
+		return d.Device.Free(s.base)
+	}
+	d.fenced--
+	d.freed.Add(uint64(s.base), s.mapped, s)
+	return d.pool.Put(s.base, s.mapped)
 }
 
 // unmapFreedArguments empties the pool if the pending launch was given a pointer to freed memory. Using

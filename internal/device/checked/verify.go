@@ -149,7 +149,7 @@ func (d *device) blame(fault driver.Fault) *driver.Fault {
 			fault.Message = "access " + d.locate(s, int(*fault.Address-uint64(s.ptr)))
 		}
 	}
-	fault.Launches = []string{d.pending.Function.Label}
+	fault.Launches, fault.Stream = []string{d.pending.Function.Label}, d.pendingStream
 	fault.Message = d.pending.Function.Label + ": " + fault.Message
 	return &fault
 }

@@ -5,12 +5,18 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// maxBacklog is how many operations may be queued before the next one blocks.
+// maxBacklog is how many operations may be queued before callers are told to wait.
 const maxBacklog = 1 << 20
+
+// stopGrace is how long Close waits for the running operation before it interrupts the device.
+const stopGrace = 50 * time.Millisecond
+
+var errClosed = errors.New("the device was closed")
 
 type operation func(context.Context) error
 
@@ -41,8 +47,11 @@ func startWorker(interrupter driver.Interrupter, blame func(driver.Fault) *drive
 func (w *worker) stop() {
 	w.mu.Lock()
 	w.end()
-	w.changed.Broadcast()
+	w.changed.Signal()
 	w.mu.Unlock()
+	if w.interrupter != nil { // the worker may be stuck in a call that has no context
+		defer time.AfterFunc(stopGrace, func() { w.interrupter.Interrupt(errClosed) }).Stop()
+	}
 	<-w.stopped
 }
 
@@ -53,7 +62,7 @@ func (w *worker) run() {
 	for w.fault == nil {
 		switch {
 		case w.lifetime.Err() != nil:
-			w.fault = &driver.Fault{Kind: driver.DeviceError, Message: "the device was closed"}
+			w.fault = &driver.Fault{Kind: driver.DeviceError, Message: errClosed.Error()}
 		case len(w.queue) == 0:
 			w.changed.Wait()
 		default:
@@ -65,28 +74,19 @@ func (w *worker) run() {
 			if err != nil {
 				w.fault = w.blame(*driver.AsFault(err))
 			}
-			w.changed.Broadcast()
 		}
 	}
-	w.changed.Broadcast()
 }
 
 // enqueue queues op and returns. An error from op becomes a fault, since no caller is left to receive it.
 func (w *worker) enqueue(op operation) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.fault == nil && len(w.queue) >= maxBacklog {
-		w.changed.Wait()
-	}
-	return w.push(op)
-}
-
-func (w *worker) push(op operation) error {
 	if w.fault != nil {
 		return w.fault
 	}
 	w.queue = append(w.queue, op)
-	w.changed.Broadcast()
+	w.changed.Signal()
 	return nil
 }
 
@@ -94,8 +94,7 @@ func (w *worker) push(op operation) error {
 func (w *worker) call(ctx context.Context, op operation) error {
 	var claimed atomic.Bool // by the worker to run it, or by the caller to give up
 	result := make(chan error, 1)
-	w.mu.Lock()
-	err := w.push(func(lifetime context.Context) error {
+	err := w.enqueue(func(lifetime context.Context) error {
 		if claimed.Swap(true) {
 			return nil
 		}
@@ -109,7 +108,6 @@ func (w *worker) call(ctx context.Context, op operation) error {
 		result <- err
 		return nil
 	})
-	w.mu.Unlock()
 	if err != nil {
 		return err
 	}
@@ -121,12 +119,19 @@ func (w *worker) call(ctx context.Context, op operation) error {
 			return w.fault
 		case <-ended:
 		}
-		if w.interrupter != nil {
+		// If op has begun, it sees ctx too, and has to finish with the caller's memory.
+		if w.interrupter != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			w.interrupter.Interrupt(ctx.Err())
 		} else if !claimed.Swap(true) {
 			return ctx.Err()
 		}
 	}
+}
+
+func (w *worker) Backlogged() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.fault == nil && len(w.queue) >= maxBacklog
 }
 
 // backlog reports whether an operation queued now would wait, or fail.

@@ -129,7 +129,11 @@ func (c *client) Elapsed(ctx context.Context, start, end driver.Event) (time.Dur
 }
 
 func (c *client) Load(ctx context.Context, image []byte) (driver.Module, error) {
-	module, err := remotepb.Load.Send(ctx, &c.conn, &remotepb.Image{Bytes: image})
+	module, err := remotepb.Load.Send(ctx, &c.conn, &remotepb.Image{Bytes: image}, afterCancel{undo: func(reply any) {
+		if handle := reply.(*remotepb.Module).GetHandle(); handle != 0 {
+			_ = c.Unload(context.Background(), driver.Module(handle)) // fails only by a fault, which the next call reports
+		}
+	}})
 	return driver.Module(module.GetHandle()), err
 }
 

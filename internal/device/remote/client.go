@@ -117,6 +117,17 @@ func (c *client) timeOut(cause error) error {
 	return c.stop(&driver.Fault{Kind: driver.Timeout, Message: "the device was stopped before its work finished: " + cause.Error(), Cause: cause})
 }
 
+// giveUp returns the error for a call whose context has ended. A deadline ends the
+// process, and so stops its kernels. Cancelling ends only that call.
+func (c *client) giveUp(ctx context.Context) error {
+	if cancelled(ctx.Err()) {
+		return ctx.Err()
+	}
+	return c.timeOut(ctx.Err())
+}
+
+func cancelled(err error) bool { return errors.Is(err, context.Canceled) }
+
 // healthy is the quick check for the fast path. If it is false, health gives the reason.
 func (c *client) healthy() bool {
 	return !c.ended.Load() && c.ring.Failed.Load() == 0 && c.ring.Intact()
@@ -156,16 +167,24 @@ func (c *client) disconnected(err error) error {
 
 // push queues a command. It blocks only while the ring is full.
 func (c *client) push(command ring.Command, payload []byte) error {
+	return c.pushWithin(context.Background(), command, payload)
+}
+
+// pushWithin is push for a caller with a deadline. Cancelling does not end it, so
+// that a copy is never left without the request that tracks it. Package hip keeps
+// the ring from filling up: see Backlogged.
+func (c *client) pushWithin(ctx context.Context, command ring.Command, payload []byte) error {
 	for {
 		if err := c.health(); err != nil {
 			return err
 		}
-		pushed, err := c.tryPush(&command, payload)
-		if err != nil {
-			return c.stop(protocolFault(err))
-		}
-		if pushed {
+		switch pushed, err := c.tryPush(&command, payload); {
+		case pushed:
 			return nil
+		case err != nil:
+			return c.stop(protocolFault(err))
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return c.timeOut(ctx.Err())
 		}
 		time.Sleep(time.Millisecond)
 	}
@@ -180,27 +199,8 @@ func (c *client) tryPush(command *ring.Command, payload []byte) (pushed bool, er
 	return pushed, err
 }
 
-// pushWithin is push for a caller with a deadline.
-func (c *client) pushWithin(ctx context.Context, command ring.Command, payload []byte) error {
-	if c.healthy() {
-		if pushed, _ := c.tryPush(&command, payload); pushed { // push meets the error again
-			return nil
-		}
-	}
-	defer c.interruptAt(ctx)()
-	return c.push(command, payload)
-}
-
-// interruptAt ends the process if ctx ends before stop is called. It has then
-// ended by the time stop returns, so that the fault does not go to a later call.
-func (c *client) interruptAt(ctx context.Context) (stop func()) {
-	if ctx.Done() == nil {
-		return func() {}
-	}
-	prevent := context.AfterFunc(ctx, func() { c.Interrupt(ctx.Err()) })
-	return func() {
-		if !prevent() {
-			c.Interrupt(ctx.Err())
-		}
-	}
+func (c *client) Backlogged() bool {
+	c.pushing.Lock()
+	defer c.pushing.Unlock()
+	return c.healthy() && c.ring.NearlyFull()
 }

@@ -67,9 +67,10 @@ func (c *client) inParallel(copiers int, copier func() error) error {
 
 // transfer queues a copy from or to b, whose ticket is answered when that has finished.
 func (c *client) transfer(ctx context.Context, b *stagingBuffer, s driver.Stream, dst, src driver.Ptr, bytes int) error {
-	// A copy that never has to sleep would not otherwise see its deadline.
-	if err := ctx.Err(); err != nil {
-		return c.timeOut(err)
+	// A copy that never has to sleep would not otherwise see its context end. This also
+	// keeps a cancelled download from reusing a ticket that has yet to be answered.
+	if ctx.Err() != nil {
+		return c.giveUp(ctx)
 	}
 	if err := c.pushWithin(ctx, copyCommand(s, dst, src, bytes), nil); err != nil {
 		return err

@@ -77,9 +77,12 @@ func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 	}
 
 	return c.inParallel(min(downloaders, round.Units(len(dst), bytesPerDownloader)), func() (err error) {
-		// After a fault every step fails at once, and going on hands the buffers back.
+		// After an error every step fails at once, and going on hands the buffers back.
 		for next := range pieces {
-			if err = cmp.Or(next.err, c.await(ctx, next.buffer.ticket), err); err == nil {
+			if err = cmp.Or(err, next.err); err == nil {
+				err = c.await(ctx, next.buffer.ticket)
+			}
+			if err == nil {
 				copy(next.dst, next.src)
 			}
 			if next.left.Add(-int64(len(next.dst))) == 0 {

@@ -95,7 +95,10 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	if err != nil {
 		return driver.HostMemory{}, cmp.Or(c.health(), err)
 	}
-	pinned, err := remotepb.Pin.Send(ctx, &c.conn, region)
+	pinned, err := remotepb.Pin.Send(ctx, &c.conn, region, afterCancel{undo: func(any) { _ = c.FreeHost(driver.HostMemory{Bytes: memory}) }})
+	if cancelled(err) {
+		return driver.HostMemory{}, err
+	}
 	if err != nil {
 		return driver.HostMemory{}, errors.Join(err, c.regions.unmap(memory))
 	}
@@ -103,10 +106,20 @@ func (c *client) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, e
 	return driver.HostMemory{Bytes: memory, Ptr: driver.Ptr(pinned.GetAddress())}, nil
 }
 
-func (c *client) FreeHost(m driver.HostMemory) error {
+func (c *client) FreeHost(m driver.HostMemory) error { return c.freeHost(context.Background(), m) }
+
+// freeHost may take long, since a GPU unpins memory only between kernels. If ctx is
+// cancelled, it finishes in the background.
+func (c *client) freeHost(ctx context.Context, m driver.HostMemory) error {
+	if m.Bytes == nil {
+		return nil
+	}
 	if !c.ended.Load() {
-		// This fails only by a fault, which the next call reports.
-		_, _ = remotepb.Unpin.Send(context.Background(), &c.conn, c.regions.find(m.Bytes))
+		// Any other error is a fault, which the next call reports.
+		_, err := remotepb.Unpin.Send(ctx, &c.conn, c.regions.find(m.Bytes), afterCancel{undo: func(any) { _ = c.regions.unmap(m.Bytes) }})
+		if cancelled(err) {
+			return err
+		}
 	}
 	return c.regions.unmap(m.Bytes)
 }

@@ -31,10 +31,17 @@ func (r *replies) init(control *ring.Control) {
 	for i := range r.tickets {
 		r.tickets[i] = ticket{slot: &control.Slots[i], index: uint16(i)}
 		if i > mailboxSlot {
-			r.free <- &r.tickets[i]
+			r.putBack(&r.tickets[i])
 		}
 	}
-	r.preferred.Store(<-r.free)
+}
+
+func (r *replies) putBack(t *ticket) {
+	if t.index == mailboxSlot+1 {
+		r.preferred.Store(t)
+	} else {
+		r.free <- t
+	}
 }
 
 func (t *ticket) answered() bool { return t.slot.Done.Load() == t.number }
@@ -46,7 +53,8 @@ func (c *client) request(ctx context.Context, t *ticket, command ring.Command) e
 	return c.pushWithin(ctx, command, nil)
 }
 
-// await returns once the latest request in t has been answered. The end of ctx ends the process.
+// await returns once the latest request in t has been answered. If ctx is cancelled first, the answer is
+// still to come, and t must be awaited again before its next request.
 func (c *client) await(ctx context.Context, t *ticket) error {
 	return c.awaitHandingOver(ctx, t, ring.Handover{})
 }
@@ -57,8 +65,8 @@ func (c *client) awaitHandingOver(ctx context.Context, t *ticket, handover ring.
 		handover.Poll()
 		return t.slot.Done.Load() != waiting || !c.healthy()
 	}
-	if !c.replies.spinner.Until(changed) {
-		c.sleep(ctx, t, changed)
+	if !c.replies.spinner.Until(changed) && !t.sleep(ctx, changed) {
+		return c.giveUp(ctx)
 	}
 	if err := c.health(); err != nil {
 		return err
@@ -69,37 +77,58 @@ func (c *client) awaitHandingOver(ctx context.Context, t *ticket, handover ring.
 	return nil
 }
 
-func (c *client) sleep(ctx context.Context, t *ticket, changed func() bool) {
-	defer c.interruptAt(ctx)()
-	sleepOn(t.slot, t.number-1, 25*time.Millisecond, changed)
+// sleep blocks until changed is true or ctx ends, and reports whether it is true.
+func (t *ticket) sleep(ctx context.Context, changed func() bool) bool {
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() { wake(t.slot) })()
+	}
+	sleepOn(t.slot, t.number-1, 25*time.Millisecond, func() bool { return changed() || ctx.Err() != nil })
+	return changed()
 }
 
 // call makes a request and waits for its result.
-func (c *client) call(ctx context.Context, command ring.Command) (uint64, error) {
+func (c *client) call(ctx context.Context, command ring.Command) (result uint64, err error) {
 	t := c.replies.preferred.Swap(nil)
-	if t != nil {
-		defer c.replies.preferred.Store(t)
-	} else {
-		var err error
+	if t == nil {
 		if t, err = receive(ctx, c, c.replies.free); err != nil {
 			return 0, err
 		}
-		defer func() { c.replies.free <- t }()
 	}
 	if err := c.request(ctx, t, command); err != nil {
+		c.replies.putBack(t)
 		return 0, err
 	}
+	if result, err = c.collect(ctx, t, command.Op); err != nil && cancelled(err) {
+		go c.collectUnwanted(t, command.Op)
+	}
+	return result, err
+}
+
+// collect waits for the result of a call. Unless ctx is cancelled, it then gives t back.
+func (c *client) collect(ctx context.Context, t *ticket, op ring.Op) (result uint64, err error) {
 	var handover ring.Handover
-	if command.Op == opWait && c.info.Backend != driver.CPU { // a GPU leaves microseconds to spend
+	if op == opWait && c.info.Backend != driver.CPU { // a GPU leaves microseconds to spend
 		handover = c.ring.HandOver()
 	}
-	if err := c.awaitHandingOver(ctx, t, handover); err != nil || command.Op == opWait {
+	switch err = c.awaitHandingOver(ctx, t, handover); {
+	case err == nil && op != opWait:
+		result = t.slot.Result.Load()
+		if code := t.slot.Code.Load(); code != 0 {
+			result, err = 0, driver.Code(code)
+		}
+	case err != nil && cancelled(err):
 		return 0, err
 	}
-	if code := t.slot.Code.Load(); code != 0 {
-		return 0, driver.Code(code)
+	c.replies.putBack(t)
+	return result, err
+}
+
+// collectUnwanted finishes a call that was cancelled, and frees what it allocated.
+// Its errors are faults, which the next call reports.
+func (c *client) collectUnwanted(t *ticket, op ring.Op) {
+	if ptr, err := c.collect(context.Background(), t, op); err == nil && (op == opAlloc || op == opAllocFenced) {
+		_ = c.Free(driver.Ptr(ptr))
 	}
-	return t.slot.Result.Load(), nil
 }
 
 // receive takes a value from a channel that other callers refill. They also do so when the process ends.
@@ -113,6 +142,6 @@ func receive[T any](ctx context.Context, c *client, from chan T) (value T, err e
 	case value = <-from:
 		return value, nil
 	case <-ctx.Done():
-		return value, c.timeOut(ctx.Err())
+		return value, c.giveUp(ctx)
 	}
 }

@@ -87,21 +87,17 @@ func (c *client) pickBuffer(bytes int) *stagingBuffer {
 }
 
 func (c *client) growBuffer(ctx context.Context, b *stagingBuffer, bytes int) (err error) {
-	stop := c.interruptAt(ctx) // a GPU unpins only between kernels
-	err = c.emptyBuffer(b)
-	if stop(); err != nil {
+	if err := c.emptyBuffer(ctx, b); err != nil {
 		return err
 	}
 	b.HostMemory, err = c.AllocHost(ctx, max(smallBufferBytes, 1<<bits.Len(uint(bytes-1))))
 	return err
 }
 
-func (c *client) emptyBuffer(b *stagingBuffer) error {
+func (c *client) emptyBuffer(ctx context.Context, b *stagingBuffer) error {
 	memory := b.HostMemory
-	if b.HostMemory = (driver.HostMemory{}); memory.Bytes == nil {
-		return nil
-	}
-	return c.FreeHost(memory)
+	b.HostMemory = driver.HostMemory{}
+	return c.freeHost(ctx, memory)
 }
 
 func (c *client) returnBuffer(b *stagingBuffer) {
@@ -122,7 +118,7 @@ func (c *client) closeStaging() (err error) {
 	c.staging.inUse.Lock()
 	defer c.staging.inUse.Unlock()
 	for _, b := range c.staging.idle {
-		err = errors.Join(err, c.emptyBuffer(b))
+		err = errors.Join(err, c.emptyBuffer(context.Background(), b))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ type Writer struct {
 	view
 	written  uint64
 	consumed uint64 // as last seen
+	emptyAt  uint64 // the position after the latest rewind of an empty queue
 }
 
 // NewWriter prepares fresh memory of [Bytes] bytes.
@@ -26,7 +27,9 @@ func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
 	}
 	var skip uint64
 	if size > toEnd(w.written) || dueToRewind(w.written) && w.written == w.tail.Load() {
-		skip = toEnd(w.written)
+		if skip = toEnd(w.written); w.written == w.tail.Load() {
+			w.emptyAt = w.written + skip
+		}
 	}
 	if end := w.written + skip + size; end-w.consumed > room {
 		tail := w.tail.Load()
@@ -51,6 +54,13 @@ func (w *Writer) Push(command *Command, payload []byte) (bool, error) {
 		spin.Wake(&w.idle)
 	}
 	return true, nil
+}
+
+// NearlyFull reports whether three quarters of the queue are waiting to be read.
+// If the reader's position is corrupt it says no, and leaves that for Push to report.
+func (w *Writer) NearlyFull() bool {
+	tail := w.tail.Load()
+	return tail >= w.consumed && w.written > max(tail, w.emptyAt)+queueBytes/4*3
 }
 
 // Written is a position that [Writer.Consumed] can be asked about.
