@@ -1,6 +1,7 @@
 package host
 
 import (
+	"io"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -46,6 +47,10 @@ type Config struct {
 	Env []string
 	// NoSandbox turns confinement off. RequireSandbox refuses to run with only part of it.
 	NoSandbox, RequireSandbox bool
+
+	// Output receives what kernels print on a device from [Open] or [OpenProcess]. It is
+	// written from another goroutine, one write at a time. If nil, Open uses standard output.
+	Output io.Writer
 
 	// Executable is a loader binary to start in place of this program, which then
 	// need not call [Main].

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"os"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
@@ -14,13 +15,20 @@ import (
 // returned as a [*hip.Fault]; another process then takes over, and the device
 // works again. ctx bounds only the opening.
 func Open(ctx context.Context, config Config) (*hip.Device, error) {
+	if config.Output == nil {
+		config.Output = os.Stdout
+	}
 	return open(ctx, config, hip.Options{Restart: true, NoSpare: config.NoSpare}, func(*plugin.Process) {})
 }
 
 // open tells started of each process that it starts for the device.
 func open(ctx context.Context, config Config, options hip.Options, started func(*plugin.Process)) (*hip.Device, error) {
+	output := newDeviceOutput(config.Output)
 	connect := func(ctx context.Context) (driver.Device, error) {
 		p, device, err := plugin.Connect(ctx, engine.Config(config).Spec())
+		if err == nil && config.Output != nil {
+			p.ForwardOutput(output)
+		}
 		started(p)
 		return device, err
 	}

@@ -143,6 +143,12 @@ type ThreadBinder interface {
 	BindThread() (Native, error)
 }
 
+// Printer is a Native whose kernels' printf output is held back until Wait, WaitEvent or Download.
+type Printer interface {
+	// Prints reports whether any loaded module calls printf.
+	Prints() bool
+}
+
 // Throttler is a Device whose queue is bounded. Package hip asks it every few hundred
 // operations, and waits while it says yes, so that no call has to block on a full queue.
 type Throttler interface {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"io"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -36,6 +37,7 @@ type Config struct {
 	AllowNet                  bool
 	Env                       []string
 	NoSandbox, RequireSandbox bool
+	Output                    io.Writer
 	Executable                string
 	Logger                    hclog.Logger
 }

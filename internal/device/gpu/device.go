@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -31,6 +32,8 @@ type state struct {
 	// rest of the process, so releasing that alone would leak them.
 	ownedMu sync.Mutex
 	owned   map[resource]func() error
+
+	printing atomic.Int32 // loaded modules that call printf
 
 	launching sync.Mutex
 	graphs    map[driver.Stream]*graphSet

@@ -81,7 +81,7 @@ func (d *device) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 	if err := d.call(d.calls.Download, uintptr(unsafe.Pointer(&dst[0])), uintptr(src), uintptr(len(dst)), uintptr(s)); err != nil {
 		return err
 	}
-	return d.call(d.calls.WaitStream, uintptr(s))
+	return d.synchronize(d.calls.WaitStream, uintptr(s))
 }
 
 func (d *device) Copy(s driver.Stream, dst, src driver.Ptr, bytes int) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
@@ -33,12 +34,20 @@ func (d *device) Load(_ context.Context, image []byte) (driver.Module, error) {
 	if err != nil {
 		return 0, err
 	}
+	var prints int32
+	if codeobject.Prints(image) {
+		prints = 1
+	}
+	d.printing.Add(prints)
 	d.track(d.calls.Load, module, func() error {
+		d.printing.Add(-prints)
 		defer runtime.KeepAlive(kept)
 		return d.do(d.calls.Unload, module)
 	})
 	return driver.Module(module), nil
 }
+
+func (d *device) Prints() bool { return d.printing.Load() > 0 }
 
 func (d *device) Unload(_ context.Context, m driver.Module) error {
 	// A graph's nodes still name the last kernels that ran through it.

@@ -6,7 +6,10 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/ebitengine/purego"
+
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
@@ -88,7 +91,19 @@ func (d *device) await(ctx context.Context, query, wait Call, handle uintptr) er
 			spin.Nap(spin.Backoff(waited))
 		}
 	}
-	return d.call(wait, handle)
+	return d.synchronize(wait, handle)
+}
+
+// synchronize makes one of the vendor's waits, in which it prints kernels' output. That
+// goes to C's stdout, whose buffer a Go program does not flush even as it exits.
+func (d *device) synchronize(wait Call, handle uintptr) error {
+	err := d.call(wait, handle)
+	if d.Prints() {
+		if fflush, missing := dl.Process.Symbol("fflush"); missing == nil {
+			purego.SyscallN(fflush, 0)
+		}
+	}
+	return err
 }
 
 func (d *device) Elapsed(_ context.Context, start, end driver.Event) (time.Duration, error) {

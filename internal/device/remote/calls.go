@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/remote/remotepb"
 	"github.com/hiploader/hiploader/internal/device/ring"
@@ -129,6 +130,9 @@ func (c *client) Elapsed(ctx context.Context, start, end driver.Event) (time.Dur
 }
 
 func (c *client) Load(ctx context.Context, image []byte) (driver.Module, error) {
+	if !c.prints.Load() && codeobject.Prints(image) {
+		c.prints.Store(true)
+	}
 	module, err := remotepb.Load.Send(ctx, &c.conn, &remotepb.Image{Bytes: image}, afterCancel{undo: func(reply any) {
 		if handle := reply.(*remotepb.Module).GetHandle(); handle != 0 {
 			_ = c.Unload(context.Background(), driver.Module(handle)) // fails only by a fault, which the next call reports

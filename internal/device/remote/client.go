@@ -28,6 +28,8 @@ type Process interface {
 	Fault() *driver.Fault
 	// Stop ends it now, for that cause.
 	Stop(cause *driver.Fault)
+	// FlushOutput passes on what it has printed, unless ctx ends first.
+	FlushOutput(ctx context.Context)
 	Close() error
 }
 
@@ -45,6 +47,8 @@ type client struct {
 	ended    atomic.Bool
 	stopOnce sync.Once
 	closing  sync.Once
+	// prints is set once a module that calls printf has been loaded. Until then, waits skip the flush.
+	prints atomic.Bool
 
 	pushing sync.Mutex
 	ring    *ring.Writer
@@ -94,8 +98,18 @@ func (c *client) Close() (err error) {
 	c.closing.Do(func() {
 		c.end()
 		err = errors.Join(c.process.Close(), c.closeStaging(), c.discard(ring.ControlBytes, MappedBytes-ring.ControlBytes), c.regions.close(c.file))
+		ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
+		defer cancel()
+		c.process.FlushOutput(ctx) // the program may be about to exit
 	})
 	return err
+}
+
+// flushOutput follows each wait, so that a kernel's output comes before whatever the program prints next.
+func (c *client) flushOutput(ctx context.Context) {
+	if c.prints.Load() {
+		c.process.FlushOutput(ctx)
+	}
 }
 
 // end marks the process as ended, and wakes every waiter so that it returns the fault.

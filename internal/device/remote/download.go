@@ -37,6 +37,7 @@ type piece struct {
 }
 
 func (c *client) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
+	defer c.flushOutput(ctx)
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
 	parts := split(dst, fewestChunks, maxDownloadChunkBytes)

@@ -18,7 +18,8 @@ const commandsPerRound = 1024
 // the ring go to the driver as one batch, but no launch is delayed to fill a batch.
 type executor struct {
 	*server
-	device   driver.Native // the server's, bound to this thread
+	device   driver.Native  // the server's, bound to this thread
+	printer  driver.Printer // the device, if it is one
 	ring     *ring.Reader
 	onDevice driver.Ptr // where the device reaches the ring's Control
 	spinner  *spin.Spinner
@@ -36,8 +37,9 @@ type stream struct {
 }
 
 func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor {
+	printer, _ := s.device.(driver.Printer)
 	return &executor{
-		server: s, device: s.device, ring: reader, onDevice: onDevice, spinner: s.newSpinner(),
+		server: s, device: s.device, printer: printer, ring: reader, onDevice: onDevice, spinner: s.newSpinner(),
 		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{},
 	}
 }

@@ -101,6 +101,7 @@ func (c *client) call(ctx context.Context, command ring.Command) (result uint64,
 	if result, err = c.collect(ctx, t, command.Op); err != nil && cancelled(err) {
 		go c.collectUnwanted(t, command.Op)
 	}
+	c.flushOutput(ctx)
 	return result, err
 }
 

@@ -19,10 +19,14 @@ const faultPollInterval = 2 * time.Millisecond
 type wait struct {
 	request ring.Command
 	since   time.Time
+	marker  driver.Event // if set, it stands in for the device's own answer to an opWait
 }
 
 // awaitStream has the device itself write the answer, which is the quickest way for it to reach the host.
 func (e *executor) awaitStream(s *stream, request ring.Command) error {
+	if e.prints() {
+		return e.awaitMarker(s, request)
+	}
 	offset := unsafe.Offsetof(ring.Control{}.Slots) + uintptr(request.Slot)*unsafe.Sizeof(ring.Slot{}) + unsafe.Offsetof(ring.Slot{}.Done)
 	if err := e.device.Signal(s.handle, e.onDevice+driver.Ptr(offset), request.Value); err != nil {
 		return err
@@ -32,6 +36,19 @@ func (e *executor) awaitStream(s *stream, request ring.Command) error {
 	}
 	return nil
 }
+
+// awaitMarker is the slower way, for kernels that print. Their output must come before
+// the answer, and a GPU's driver prints it only when it is waited for.
+func (e *executor) awaitMarker(s *stream, request ring.Command) error {
+	marker, err := e.device.NewEvent()
+	if err != nil {
+		return err
+	}
+	e.waits = append(e.waits, wait{request: request, since: time.Now(), marker: marker})
+	return e.device.Record(marker, s.handle)
+}
+
+func (e *executor) prints() bool { return e.printer != nil && e.printer.Prints() }
 
 // signalled reports whether the device has answered, and then wakes the host.
 func (e *executor) signalled(request ring.Command) bool {
@@ -48,16 +65,36 @@ func (e *executor) eventDone(id uint64) (bool, error) {
 	if !known {
 		return false, driver.InvalidHandle
 	}
-	return e.device.EventDone(context.Background(), event)
+	return e.reached(event)
+}
+
+// reached reports whether an event has been reached, and if so has the output before it printed.
+func (e *executor) reached(event driver.Event) (bool, error) {
+	done, err := e.device.EventDone(context.Background(), event)
+	if done && e.prints() {
+		err = e.device.WaitEvent(context.Background(), event)
+	}
+	return done, err
 }
 
 // pollWaits drops the waits that are over, and checks whether a fault is holding up the rest.
 func (e *executor) pollWaits() (err error) {
 	e.waits = slices.DeleteFunc(e.waits, func(w wait) bool {
-		if w.request.Op == opWait {
+		var done bool
+		var pollErr error
+		switch {
+		case w.marker != 0:
+			if done, pollErr = e.reached(w.marker); done && pollErr == nil {
+				pollErr = e.device.DestroyEvent(w.marker)
+			}
+			if pollErr != nil { // the host reads no error from the answer to an opWait
+				pollErr = driver.AsFault(pollErr)
+			}
+		case w.request.Op == opWait:
 			return e.signalled(w.request)
+		default:
+			done, pollErr = e.eventDone(w.request.A)
 		}
-		done, pollErr := e.eventDone(w.request.A)
 		if !done && pollErr == nil {
 			return false
 		}

@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"context"
 	"errors"
 	"os"
 	"sync"
@@ -30,6 +31,7 @@ type pipe struct {
 
 	mu   sync.Mutex
 	text excerpt.Buffer
+	forwarding
 }
 
 // newPipe also returns the end for the plugin, which the caller closes.
@@ -45,7 +47,7 @@ func newPipe(writerFlags int) (p *pipe, writer int, err error) {
 	}, ends[1], nil
 }
 
-// follow reads the pipe until it is closed, so that the plugin never blocks on it.
+// follow reads the pipe until it is closed, so that the plugin blocks only if forwarding does.
 func (p *pipe) follow() {
 	raw, err := p.file.SyscallConn()
 	for ended := false; err == nil && !ended; {
@@ -56,6 +58,7 @@ func (p *pipe) follow() {
 			size, ended = p.drain(int(fd))
 			return size > 0 || ended
 		})
+		p.awaitSent(context.Background())
 		if size < chunkBytes {
 			time.Sleep(gatherPause)
 		}
@@ -74,6 +77,7 @@ func (p *pipe) drain(fd int) (size int, ended bool) {
 			return size, !errors.Is(err, unix.EAGAIN)
 		}
 		_, _ = p.text.Write(chunk[:n])
+		p.forward(chunk[:n])
 		size += n
 	}
 	return size, false
