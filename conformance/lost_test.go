@@ -78,3 +78,24 @@ func TestReleasingWithAnEndedContextLosesNothing(t *testing.T) {
 	require.NoError(t, pinned.Free(ended))
 	require.Equal(t, []uint32{1}, download(t, x))
 }
+
+func TestAKernelIsNeverSilentlyGivenALostGlobal(t *testing.T) {
+	const source = `
+__device__ unsigned table;
+extern "C" __global__ void prepare() { table = 5; }
+extern "C" __global__ void use(unsigned* x) { *x = table; }`
+	dev := isolated(t, host.Config{})
+	module, poke := load(t, dev, source), kernel(t, load(t, dev, basics), "poke")
+	prepare, use := kernel(t, module, "prepare"), kernel(t, module, "use")
+	require.NoError(t, prepare.Launch(one))
+	require.NoError(t, dev.Wait(t.Context()))
+	_ = crash(t, dev, poke)
+
+	x := upload(t, dev, []uint32{0})
+	err := use.Launch(one, x)
+	require.ErrorIs(t, err, hip.ErrReset)
+	require.ErrorContains(t, err, "table")
+	require.NoError(t, prepare.Launch(one))
+	require.NoError(t, use.Launch(one, x))
+	require.Equal(t, []uint32{5}, download(t, x))
+}

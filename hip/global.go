@@ -23,7 +23,8 @@ type global struct {
 //
 // After a fault, a variable that may have been written cannot be read until it
 // has been overwritten whole. If it was the host that wrote it, the module's
-// kernels cannot be launched until then either.
+// kernels cannot be launched until then either. If a kernel wrote it, the next
+// launch gives [ErrReset], unless another error has told of that loss.
 func Global[T any](m *Module, name string) (*Buffer[T], error) {
 	description, err := m.object.Global(name)
 	if err != nil {
@@ -87,13 +88,16 @@ func (g *global) use(ctx context.Context, c *connection, use access, bytes int) 
 }
 
 func (g *global) lost() error {
+	g.module.lossUnreported = false
 	return g.lostIn.resetError("the value of " + g.Label + ", which must be written again,")
 }
 
 // loseGlobals notes that what was written to the module's variables has been lost with c.
 func (m *Module) loseGlobals(c *connection) {
 	if m.ran {
-		m.ranIn, m.ran = c, false
+		// If a launch was lost too, the wait for it fails, and that tells its caller.
+		m.lossUnreported = m.lastQueue.finished >= m.lastLaunch
+		m.ranIn, m.ran, m.lastQueue = c, false, nil
 	}
 	m.needRewrite = 0
 	for _, g := range m.globals {
@@ -108,12 +112,18 @@ func (m *Module) loseGlobals(c *connection) {
 
 // launchable returns the reason why the module's kernels cannot run, or nil.
 func (m *Module) launchable() error {
-	if m.needRewrite == 0 {
+	if m.needRewrite == 0 && !m.lossUnreported {
 		return nil
 	}
 	for _, g := range m.globals {
 		if g.written && g.lostIn != nil {
 			return g.lost()
+		}
+	}
+	m.lossUnreported = false
+	for _, variable := range m.object.Globals {
+		if g := m.globals[variable.Name]; g == nil || g.lostIn != nil {
+			return m.ranIn.resetError("whatever kernels had written to " + variable.Label)
 		}
 	}
 	return nil

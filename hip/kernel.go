@@ -116,7 +116,7 @@ func (k *Kernel) launch(shape *Shape, pack func(*connection) error) error {
 		if err := c.Launch(l); err != nil {
 			return err
 		}
-		q.launched = q.last
+		q.launched, k.module.lastQueue, k.module.lastLaunch = q.last, q, q.last
 		if k.recentIn != c {
 			k.recentIn, c.recentKernels = c, append(c.recentKernels, k)
 			k.module.ran = true

@@ -46,6 +46,10 @@ type Module struct {
 	// writes were lost.
 	ran   bool
 	ranIn *connection
+	// lossUnreported says that no error will tell the module's user of that loss, unless the next launch does.
+	lossUnreported bool
+	lastQueue      *queue // of the latest launch
+	lastLaunch     uint64 // the connection's clock then
 	// needRewrite counts the globals that the host wrote before a fault, and must write again.
 	needRewrite int
 	copies      refCount // from and to its globals
