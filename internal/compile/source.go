@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +11,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 const maxSourceBytes = 64 << 20
@@ -20,7 +21,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // ReadSource returns a text file with LF line ends, decoded as its byte order mark says.
 func ReadSource(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := openRegular(path)
 	if err != nil {
 		return "", err
 	}
@@ -42,6 +43,40 @@ func ReadSource(path string) (string, error) {
 	return lineEnds.Replace(text), nil
 }
 
+// openRegular refuses a pipe or a device, whose reader might wait for ever.
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a pipe or a device, not a regular file", path)
+	}
+	return os.Open(path)
+}
+
+// loggedFile matches the path that begins a compiler's message.
+var loggedFile = lazy.Regexp(`(?m)^(.+?)(?::\d+[:,]|\(\d+\):)|in '(.+)', but encoding`)
+
+// explainUTF16 replaces the gibberish that a compiler prints for a header in UTF-16.
+// A source in UTF-16 is no cause: ReadSource has decoded it.
+func explainUTF16(failure *driver.CompileError, j job) {
+	sources, _ := j.named()
+	for _, match := range loggedFile().FindAllStringSubmatch(failure.Log, -1) {
+		path, start := match[1]+match[2], make([]byte, 2)
+		if slices.Contains(sources, path) {
+			continue
+		}
+		file, err := openRegular(path)
+		if err != nil {
+			continue
+		}
+		_, err = io.ReadFull(file, start)
+		file.Close()
+		// Without a byte order mark, one half of the first character is zero.
+		if err == nil && (string(start) == "\xff\xfe" || string(start) == "\xfe\xff" || (start[0] == 0) != (start[1] == 0)) {
+			*failure = driver.CompileError{Message: path + " is saved as UTF-16, which the compiler cannot read: save it as UTF-8"}
+			return
+		}
+	}
+}
+
 // ReadSources is ReadSource of each path.
 func ReadSources(paths []string) ([]driver.SourceFile, error) {
 	var files []driver.SourceFile
@@ -57,5 +92,5 @@ func ReadSources(paths []string) ([]driver.SourceFile, error) {
 
 // IsSource reports whether a file's name is that of C, C++, HIP or CUDA source.
 func IsSource(path string) bool {
-	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".hip", ".cu"}, strings.ToLower(filepath.Ext(path)))
+	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".hip", ".cu"}, run.Extension(path))
 }

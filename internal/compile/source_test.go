@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 func TestReadSourceGivesOneTextHoweverItWasSaved(t *testing.T) {
@@ -20,9 +21,17 @@ func TestReadSourceGivesOneTextHoweverItWasSaved(t *testing.T) {
 
 func TestReadSourceRefusesWhatIsNoSource(t *testing.T) {
 	_, err := ReadSource("/dev/zero")
-	require.ErrorContains(t, err, "larger than")
+	require.ErrorContains(t, err, "not a regular file")
 	path := filepath.Join(t.TempDir(), "kernel.hip")
+	require.NoError(t, unix.Mkfifo(path, 0o600))
+	_, err = ReadSource(path)
+	require.ErrorContains(t, err, "not a regular file")
+
+	path = filepath.Join(t.TempDir(), "kernel.hip")
 	require.NoError(t, os.WriteFile(path, []byte("\x7fELF\x00"), 0o600))
 	_, err = ReadSource(path)
 	require.ErrorContains(t, err, "not text")
+	require.NoError(t, os.Truncate(path, maxSourceBytes+1))
+	_, err = ReadSource(path)
+	require.ErrorContains(t, err, "larger than")
 }

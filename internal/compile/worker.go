@@ -68,6 +68,7 @@ func serve() error {
 	r.Output.Log = excerpt.Of(output.Log, run.LogBytes)
 	if errors.As(err, &r.Failure) {
 		r.Failure.Log = excerpt.Of(r.Failure.Log, run.LogBytes)
+		explainUTF16(r.Failure, j)
 	} else if err != nil && !errors.As(err, &r.Unavailable) {
 		return err
 	}

@@ -58,12 +58,20 @@ func (b *build) newDepFile(u *unit) string {
 	return path
 }
 
-// translate compiles preprocessed text into whatever args ask for.
+// caretLine matches what g++ draws under a line of source.
+var caretLine = lazy.Regexp(`(?m)^ +\|.*\n`)
+
+// translate compiles preprocessed text into whatever args ask for. That text has
+// the user's lines but not their columns, so the log names and marks no column.
 func (b *build) translate(u *unit, args ...[]string) error {
 	if !b.clang {
 		args = append(args, run.ListAssemblerReads(b.newDepFile(u)))
 	}
-	log, err := b.run(args...)
+	log, err := b.run(append(args, []string{"-fno-show-column"})...)
+	log = caretLine().ReplaceAllString(log, "")
+	if failure, ok := errors.AsType[*driver.CompileError](err); ok {
+		failure.Log = log
+	}
 	if err == nil {
 		u.log += log
 	} else if !b.clang {

@@ -58,7 +58,7 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 	for i, file := range files {
 		u := &unit{SourceFile: file, folder: strconv.Itoa(i), language: "c++", hostCode: true}
 		units = append(units, u)
-		switch filepath.Ext(file.Path) {
+		switch run.Extension(file.Path) {
 		case ".c":
 			u.language = "c"
 			continue

@@ -48,6 +48,14 @@ func Identity(paths ...string) string {
 	return identity.String()
 }
 
+// Extension is that of a source file, in lower case. To every compiler ".C" means C++.
+func Extension(path string) string {
+	if filepath.Ext(path) == ".C" {
+		return ".cc"
+	}
+	return strings.ToLower(filepath.Ext(path))
+}
+
 var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 
 // Named puts a #line directive before text, so that logs call it path.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
@@ -71,7 +72,7 @@ func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []strin
 	for _, standard := range b.cxxStandard {
 		direct = append(direct, strings.Replace(standard, "gnu++", "c++", 1))
 	}
-	if filepath.Ext(source.Path) != ".cu" {
+	if run.Extension(source.Path) != ".cu" {
 		filed = append(filed, "-D__HIPCC__")
 	}
 	// With unique symbols, dlclose would unload nothing.

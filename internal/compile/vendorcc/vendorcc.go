@@ -123,12 +123,12 @@ func (b *build) compileObject(source driver.SourceFile, stem string) (string, er
 	return b.run(stem, direct, filed)
 }
 
-func isC(source driver.SourceFile) bool { return filepath.Ext(source.Path) == ".c" }
+func isC(source driver.SourceFile) bool { return run.Extension(source.Path) == ".c" }
 
 // prologue does the work of -include, which nvcc would apply again to its own output.
 func (b *build) prologue(source driver.SourceFile) string {
 	var text strings.Builder
-	if filepath.Ext(source.Path) == ".hip" {
+	if run.Extension(source.Path) == ".hip" {
 		text.WriteString("#include <hip/hip_runtime.h>\n")
 	}
 	for _, header := range b.forced {
