@@ -2,6 +2,7 @@ package rtc
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -15,35 +16,10 @@ import (
 // library is NVRTC or hiprtc, whose functions differ in little but their prefix.
 type library struct {
 	*dl.Library
-	functions map[string]uintptr
-}
-
-// functionNames lists, by prefix, all that this package calls.
-var functionNames = map[string][]string{
-	"":       {"CreateProgram", "AddNameExpression", "CompileProgram", "GetProgramLogSize", "GetProgramLog", "GetLoweredName", "GetErrorString", "DestroyProgram"},
-	"nvrtc":  {"Version", "GetNumSupportedArchs", "GetSupportedArchs", "GetCUBINSize", "GetCUBIN", "GetPTXSize", "GetPTX"},
-	"hiprtc": {"GetCodeSize", "GetCode"},
-}
-
-func openLibrary(path, prefix string) (*library, error) {
-	opened, err := dl.Open(path, dl.Lazy)
-	if err != nil {
-		return nil, err
-	}
-	l := &library{Library: opened, functions: map[string]uintptr{}}
-	for _, names := range [][]string{functionNames[""], functionNames[prefix]} {
-		for _, name := range names {
-			if l.functions[name], err = l.Symbol(prefix + name); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return l, nil
+	prefix string
 }
 
 func pointer[T any](p *T) unsafe.Pointer { return unsafe.Pointer(p) }
-
-func (l *library) call(name string, args ...any) uintptr { return call(l.functions[name], args...) }
 
 // call passes pointers and integers to a function that keeps none of them.
 func call(function uintptr, args ...any) uintptr {
@@ -65,24 +41,23 @@ func call(function uintptr, args ...any) uintptr {
 
 // check calls a function that returns a status.
 func (l *library) check(name string, args ...any) error {
-	if status := int32(l.call(name, args...)); status != 0 {
-		return statusError{status, dl.GoString(l.call("GetErrorString", uintptr(status)))}
+	const statusCompilation = 6
+	function, err := l.Symbol(l.prefix + name)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-type statusError struct {
-	status int32
-	name   string
-}
-
-const statusCompilation = 6
-
-func (e statusError) Error() string {
-	if e.status == statusCompilation {
-		return "the program does not compile"
+	switch status := int32(call(function, args...)); status {
+	case 0:
+		return nil
+	case statusCompilation:
+		return errors.New("the program does not compile")
+	default:
+		describe, err := l.Symbol(l.prefix + "GetErrorString")
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("the compiler failed with %s (%d)", dl.GoString(call(describe, uintptr(status))), status)
 	}
-	return fmt.Sprintf("the compiler failed with %s (%d)", e.name, e.status)
 }
 
 // translation is one run of the compiler.
@@ -102,7 +77,7 @@ func (l *library) compile(name, source string, headers map[string]string, option
 	if err := l.check("CreateProgram", pointer(&program), cString(source), cString(name), uintptr(len(names)), cStrings(texts), cStrings(names)); err != nil {
 		return t, err
 	}
-	defer l.call("DestroyProgram", pointer(&program))
+	defer func() { _ = l.check("DestroyProgram", pointer(&program)) }()
 	// hiprtc fails on two expressions that differ in no more than spaces.
 	added := map[string]string{}
 	for _, expression := range expressions {

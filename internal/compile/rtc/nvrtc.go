@@ -1,6 +1,7 @@
 package rtc
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -74,18 +75,20 @@ func setUpNVRTC(b *build) error {
 
 	// From 12.9 NVRTC has a cache, for which it starts the GPU's driver.
 	var major, minor int32
-	b.library.call("Version", pointer(&major), pointer(&minor))
+	err = b.library.check("Version", pointer(&major), pointer(&minor))
 	if major*100+minor >= 1209 {
 		b.program.Options = append(b.program.Options, "--no-cache")
 	}
-	return nil
+	return err
 }
 
 func checkNVIDIAArch(b *build) error {
 	var count int32
-	b.library.call("GetNumSupportedArchs", pointer(&count))
+	countErr := b.library.check("GetNumSupportedArchs", pointer(&count))
 	numbers := make([]int32, count+1)
-	b.library.call("GetSupportedArchs", pointer(&numbers[0]))
+	if err := cmp.Or(countErr, b.library.check("GetSupportedArchs", pointer(&numbers[0]))); err != nil {
+		return err
+	}
 	var supported []string
 	for _, number := range numbers[:count] {
 		supported = append(supported, fmt.Sprint("sm_", number))

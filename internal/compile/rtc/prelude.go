@@ -2,10 +2,11 @@ package rtc
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/hiploader/hiploader/internal/compile/headers"
 	"github.com/hiploader/hiploader/internal/compile/run"
@@ -30,39 +31,20 @@ var builtIn = []string{
 	"stdint.h", "cstdint", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring",
 }
 
-// preludeFiles maps the names of a dialect's headers to their text.
-func preludeFiles(d *dialect) map[string]string {
-	files := map[string]string{}
-	for _, name := range slices.Concat(builtIn, d.builtIn) {
-		files[name] = ""
-	}
-	for _, name := range d.borrowed {
-		files[name] = mustRead(headers.FS, name)
-	}
+// writePrelude puts a dialect's own headers in the scratch folder.
+func writePrelude(scratch run.Scratch, d *dialect) (err error) {
 	for _, folder := range []string{"include/common", "include/" + d.prefix} {
-		_ = fs.WalkDir(include, folder, func(name string, entry fs.DirEntry, _ error) error {
-			if !entry.IsDir() {
-				files[strings.TrimPrefix(name, folder+"/")] = mustRead(include, name)
-			}
-			return nil
-		})
+		files, _ := fs.Sub(include, folder) // the name is well formed
+		err = errors.Join(err, os.CopyFS(scratch.Path(preludeFolder), files))
 	}
-	return files
-}
-
-func mustRead(embedded fs.FS, name string) string {
-	text, err := fs.ReadFile(embedded, name)
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
-}
-
-func writePrelude(scratch run.Scratch, d *dialect) error {
-	for name, text := range preludeFiles(d) {
-		if _, err := scratch.Write(path.Join(preludeFolder, name), text); err != nil {
-			return err
+	for _, name := range slices.Concat(builtIn, d.builtIn, d.borrowed) {
+		var text []byte
+		var readErr error
+		if slices.Contains(d.borrowed, name) {
+			text, readErr = fs.ReadFile(headers.FS, name)
 		}
+		_, writeErr := scratch.Write(path.Join(preludeFolder, name), string(text))
+		err = errors.Join(err, readErr, writeErr)
 	}
-	return nil
+	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
 )
 
@@ -36,7 +37,7 @@ type compiler struct {
 type build struct {
 	*compiler
 	scratch run.Scratch
-	library *library
+	library library
 	arch    string
 	// directives come between the prelude and the source.
 	directives string
@@ -63,12 +64,12 @@ func (c *compiler) Identity() string {
 }
 
 func (c *compiler) Compile(scratch run.Scratch, program driver.Program) (output run.Output, err error) {
-	b := &build{compiler: c, scratch: scratch, program: program}
+	b := &build{compiler: c, scratch: scratch, program: program, library: library{prefix: c.dialect.prefix}}
 	if err := b.prepare(); err != nil {
 		return output, err
 	}
 	dieOfCrashes()
-	if b.library, err = openLibrary(c.libraryPath, c.dialect.prefix); err != nil {
+	if b.library.Library, err = dl.Open(c.libraryPath, dl.Lazy); err != nil {
 		return output, &driver.UnavailableError{
 			Reason: fmt.Sprintf("cannot load %s: %v", c.dialect.name, err),
 			Remedy: "install it again, with the libraries that it needs",
