@@ -47,7 +47,8 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 	case r.Failure != nil:
 		return run.Output{}, &driver.CompileError{Message: r.Failure.Message + hint, Log: excerpt.Of(outcome.Output+r.Failure.Log, 2*run.LogBytes)}
 	}
-	r.Output.Log, r.Output.Refused = excerpt.Of(outcome.Output+r.Output.Log, 2*run.LogBytes), hint != ""
+	r.Output.Log = excerpt.Of(outcome.Output+r.Output.Log, 2*run.LogBytes)
+	r.Output.SandboxOnly = hint != "" || t.mayHideReads(j)
 	return r.Output, nil
 }
 

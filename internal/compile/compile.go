@@ -70,12 +70,7 @@ func (r Result) Origin() string {
 
 // Program compiles a code object.
 func (t Toolchain) Program(ctx context.Context, target driver.Target, p driver.Program) (Result, error) {
-	compiler, err := programCompiler(target)
-	if err != nil {
-		return Result{}, err
-	}
 	request := cache.Request{
-		Compiler: compiler.Identity(),
 		Sources:  []driver.SourceFile{{Path: p.File, Text: p.Source}},
 		Options:  p.Options,
 		Settings: [][]string{{"program"}, p.Names},
@@ -91,12 +86,7 @@ func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.L
 	if len(l.Files) == 0 {
 		return Result{}, errors.New("a library needs at least one source file")
 	}
-	compiler, err := libraryCompiler(target)
-	if err != nil {
-		return Result{}, err
-	}
 	return t.compile(ctx, job{Target: target, Library: &l}, cache.Request{
-		Compiler: compiler.Identity(),
 		Sources:  l.Files,
 		Options:  slices.Concat(l.Options, l.LinkOptions),
 		Settings: [][]string{{"library"}, l.LinkOptions},
@@ -104,6 +94,10 @@ func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.L
 }
 
 func (t Toolchain) compile(caller context.Context, j job, request cache.Request) (result Result, err error) {
+	compiler, err := j.compiler()
+	if err != nil {
+		return result, err
+	}
 	ctx := caller
 	if t.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -114,7 +108,7 @@ func (t Toolchain) compile(caller context.Context, j job, request cache.Request)
 	if t.CacheDir == "" {
 		result.Output, err = compile()
 	} else {
-		request.Target, request.Compiler = j.Target, request.Compiler+revision()+headers.Version()
+		request.Target, request.Compiler = j.Target, compiler.identity()+revision()+headers.Version()
 		request.Sandbox = fmt.Sprintf("%#v %q", t.Sandbox, t.PluginDir)
 		request.MayRead = func(files []string) bool { return t.checkReads(j, files) == nil }
 		result.Output, result.Cached, err = cache.In(t.CacheDir).Do(ctx, request, compile)

@@ -47,7 +47,7 @@ func TestEveryCompilerIsCachedUntilAHeaderChanges(t *testing.T) {
 	for _, target := range targets {
 		for kind, build := range map[string]builder{"program": buildProgram, "library": buildLibrary} {
 			t.Run(target.Arch+" "+kind, func(t *testing.T) {
-				if _, err := libraryCompiler(target); err != nil && kind == "library" && target.Backend == driver.AMD {
+				if _, err := Lacks(target); err != nil && kind == "library" && target.Backend == driver.AMD {
 					t.Skip(err) // CI has ROCm's libraries, but not hipcc
 				}
 				dir, tools := t.TempDir(), Toolchain{CacheDir: t.TempDir()}

@@ -164,3 +164,29 @@ func TestKilledHostLeavesNothing(t *testing.T) {
 		return len(left) == 0 && !compiling()
 	}, time.Minute, 10*time.Millisecond)
 }
+
+func TestTheCacheServesNothingMadeFromADeniedFile(t *testing.T) {
+	dir := t.TempDir()
+	want := put(t, dir+"/want.h", "int answer;")
+	for _, options := range [][]string{nil, {"-MMD", "-isystem", dir}} {
+		library := oneFile(dir+"/a.c", "#include <want.h>")
+		library.Options = append(options, "-I"+dir)
+		tools := Toolchain{CacheDir: t.TempDir(), PluginDir: dir}
+		_, err := tools.Library(t.Context(), cpuTarget, library)
+		require.NoError(t, err)
+		tools.Sandbox.Deny = []string{want}
+		_, err = tools.Library(t.Context(), cpuTarget, library)
+		require.ErrorContains(t, err, "want.h", "with %q", options)
+	}
+}
+
+func TestScratchLimitCoversACompilersFiles(t *testing.T) {
+	// The assembler writes its output, and then the linker waits for a pipe.
+	dir := t.TempDir()
+	require.NoError(t, unix.Mkfifo(dir+"/pipe.o", 0o600))
+	library := oneFile("a.c", "char table[16 << 20] = {1};")
+	library.LinkOptions = []string{dir + "/pipe.o"}
+	_, err := Toolchain{ScratchLimit: 4 << 20, Timeout: time.Minute}.Library(t.Context(), cpuTarget, library)
+	require.ErrorAs(t, err, new(*driver.CompileError))
+	require.ErrorContains(t, err, "--scratch")
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // Folders lists the folders and files that options such as -I, -include and -L name.
@@ -60,6 +61,15 @@ func (t Toolchain) policy(j job) sandbox.Policy {
 	}
 	p.Folders = append(p.Folders, Folders(options)...)
 	return p
+}
+
+var plainOption = lazy.Regexp(`^-(?:[DUIlLO].*|-?std=.*|W[-a-z]+|-?fmad=.*|-?use_fast_math|ffast-math)$`)
+
+// mayHideReads reports whether a plugin's options could keep a file off the
+// compiler's list of those that it read, as -MMD does.
+func (t Toolchain) mayHideReads(j job) bool {
+	_, options := j.named()
+	return t.PluginDir != "" && slices.ContainsFunc(options, func(word string) bool { return !plainOption().MatchString(word) })
 }
 
 // checkReads fails unless the job's worker could read each file. It is for the

@@ -24,13 +24,6 @@ const workerVariable = "HIPLOADER_COMPILER"
 // maxImageBytes keeps the host small, whatever a source asks its compiler for.
 const maxImageBytes = 256 << 20
 
-// job is one compile: of a Program or of a Library.
-type job struct {
-	Target  driver.Target
-	Program *driver.Program
-	Library *driver.Library
-}
-
 // reply is the output of a job, or one of its errors.
 type reply struct {
 	Output      run.Output
@@ -60,7 +53,11 @@ func serve() error {
 	if err := msgpack.NewDecoder(socket).Decode(&j); err != nil {
 		return err
 	}
-	output, err := j.compile(run.Scratch(os.TempDir()))
+	compiler, err := j.compiler()
+	if err != nil {
+		return err
+	}
+	output, err := compiler.compile(run.Scratch(os.TempDir()))
 	if len(output.Image) > maxImageBytes {
 		output, err = run.Output{}, &driver.CompileError{Message: fmt.Sprintf("the compiled code is larger than the %d MiB that it may be", maxImageBytes>>20)}
 	}
@@ -73,21 +70,6 @@ func serve() error {
 		return err
 	}
 	return writeMessage(socket, r)
-}
-
-func (j job) compile(scratch run.Scratch) (run.Output, error) {
-	if j.Program != nil {
-		compiler, err := programCompiler(j.Target)
-		if err != nil {
-			return run.Output{}, err
-		}
-		return compiler.Compile(scratch, *j.Program)
-	}
-	compiler, err := libraryCompiler(j.Target)
-	if err != nil {
-		return run.Output{}, err
-	}
-	return compiler.Compile(scratch, *j.Library)
 }
 
 func writeMessage(socket io.Writer, message any) error {

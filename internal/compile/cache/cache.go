@@ -63,7 +63,7 @@ func (c Cache) Do(ctx context.Context, r Request, compile func() (run.Output, er
 		return output, false, nil
 	}
 	k := keys.anywhere
-	if output.Refused || output.AssemblerUnlisted { // macros can hide an .incbin from observe
+	if output.SandboxOnly || output.AssemblerUnlisted { // macros can hide an .incbin from observe
 		k = keys.sandbox
 	} else if readThroughWorkDir(r, output.Read, workDir) {
 		k = keys.here

@@ -207,7 +207,7 @@ func TestCodeMadeDespiteARefusalStaysInItsSandbox(t *testing.T) {
 	narrow := p.Request
 	narrow.Sandbox = "narrow"
 	for _, want := range []bool{false, true} {
-		_, cached, err := p.Do(t.Context(), narrow, func() (run.Output, error) { return run.Output{Refused: true}, nil })
+		_, cached, err := p.Do(t.Context(), narrow, func() (run.Output, error) { return run.Output{SandboxOnly: true}, nil })
 		require.NoError(t, err)
 		require.Equal(t, want, cached)
 	}

@@ -78,7 +78,7 @@ var release = sync.OnceValue(func() string {
 func (r Request) allOptions() []string { return slices.Concat(r.Options, option.FromEnvironment()) }
 
 // These name files that change the code, but that no compiler lists as read.
-var hiddenOption = lazy.Regexp(`^(@|--?options-file|-optf|--?specs|--config|-fplugin|-fprofile-use|-fprofile-instr-use)`)
+var hiddenOption = lazy.Regexp(`^(@|--?options-file|-optf|--?specs|--config|-fplugin|-wrapper|-B[./]|-fprofile-use|-fprofile-instr-use)`)
 
 func (r Request) hasHiddenOptions() bool {
 	return slices.ContainsFunc(option.Unwrap(r.allOptions()), hiddenOption().MatchString)

@@ -29,8 +29,9 @@ type Output struct {
 	// AssemblerUnlisted says that Read lacks the files of .incbin and .include,
 	// which clang's assembler does not report.
 	AssemblerUnlisted bool
-	// Refused says that the sandbox refused something, so a wider one might give other code.
-	Refused bool
+	// SandboxOnly says that another sandbox might give other code, whatever Read
+	// holds: this one refused something, or Read cannot be trusted.
+	SandboxOnly bool
 }
 
 // Identity describes programs and libraries without running them. It changes
