@@ -22,7 +22,7 @@ type launchCommand struct {
 	Cooperative bool     `help:"Allow barriers across the grid."`
 	Set         []string `help:"Set a __device__ or __constant__ variable to a number, hex:BYTES or a .npy file." placeholder:"GLOBAL=VALUE"`
 	Rtol        *float64 `help:"Relative tolerance. By default 1e-9 for f64, 1e-4 for f32, 2e-3 for f16 and 2e-2 for bf16." placeholder:"X"`
-	Atol        *float64 `help:"Absolute tolerance. By default rtol times the median size of the wanted values." placeholder:"X"`
+	Atol        *float64 `help:"Absolute tolerance. By default rtol times the typical size of the wanted values, leaving out masks." placeholder:"X"`
 	Seed        uint64   `help:"Seed of fill=random." placeholder:"N"`
 	Repeat      int      `help:"Time N more launches, with the buffers restored before each." placeholder:"N"`
 	checkFlags

@@ -93,7 +93,7 @@ func TestCompareFindsEveryWrongElement(t *testing.T) {
 		{"f32 0 0", "f32 1e-6 1e-6", 2},
 		{"f32 1e-5 1 1", "f32 0 1 1", 0},
 		{"f32 1e-30", "f32 0", 1},
-		{"f32 1.001 1e6", "f32 1 1e6", 0},
+		{"f32 1.001 1e6", "f32 1 1e6", 1},
 		{"f32 1.001 1 1e6", "f32 1 1 1e6", 1},
 		{"f64 1.7e308", "f64 -1.7e308", 1},
 		{"f32 poison poison 1", "f32 nan poison 1", 2},
@@ -110,10 +110,10 @@ func TestCompareFindsEveryWrongElement(t *testing.T) {
 	} {
 		got, want := parse(t, c.got), parse(t, c.want)
 		require.NoError(t, Comparable(got, want))
-		median, err := MedianMagnitude(t.Context(), want)
+		scale, err := Scale(t.Context(), want)
 		require.NoError(t, err)
 		rtol := got.Type.DefaultRtol()
-		verdict, err := Compare(t.Context(), got, Rule{Want: &want, Rtol: rtol, Atol: rtol * median, Poisoned: true})
+		verdict, err := Compare(t.Context(), got, Rule{Want: &want, Rtol: rtol, Atol: rtol * scale, Poisoned: true})
 		require.NoError(t, err)
 		require.Equal(t, c.wrong, verdict.Wrong, "%+v", c)
 		require.Equal(t, got.Shape.Len(), verdict.Compared)
@@ -150,14 +150,15 @@ func TestMedianIsNeverAboveTheTrueOne(t *testing.T) {
 		slices.Sort(sizes)
 		exact := 0.0
 		if n := len(sizes); n > 0 {
-			exact = sizes[(n-1)/2] + (sizes[n/2]-sizes[(n-1)/2])/2
+			exact = sizes[(n-1)/2]
 		}
-		median, err := MedianMagnitude(t.Context(), ofBytes(Type{Float, 8}, View[byte](append(values, math.NaN(), math.Inf(1)))))
+		m, err := magnitudesOf(t.Context(), ofBytes(Type{Float, 8}, View[byte](append(values, math.NaN(), math.Inf(1)))))
 		require.NoError(rt, err)
+		median := m.quantile(0.5)
 		require.LessOrEqual(rt, median, exact*(1+1e-15))
 		require.GreaterOrEqual(rt, median, exact*0.999-1e-300)
 	})
-	median, err := MedianMagnitude(t.Context(), Iota(f32, Shape{4 * chunkLen}))
+	median, err := Scale(t.Context(), Iota(f32, Shape{4 * chunkLen}))
 	require.NoError(t, err)
 	require.InEpsilon(t, 2*chunkLen, median, 0.001)
 }
@@ -208,7 +209,7 @@ func BenchmarkCompare(b *testing.B) {
 	b.Run("median", func(b *testing.B) {
 		b.SetBytes(int64(len(data)))
 		for b.Loop() {
-			_, _ = MedianMagnitude(b.Context(), want)
+			_, _ = Scale(b.Context(), want)
 		}
 	})
 }

@@ -78,9 +78,11 @@ func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step) (
 	return explain(verdict, rule, buf.contents.Shape), nil
 }
 
-// halfRounding is what rounding to f16 may add to a tiny value. The outputs of
-// a long softmax are that small.
-const halfRounding = 0x1p-25
+// underflow is the error that the smallest values of a type may have: what rounding adds
+// to a tiny f16, and for the wider types all that a GPU may flush to zero.
+var underflow = map[array.Type]float64{
+	{Class: array.Float, Size: 2}: 0x1p-25, {Class: array.BFloat, Size: 2}: 0x1p-126, {Class: array.Float, Size: 4}: 0x1p-126,
+}
 
 func (b *Binding) tolerances(ctx context.Context, buf *buffer) (rtol, atol float64, err error) {
 	rtol = buf.contents.Type.DefaultRtol()
@@ -94,10 +96,9 @@ func (b *Binding) tolerances(ctx context.Context, buf *buffer) (rtol, atol float
 	if buf.arg.want.number != nil {
 		sample.Shape = nil // one element tells all
 	}
-	median, err := array.MedianMagnitude(ctx, sample)
-	atol = rtol * median
-	if buf.contents.Type == (array.Type{Class: array.Float, Size: 2}) && b.list.Rtol == nil {
-		atol = max(atol, halfRounding)
+	scale, err := array.Scale(ctx, sample)
+	if atol = rtol * scale; b.list.Rtol == nil && scale > 0 {
+		atol = max(atol, underflow[buf.contents.Type.Part()])
 	}
 	return rtol, atol, err
 }
