@@ -22,6 +22,7 @@ type app struct {
 	logger         hclog.Logger
 	parsed         *kong.Context
 	passed         []string // the words after "--"
+	saved          bool     // the report files have been written
 }
 
 // exitCode is the error of a command that has already printed its result, and only needs to exit.
@@ -42,7 +43,9 @@ func (a *app) main(args []string) int {
 	if failed.Interrupted = a.ctx.Err() != nil; failed.Interrupted {
 		err = errors.New("interrupted")
 	}
-	failed.SetError(err)
+	if failed.SetError(err); !a.saved {
+		a.saveFailure(args, failed)
+	}
 	if !a.json || failed.WriteJSON(a.stdout) != nil {
 		fmt.Fprintln(a.stderr, "loader:", report.Text(failed.Message))
 	}

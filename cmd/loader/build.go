@@ -42,7 +42,7 @@ Examples:
 }
 
 func (c *buildCommand) Run(a *app) error {
-	if err := refuseOverwrite([]string{c.Output}, c.Files); err != nil {
+	if err := cmp.Or(refuseOverwrite([]string{c.Output}, c.Files), codeContents().refuseLoss(c.Output)); err != nil {
 		return err
 	}
 	targets, err := c.targets(a)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -39,12 +40,12 @@ func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	outputs := f.paths()
+	var saved []string
 	for _, check := range checks {
 		in, out := check.Files()
-		inputs, outputs = append(inputs, in...), append(outputs, out...)
+		inputs, saved = append(inputs, in...), append(saved, out...)
 	}
-	if err := refuseOverwrite(outputs, inputs); err != nil {
+	if err := cmp.Or(refuseOverwrite(append(f.paths(), saved...), inputs), arrayContents().refuseLoss(saved...)); err != nil {
 		return err
 	}
 	out, err := f.open(a, plan.Checks)

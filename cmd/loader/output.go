@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine"
@@ -30,11 +34,8 @@ type output struct {
 // open empties the files before the run, so that a bad path costs no work, and
 // a run that is killed leaves no earlier run's pass behind.
 func (f *reportFlags) open(a *app, checks []engine.Check) (*output, error) {
-	for _, path := range f.paths() {
-		// In `--junit *.so`, the shell makes the first input the flag's value.
-		if hasExtension(path, ".so", ".co", ".hsaco", ".cubin", ".ptx", ".fatbin", ".npy", ".toml") {
-			return nil, fmt.Errorf("the report %s is named like an input; choose another path", path)
-		}
+	if err := reportContents().refuseLoss(f.paths()...); err != nil {
+		return nil, err
 	}
 	o := &output{app: a}
 	for i, file := range []**os.File{&o.report, &o.jsonl, &o.junit} {
@@ -43,6 +44,8 @@ func (f *reportFlags) open(a *app, checks []engine.Check) (*output, error) {
 			if *file, err = os.Create(path); err != nil {
 				return nil, fmt.Errorf("cannot write the report: %w", err)
 			}
+			// The run outlives a reader of its output such as head. Ignoring the signal would pass to the plugins.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		}
 	}
 	if !a.json {
@@ -67,8 +70,8 @@ func (o *output) checkDone() {
 	}
 }
 
-// finish writes the report everywhere, and returns its exit code.
-func (o *output) finish(r *report.Report) error {
+func (o *output) save(r *report.Report) {
+	o.app.saved = true
 	save := func(file *os.File, write func(io.Writer) error) {
 		if file == nil {
 			return
@@ -80,10 +83,48 @@ func (o *output) finish(r *report.Report) error {
 	save(o.jsonl, func(io.Writer) error { return nil })
 	save(o.junit, r.WriteJUnit)
 	save(o.report, r.WriteJSON)
+}
+
+// finish writes the report everywhere, and returns its exit code.
+func (o *output) finish(r *report.Report) error {
+	o.save(r)
 	if o.console != nil {
 		o.console.finish(r)
-	} else if err := r.WriteJSON(o.app.stdout); err != nil {
+	} else if err := r.WriteJSON(o.app.stdout); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
 	}
 	return exitCode(r.ExitCode())
+}
+
+// saveFailure puts the report of a command that could not start in its report files, where an earlier
+// run's pass would otherwise stay. It reads the raw words, since they may be what did not parse.
+func (a *app) saveFailure(args []string, failed *report.Report) {
+	var words []string
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		} else if strings.HasPrefix(arg, "--") {
+			words = append(words, strings.SplitN(arg, "=", 2)...)
+		} else {
+			words = append(words, arg)
+		}
+	}
+	merging := slices.Contains(words, "merge")
+	for i := 1; i < len(words); i++ {
+		var f reportFlags
+		path := words[i]
+		field := map[string]*string{"--report": &f.Report, "--jsonl": &f.JSONL, "--junit": &f.JUnit}[words[i-1]]
+		if field == nil || strings.HasPrefix(path, "--") {
+			continue
+		}
+		if others := slices.Concat(words[:i], words[i+1:]); merging && (holdsShard(path) || refuseOverwrite([]string{path}, others) != nil) {
+			continue // it is one of the inputs
+		}
+		if _, isFile := identify(path); isFile { // opening a pipe could block
+			*field = path
+			if out, err := f.open(a, nil); err == nil {
+				out.save(failed)
+			}
+		}
+	}
 }

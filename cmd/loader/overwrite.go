@@ -1,14 +1,49 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"syscall"
-
-	"github.com/hiploader/hiploader/internal/compile"
 )
+
+// contents is a kind of file that a command writes, and so may replace.
+type contents struct {
+	name   string
+	begins *regexp.Regexp
+}
+
+// The patterns also match a file that was cut short when its writer was killed.
+func reportContents() contents {
+	return contents{"a report", regexp.MustCompile(`^\x{feff}?\s*(\{\s*"schema":\s*\d+,\s*"status":|\{"(plugin|name)":".*","status":|(<\?xml[^>]*>\s*)?<testsuites?\b)`)}
+}
+func arrayContents() contents { return contents{"an array", regexp.MustCompile(`^.NUMPY`)} }
+func codeContents() contents {
+	return contents{"compiled code", regexp.MustCompile(`^(\x7fELF|__CLANG_OFFLOAD_BUNDLE__|CCOB|(?s:\s*//.*\n)?\.version \d)`)}
+}
+
+// refuseLoss fails if a file holds something else than its output would replace it with. Names cannot
+// tell: in `--junit *.so.1`, the shell makes the first library the flag's value.
+func (c contents) refuseLoss(paths ...string) error {
+	const sampled = 1 << 20 // PTX can begin with a long comment
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+			continue
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		matches := c.begins.MatchReader(bufio.NewReader(io.LimitReader(file, sampled)))
+		if file.Close(); !matches {
+			return fmt.Errorf("the output %s exists, and does not hold %s; choose another path, or remove it", path, c.name)
+		}
+	}
+	return nil
+}
 
 // refuseOverwrite fails if an output is also an input or another output, under
 // any of its names. Empty paths are ignored.
@@ -32,17 +67,7 @@ func refuseOverwrite(outputs, inputs []string) error {
 			return fmt.Errorf("the output %s is also an input (%s); choose another path", written[id], path)
 		}
 	}
-	for _, path := range outputs {
-		if hasExtension(path, ".h", ".hh", ".hpp", ".cuh", ".inc") || compile.IsSource(path) {
-			// Which headers are inputs is known only after the compile, and not from the cache.
-			return fmt.Errorf("the output %s is named like source, and may be an input; choose another path", path)
-		}
-	}
 	return nil
-}
-
-func hasExtension(path string, extensions ...string) bool {
-	return slices.Contains(extensions, filepath.Ext(path))
 }
 
 // fileID is a file's inode or, if it does not exist yet, its folder's and its name.

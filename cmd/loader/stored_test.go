@@ -28,7 +28,7 @@ func TestStoredFilesOpenWhole(t *testing.T) {
 	output := run(t, dir, append(os.Environ(), "LOADER_CACHE="+t.TempDir()), "bash", "-c", "loader run --plugin suite --json; true")
 	today, err := report.Read(strings.NewReader(output))
 	require.NoError(t, err)
-	assert.Equal(t, stored.Suite, today.Suite, "stored shards still merge with new ones")
+	assert.Equal(t, stored.Suite.ID, today.Suite.ID, "stored shards still merge with new ones")
 	require.Len(t, today.Steps, len(stored.Steps))
 	for i, was := range stored.Steps {
 		now := today.Steps[i]

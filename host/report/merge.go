@@ -54,7 +54,7 @@ func Merge(parts []Part) (*Report, error) {
 	for _, part := range parts {
 		merged.absorb(part)
 	}
-	if len(merged.Steps) == 0 {
+	if merged.Suite.Steps = new(len(merged.Steps)); len(merged.Steps) == 0 {
 		merged.SetError(errors.New("no shard ran any check"))
 	}
 	return merged, nil
@@ -64,6 +64,9 @@ func (r *Report) absorb(part Part) {
 	r.Status = Worst(r.Status, part.Status)
 	r.NotRun += part.NotRun
 	r.Seconds = max(r.Seconds, part.Seconds)
+	if !part.isComplete() {
+		r.SetError(fmt.Errorf("%s: steps of shard %d/%d are missing; run it again", part.Name, part.Suite.Shard, part.Suite.Shards))
+	}
 	if part.Message != "" {
 		r.SetError(fmt.Errorf("%s: %s", part.Name, part.Message))
 	}
@@ -99,6 +102,18 @@ func checkSameSuite(parts []Part) error {
 		}
 	}
 	return nil
+}
+
+// isComplete reports whether the part holds a step for every check that it did not leave out after a failure.
+func (p Part) isComplete() bool {
+	suite := p.Suite
+	switch {
+	case p.NotRun > 0 && p.Status == Pass:
+		return false
+	case suite.Steps != nil:
+		return len(p.Steps) == *suite.Steps
+	}
+	return len(p.Steps)+p.NotRun >= (suite.Checks-suite.Shard+suite.Shards-1)/suite.Shards
 }
 
 // checkEachOnce takes parts in the order of their shards.

@@ -13,7 +13,7 @@ import (
 
 func shard(index, count int, statuses ...report.Status) report.Part {
 	r := report.New()
-	r.Suite = &report.Suite{ID: "suite", Checks: 3, Shard: index, Shards: count}
+	r.Suite = &report.Suite{ID: "suite", Checks: 3, Shard: index, Shards: count, Steps: new(len(statuses))}
 	for i, status := range statuses {
 		r.Add(report.Step{Name: fmt.Sprintf("%d.%d", index, i), Status: status})
 	}
@@ -26,11 +26,26 @@ func TestMerge(t *testing.T) {
 	assert.Equal(t, report.Fail, merged.Status)
 	require.Len(t, merged.Steps, 3)
 	assert.Equal(t, "1.0", merged.Steps[2].Name)
-	assert.Equal(t, &report.Suite{ID: "suite", Checks: 3, Shards: 1}, merged.Suite)
+	assert.Equal(t, &report.Suite{ID: "suite", Checks: 3, Shards: 1, Steps: new(3)}, merged.Suite)
 
 	merged, err = report.Merge([]report.Part{shard(0, 2), shard(1, 2)})
 	require.NoError(t, err)
 	assert.Equal(t, report.Error, merged.Status, "no checks at all is no pass")
+}
+
+func TestAShardWithStepsMissingIsNoPass(t *testing.T) {
+	for name, damage := range map[string]func(*report.Report){
+		"a step is cut out":            func(r *report.Report) { r.Steps = r.Steps[:1] },
+		"the same, with no step count": func(r *report.Report) { r.Steps, r.Suite.Steps = r.Steps[:1], nil },
+		"a check was never run":        func(r *report.Report) { r.NotRun = 1 },
+	} {
+		first := shard(0, 2, report.Pass, report.Pass)
+		damage(first.Report)
+		merged, err := report.Merge([]report.Part{first, shard(1, 2, report.Pass)})
+		require.NoError(t, err)
+		assert.Equal(t, report.Error, merged.Status, name)
+		assert.Contains(t, merged.Message, "0.json: steps of shard 0/2 are missing", name)
+	}
 }
 
 func TestMergeRefuses(t *testing.T) {

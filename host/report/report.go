@@ -43,6 +43,8 @@ type Suite struct {
 	Checks int    `json:"checks"` // in all shards together
 	Shard  int    `json:"shard"`  // from 0
 	Shards int    `json:"shards"`
+	// Steps is how many steps the run recorded. The first release did not write it.
+	Steps *int `json:"steps,omitempty"`
 }
 
 // New returns a passing report of this process, with no steps yet.

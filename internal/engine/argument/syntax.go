@@ -79,8 +79,9 @@ func parseArg(text, dir string) (Arg, error) {
 }
 
 var (
-	startsField = lazy.Regexp(`^\s*((fill|save|want)=|partial\s*$|\w+=[^/]*$)`)
-	newBuffer   = lazy.Regexp(`^(\w+):(.*)$`)
+	startsField     = lazy.Regexp(`^\s*((fill|save|want)=|partial\s*$)`)
+	looksLikeOption = lazy.Regexp(`^\s*\w+=[^/]*$`)
+	newBuffer       = lazy.Regexp(`^(\w+):(.*)$`)
 )
 
 // splitFields splits at commas, except those within a file's name.
@@ -100,7 +101,10 @@ func splitFields(text string) []string {
 
 func piecesOfName(pieces []string) int {
 	for i, piece := range pieces {
-		if i > 0 && startsField().MatchString(piece) {
+		// A misspelt option that became part of an input's name is found when the file is opened.
+		// In an output's name it would go unseen, unless the name is of the form "a=1,b=2" from its start.
+		misspelt := looksLikeOption().MatchString(piece) && strings.HasPrefix(strings.TrimSpace(pieces[0]), "save=") && strings.Count(pieces[0], "=") == 1
+		if i > 0 && (startsField().MatchString(piece) || misspelt) {
 			break
 		}
 		if isNpy(strings.TrimSpace(piece)) {

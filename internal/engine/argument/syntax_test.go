@@ -9,12 +9,13 @@ import (
 
 func TestPathsInArguments(t *testing.T) {
 	for text, want := range map[string][]string{
-		"x.npy":                                {"d/x.npy"},
-		"/a b/x.NPY, want=y.npy , partial":     {"/a b/x.NPY", "d/y.npy"},
-		"a,b.npy,want=c,d.npy,save=e,f/g.npy":  {"d/a,b.npy", "d/c,d.npy", "d/e,f/g.npy"},
-		"lr=1,bs=2/x.npy,want=3":               {"d/lr=1,bs=2/x.npy"},
-		"f32:4,save=../y.npy,fill=iota,want=1": {"d/../y.npy"},
-		"run:1.npy":                            {"d/run:1.npy"},
+		"x.npy":                                             {"d/x.npy"},
+		"/a b/x.NPY, want=y.npy , partial":                  {"/a b/x.NPY", "d/y.npy"},
+		"a,b.npy,want=c,d.npy,save=e,f/g.npy":               {"d/a,b.npy", "d/c,d.npy", "d/e,f/g.npy"},
+		"lr=1,bs=2/x.npy,want=3":                            {"d/lr=1,bs=2/x.npy"},
+		"f32:4,save=../y.npy,fill=iota,want=1":              {"d/../y.npy"},
+		"lr=0.1,bs=4.npy,want=y,n=2.npy,save=lr=1,bs=2.npy": {"d/lr=0.1,bs=4.npy", "d/y,n=2.npy", "d/lr=1,bs=2.npy"},
+		"run:1.npy":                                         {"d/run:1.npy"},
 	} {
 		arg, err := parseArg(text, "d")
 		require.NoError(t, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/engine"
 )
 
-// FileName is the name by which a manifest is found.
+// FileName is the name by which a manifest is found, in upper or lower case.
 const FileName = "plugin.toml"
 
 // schema is the version of the format. Keys may be added within a version.
@@ -34,7 +34,7 @@ func Find(folder string) (paths []string, err error) {
 			return err
 		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case !entry.IsDir() && entry.Name() == FileName:
+		case !entry.IsDir() && strings.EqualFold(entry.Name(), FileName):
 			paths = append(paths, path)
 		}
 		return nil

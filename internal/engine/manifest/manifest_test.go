@@ -172,7 +172,7 @@ func TestAManifestCannotLoosenItsConfinement(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, path := range []string{".all/b/plugin.toml", ".all/a/deep/plugin.toml", ".all/.git/plugin.toml", ".all/a/other.toml"} {
+	for _, path := range []string{".all/b/Plugin.TOML", ".all/a/deep/plugin.toml", ".all/.git/plugin.toml", ".all/a/other.toml"} {
 		write(t, path, "")
 	}
 	require.NoError(t, os.Symlink("..", ".all/a/loop"))
@@ -180,7 +180,7 @@ func TestFind(t *testing.T) {
 	for _, folder := range []string{".all", "link"} {
 		paths, err := Find(folder)
 		require.NoError(t, err)
-		require.Equal(t, []string{folder + "/a/deep/plugin.toml", folder + "/b/plugin.toml"}, paths)
+		require.Equal(t, []string{folder + "/a/deep/plugin.toml", folder + "/b/Plugin.TOML"}, paths)
 	}
 }
 

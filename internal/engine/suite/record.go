@@ -59,6 +59,7 @@ func (r *record) finish(interrupted bool) *report.Report {
 			out.Add(s)
 		}
 	}
+	suite.Steps = new(len(out.Steps))
 	switch {
 	case interrupted:
 		out.Interrupted = true
