@@ -29,13 +29,13 @@ func (j job) compiler() (compiler, error) {
 	case backend == driver.CPU && j.Program != nil:
 		return withInput(cpu.New, j.Target, j.Program)
 	case backend == driver.CPU:
-		return withInput(cpu.NewLibrary, j.Target, j.Library)
+		return withInput(forCalls(cpu.NewLibrary), j.Target, j.Library)
 	case backend != driver.NVIDIA && backend != driver.AMD:
 		return compiler{}, &driver.UnavailableError{Reason: fmt.Sprintf("there is no compiler for the back end %q", backend)}
 	case j.Program != nil:
 		return withInput(rtc.New, j.Target, j.Program)
 	}
-	return withInput(vendorcc.NewLibrary, j.Target, j.Library)
+	return withInput(forCalls(vendorcc.NewLibrary), j.Target, j.Library)
 }
 
 func withInput[Input any](find func(driver.Target) (run.Compiler[Input], error), target driver.Target, input *Input) (compiler, error) {

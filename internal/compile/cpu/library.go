@@ -8,8 +8,12 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
+
+var checksUndefined = lazy.Regexp(`^-fsanitize=.*undefined`)
 
 type libraryCompiler struct{ toolchain }
 
@@ -25,6 +29,10 @@ func (c libraryCompiler) Compile(scratch run.Scratch, l driver.Library) (run.Out
 		return run.Output{}, err
 	}
 
+	b.options.compiler = append(option.TypeFlags(b.clang, b.options.compiler), b.options.compiler...)
+	if !b.clang && slices.ContainsFunc(b.options.compiler, checksUndefined().MatchString) { // deviceFlags would turn its reports into traps
+		b.options.compiler = append([]string{"-fno-sanitize-undefined-trap-on-error"}, b.options.compiler...)
+	}
 	units := b.libraryUnits(l.Files)
 	objects := make([]string, len(units))
 	err = run.Each(len(units), func(i int) error {

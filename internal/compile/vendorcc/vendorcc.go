@@ -116,11 +116,20 @@ func (b *build) compileObject(source driver.SourceFile, stem string) (string, er
 	}
 	direct, filed := b.compile(b, source)
 	direct = append(direct, "-c", input, "-o", b.scratch.Path(stem+".o"), "-MD", "-MF", b.scratch.Path(stem+".read"))
-	filed = slices.Concat(option.HostFlags, []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
+	filed = slices.Concat(option.HostFlags, b.typeFlags(source), []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
 	if b.target.Backend == driver.NVIDIA {
 		filed = append(filed, run.ListAssemblerReads(b.scratch.Path(stem+".as.read"))...)
 	}
 	return b.run(stem, direct, filed)
+}
+
+// typeFlags are for the host code alone.
+func (b *build) typeFlags(source driver.SourceFile) []string {
+	clang := b.target.Backend == driver.AMD
+	if clang && !isC(source) {
+		return []string{"-Xarch_host", "-g2"}
+	}
+	return option.TypeFlags(clang, b.host)
 }
 
 func isC(source driver.SourceFile) bool { return run.Extension(source.Path) == ".c" }

@@ -1,0 +1,53 @@
+package falloff
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestOnlyTheEndsOfExportedFunctionsAreMarked(t *testing.T) {
+	for source, want := range map[string]string{
+		"TEST(f) { g(); }":                                        "1",
+		"int f(void) { g(); }":                                    "1",
+		"int f() { if (a) return 1; }":                            "1",
+		"int f() { if (a) { return 1; }\n}":                       "2",
+		"int f() { if (a) return 1; else return 2; }":             "1",
+		"int f() { return 1; out: g(); }":                         "1",
+		"int f() { return []{ g(); }(), 1; }":                     "1",
+		"int f() {\n#if A\nreturn 1;\n#endif\n}":                  "5",
+		`extern "C" { namespace n { API(int) f() noexcept {} } }`: "1",
+		"void* f() {} long g() {}":                                "1 1",
+		"int f() try { g(); } catch (...) {}":                     "1 1",
+		"#define A {\\\r\n{\r\nint f() { // }\r\n/* }\r\n*/ g('}', \"\\\"}\", R\"x(})\")x\", 1'0); }": "5",
+
+		"KERNEL(k) { a[threadIdx.x] = 1; }":                   "",
+		"int f() { g(); return 1; }":                          "",
+		"void f() {} int main() {} static int g() {}":         "",
+		"__device__ int f() {} template <class T> T g() {}":   "",
+		"struct __align__(8) S { int f() {} }; int A::f() {}": "",
+		"int a[] = {f()}; auto g = []() {};":                  "",
+		"int f() {\n#if A\nif (a) {\n#else\n{\n#endif\n}\n}":  "",
+		"#define OPEN {\nint f() { if (a) OPEN g(); } h(); }": "",
+		"int f() { \"": "",
+	} {
+		var ends []string
+		for _, end := range functionEnds(source) {
+			assert.Equal(t, byte('}'), source[end.offset])
+			ends = append(ends, fmt.Sprint(end.line))
+		}
+		assert.Equal(t, want, strings.Join(ends, " "), source)
+		assert.Equal(t, want == "", Mark(source, true) == source, source)
+	}
+}
+
+func FuzzMark(f *testing.F) {
+	f.Add("int f() { R\"(")
+	f.Add("#if\\")
+	f.Add("(){}'\\")
+	f.Fuzz(func(t *testing.T, source string) {
+		assert.GreaterOrEqual(t, strings.Count(Mark(source, true), "\n"), strings.Count(source, "\n"))
+	})
+}
