@@ -65,7 +65,8 @@ func TestCallVerdicts(t *testing.T) {
 		"dependency's":       {host.Call{Symbol: "getpid", Expect: "any"}, report.Error, report.Dlsym, "libc.so.6"},
 		"variable":           {host.Call{Symbol: "variable"}, report.Error, report.Dlsym, "not a function"},
 		"not extern C":       {host.Call{Symbol: "mangled"}, report.Error, report.Dlsym, `extern "C"`},
-		"bad expect":         {host.Call{Expect: "4294967296"}, report.Error, report.Start, "fits an int"},
+		"bad expect":         {host.Call{Expect: "18446744073709551616"}, report.Error, report.Start, "64 bits"},
+		"long, type unknown": {host.Call{Expect: "4294967303"}, report.Error, report.Call, "-g"},
 		"expect of void":     {host.Call{Expect: "0", Returns: "void"}, report.Error, report.Start, "void"},
 		"arguments, no main": {host.Call{Args: []string{"x"}}, report.Error, report.Start, "main"},
 	} {
@@ -185,6 +186,10 @@ static pthread_t thread;
 static void* spin(void*) { for (time_t end = time(0) + 5; time(0) < end && !stop;) started = true; return 0; }
 static void* nap(void*) { started = true; sleep(5); stop = true; return 0; }
 static int start(void* (*work)(void*)) { pthread_create(&thread, 0, work, 0); for (int i = 0; i < 5000 && !started; i++) usleep(1000); return 0; }
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+static void* poll(void*) { timespec end{time(0) + 5}; pthread_mutex_lock(&lock); started = true; stop = pthread_cond_timedwait(&never, &lock, &end); return 0; }
+extern "C" int polls() { return start(poll); }
 static bool join;
 __attribute__((destructor)) static void end() { if (join) { stop = true; pthread_join(thread, 0); } }
 extern "C" int spins() { return start(spin); }
@@ -192,7 +197,7 @@ extern "C" int sleeps() { return start(nap); }
 extern "C" int joinsLate() { join = true; return start(spin); }
 int main() { return start(spin); }`)
 	for range 5 {
-		for _, symbol := range []string{"spins", "sleeps"} {
+		for _, symbol := range []string{"spins", "sleeps", "polls"} {
 			step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: symbol})
 			requireStatus(t, report.Faulted, step)
 			assert.Equal(t, report.Dlclose, step.Phase)

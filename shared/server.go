@@ -3,6 +3,7 @@ package shared
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"github.com/hiploader/hiploader/internal/guest/libcall"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 )
 
@@ -43,7 +45,13 @@ func newServer(providers []Provider, settings pluginpb.Settings, announce *progr
 }
 
 func (s *server) openDevice() (*hip.Device, error) {
-	connect := func(context.Context) (driver.Device, error) { return backend.Open(s.settings.Selection) }
+	connect := func(context.Context) (driver.Device, error) {
+		device, err := backend.Open(s.settings.Selection)
+		if refusal := sanitizer.RefuseCPUDevice(); refusal != nil && err == nil && device.Info().Backend == driver.CPU {
+			return nil, errors.Join(refusal, device.Close())
+		}
+		return device, err
+	}
 	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked}, hooks.Options{
 		LaunchRecord: s.progress.LaunchRecord,
 		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {
@@ -125,7 +133,7 @@ func (s *server) BuildLibrary(_ context.Context, request *pluginpb.BuildRequest)
 }
 
 func (s *server) Call(ctx context.Context, request *pluginpb.CallRequest) (*pluginpb.CallResult, error) {
-	call := libcall.Request{Path: string(request.GetPath()), Symbol: request.GetSymbol(), Lazy: request.GetLazy(), Last: request.GetLast()}
+	call := libcall.Request{Path: string(request.GetPath()), Symbol: request.GetSymbol(), Lazy: request.GetLazy(), Last: request.GetLast(), NeedsResult: request.GetNeedsResult()}
 	for _, arg := range request.GetArgv() {
 		call.Argv = append(call.Argv, string(arg))
 	}
@@ -141,5 +149,5 @@ func (s *server) Call(ctx context.Context, request *pluginpb.CallRequest) (*plug
 		}
 	}
 	result, err := libcall.Run(ctx, call, s.progress)
-	return &pluginpb.CallResult{Returned: result.Returned, Unloaded: result.Unloaded, Device: s.opened.Load()}, err
+	return &pluginpb.CallResult{Returned: result.Returned, Value: result.Value, Unloaded: result.Unloaded, Device: s.opened.Load()}, err
 }

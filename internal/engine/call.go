@@ -16,6 +16,8 @@ import (
 	"github.com/hiploader/hiploader/internal/engine/plugin"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
+	"github.com/hiploader/hiploader/internal/process/unwind"
 )
 
 // Call calls a function of a library, in a fresh process.
@@ -50,6 +52,7 @@ func (c Call) request(expect Expect) (*pluginpb.CallRequest, rule, error) {
 		}
 	}
 	rule, err := newRule(symbol, cmp.Or(expect.Returns, "int"), expect.Result)
+	request.NeedsResult = rule.needsResult()
 	return request, rule, cmp.Or(err, pathErr)
 }
 
@@ -67,8 +70,14 @@ func (c Call) prepare(t *task) (func(), error) {
 		name := "lib" + strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".so"
 		request.Path, request.Image, origin = []byte(name), library.Image, library.Origin()
 	}
+	t.phase = report.Start
+	runtime, err := sanitizer.Find(request.Image, sandbox.LibraryFiles(path))
+	if err != nil {
+		return nil, err
+	}
 	return func() {
 		began, spec := time.Now(), t.spec(t.device)
+		spec.Sanitizer = runtime
 		allowLibrary(&spec, path)
 		p, err := t.device.pool.take(t.ctx, spec, true)
 		if err != nil {
@@ -115,17 +124,17 @@ func (t *task) call(p *plugin.Process, request *pluginpb.CallRequest, rule rule,
 		if result.GetUnloaded() || request.Argv == nil { // a program need not unload
 			step.Unloaded = new(result.GetUnloaded())
 		}
-		rule.judge(step, result.GetReturned())
+		rule.judge(step, result)
 		return
 	}
 	if result != nil {
-		step.Returned = rule.value(result.GetReturned())
+		step.Returned = rule.returned(result)
 	}
 	step.SetError(step.Phase, err)
 	switch {
 	case step.Phase == report.Dlopen && compile.IsSource(string(request.Path)):
 		step.Hint = "this is source: `loader build --library` makes a library of it"
-	case step.Phase == report.Dlclose && step.Fault != nil && step.Fault.Kind == driver.Crash && len(step.Fault.Frames) == 0:
+	case step.Phase == report.Dlclose && step.Fault != nil && step.Fault.Signal == "SIGSEGV" && unwind.UserFrame(step.Fault.Frames) < 0:
 		step.Hint = "a thread that the library started may have outlived it: join it before the function returns, or in a destructor"
 	}
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"fmt"
+	"math/big"
 	"strconv"
 
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/process/pluginpb"
 )
 
 // DefaultSymbol is the function that a [Call] calls unless it names another.
@@ -12,10 +14,12 @@ const DefaultSymbol = "lazyLoad"
 
 // rule says which results of a function pass.
 type rule struct {
-	symbol  string
-	returns string // "int", "bool" or "void"
-	passes  func(value int64) bool
-	wanted  string // as in "passes by returning 0"; empty if any result does
+	symbol string
+	// returns is "int", "bool" or "void". Where the function's declared type is
+	// known, that decides how many bits of its result are read.
+	returns string
+	want    *big.Int // nil if any positive result passes, or any at all
+	wanted  string   // as in "passes by returning 0"; empty if any result does
 }
 
 func newRule(symbol, returns, expect string) (rule, error) {
@@ -26,78 +30,86 @@ func newRule(symbol, returns, expect string) (rule, error) {
 	case returns == "void" && expect != "" && expect != "any":
 		return r, fmt.Errorf("cannot expect %s from a function that returns void", expect)
 	case returns == "void" || expect == "any":
-		r.passes = func(int64) bool { return true }
-		return r, nil
+	case expect == "" && symbol == DefaultSymbol && returns == "bool":
+		r.wanted = "true"
 	case expect == "" && symbol == DefaultSymbol:
-		r.passes, r.wanted = func(value int64) bool { return value > 0 }, "a positive number"
-		if returns == "bool" {
-			r.wanted = "true"
-		}
-		return r, nil
-	}
-	want, err := parseExpected(returns, expect)
-	r.passes, r.wanted = func(value int64) bool { return value == want }, r.spell(want)
-	return r, err
-}
-
-func parseExpected(returns, expect string) (int64, error) {
-	if expect == "" {
-		return 0, nil
-	}
-	if returns == "bool" {
+		r.wanted = "a positive number"
+	case returns == "bool":
 		want, err := strconv.ParseBool(expect)
-		if err != nil {
-			return 0, fmt.Errorf("cannot expect %q from a function that returns bool: want 0, 1, false, true or any", expect)
+		if err != nil && expect != "" {
+			return r, fmt.Errorf("cannot expect %q from a function that returns bool: want 0, 1, false, true or any", expect)
 		}
-		return boolValue(want), nil
+		r.wanted = strconv.FormatBool(want)
+		r.want = parseInteger(r.wanted)
+	case expect == "":
+		r.want, r.wanted = new(big.Int), "0"
+	default:
+		if r.want, r.wanted = parseInteger(expect), expect; r.want == nil {
+			return r, fmt.Errorf("cannot expect %q: want an integer of at most 64 bits, true, false or any", expect)
+		}
 	}
-	want, err := strconv.ParseInt(expect, 10, 32)
-	if err != nil {
-		return 0, fmt.Errorf("cannot expect %q: want a number that fits an int, or any", expect)
-	}
-	return want, nil
+	return r, nil
 }
 
-func boolValue(b bool) int64 {
-	if b {
-		return 1
+// parseInteger also takes true and false. It returns nil for what no C integer holds.
+func parseInteger(text string) *big.Int {
+	if number, isBool := map[string]int64{"false": 0, "true": 1}[text]; isBool {
+		return big.NewInt(number)
 	}
-	return 0
+	if signed, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return big.NewInt(signed)
+	}
+	if unsigned, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return new(big.Int).SetUint64(unsigned)
+	}
+	return nil
 }
 
-func (r rule) spell(value int64) string {
-	if r.returns == "bool" {
-		return strconv.FormatBool(value != 0)
-	}
-	return strconv.FormatInt(value, 10)
-}
+func (r rule) needsResult() bool { return r.wanted != "" }
 
 func (r rule) String() string {
-	if r.wanted == "" {
+	if !r.needsResult() {
 		return "passes by surviving"
 	}
 	return "passes by returning " + r.wanted
 }
 
-// value reads a result, if the function has one, from its result register.
-func (r rule) value(register int32) *int64 {
-	switch r.returns {
-	case "void":
-		return nil
-	case "bool":
-		return new(boolValue(uint8(register) != 0)) // the upper bytes are undefined
+// read returns the function's result and its spelling, or nil if it has none.
+func (r rule) read(result *pluginpb.CallResult) (value *big.Int, text string) {
+	switch text = result.GetValue(); {
+	case r.returns == "void":
+		return nil, ""
+	case result.Value == nil && r.returns == "bool":
+		text = strconv.Itoa(int(uint8(result.GetReturned()))) // the upper bytes are undefined
+	case result.Value == nil:
+		text = strconv.Itoa(int(result.GetReturned()))
 	}
-	return new(int64(register))
+	if value = parseInteger(text); value != nil && r.returns == "bool" {
+		text = strconv.FormatBool(value.Sign() != 0)
+	}
+	return parseInteger(text), text
+}
+
+// returned is the result for a step, if there is one and it fits.
+func (r rule) returned(result *pluginpb.CallResult) *int64 {
+	if value, _ := r.read(result); value != nil && value.IsInt64() {
+		return new(value.Int64())
+	}
+	return nil
 }
 
 // judge gives its verdict to a step whose function returned.
-func (r rule) judge(step *report.Step, register int32) {
-	step.Status, step.Message = report.Pass, r.symbol+" returned"
-	if step.Returned = r.value(register); step.Returned == nil {
-		return
+func (r rule) judge(step *report.Step, result *pluginpb.CallResult) {
+	value, text := r.read(result)
+	step.Status, step.Message, step.Returned = report.Pass, r.symbol+" returned", r.returned(result)
+	if value != nil {
+		step.Message += " " + text
 	}
-	step.Message += " " + r.spell(*step.Returned)
-	if !r.passes(*step.Returned) {
+	switch {
+	case !r.needsResult():
+	case result.Value == nil && r.want != nil && r.want.Cmp(big.NewInt(int64(int32(r.want.Int64())))) != 0:
+		step.SetError(report.Call, fmt.Errorf("cannot expect %s, since %s is taken to return an int: build the library with -g, which records the type", r.wanted, r.symbol))
+	case value == nil, r.want == nil && value.Sign() <= 0, r.want != nil && value.Cmp(r.want) != 0:
 		step.Status, step.Phase = report.Fail, report.Call
 		step.Message += ", want " + r.wanted
 	}

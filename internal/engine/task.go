@@ -10,6 +10,8 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
+	"github.com/hiploader/hiploader/internal/process/ulimit"
 )
 
 // task is a submitted check, on its way from the compilers to a device.
@@ -110,6 +112,12 @@ func (t *task) use(step *report.Step, alone bool, work func()) (crowded bool) {
 // emit names a step, judges it against an expected fault, and hands it over.
 func (t *task) emit(s report.Step) {
 	s.Plugin, s.Name = cmp.Or(s.Plugin, t.Plugin), cmp.Or(t.Name, s.Name, "start")
+	if s.Err != nil { // what the machine or our own code caused is no fault, not even an expected one
+		if cause := cmp.Or(sanitizer.Explain(s.Err), ulimit.Explain(s.Err)); cause != nil {
+			s.Fault = nil
+			s.SetError(s.Phase, cause)
+		}
+	}
 	if t.Expect.judgeFault(&s); s.Status != report.Pass {
 		s.Command = t.Command
 	}

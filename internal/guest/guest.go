@@ -4,7 +4,6 @@ package guest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/tap"
 
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/wire"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
@@ -78,6 +78,7 @@ func prepare() error {
 	for fd := firstFile; fd <= socketFolder; fd++ {
 		unix.CloseOnExec(fd)
 	}
+	sanitizer.StopPreloading()
 	// Orphans stay in this process's tree, where they count against its limits.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
@@ -96,22 +97,17 @@ func prepare() error {
 
 // prepareC sets up stdio and signals for native code.
 func prepareC() error {
-	setvbuf, setvbufErr := dl.Process.Symbol("setvbuf")
-	stdout, stdoutErr := dl.Process.Symbol("stdout")
-	signal, signalErr := dl.Process.Symbol("signal")
-	if err := errors.Join(setvbufErr, stdoutErr, signalErr); err != nil {
+	signal, err := dl.Process.Symbol("signal")
+	if err != nil {
 		return err
 	}
-	// Buffered text would be lost in a crash, or come out during a later step.
-	const unbuffered = 2 // _IONBF
-	purego.SyscallN(setvbuf, *dl.Pointer[uintptr](stdout), 0, unbuffered, 0)
 	// Go's handlers would cut a sleep short when a child ends, swallow an alarm,
 	// and turn an abort into an exit. Go needs none of them.
 	const byDefault = 0 // SIG_DFL
 	for _, number := range []unix.Signal{unix.SIGCHLD, unix.SIGALRM, unix.SIGABRT, unix.SIGILL, unix.SIGTRAP} {
 		purego.SyscallN(signal, uintptr(number), byDefault)
 	}
-	return nil
+	return unbufferStdout()
 }
 
 type services struct {

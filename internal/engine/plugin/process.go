@@ -18,6 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/supervise"
 )
 
@@ -33,6 +34,7 @@ type Spec struct {
 	Path string
 	pluginpb.Settings
 	Sandbox      sandbox.Policy
+	Sanitizer    sanitizer.Runtime
 	MemoryLimit  int64
 	ScratchLimit int64
 	ProcessLimit int
@@ -114,6 +116,7 @@ func start(ctx context.Context, spec Spec) (_ *Process, err error) {
 		Env:           []string{pluginpb.SettingsVariable + "=" + string(settings)},
 		Files:         []*os.File{pluginpb.DeviceMemoryFile: p.memory, pluginpb.ProgressFile: p.progress.File},
 		Sandbox:       spec.Sandbox,
+		Sanitizer:     spec.Sanitizer,
 		MemoryLimit:   spec.MemoryLimit,
 		ScratchLimit:  spec.ScratchLimit,
 		ProcessLimit:  spec.ProcessLimit,

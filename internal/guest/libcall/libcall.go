@@ -1,24 +1,30 @@
 // Package libcall loads a library into the plugin process, calls one function
 // and unloads it, so that constructors and destructors are part of the test.
+// Signals, exit and pthread_exit work for the library as they do in a C program.
 package libcall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"runtime"
+	"strconv"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/guest"
 	"github.com/hiploader/hiploader/internal/guest/capi"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/sys/dl"
-	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 // Request names the function to call.
@@ -31,11 +37,17 @@ type Request struct {
 	Lazy bool
 	// Last says that the process has no further use, so all its exit handlers can run.
 	Last bool
+	// NeedsResult makes it an error if the function is known to give no integer.
+	NeedsResult bool
 }
 
 // Result is how a call ended.
 type Result struct {
+	// Returned is the result if that is an int.
 	Returned int32
+	// Value is the result as the function's declared type has it: a decimal integer,
+	// "true" or "false", or "" for none of these. It is nil if the type is unknown.
+	Value *string
 	// Unloaded is false if the library stayed mapped. Its destructors have run
 	// all the same, so it must not be called again.
 	Unloaded bool
@@ -53,13 +65,26 @@ type call struct {
 	progress *progress.Writer
 	libc     *libc
 
-	library        *dl.Library
-	finalizers     []uintptr
+	thread         int // that makes the call
 	earlierThreads []int
 
-	ended atomic.Bool // by returning or by exit, whichever came first
-	done  chan outcome
+	library    *dl.Library
+	finalizers []uintptr
+	declared   resultType
+	mark       *[2]uintptr // falloff.Variable, if the library has it
+	fellOff    error
+
+	inMain    atomic.Bool
+	ender     atomic.Int64 // the thread that ended the call, by returning or by exit
+	afterExit atomic.Pointer[func(status int32)]
+	done      chan outcome
 }
+
+// pollInterval is how often a running call is checked for a flood of output and for pthread_exit.
+const pollInterval = 10 * time.Millisecond
+
+// surviveAdvice ends each error about a result that cannot be judged.
+const surviveAdvice = "make it return an int, or use --returns void to ask only that it survive"
 
 // Run makes the call. After an error, the phase last announced is the one that failed.
 func Run(ctx context.Context, request Request, announce *progress.Writer) (Result, error) {
@@ -68,20 +93,64 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 		return Result{}, err
 	}
 	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, done: make(chan outcome, 1)}
-	// A main that calls exit never gives its thread back, so it gets one of its own.
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		function, err := c.open()
-		if err != nil {
-			c.done <- outcome{err: err}
-			return
+	if restore := libc.defaultSignals(); !c.Last {
+		defer restore()
+	}
+	flood := guest.WatchFlood()
+	defer flood.Close()
+	defer libc.flush()
+	c.startThread(c.run)
+
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for awaited := c.thread; ; {
+		select {
+		case ended := <-c.done:
+			return ended.Result, ended.err
+		case <-poll.C:
 		}
-		c.end(c.invoke(function), c.close)
-	}()
-	ended := <-c.done
-	libc.flush()
-	return ended.Result, ended.err
+		flood.Check()
+		ender := int(c.ender.Load())
+		awaited = cmp.Or(ender, awaited)
+		if awaited == 0 || isAlive(awaited) {
+			continue
+		}
+		if !c.inMain.Load() || ender != 0 {
+			return Result{}, &driver.Fault{Kind: driver.Exit, Message: "ended its thread, as pthread_exit does, instead of returning"}
+		}
+		// After pthread_exit in main, a program exits with 0 once its last thread has ended.
+		awaited = 0
+		if own, _ := c.threads(); len(own) > 0 {
+			awaited = own[0]
+		} else {
+			go func() {
+				runtime.LockOSThread()
+				setMask(0)
+				libc.exit(0)
+			}()
+		}
+	}
+}
+
+func (c *call) run() {
+	if c.Last { // it is registered before the library's handlers, and so runs after them
+		c.libc.divertExit(func(status int32) bool {
+			finish := c.afterExit.Swap(nil)
+			if finish != nil {
+				(*finish)(status)
+			}
+			return finish != nil
+		})
+	}
+	function, err := c.open()
+	if err != nil {
+		c.done <- outcome{err: err}
+		return
+	}
+	if usesSignals(c.library.LinkMap()) {
+		c.maskGoThreads()
+	}
+	c.end(c.invoke(function), c.close)
 }
 
 func (c *call) open() (function uintptr, err error) {
@@ -94,7 +163,6 @@ func (c *call) open() (function uintptr, err error) {
 		binding = dl.Lazy
 	}
 	inUse := dl.IsLoaded(c.Path)
-	c.earlierThreads = procfs.Threads(os.Getpid())
 	if c.library, err = dl.Open(c.Path, binding); err != nil {
 		return 0, err
 	}
@@ -114,49 +182,101 @@ func (c *call) open() (function uintptr, err error) {
 	case isData:
 		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
 	}
+	c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
+	switch {
+	case c.declared.kind == structResult:
+		return 0, fmt.Errorf("%s returns %s, so it cannot be called: call a function that returns an int, or void with --returns void", c.Symbol, c.declared.name)
+	case c.declared.kind == otherResult && c.NeedsResult:
+		return 0, fmt.Errorf("%s returns %s, which cannot be judged: %s", c.Symbol, c.declared.name, surviveAdvice)
+	}
+	if mark, err := c.library.Symbol(falloff.Variable); err == nil && c.Argv == nil { // main may fall off its end
+		c.mark = dl.Pointer[[2]uintptr](mark)
+		clear(c.mark[:])
+	}
 	return function, nil
 }
 
-func (c *call) invoke(function uintptr) int32 {
+func (c *call) invoke(function uintptr) Result {
 	c.progress.Enter(driver.CallPhase)
 	var argc, argv, envp uintptr
 	if c.Argv != nil {
 		argc, argv, envp = c.libc.mainArguments(c.Argv)
 		// Other threads may still be running the library's code, so it stays mapped.
-		c.libc.divertExit(func(status int32) bool { return c.end(status, c.finalize) })
+		c.libc.divertExit(func(status int32) bool { return c.end(Result{Returned: status}, c.finalize) })
+		c.inMain.Store(true)
 	}
-	returned, _, _ := purego.SyscallN(callUnlessForked, argc, argv, envp, function)
-	return int32(returned)
+	register, _, _ := purego.SyscallN(callUnlessForked, argc, argv, envp, function)
+	if c.mark != nil && dl.GoString(c.mark[0]) == c.Symbol {
+		c.fellOff = fmt.Errorf("%s reached its end without returning a value (%s): %s", c.Symbol, filepath.Base(dl.GoString(c.mark[1])), surviveAdvice)
+		return Result{Value: new("")}
+	}
+	return Result{Returned: int32(register), Value: c.declared.read(uint64(register))}
 }
 
 // end runs on the thread that ended the call, as GPU runtimes keep their last
 // error by thread. It returns false if the call had already ended.
-func (c *call) end(returned int32, release func() (unloaded bool, err error)) bool {
-	if c.ended.Swap(true) {
+func (c *call) end(result Result, release func() (unloaded bool, err error)) bool {
+	if !c.ender.CompareAndSwap(0, int64(unix.Gettid())) {
 		return false
 	}
 	c.libc.flush()
-	c.progress.Return(returned)
+	c.announce(result)
 	guest.ExitIfDisconnected()
-	ended := outcome{Result: Result{Returned: returned}, err: capi.Synchronize(c.ctx, c.library)}
-	if ended.err == nil && c.progress.Overwritten() {
-		ended.err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
+	err := capi.Synchronize(c.ctx, c.library)
+	if err == nil && c.progress.Overwritten() {
+		err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
 	}
-	if ended.err == nil {
-		c.progress.Enter(driver.DlclosePhase)
-		ended.Unloaded, ended.err = release()
+	if err == nil && c.NeedsResult {
+		err = c.fellOff
+	}
+	if err != nil {
+		c.done <- outcome{result, err}
+		return true
+	}
+
+	c.progress.Enter(driver.DlclosePhase)
+	release = sync.OnceValues(release)
+	finish := func(status int32) {
+		if status != result.Returned && c.Argv != nil { // an exit handler called exit again
+			result = Result{Returned: status}
+		}
+		result.Unloaded, err = release()
+		if c.Last {
+			allowLeakCheck()
+			c.libc.runOlderExitHandlers()
+		}
 		// Destructors can launch kernels too.
-		ended.err = errors.Join(ended.err, capi.Synchronize(c.ctx, nil))
+		c.done <- outcome{result, errors.Join(err, capi.Synchronize(c.ctx, nil))}
 	}
-	c.done <- ended
+	if !c.Last {
+		finish(result.Returned)
+		return true
+	}
+	// A program's exit handlers run while it is still loaded, and a library's afterwards.
+	if c.Argv == nil {
+		_, _ = release() // finish takes its results
+	}
+	c.afterExit.Store(&finish)
+	c.libc.exit(result.Returned)
 	return true
+}
+
+// announce lets the host report a result that is an int or a bool, even if a destructor crashes.
+func (c *call) announce(result Result) {
+	if result.Value == nil || *result.Value == strconv.Itoa(int(result.Returned)) {
+		c.progress.Return(result.Returned)
+	} else if c.declared.kind == boolResult && *result.Value != "" {
+		c.progress.Return(result.Returned & 1)
+	}
 }
 
 func (c *call) close() (unloaded bool, err error) {
 	// A library stays mapped for as long as a thread holds its thread_local objects.
 	c.libc.destroyThreadLocals()
-	if c.Argv != nil && len(c.leftThreads()) > 0 {
-		return c.finalize() // a program may return from main while its threads run
+	// A program may return from main while its threads run, and a leak check
+	// needs the library's variables and symbols.
+	if c.Argv != nil && len(c.leftThreads()) > 0 || checksLeaks() {
+		return c.finalize()
 	}
 	// GNU OpenMP's idle threads spin in its code, so unmapping that is a race that
 	// any sound user of it can lose. The error says only that it is not loaded.
@@ -177,9 +297,6 @@ func (c *call) close() (unloaded bool, err error) {
 func (c *call) finalize() (unloaded bool, err error) {
 	for _, finalizer := range c.finalizers {
 		purego.SyscallN(finalizer)
-	}
-	if c.Last {
-		c.libc.runExitHandlers()
 	}
 	return false, nil
 }

@@ -17,9 +17,10 @@ func (t *Tracer) inDescendant(thread int) bool {
 }
 
 func (t *Tracer) resumeDescendant(thread int, status unix.WaitStatus) {
+	t.descendants[thread] = true
 	request, signal := unix.PTRACE_CONT, unix.Signal(0)
 	switch event := status >> 16; {
-	case t.reported || t.ending.Killed:
+	case t.reported || t.ending.Killed || t.detaching:
 		_ = unix.Kill(thread, unix.SIGKILL)
 	case event == 0:
 		signal = status.StopSignal()

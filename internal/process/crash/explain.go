@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/unwind"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
@@ -31,8 +33,16 @@ func (e Ending) Explain(cause *driver.Fault, output string) *driver.Fault {
 		beforeGo, goMessage = goFailure(output)
 	}
 
+	var report sanitizer.Report
+	if e.Status.ExitStatus() == sanitizer.ExitStatus {
+		report = sanitizer.LastReport(output)
+	}
+
 	fault := &driver.Fault{Kind: driver.Crash}
 	switch {
+	case report.Message != "":
+		e.Frames = report.Frames
+		fault.Message = oneLine(report.Message) + where(" in ", e.Frames)
 	case e.ClosedDescriptors && e.Signal == nil && len(e.Frames) == 0 || strings.Contains(goMessage, "netpoll"):
 		fault.Kind, fault.Message = driver.Protocol, closedDescriptors
 		output = beforeGo
@@ -112,7 +122,9 @@ func (s *Signal) describe(name, output string) string {
 		return abortReason(output)
 	case s.Number == unix.SIGKILL:
 		return "killed by SIGKILL (the kernel sends it when the machine runs out of memory)"
-	case s.Code <= 0:
+	case s.Number == unix.SIGPIPE || s.Number == unix.SIGXCPU || s.Number == unix.SIGXFSZ:
+		return fmt.Sprintf("killed by %s (%v)", name, s.Number)
+	case s.Code <= 0 || !slices.Contains(crashSignals, s.Number):
 		return "killed by " + name
 	case s.Number == unix.SIGBUS && s.hasAddress():
 		return fmt.Sprintf("bus error: %s at %#x", access, s.Address)

@@ -39,7 +39,12 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 	if errno != 0 || unix.PtraceGetRegs(thread, &raw) != nil {
 		return unix.PTRACE_CONT, number
 	}
+	if number == detachSignal && info.code == detachCode {
+		t.detach()
+		return unix.PTRACE_CONT, 0
+	}
 	if !slices.Contains(crashSignals, number) {
+		t.lastOther = &delivery{Signal{Number: number, Code: info.code}, unwind.FromPtrace(&raw)}
 		restartWatchedCall(thread, &raw)
 		return unix.PTRACE_CONT, number
 	}

@@ -34,14 +34,18 @@ type Tracer struct {
 	gone    chan struct{}
 	seized  map[int]bool // threads that have not stopped yet
 
-	mu       sync.Mutex
-	ending   Ending
-	reported bool
-	awaited  map[int]bool      // threads whose stacks Kill still wants
-	bestRank int               // the rank of ending.Frames among those stacks
-	signals  map[int]*delivery // by thread: several may crash at once
-	latest   *delivery
-	space    *unwind.Space
+	descendants map[int]bool // traced threads of other processes
+	detaching   bool
+
+	mu        sync.Mutex
+	ending    Ending
+	reported  bool
+	awaited   map[int]bool      // threads whose stacks Kill still wants
+	bestRank  int               // the rank of ending.Frames among those stacks
+	signals   map[int]*delivery // by thread: several may crash at once
+	latest    *delivery
+	lastOther *delivery // of the signals that are no sign of a crash
+	space     *unwind.Space
 }
 
 // Untraced, as the canary, makes a Tracer only wait for the exit status.
@@ -54,7 +58,7 @@ const Untraced = -1
 func Trace(pid, canary int, ready, forked func(), report func(Ending)) *Tracer {
 	process, _ := os.FindProcess(pid) // cannot fail on Linux
 	t := &Tracer{pid: pid, process: process, canary: canary, ready: sync.OnceFunc(ready), forked: forked, report: report, gone: make(chan struct{})}
-	t.seized, t.signals = map[int]bool{}, map[int]*delivery{}
+	t.seized, t.descendants, t.signals = map[int]bool{}, map[int]bool{}, map[int]*delivery{}
 	go t.run()
 	return t
 }
@@ -105,6 +109,10 @@ func (t *Tracer) run() {
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(waitFor, &status, options, nil)
 		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if errors.Is(err, unix.ECHILD) && waitFor != t.pid { // every thread has been detached
+			waitFor, options = t.pid, 0
 			continue
 		}
 		if t.forked != nil && isFork(status) {
@@ -163,6 +171,9 @@ func (t *Tracer) resume(thread int, status unix.WaitStatus) {
 			request = unix.PTRACE_LISTEN // stays stopped, as it would untraced
 		}
 	}
+	if t.detaching {
+		request = unix.PTRACE_DETACH
+	}
 	_ = ptrace(request, thread, uintptr(signal)) // fails only if the thread has been killed
 }
 
@@ -179,8 +190,10 @@ func (t *Tracer) exiting(thread int) {
 		t.threadEnded(thread)
 	case status.Signaled():
 		t.inspect(thread)
-		if t.latest != nil && t.latest.Number == status.Signal() {
-			t.recordCrash(t.latest)
+		for _, fatal := range []*delivery{t.latest, t.lastOther} {
+			if fatal != nil && fatal.Number == status.Signal() {
+				t.recordCrash(fatal)
+			}
 		}
 		t.finish(status)
 	case systemCall(&registers) == unix.SYS_EXIT_GROUP:
@@ -243,6 +256,7 @@ func (t *Tracer) considerStuck(thread int, registers unwind.Registers) {
 
 func (t *Tracer) threadEnded(thread int) {
 	delete(t.seized, thread)
+	delete(t.descendants, thread)
 	delete(t.signals, thread)
 	if t.awaited[thread] {
 		delete(t.awaited, thread)

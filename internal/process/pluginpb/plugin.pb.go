@@ -511,7 +511,9 @@ type CallRequest struct {
 	// The process has no further use, so all of its exit handlers are run.
 	Last bool `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
 	// The library itself, if path is only a name for it.
-	Image         []byte `protobuf:"bytes,6,opt,name=image,proto3" json:"image,omitempty"`
+	Image []byte `protobuf:"bytes,6,opt,name=image,proto3" json:"image,omitempty"`
+	// It is an error if the function is known to give no integer result.
+	NeedsResult   bool `protobuf:"varint,7,opt,name=needs_result,json=needsResult,proto3" json:"needs_result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -588,12 +590,22 @@ func (x *CallRequest) GetImage() []byte {
 	return nil
 }
 
+func (x *CallRequest) GetNeedsResult() bool {
+	if x != nil {
+		return x.NeedsResult
+	}
+	return false
+}
+
 type CallResult struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Returned int32                  `protobuf:"varint,1,opt,name=returned,proto3" json:"returned,omitempty"`
 	Unloaded bool                   `protobuf:"varint,2,opt,name=unloaded,proto3" json:"unloaded,omitempty"`
 	// The device, if the library opened it.
-	Device        *wirepb.DeviceInfo `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
+	Device *wirepb.DeviceInfo `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
+	// The result as the function's declared type has it: a decimal integer, "true"
+	// or "false", or "" for none of these. Unset if the type is unknown.
+	Value         *string `protobuf:"bytes,4,opt,name=value,proto3,oneof" json:"value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -649,6 +661,13 @@ func (x *CallResult) GetDevice() *wirepb.DeviceInfo {
 	return nil
 }
 
+func (x *CallResult) GetValue() string {
+	if x != nil && x.Value != nil {
+		return *x.Value
+	}
+	return ""
+}
+
 var File_internal_process_pluginpb_plugin_proto protoreflect.FileDescriptor
 
 const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
@@ -692,19 +711,22 @@ const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
 	"\vCheckResult\x12\x1d\n" +
 	"\afailure\x18\x01 \x01(\tH\x00R\afailure\x88\x01\x01B\n" +
 	"\n" +
-	"\b_failure\"\x8b\x01\n" +
+	"\b_failure\"\xae\x01\n" +
 	"\vCallRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12\x12\n" +
 	"\x04argv\x18\x03 \x03(\fR\x04argv\x12\x12\n" +
 	"\x04lazy\x18\x04 \x01(\bR\x04lazy\x12\x12\n" +
 	"\x04last\x18\x05 \x01(\bR\x04last\x12\x14\n" +
-	"\x05image\x18\x06 \x01(\fR\x05image\"x\n" +
+	"\x05image\x18\x06 \x01(\fR\x05image\x12!\n" +
+	"\fneeds_result\x18\a \x01(\bR\vneedsResult\"\x9d\x01\n" +
 	"\n" +
 	"CallResult\x12\x1a\n" +
 	"\breturned\x18\x01 \x01(\x05R\breturned\x12\x1a\n" +
 	"\bunloaded\x18\x02 \x01(\bR\bunloaded\x122\n" +
-	"\x06device\x18\x03 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06deviceB>Z<github.com/hiploader/hiploader/internal/process/pluginpbb\x06proto3"
+	"\x06device\x18\x03 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06device\x12\x19\n" +
+	"\x05value\x18\x04 \x01(\tH\x00R\x05value\x88\x01\x01B\b\n" +
+	"\x06_valueB>Z<github.com/hiploader/hiploader/internal/process/pluginpbb\x06proto3"
 
 var (
 	file_internal_process_pluginpb_plugin_proto_rawDescOnce sync.Once
@@ -753,6 +775,7 @@ func file_internal_process_pluginpb_plugin_proto_init() {
 		return
 	}
 	file_internal_process_pluginpb_plugin_proto_msgTypes[7].OneofWrappers = []any{}
+	file_internal_process_pluginpb_plugin_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

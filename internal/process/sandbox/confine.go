@@ -56,7 +56,7 @@ func (r *Rules) restrictThread(broker *broker) ([]string, error) {
 	devicePaths() // searched now, because the filter would make the search wait for the broker
 
 	filtered := false
-	broker.listener, filtered = installFilter(r.Net, abi)
+	broker.listener, filtered = installFilter(r.Net, r.Trace, abi)
 	if err := errors.Join(files.grant(r, broker.listener != nil), files.enforce()); err != nil {
 		return nil, fmt.Errorf("set up Landlock: %w", err)
 	}

@@ -25,6 +25,7 @@ type Policy struct {
 	Write   []string // further files and folders that may be changed; they must exist
 	Net     bool     // allow the network, Unix sockets included
 	Env     []string // further variables: NAME passes the host's, NAME=VALUE sets one
+	Trace   bool     // allow ptrace, if Landlock keeps it to the process's own tree
 	Off     bool     // no confinement
 	Require bool     // refuse to start where the kernel lacks a protection
 }
@@ -41,6 +42,7 @@ type Rules struct {
 	Write   []string
 	Scratch string
 	Net     bool
+	Trace   bool
 	Require bool
 }
 
@@ -61,7 +63,7 @@ func (p Policy) Rules(executable, workDir, scratch string) (*Rules, error) {
 	scratch = resolve(scratch)
 	r := &Rules{
 		Program: executable, System: systemPaths(), Read: resolveAll(p.Read, []string{executable}), Deny: resolveAll(p.Deny),
-		Write: append(resolveAll(p.Write), scratch), Scratch: scratch, Net: p.Net, Require: p.Require,
+		Write: append(resolveAll(p.Write), scratch), Scratch: scratch, Net: p.Net, Trace: p.Trace, Require: p.Require,
 	}
 	for _, folder := range slices.Concat(resolveAll(p.Folders, []string{workDir}), toolPaths()) {
 		if isBroad(folder) {

@@ -16,7 +16,7 @@ import (
 // ways that Landlock does not see, or open up parts of the kernel that no
 // library needs.
 var forbiddenCalls = []string{
-	"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "process_madvise",
+	"process_vm_readv", "process_vm_writev", "pidfd_getfd", "process_madvise",
 	"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl", "msgget", "msgsnd", "msgrcv", "msgctl",
 	"mq_open", "mq_unlink", "add_key", "request_key", "keyctl",
 	"chown", "fchown", "lchown", "fchownat", "utime", "utimes", "futimesat",
@@ -36,29 +36,32 @@ var architecture, _ = arch.GetInfo("")
 
 // installFilter filters the calling thread's system calls. The listener is nil
 // if the kernel gives none, as under a container runtime that holds its own.
-func installFilter(net bool, abi int) (calls *listener, filtered bool) {
+func installFilter(net, trace bool, abi int) (calls *listener, filtered bool) {
 	if architecture == nil {
 		return nil, false
 	}
 	if abi > 0 && canBroker() { // a kernel with Landlock has all that the broker needs
 		program := brokeredFilters[net]()
+		if trace {
+			program = assemble(filterGroups(net, trace, abi, true))
+		}
 		for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
 			if fd, ok := loadFilter(program, flags|unix.SECCOMP_FILTER_FLAG_NEW_LISTENER); ok {
 				return newListener(fd), true
 			}
 		}
 	}
-	_, ok := loadFilter(assemble(filterGroups(net, abi, false)), 0)
+	_, ok := loadFilter(assemble(filterGroups(net, trace, abi, false)), 0)
 	return nil, ok
 }
 
 // brokeredFilters, by whether the network is allowed, saves assembling one for every start.
 var brokeredFilters = map[bool]func() []bpf.RawInstruction{
-	false: sync.OnceValue(func() []bpf.RawInstruction { return assemble(filterGroups(false, landlockVersion(), true)) }),
-	true:  sync.OnceValue(func() []bpf.RawInstruction { return assemble(filterGroups(true, landlockVersion(), true)) }),
+	false: sync.OnceValue(func() []bpf.RawInstruction { return assemble(filterGroups(false, false, landlockVersion(), true)) }),
+	true:  sync.OnceValue(func() []bpf.RawInstruction { return assemble(filterGroups(true, false, landlockVersion(), true)) }),
 }
 
-func filterGroups(net bool, abi int, brokered bool) []seccomp.SyscallGroup {
+func filterGroups(net, trace bool, abi int, brokered bool) []seccomp.SyscallGroup {
 	const forbid, absent = seccomp.ActionErrno, seccomp.ActionErrno | seccomp.Action(unix.ENOSYS)
 	ask := seccomp.ActionErrno | seccomp.Action(unix.EACCES) // with no broker to ask
 	if brokered {
@@ -71,6 +74,9 @@ func filterGroups(net bool, abi int, brokered bool) []seccomp.SyscallGroup {
 		when(forbid, "seccomp", 1, seccomp.BitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), // it could answer in place of a dead broker
 		when(forbid, "prlimit64", 0, seccomp.NotEqual, 0),
 		always(ask, slices.Collect(maps.Keys(attributeCalls))...),
+	}
+	if !trace || abi == 0 {
+		groups = append(groups, always(forbid, "ptrace"))
 	}
 	if abi < abiTruncate {
 		groups = append(groups, always(forbid, "truncate"))

@@ -15,6 +15,7 @@ import (
 	"github.com/hiploader/hiploader/internal/process/crash"
 	"github.com/hiploader/hiploader/internal/process/reaper"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/wire"
 )
 
@@ -133,6 +134,9 @@ func (p *Process) setFault(explain func(output string) *driver.Fault) {
 
 func (p *Process) awaitEnd() {
 	end, err := p.child.AwaitEnd()
+	if end.Status.ExitStatus() == sanitizer.ExitStatus {
+		p.refusals.take() // they are its symbolizer's, and did not cause the report
+	}
 	p.setFault(func(output string) *driver.Fault {
 		switch {
 		case err != nil:

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/internal/process/reaper"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 )
 
 // maxHandshake bounds the first line of a plugin's standard output.
@@ -74,7 +75,15 @@ func (r *pluginRunner) environment() []string {
 	}
 	values[plugin.EnvUnixSocketDir] = r.pluginSocketFolder()
 	// A library's own SIGURG handler would crash a runtime that preempts by signal.
-	values["GODEBUG"] = strings.TrimPrefix(values["GODEBUG"]+",asyncpreemptoff=1", ",")
+	// Its handlers may also run on a goroutine's stack, which must keep room for them.
+	values["GODEBUG"] = strings.TrimPrefix(values["GODEBUG"]+",asyncpreemptoff=1,gcshrinkstackoff=1", ",")
+	for name, options := range sanitizer.Options {
+		values[name] = strings.TrimSuffix(options+":"+values[name], ":")
+	}
+	if preload := r.spec.Sanitizer.Preload; preload != "" {
+		values["LD_PRELOAD"] = strings.TrimSuffix(preload+":"+values["LD_PRELOAD"], ":")
+		values[sanitizer.PreloadVariable] = preload
+	}
 	var env []string
 	for name, value := range values {
 		env = append(env, name+"="+value)

@@ -147,6 +147,10 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 			assert.NotEqual(t, allowed, p.must(t, fmt.Sprintf("try_read /usr/../proc/%d/%s", os.Getpid(), file)), file)
 		}
 	}
+	tracing := start(t, func(spec *Spec) { spec.Sanitizer.Traces = true })
+	for _, pid := range []int{os.Getpid(), reaperOf(t, p), sibling.Pid()} {
+		assert.Equal(t, notPermitted, tracing.must(t, fmt.Sprint("try_trace ", pid)))
+	}
 	assert.Contains(t, p.Hint(), "a signal to another process")
 	assert.Equal(t, allowed, p.must(t, fmt.Sprint("try_signal ", p.Pid())))
 	assert.Equal(t, "<nil>", p.must(t, "shell sleep 20 >/dev/null 2>&1 & kill $!"))
@@ -157,7 +161,7 @@ func TestEnvironmentIsAnAllowList(t *testing.T) {
 		t.Setenv(name, "host")
 	}
 	p := confined(t, sandbox.Policy{Env: []string{"PASSED", "SET=flag", "UNSET"}})
-	assert.Equal(t, fmt.Sprintf("||host|host|flag|none|%[1]s|%[1]s|asyncpreemptoff=1\n<nil>", p.child.Scratch),
+	assert.Equal(t, fmt.Sprintf("||host|host|flag|none|%[1]s|%[1]s|asyncpreemptoff=1,gcshrinkstackoff=1\n<nil>", p.child.Scratch),
 		p.must(t, `shell echo "$PRIVATE|$NVIDIA_API_KEY|$CUDA_VISIBLE_DEVICES|$PASSED|$SET|${UNSET-none}|$HOME|$TMPDIR|$GODEBUG"`))
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/hiploader/hiploader/internal/process/crash"
 	"github.com/hiploader/hiploader/internal/process/reaper"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/wire"
 )
 
@@ -35,9 +36,10 @@ type Spec struct {
 	Dir          string     // "" for the host's working folder
 	Files        []*os.File // for guest.File; their pages do not count against MemoryLimit
 	Sandbox      sandbox.Policy
-	MemoryLimit  int64 // resident bytes of the process tree; 0 for most of what is free
-	ScratchLimit int64 // bytes; 0 for the reaper's default
-	ProcessLimit int   // 0 for the reaper's default
+	Sanitizer    sanitizer.Runtime // for the library that the plugin is to load
+	MemoryLimit  int64             // resident bytes of the process tree; 0 for most of what is free
+	ScratchLimit int64             // bytes; 0 for the reaper's default
+	ProcessLimit int               // 0 for the reaper's default
 	Logger       hclog.Logger
 	Handshake    plugin.HandshakeConfig
 	// OldestVersion, unless it is zero, admits protocols from that version up to the Handshake's.
@@ -63,6 +65,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	spec.Sandbox.Trace = spec.Sanitizer.Traces
 	spec.Logger = cmp.Or(spec.Logger, hclog.NewNullLogger())
 	p, err := prepare(spec)
 	if err != nil {
@@ -155,6 +158,9 @@ func (p *Process) startFailure(err error) error {
 	}
 	if hint := p.Hint(); hint != "" {
 		reason += "; " + hint
+	}
+	if preload := p.runner.spec.Sanitizer.Preload; preload != "" {
+		return &driver.UnavailableError{Reason: fmt.Sprintf("the plugin failed to start with the sanitizer runtime %s: %s", preload, reason)}
 	}
 	return fmt.Errorf("%s is %w, or failed to start: %s", path, ErrNotPlugin, reason)
 }

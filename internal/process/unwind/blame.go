@@ -11,6 +11,7 @@ import (
 var runtimeLibraries = []string{
 	"[vdso]", "[vsyscall]", "ld-linux", "libc.so", "libm.so", "libdl.", "librt.", "libutil.", "libpthread", "libgcc_s", "libstdc++", "libc++", "libgomp",
 	"libcuda.", "libcudart.", "libnvidia", "libamdhip64", "libhsa",
+	"libasan.", "liblsan.", "libtsan.", "libubsan.", "libclang_rt.",
 }
 
 // deviceRuntime is the namespace of the code that runs kernels on the CPU.
@@ -27,6 +28,7 @@ func UserFrame(frames []driver.Frame) int {
 	return slices.IndexFunc(frames, func(frame driver.Frame) bool {
 		return !isRuntime(frame.Module) &&
 			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/", "hiploader/", "hip/"}) &&
+			!strings.Contains(frame.File, "/libsanitizer/") && !strings.Contains(frame.File, "/compiler-rt/") &&
 			!hasAnyPrefix(frame.Function, []string{"std::", "__", "libcudart"})
 	})
 }

@@ -22,6 +22,8 @@ type LinkMap struct {
 	path uintptr
 	// Dynamic is the address of its dynamic section.
 	Dynamic uintptr
+	// Next is the object that was loaded after it, or nil.
+	Next *LinkMap
 }
 
 // Path is where the object was found. It is empty for the program.

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"errors"
 	"io/fs"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 )
@@ -18,7 +19,12 @@ func Module(dir string, library fs.FS) (*Plugin, error) {
 		return nil, err
 	}
 	err = fs.WalkDir(library, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == "testdata":
+			return fs.SkipDir
+		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
 			p.files[libraryFolder+"/"+path], err = fs.ReadFile(library, path)
 		}
 		return err

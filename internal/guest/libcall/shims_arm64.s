@@ -1,11 +1,18 @@
+#include "go_asm.h"
 #include "textflag.h"
 
+#define EINTR 4
+#define ETIMEDOUT 110
 #define SYS_getpid 172
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
 GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
+GLOBL ·maskHandler(SB), NOPTR|RODATA, $8
+DATA ·maskHandler(SB)/8, $mask<>(SB)
+GLOBL ·timeOutHandler(SB), NOPTR|RODATA, $8
+DATA ·timeOutHandler(SB)/8, $timeOut<>(SB)
 
 // Variables are loaded in two steps: in one, the assembler would use R27, which C keeps.
 
@@ -42,4 +49,23 @@ TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
 	JMP  (R1)
 
 child:
+	RET
+
+// Offsets in ucontext_t, a handler's third argument.
+#define context_mask 40
+#define context_result 184
+
+TEXT mask<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD $const_goThreadMask, R9
+	MOVD R9, context_mask(R2)
+	RET
+
+TEXT timeOut<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD context_result(R2), R9
+	CMN  $EINTR, R9
+	BNE  done
+	MOVD $-ETIMEDOUT, R9
+	MOVD R9, context_result(R2)
+
+done:
 	RET

@@ -1,11 +1,18 @@
+#include "go_asm.h"
 #include "textflag.h"
 
+#define EINTR 4
+#define ETIMEDOUT 110
 #define SYS_getpid 39
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
 GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
+GLOBL ·maskHandler(SB), NOPTR|RODATA, $8
+DATA ·maskHandler(SB)/8, $mask<>(SB)
+GLOBL ·timeOutHandler(SB), NOPTR|RODATA, $8
+DATA ·timeOutHandler(SB)/8, $timeOut<>(SB)
 
 TEXT call<>(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ BX
@@ -32,4 +39,21 @@ TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
 	JMP  SI
 
 child:
+	RET
+
+// Offsets in ucontext_t, a handler's third argument.
+#define context_result 144
+#define context_mask 296
+
+TEXT mask<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ $const_goThreadMask, AX
+	MOVQ AX, context_mask(DX)
+	RET
+
+TEXT timeOut<>(SB), NOSPLIT|NOFRAME, $0
+	CMPQ context_result(DX), $-EINTR
+	JNE  done
+	MOVQ $-ETIMEDOUT, context_result(DX)
+
+done:
 	RET

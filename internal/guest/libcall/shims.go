@@ -1,0 +1,22 @@
+package libcall
+
+// These are C functions, in assembly.
+var (
+	// A child that a library forks has Go's runtime but none of its threads. If it
+	// came back into Go it would hang, or answer the host in its parent's place.
+
+	// callUnlessForked(a, b, c, function) returns function(a, b, c), or in a
+	// forked child exits with that.
+	callUnlessForked uintptr
+	// handleUnlessForked(status, handler) calls handler(status), except in a forked child.
+	handleUnlessForked uintptr
+
+	// maskHandler is a signal handler that leaves its thread with goThreadMask.
+	maskHandler uintptr
+	// timeOutHandler is a signal handler that makes the system call which it
+	// interrupts fail with ETIMEDOUT instead of EINTR.
+	timeOutHandler uintptr
+)
+
+// These are set by openLibc, for the assembly.
+var ownPID, libcExit uintptr //nolint:unused // read in assembly

@@ -1,0 +1,134 @@
+package libcall
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"structs"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/sys/dl"
+	"github.com/hiploader/hiploader/internal/sys/spin"
+)
+
+// signalAction is glibc's struct sigaction. Its zero value is the default action.
+type signalAction struct {
+	_        structs.HostLayout
+	handler  uintptr
+	mask     [16]uint64
+	flags    int32
+	restorer uintptr
+}
+
+func handledBy(handler uintptr) signalAction {
+	const withContext, onStack, restart = 4, 0x08000000, 0x10000000 // SA_SIGINFO, SA_ONSTACK, SA_RESTART
+	return signalAction{handler: handler, flags: withContext | onStack | restart}
+}
+
+// swapAction does nothing for a signal whose action cannot be set.
+func (c *libc) swapAction(signal unix.Signal, action signalAction) (old signalAction) {
+	purego.SyscallN(c.sigaction, uintptr(signal), uintptr(unsafe.Pointer(&action)), uintptr(unsafe.Pointer(&old)))
+	return old
+}
+
+// defaultSignals removes Go's handlers, which ignore most signals that end a C
+// program. Go keeps those for bad accesses, which it too treats as fatal.
+func (c *libc) defaultSignals() (restore func()) {
+	const lastSignal = 64
+	saved := map[unix.Signal]signalAction{}
+	for signal := unix.Signal(1); signal <= lastSignal; signal++ {
+		if signal != unix.SIGSEGV && signal != unix.SIGBUS && signal != unix.SIGFPE {
+			saved[signal] = c.swapAction(signal, signalAction{})
+		}
+	}
+	return func() {
+		for signal, action := range saved {
+			c.swapAction(signal, action)
+		}
+	}
+}
+
+// goThreadMask blocks every signal but the one with which glibc changes user ids.
+const goThreadMask uint64 = 0xfffffffefffbfeff
+
+// setMask sets the signals that this thread blocks.
+func setMask(mask uint64) {
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{Val: [16]uint64{mask}}, nil) // the arguments are valid
+}
+
+// usesSignals reports whether the object, or one loaded with it, imports a function
+// after which it matters which thread receives a signal that is sent to the process.
+func usesSignals(object *dl.LinkMap) bool {
+	endings := []string{"signal", "sigaction", "sigset", "sighold", "sigprocmask", "sigmask", "sigqueue", "kill", "killpg"}
+	for ; object != nil; object = object.Next {
+		if strings.Contains(object.Path(), "/libstdc++") {
+			continue // it imports none, and has many names to search
+		}
+		values := dynamicValues(object)
+		names := dl.Bytes(values[elf.DT_STRTAB], int(values[elf.DT_STRSZ]))
+		if slices.ContainsFunc(endings, func(name string) bool { return bytes.Contains(names, []byte(name+"\x00")) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// maskGoThreads leaves the signals that are sent to the process to the library's
+// threads, as in a C program. Go's would take those that the library has blocked,
+// and run its handlers late.
+func (c *call) maskGoThreads() {
+	startSpareThreads()
+	growStack(0)
+
+	const signal = unix.SIGSTKFLT // Go never blocks it
+	old := c.libc.swapAction(signal, handledBy(maskHandler))
+	_, others := c.threads()
+	for _, thread := range others {
+		_ = unix.Tgkill(os.Getpid(), thread, signal) // it may have ended
+	}
+	masked, deadline := fmt.Sprintf("\nSigBlk:\t%016x", goThreadMask), time.Now().Add(busyThreadLimit)
+	for _, thread := range others {
+		for status := statusOf(thread); status != "" && !strings.Contains(status, masked) && time.Now().Before(deadline); status = statusOf(thread) {
+			spin.Nap(50 * time.Microsecond)
+		}
+	}
+	const ignore = 1 // SIG_IGN, which drops the signal where it is still pending
+	c.libc.swapAction(signal, signalAction{handler: ignore})
+	c.libc.swapAction(signal, old)
+}
+
+// startSpareThreads leaves Go so many idle threads that it need not start
+// another, which would not inherit a mask.
+func startSpareThreads() {
+	count := runtime.GOMAXPROCS(0) + 8
+	var running, finished sync.WaitGroup
+	running.Add(count)
+	for range count {
+		finished.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			running.Done()
+			running.Wait()
+		})
+	}
+	finished.Wait()
+}
+
+// growStack makes room on this goroutine's stack for a C signal handler that
+// interrupts a HIP call. The host has told Go not to shrink stacks.
+//
+//go:noinline
+func growStack(index int) byte {
+	var room [120 << 10]byte
+	room[index]++
+	return room[0]
+}
