@@ -170,7 +170,7 @@ func TestTheCacheServesNothingMadeFromADeniedFile(t *testing.T) {
 	want := put(t, dir+"/want.h", "int answer;")
 	for _, options := range [][]string{nil, {"-MMD", "-isystem", dir}} {
 		library := oneFile(dir+"/a.c", "#include <want.h>")
-		library.Options = append(options, "-I"+dir)
+		library.Options = append([]string{"-I" + dir}, options...)
 		tools := Toolchain{CacheDir: t.TempDir(), PluginDir: dir}
 		_, err := tools.Library(t.Context(), cpuTarget, library)
 		require.NoError(t, err)
