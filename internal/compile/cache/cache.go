@@ -39,12 +39,12 @@ func (c Cache) Do(ctx context.Context, r Request, compile func() (run.Output, er
 		return found.output(), true, nil
 	}
 
-	release, err := c.claim(ctx, keys.anywhere)
+	release, err := c.lockEntry(ctx, keys.anywhere)
 	if err != nil {
 		return run.Output{}, false, err
 	}
 	defer release()
-	// The claim's last holder may have compiled it.
+	// The last holder of the lock may have compiled it.
 	if _, found := find((*inputs).untouched); found != nil {
 		return found.output(), true, nil
 	}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var errUnsettled = errors.New("what the compiler saw cannot be known")
+var errUntrackable = errors.New("what the compiler saw cannot be known")
 
 // maxHashedBytes keeps the host small. A larger file is known only by its stamp.
 const maxHashedBytes = 32 << 20
@@ -42,18 +42,18 @@ func (l list) names() []string {
 // that one of them mentions .incbin or .include.
 func observe(r Request, read []string, start time.Time) (_ inputs, assemblerReads bool, err error) {
 	searched, libraries := r.search()
-	probes := newProbes(start, libraries)
+	lookups := newLookups(start, libraries)
 	for _, source := range r.Sources {
-		probes.scan(source.Path, []byte(source.Text))
+		lookups.scan(source.Path, []byte(source.Text))
 	}
-	probes.scan("", []byte(strings.Join(r.Options, "\n")))
+	lookups.scan("", []byte(strings.Join(r.Options, "\n")))
 	var stamps []byte
 	contents := sha256.New()
 	checked := map[string]bool{}
 	for _, path := range read {
 		text, stat, err := readRegular(path, maxHashedBytes)
 		if err != nil || changedSince(stat, start) || movedSince(path, start, checked) {
-			return inputs{}, false, errUnsettled
+			return inputs{}, false, errUntrackable
 		}
 		stamps = stampOf(stat).appendTo(stamps)
 		sum := sha256.Sum256(text)
@@ -61,15 +61,15 @@ func observe(r Request, read []string, start time.Time) (_ inputs, assemblerRead
 			sum = sha256.Sum256(stampOf(stat).appendTo(nil))
 		}
 		contents.Write(sum[:])
-		probes.scan(path, text)
+		lookups.scan(path, text)
 	}
-	folders, err := probes.finish(searched, read)
+	folders, err := lookups.finish(searched, read)
 	return inputs{
 		Files:    listOf(read),
 		Stamps:   sha256.Sum256(stamps),
 		Contents: [sha256.Size]byte(contents.Sum(nil)),
 		Folders:  folders,
-	}, probes.assemblerReads, err
+	}, lookups.assemblerReads, err
 }
 
 // readRegular returns a file, and its state after it was read. It reads
@@ -82,7 +82,7 @@ func readRegular(path string, limit int64) ([]byte, *unix.Stat_t, error) {
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return nil, nil, errUnsettled
+		return nil, nil, errUntrackable
 	}
 	var data []byte
 	if info.Size() <= limit {
@@ -129,7 +129,7 @@ func (in *inputs) untouched() bool {
 	return sha256.Sum256(stamps) == in.Stamps && in.nothingShadowed()
 }
 
-// refresh takes up the files' new stamps if their contents are as they were.
+// refresh records the files' new stamps if their contents are as they were.
 func (in *inputs) refresh(r Request, start time.Time) bool {
 	now, _, err := observe(r, in.Files.names(), start)
 	if err != nil || now.Contents != in.Contents || !in.nothingShadowed() {

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ledgerName is the file that holds the cache's size. Every lock is one byte
+// ledgerName is the file that holds the cache's total size. Every lock is on one byte
 // of it: such locks end with their process, and leave nothing to clean up.
 const ledgerName = "ledger"
 
-// patience bounds the wait for a process that holds a lock, but may be suspended.
-const patience = 30 * time.Second
+// lockTimeout bounds the wait for a process that holds a lock, but may be suspended.
+const lockTimeout = 30 * time.Second
 
 // lock returns the ledger, with one byte locked until it is closed.
 func (c Cache) lock(ctx context.Context, offset int64, limit time.Duration) (ledger *os.File, waited bool, err error) {
@@ -39,9 +39,9 @@ func (c Cache) lock(ctx context.Context, offset int64, limit time.Duration) (led
 	}
 }
 
-// claim waits while another goroutine or process compiles the same thing.
-func (c Cache) claim(ctx context.Context, k key) (release func(), err error) {
-	ledger, waited, err := c.lock(ctx, 1+int64(binary.LittleEndian.Uint64(k[:])>>2), patience)
+// lockEntry waits while another goroutine or process compiles the same thing.
+func (c Cache) lockEntry(ctx context.Context, k key) (release func(), err error) {
+	ledger, waited, err := c.lock(ctx, 1+int64(binary.LittleEndian.Uint64(k[:])>>2), lockTimeout)
 	switch {
 	case err == nil && !waited:
 		return func() { ledger.Close() }, nil

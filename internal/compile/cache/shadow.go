@@ -40,13 +40,13 @@ func (f folder) differs() bool {
 	return slices.ContainsFunc(f.Absent.names(), exists) || slices.ContainsFunc(f.Present.names(), missing)
 }
 
-// probes gathers the places in which a compile may have looked.
-type probes struct {
-	start     time.Time
-	names     map[string]bool
-	found     map[string]map[string]fileType // by folder and name
-	computeIn []string                       // folders of the files in which a macro names an include
-	unsettled bool
+// lookups gathers the places in which a compile may have looked.
+type lookups struct {
+	start          time.Time
+	names          map[string]bool
+	found          map[string]map[string]fileType // by folder and name
+	macroIncluders []string                       // folders of the files in which a macro names an include
+	untrackable    bool
 
 	assemblerReads bool // a text mentions .incbin or .include
 }
@@ -54,8 +54,8 @@ type probes struct {
 // fileType is the S_IFMT part of a file's mode, or zero if there is no file.
 type fileType uint32
 
-func newProbes(start time.Time, libraries []string) *probes {
-	p := &probes{start: start, names: map[string]bool{}, found: map[string]map[string]fileType{}}
+func newLookups(start time.Time, libraries []string) *lookups {
+	p := &lookups{start: start, names: map[string]bool{}, found: map[string]map[string]fileType{}}
 	for _, name := range libraries {
 		p.names[name] = true
 	}
@@ -71,7 +71,7 @@ var (
 
 // scan notes the names that a file includes or tests for. Libraries wrap the
 // test in macros such as LIB_HAS_INCLUDE.
-func (p *probes) scan(path string, text []byte) {
+func (p *lookups) scan(path string, text []byte) {
 	p.assemblerReads = p.assemblerReads || bytes.Contains(text, []byte("incbin")) || bytes.Contains(text, []byte("INCBIN"))
 	for _, word := range [][]byte{[]byte("include"), []byte("INCLUDE"), []byte("embed")} {
 		for _, after, ok := bytes.Cut(text, word); ok; _, after, ok = bytes.Cut(after, word) {
@@ -83,7 +83,7 @@ func (p *probes) scan(path string, text []byte) {
 }
 
 // note takes the text on either side of the word.
-func (p *probes) note(path string, lineStart, rest []byte) {
+func (p *lookups) note(path string, lineStart, rest []byte) {
 	if bytes.HasSuffix(lineStart, []byte(".")) && assemblerOperand().Match(rest) {
 		p.assemblerReads = true
 	} else if match := mention().FindSubmatch(rest); match != nil {
@@ -93,14 +93,14 @@ func (p *probes) note(path string, lineStart, rest []byte) {
 			p.try(parent(path), name)
 		}
 	} else if bytes.HasSuffix(lineStart, []byte("__has_")) && computedTest().Match(rest) && !definition().Match(lineStart) {
-		p.unsettled = true // only the preprocessor knows the name
+		p.untrackable = true // only the preprocessor knows the name
 	} else if string(bytes.TrimSpace(lineStart)) == "#" {
-		p.computeIn = append(p.computeIn, parent(path))
+		p.macroIncluders = append(p.macroIncluders, parent(path))
 	}
 }
 
 // try follows name down from dir for as long as it exists.
-func (p *probes) try(dir, name string) {
+func (p *lookups) try(dir, name string) {
 	if filepath.IsAbs(name) {
 		dir = "/"
 	}
@@ -114,7 +114,7 @@ func (p *probes) try(dir, name string) {
 			var stat unix.Stat_t
 			if unix.Stat(path, &stat) == nil {
 				kind = fileType(stat.Mode & unix.S_IFMT)
-				p.unsettled = p.unsettled || kind == unix.S_IFREG && changedSince(&stat, p.start)
+				p.untrackable = p.untrackable || kind == unix.S_IFREG && changedSince(&stat, p.start)
 			}
 			p.found[dir][element] = kind
 		}
@@ -125,7 +125,7 @@ func (p *probes) try(dir, name string) {
 	}
 }
 
-func (p *probes) finish(searched, read []string) ([]folder, error) {
+func (p *lookups) finish(searched, read []string) ([]folder, error) {
 	for _, path := range read {
 		if endings := endingsOf(path); !slices.ContainsFunc(endings, func(name string) bool { return p.names[name] }) {
 			// A macro or an option named it, by any of these.
@@ -134,13 +134,13 @@ func (p *probes) finish(searched, read []string) ([]folder, error) {
 			}
 		}
 	}
-	for _, dir := range slices.Concat(searched, p.computeIn) {
+	for _, dir := range slices.Concat(searched, p.macroIncluders) {
 		for name := range p.names {
 			p.try(dir, name)
 		}
 	}
-	if p.unsettled {
-		return nil, errUnsettled
+	if p.untrackable {
+		return nil, errUntrackable
 	}
 	var folders []folder
 	for _, dir := range slices.Sorted(maps.Keys(p.found)) {
@@ -149,7 +149,7 @@ func (p *probes) finish(searched, read []string) ([]folder, error) {
 	return folders, nil
 }
 
-func (p *probes) describe(dir string) folder {
+func (p *lookups) describe(dir string) folder {
 	var absent, present []string
 	for name, kind := range p.found[dir] {
 		switch kind {

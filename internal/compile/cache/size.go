@@ -67,7 +67,7 @@ func (c Cache) Clean() (Usage, error) {
 	return usageOf(files), err
 }
 
-// makeRoom books an entry's size before it is written, so the ledger is never
+// makeRoom adds an entry's size to the ledger before it is written, so the ledger is never
 // too low. Only when the ledger says that the cache is full is it listed, and
 // then the least recently used fifth goes.
 func (c Cache) makeRoom(bytes int64) error {

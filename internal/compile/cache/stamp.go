@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// stamp stands for a file's contents: any change moves its ctime, which no
+// stamp is the inode, size and times of a file. Any edit changes its ctime, which no
 // program can set back. The device is left out, as it differs between the
 // machines that share a network folder.
 type stamp [4]int64

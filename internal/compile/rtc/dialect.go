@@ -26,9 +26,9 @@ type dialect struct {
 	programName func(scratch run.Scratch) string
 	// rejectsMarks is set if a header may not begin with a byte order mark.
 	rejectsMarks bool
-	// borrowed lists what it uses of the headers that libraries are built with.
-	borrowed []string
-	// builtIn lists headers, beyond those of both dialects, that need add nothing.
+	// sharedHeaders are those of package headers that the prelude includes.
+	sharedHeaders []string
+	// builtIn lists further headers that are supplied empty, as the compiler has their contents.
 	builtIn []string
 	// onDemand lists headers that the other compilers have built in, and that
 	// are too slow to include in every program.

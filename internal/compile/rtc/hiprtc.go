@@ -31,12 +31,12 @@ var hiprtc = &dialect{
 	ownOptions: func(_ toolkit.Toolkit, scratch run.Scratch) []string {
 		return []string{"-MD", "-MF", scratch.Path(listingFile)}
 	},
-	filesRead:   func(scratch run.Scratch) ([]string, error) { return scratch.Dependencies(scratch.Path(listingFile)) },
-	setUp:       checkAMDArch,
-	programName: func(run.Scratch) string { return mainFile },
-	borrowed:    []string{"hiploader/device/coordinates.h"},
-	builtIn:     []string{"hip/hip_fp16.h", "cuda_fp16.h", "hip/hip_cooperative_groups.h", "cooperative_groups.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hip_bfloat16.h"},
-	onDemand:    []onDemandHeader{bfloatHeader},
+	filesRead:     func(scratch run.Scratch) ([]string, error) { return scratch.Dependencies(scratch.Path(listingFile)) },
+	setUp:         checkAMDArch,
+	programName:   func(run.Scratch) string { return mainFile },
+	sharedHeaders: []string{"hiploader/device/coordinates.h"},
+	builtIn:       []string{"hip/hip_fp16.h", "cuda_fp16.h", "hip/hip_cooperative_groups.h", "cooperative_groups.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hip_bfloat16.h"},
+	onDemand:      []onDemandHeader{bfloatHeader},
 }
 
 // checkAMDArch asks comgr, the library beneath hiprtc, which itself crashes on an unknown target.

@@ -46,7 +46,7 @@ var nvrtc = &dialect{
 	// Quoted includes are first looked for beside this name.
 	programName:  func(scratch run.Scratch) string { return scratch.Path(headersFolder + "/" + mainFile) },
 	rejectsMarks: true,
-	borrowed: []string{
+	sharedHeaders: []string{
 		"hiploader/nvidia/device.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
 	},

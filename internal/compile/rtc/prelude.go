@@ -37,10 +37,10 @@ func writePrelude(scratch run.Scratch, d *dialect) (err error) {
 		files, _ := fs.Sub(include, folder) // the name is well formed
 		err = errors.Join(err, os.CopyFS(scratch.Path(preludeFolder), files))
 	}
-	for _, name := range slices.Concat(builtIn, d.builtIn, d.borrowed) {
+	for _, name := range slices.Concat(builtIn, d.builtIn, d.sharedHeaders) {
 		var text []byte
 		var readErr error
-		if slices.Contains(d.borrowed, name) {
+		if slices.Contains(d.sharedHeaders, name) {
 			text, readErr = fs.ReadFile(headers.FS, name)
 		}
 		_, writeErr := scratch.Write(path.Join(preludeFolder, name), string(text))
