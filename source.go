@@ -6,7 +6,13 @@ package hiploader
 
 import "embed"
 
-// Source is all that is needed to build the packages host, hip and shared.
+// Source is what is needed to build the packages host, hip and shared, and no test.
+// A pattern cannot exclude, so these spell out the names that do not end in "_test.go".
 //
-//go:embed LICENSE go.mod go.sum hip host internal shared
+//go:embed LICENSE go.mod go.sum host/host.go host/plugintest/plugintest.go
+//go:embed [his]*/*[^t].go [his]*/*[^s]t.go
+//go:embed [his]*/*/*[^t].go [his]*/*/*[^s]t.go [his]*/*/*[^t]est.go
+//go:embed internal/*/*/*[^t].go internal/*/*/*[^s]t.go internal/*/*/*[^e]st.go internal/*/*/*[^t]est.go internal/*/*/*.s
+//go:embed internal/*/*/*pb/*.go internal/compile/cpu/rewrite/*[^t].go internal/compile/cpu/rewrite/*[^s]t.go
+//go:embed all:internal/compile/headers/include internal/compile/rtc/include internal/compile/vendorcc/shim
 var Source embed.FS

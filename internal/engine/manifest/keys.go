@@ -44,7 +44,7 @@ var keys = map[string]key{
 	"args":            field(either, words, func(d *draft) *[]string { return &d.args }),
 	"include":         field(either, words, func(d *draft) *[]string { return &d.includes }),
 	"define":          field(either, assignments, func(d *draft) *[]string { return &d.defines }),
-	"option":          field(either, harmlessOptions, func(d *draft) *[]string { return &d.options }),
+	"option":          field(either, words, func(d *draft) *[]string { return &d.options }),
 	"timeout":         field(either, duration, func(d *draft) *time.Duration { return &d.check.Timeout }),
 	"compile-timeout": field(either, duration, func(d *draft) *time.Duration { return &d.check.CompileTimeout }),
 	"memory":          field(either, size, func(d *draft) *int64 { return &d.check.MemoryLimit }),

@@ -29,25 +29,6 @@ func commandLineOnly(name string) error {
 	return nil
 }
 
-// Compilers run unconfined, and have options that run programs and write files.
-var harmlessOption = lazy.Regexp(`^(?:` + strings.Join([]string{
-	`-[DUI].+`, `-[Og]\w*`, `-w`, `-W[a-z][a-z0-9+-]+(?:=[\w+-]+)?`, `--?std=[\w+]+`, `-pthread`, `-m[\w.-]+(?:=[\w.+-]+)?`,
-	`-f(?:no-)?(?:fast-math|finite-math-only|unsafe-math-optimizations|math-errno|trapping-math|signed-zeros|unroll-loops|strict-aliasing)`,
-	`-f(?:no-)?(?:wrapv|exceptions|rtti|openmp|inline|permissive|vectorize|tree-vectorize|omit-frame-pointer|gpu-flush-denormals-to-zero)`,
-	`--?(?:ffp-contract|fmad|ftz|prec-div|prec-sqrt|maxrregcount|offload-arch|gpu-architecture|arch)=[\w:+-]+`,
-	`--?(?:use_fast_math|lineinfo|generate-line-info|restrict|extra-device-vectorization|expt-relaxed-constexpr|extended-lambda)`,
-}, "|") + `)$`)
-
-func harmlessOptions(value any) ([]string, error) {
-	options, err := words(value)
-	for _, option := range options {
-		if !harmlessOption().MatchString(option) {
-			return nil, fmt.Errorf("%q is not among the options that a plugin may give the compiler, one to a string; pass it with --option to loader run", option)
-		}
-	}
-	return options, err
-}
-
 // These decide what a plugin's process loads or may read, before the checked code runs.
 var guardedVariable = lazy.Regexp(`^(?:LD_\w+|LOADER_\w+|HIPLOADER_\w+|PLUGIN_\w+|GODEBUG|PATH|HOME|TMPDIR|CUDA_PATH|CUDA_HOME|ROCM_PATH)$`)
 

@@ -3,7 +3,6 @@ package scaffold
 import (
 	"errors"
 	"io/fs"
-	"strings"
 
 	"golang.org/x/mod/modfile"
 )
@@ -19,12 +18,7 @@ func Module(dir string, library fs.FS) (*Plugin, error) {
 		return nil, err
 	}
 	err = fs.WalkDir(library, ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == "testdata":
-			return fs.SkipDir
-		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
+		if err == nil && !entry.IsDir() {
 			p.files[libraryFolder+"/"+path], err = fs.ReadFile(library, path)
 		}
 		return err
