@@ -52,7 +52,7 @@ func (t Toolchain) policy(j job) sandbox.Policy {
 		p.Folders = append(p.Folders, filepath.SplitList(os.Getenv(name))...)
 	}
 	if t.PluginDir != "" {
-		p.Folders = append(p.Folders, t.PluginDir, sandbox.Project(t.PluginDir))
+		p.Folders = append(p.Folders, sandbox.PluginFolders(t.PluginDir)...)
 		return p
 	}
 	sources, options := j.named()

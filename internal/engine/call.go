@@ -78,7 +78,7 @@ func (c Call) prepare(t *task) (func(), error) {
 	return func() {
 		began, spec := time.Now(), t.spec(t.device)
 		spec.Sanitizer = runtime
-		allowLibrary(&spec, path)
+		allowLibrary(&spec, path, t.Dir)
 		p, err := t.device.pool.take(t.ctx, spec, true)
 		if err != nil {
 			t.emit(failedStep(report.Start, err, began))
@@ -95,10 +95,15 @@ func (c Call) prepare(t *task) (func(), error) {
 	}, nil
 }
 
-// allowLibrary lets a process read the folder of a library or of its source, and the libraries that it needs.
-func allowLibrary(spec *plugin.Spec, path string) {
+// allowLibrary lets a process read a library, those that it needs, and its folder or that of its source.
+// A plugin.toml in pluginDir could name any folder, so it gets its own project instead.
+func allowLibrary(spec *plugin.Spec, path, pluginDir string) {
+	folders := sandbox.LibraryFolders(path)
+	if pluginDir != "" {
+		folders = sandbox.PluginFolders(pluginDir)
+	}
 	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, sandbox.LibraryFiles(path))
-	spec.Sandbox.Folders = slices.Concat(spec.Sandbox.Folders, sandbox.LibraryFolders(path))
+	spec.Sandbox.Folders = slices.Concat(spec.Sandbox.Folders, folders)
 }
 
 func (c Call) build(t *task) (library compile.Result, err error) {

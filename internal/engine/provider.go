@@ -33,7 +33,7 @@ func (p Provider) Serve(spec plugin.Spec) plugin.Spec {
 		spec.Path, spec.Provider = plugin.Self, p.Name
 	}
 	if p.Library != "" {
-		allowLibrary(&spec, p.Library)
+		allowLibrary(&spec, p.Library, "")
 	} else if p.Path == "" {
 		spec = spec.WithFewQueues()
 	}

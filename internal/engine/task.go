@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/ulimit"
 )
@@ -34,12 +36,32 @@ func (t *task) prepare(d *device) {
 	t.device, t.phase, t.builtFor = d, report.Start, nil
 	began, err := time.Now(), t.ctx.Err()
 	if err == nil {
+		err = t.checkArrayFiles()
+	}
+	if err == nil {
 		t.run, err = t.Code.prepare(t)
 	}
 	if err != nil {
 		step := failedStep(t.phase, err, began)
 		t.run, t.builtFor = func() { t.emit(step) }, nil
 	}
+}
+
+// checkArrayFiles refuses the arrays that the host would read for a plugin.toml, if its code could not read them itself.
+func (t *task) checkArrayFiles() error {
+	inputs, wanted, _ := t.Args.Files()
+	if t.Dir == "" || len(inputs)+len(wanted) == 0 {
+		return nil
+	}
+	policy := t.config.policy()
+	policy.Folders = sandbox.PluginFolders(t.Dir)
+	rules, err := policy.Rules("", ".", "")
+	if rules != nil {
+		if refusal := rules.ReadRefusal(append(inputs, wanted...)); refusal != "" {
+			return errors.New(refusal)
+		}
+	}
+	return err
 }
 
 // execute runs the check on d. Its code is built again if d is of another kind than it was prepared for.
@@ -84,6 +106,7 @@ func (t *task) compile(build func(compile.Toolchain, driver.Target) error) error
 func (t *task) toolchain() compile.Toolchain {
 	tools := t.config.Toolchain()
 	tools.PluginDir, tools.Sandbox.Folders = t.Dir, compile.Folders(t.engine.options.CompilerOptions)
+	_, tools.Sandbox.Deny, _ = t.Args.Files()
 	return tools
 }
 
@@ -96,6 +119,9 @@ func (t *task) compilerOptions(own []string) []string {
 func (t *task) spec(d *device) plugin.Spec {
 	spec := t.config.Spec()
 	spec.Ordinal, spec.Remote = d.ordinal, t.isLaunch()
+	if !spec.Remote || spec.Backend == driver.CPU { // a GPU's kernel opens no file, and its process is shared
+		_, spec.Sandbox.Deny, _ = t.Args.Files()
+	}
 	return spec
 }
 

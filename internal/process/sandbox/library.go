@@ -69,6 +69,9 @@ func readDynamic(path string) (needed, runPath []string, ok bool) {
 		return nil, nil, false
 	}
 	defer file.Close()
+	if file.Type != elf.ET_DYN { // a core dump is ELF too
+		return nil, nil, false
+	}
 	// What cannot be read here is left for the system's loader to report.
 	needed, _ = file.DynString(elf.DT_NEEDED)
 	origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))

@@ -22,8 +22,8 @@ func Project(dir string) string {
 	return dir
 }
 
-// InProject reports whether path, with its links followed, lies in the Project of dir.
-func InProject(path, dir string) bool { return within(resolve(path), []string{Project(dir)}) }
+// PluginFolders is what the code of an untrusted plugin in dir may read, whatever paths the plugin names.
+func PluginFolders(dir string) []string { return []string{dir, Project(dir)} }
 
 // isBroad reports whether dir holds more than a project: it is, or lies above,
 // a home folder or a folder that all users share.
