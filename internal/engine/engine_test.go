@@ -105,13 +105,26 @@ func TestEachVerdictAmongManyIsItsOwn(t *testing.T) {
 	assert.Less(t, processes(r), 25, "passing checks share processes")
 }
 
-func TestAFailureInAUsedProcessIsTriedInAFreshOne(t *testing.T) {
+func TestAFailureThatAnotherCheckCausedDoesNotCount(t *testing.T) {
 	shareAsOnAGPU(t)
 	spoil, victim := kernelCheck(t, "process.hip", "spoil"), kernelCheck(t, "process.hip", "spoilt", "i32:1,want=0")
 	r := runChecks(t, onCPU(1), spoil, spoil, victim)
 	assert.Equal(t, report.Pass, r.Status)
 	assert.Equal(t, r.Steps[0].PID, r.Steps[1].PID)
 	assert.NotEqual(t, r.Steps[1].PID, r.Steps[2].PID)
+}
+
+func TestAKernelThatIsWrongHalfTheTimeNeverGetsASecondChance(t *testing.T) {
+	shareAsOnAGPU(t)
+	fine := kernelCheck(t, "process.hip", "spoilt", "i32:1,want=0")
+	// The kernel counts its launches in a file, and goes wrong at those that its mask names.
+	for name, mask := range map[string]string{"once": "0x1", "every other": "0x5555555555555555", "once, and in the replay": "0x200001"} {
+		options, dir := onCPU(1), t.TempDir()
+		options.AllowWrite, options.CompilerOptions = []string{dir}, []string{fmt.Sprintf("-DFOLDER=%q", dir)}
+		r := runChecks(t, options, fine, kernelCheck(t, "process.hip", "flaky", "i32:1,want=0", mask))
+		assert.Equal(t, r.Steps[0].PID, r.Steps[1].PID, name)
+		assert.Equal(t, report.Fail, r.Steps[1].Status, "%s: %s", name, r.Steps[1].Message)
+	}
 }
 
 func TestOnTheCPUNoKernelPassesThanksToAnother(t *testing.T) {

@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
@@ -21,50 +21,62 @@ func (l Launch) inputs() []string { return []string{l.File} }
 // make a later check pass wrongly, which no second run would find.
 var sharesProcesses = func(b driver.Backend) bool { return b != driver.CPU }
 
+// maxHistory bounds the checks that one process runs, since each is remembered.
+const maxHistory = 10_000
+
 func (l Launch) prepare(t *task) (func(), error) {
+	code, err := l.compile(t)
+	return func() { t.emit(t.launchFairly(code)) }, err
+}
+
+func (l Launch) compile(t *task) (code *launch.Compiled, err error) {
 	l.Options = t.compilerOptions(l.Options)
-	var code *launch.Compiled
-	err := t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
+	err = t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
 		code, err = l.Compile(t.ctx, tools, target, t.Args.Globals())
 		return err
 	})
-	return func() { t.emit(t.launch(code)) }, err
+	return code, err
 }
 
-// launch blames the kernel only for what it did in a fresh process, with the time and memory that it needs.
-func (t *task) launch(code *launch.Compiled) report.Step {
-	pool, shared, meantToFault := t.device.pool, sharesProcesses(t.config.Backend), t.Expect.Fault != ""
-	// An expected fault counts only in a fresh process, so trying a used one would waste it.
-	fresh, alone := !shared || meantToFault, code.Repeat > 0
-	for {
-		began := time.Now()
-		p, err := pool.take(t.ctx, t.spec(t.device), fresh)
-		if err != nil {
-			return failedStep(report.Start, err, began)
-		}
-		step := report.Step{Device: new(p.Device.Info())}
-		limit := func(ctx context.Context, work func(context.Context) error) error {
-			return p.Limit(ctx, t.config.limits(), work)
-		}
-		crowded := t.use(&step, alone, func() { code.Run(t.ctx, p.Device, &t.Args, limit, &step) })
-		p.Annotate(&step)
-		starved := crowded && ranShort(&step) && !meantToFault
-		badInput := p.Healthy() && step.Status == report.Error && !ranShort(&step)
-		again := starved || p.used && step.Status != report.Pass && !badInput
-		if p.used = true; shared && p.Healthy() && !again && t.ctx.Err() == nil {
-			pool.keep(p)
-		} else {
-			pool.discard(p)
-		}
-		if !again || t.ctx.Err() != nil {
-			return step
-		}
-		fresh, alone = true, alone || starved
-		t.config.Logger.Info("running a kernel again in a fresh process", "alone", alone, "pid", step.PID, "seconds", step.Seconds, "after", step.Message)
+// attempt is one run of a launch check, and the circumstances that could have spoilt it.
+type attempt struct {
+	report.Step
+	crowded bool     // other checks used the device meanwhile
+	earlier []*Check // those that its process had run, if they could be the cause of a failure
+}
+
+// launch runs the kernel in a process from the pool.
+func (t *task) launch(code *launch.Compiled, fresh, alone bool) (a attempt) {
+	began := time.Now()
+	p, err := t.device.pool.take(t.ctx, t.spec(t.device), fresh)
+	if err != nil {
+		return attempt{Step: failedStep(report.Start, err, began)}
 	}
+	a.Step, a.crowded = t.launchIn(p, code, &t.Args, alone)
+	badInput := p.Healthy() && a.Status == report.Error && !ranShort(&a.Step)
+	if a.Status != report.Pass && !badInput {
+		a.earlier = p.history
+	}
+	t.release(p, a.earlier == nil && !ranShort(&a.Step))
+	return a
 }
 
-// ranShort reports whether a step lacked time or memory, which others on the device may have taken.
-func ranShort(s *report.Step) bool {
-	return errors.Is(s.Err, driver.OutOfMemory) || s.Fault != nil && s.Fault.Kind == driver.Timeout
+func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, alone bool) (step report.Step, crowded bool) {
+	limit := func(ctx context.Context, work func(context.Context) error) error {
+		return p.Limit(ctx, t.config.limits(), work)
+	}
+	step.Device = new(p.Device.Info())
+	crowded = t.use(&step, alone, func() { code.Run(t.ctx, p.Device, args, limit, &step) })
+	p.Annotate(&step)
+	return step, crowded
+}
+
+// release gives back a process that the check has run in. Later checks get it only if it is beyond suspicion.
+func (t *task) release(p *pooled, trusted bool) {
+	p.history = append(p.history, t.Check)
+	if trusted && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && len(p.history) < maxHistory {
+		t.device.pool.keep(p)
+	} else {
+		t.device.pool.discard(p)
+	}
 }

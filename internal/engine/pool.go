@@ -42,9 +42,9 @@ type pool struct {
 // pooled is a process, or the error of starting one.
 type pooled struct {
 	*plugin.Process
-	err  error
-	key  string // equal for equal Specs
-	used bool   // a check has run in it
+	err     error
+	key     string   // equal for equal Specs
+	history []*Check // those that have run in it
 }
 
 // request is a check that waits for a process.
@@ -107,7 +107,7 @@ func (p *pool) update(change func()) {
 // serve prefers a used process, which leaves the fresh ones to the checks that need them.
 func (p *pool) serve(r *request) bool {
 	for _, used := range []bool{!r.fresh, false} {
-		if i := slices.IndexFunc(p.idle, func(c *pooled) bool { return c.key == r.key && c.used == used }); i >= 0 {
+		if i := slices.IndexFunc(p.idle, func(c *pooled) bool { return c.key == r.key && (c.history != nil) == used }); i >= 0 {
 			r.answer <- p.idle[i]
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return true

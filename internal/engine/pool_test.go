@@ -47,8 +47,8 @@ func TestADeviceThatAllowsOneProcess(t *testing.T) {
 				needFresh := worker%2 == 0
 				process, err := p.take(t.Context(), spec, needFresh)
 				if assert.NoError(t, err) {
-					assert.False(t, process.used && needFresh)
-					process.used = true
+					assert.False(t, process.history != nil && needFresh)
+					process.history = []*Check{{}}
 					p.keep(process)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,15 @@ func (l *List) Globals() (names []string) {
 		names = append(names, setting.global)
 	}
 	return names
+}
+
+// WithoutSaving returns a copy of the list that writes no file.
+func (l List) WithoutSaving() *List {
+	l.Args = slices.Clone(l.Args)
+	for i := range l.Args {
+		l.Args[i].save = ""
+	}
+	return &l
 }
 
 // Files lists the .npy files that hold inputs, that hold wanted values, and that are written.

@@ -22,6 +22,13 @@ __global__ void nap() {
 }
 
 #ifdef FOLDER
+__global__ void flaky(int* out, unsigned long long mask) {
+  int counter = open(FOLDER "/launches", O_CREAT | O_WRONLY | O_APPEND, 0600);
+  *out = mask >> lseek(counter, 0, SEEK_END) % 64 & 1;
+  (void)!write(counter, ".", 1);
+  close(counter);
+}
+
 // Slow only if another process is in this kernel too.
 __global__ void contend() {
   int lock = open(FOLDER "/lock", O_CREAT | O_RDWR, 0600);
