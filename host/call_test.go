@@ -180,11 +180,12 @@ int main(int argc, char**) { if (local.name && argc > 1) exit(0); }`
 
 func TestAThreadThatOutlivesItsLibraryAlwaysGetsOneVerdict(t *testing.T) {
 	library := build(t, `#include <pthread.h>
+#include <signal.h>
 #include <time.h>
 static volatile bool started, stop;
 static pthread_t thread;
 static void* spin(void*) { for (time_t end = time(0) + 5; time(0) < end && !stop;) started = true; return 0; }
-static void* nap(void*) { started = true; sleep(5); stop = true; return 0; }
+static void* nap(void*) { sigset_t all; sigfillset(&all); pthread_sigmask(SIG_BLOCK, &all, 0); started = true; sleep(5); stop = true; return 0; }
 static int start(void* (*work)(void*)) { pthread_create(&thread, 0, work, 0); for (int i = 0; i < 5000 && !started; i++) usleep(1000); return 0; }
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;

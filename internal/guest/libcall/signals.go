@@ -40,6 +40,18 @@ func (c *libc) swapAction(signal unix.Signal, action signalAction) (old signalAc
 	return old
 }
 
+// ignoreSignal is SIG_IGN. Setting it drops the signal wherever it is still pending.
+const ignoreSignal = 1
+
+// kernelAction is the kernel's struct sigaction, which starts with the handler.
+type kernelAction [4]uintptr
+
+func swapKernelAction(signal unix.Signal, action kernelAction) (old kernelAction) {
+	const maskBytes = 8
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), uintptr(unsafe.Pointer(&old)), maskBytes, 0, 0)
+	return old
+}
+
 // defaultSignals removes Go's handlers, which ignore most signals that end a C
 // program. Go keeps those for bad accesses, which it too treats as fatal.
 func (c *libc) defaultSignals() (restore func()) {
@@ -101,8 +113,7 @@ func (c *call) maskGoThreads() {
 			spin.Nap(50 * time.Microsecond)
 		}
 	}
-	const ignore = 1 // SIG_IGN, which drops the signal where it is still pending
-	c.libc.swapAction(signal, signalAction{handler: ignore})
+	c.libc.swapAction(signal, signalAction{handler: ignoreSignal})
 	c.libc.swapAction(signal, old)
 }
 

@@ -113,19 +113,35 @@ func (c *call) leftThreads() (left []int) {
 // A signal ends a sleep. A timed wait for a lock would go on, so it is made to time out.
 func (c *call) wakeThreads() {
 	left := c.leftThreads()
-	if len(left) == 0 {
+	var waiters, sleepers []int
+	for _, thread := range left {
+		if strings.HasPrefix(systemCallOf(thread), fmt.Sprint(unix.SYS_FUTEX, " ")) {
+			waiters = append(waiters, thread) // a wait without a timeout is restarted, and never sees EINTR
+		} else {
+			sleepers = append(sleepers, thread)
+		}
+	}
+	c.interrupt(sleepers, c.libc.getpid) // which does nothing
+	c.interrupt(waiters, timeOutHandler)
+}
+
+// interrupt runs a signal handler on the threads, and waits for what follows. It uses
+// the signal of pthread_cancel, which glibc lets no thread block.
+func (c *call) interrupt(threads []int, handler uintptr) {
+	if len(threads) == 0 {
 		return
 	}
-	c.libc.swapAction(unix.SIGWINCH, handledBy(c.libc.getpid)) // which does nothing
-	c.libc.swapAction(unix.SIGURG, handledBy(timeOutHandler))
-	for _, thread := range left {
-		signal := unix.SIGWINCH
-		if strings.HasPrefix(systemCallOf(thread), fmt.Sprint(unix.SYS_FUTEX, " ")) {
-			signal = unix.SIGURG // a wait without a timeout is restarted, and never sees EINTR
-		}
-		_ = unix.Tgkill(os.Getpid(), thread, signal) // it may have ended
+	const cancelSignal = 32
+	// Nor does glibc let anyone handle it, so its action is copied from another signal's.
+	usual := c.libc.swapAction(unix.SIGWINCH, handledBy(handler))
+	old := swapKernelAction(cancelSignal, swapKernelAction(unix.SIGWINCH, kernelAction{}))
+	c.libc.swapAction(unix.SIGWINCH, usual)
+	for _, thread := range threads {
+		_ = unix.Tgkill(os.Getpid(), thread, cancelSignal) // it may have ended
 	}
 	c.leftThreads()
+	swapKernelAction(cancelSignal, kernelAction{ignoreSignal})
+	swapKernelAction(cancelSignal, old)
 }
 
 // isBusy reports whether a thread can run, or is on its way to a crash.
