@@ -85,6 +85,9 @@ func listDeviceCode(out io.Writer, path string, file *codeobject.File) {
 		line(0, "%s", objectHeading(object, file.Objects[len(file.Objects)-1].Unit > 0))
 		for _, kernel := range object.Kernels {
 			line(1, "kernel %s(%s)%s", kernel.Label, kernelParams(kernel), kernelLimits(kernel))
+			if kernel.Execution != "" {
+				line(2, "runs %s", kernel.Execution)
+			}
 		}
 		for _, global := range object.Globals {
 			line(1, "variable %s, %s", global.Label, english.Plural(global.Size, "byte", ""))

@@ -61,6 +61,9 @@ type Kernel struct {
 	StaticShared int `json:"static_shared,omitempty"`
 	// RequiredBlock is the one shape of block that it takes, as x, y and z, or else zero.
 	RequiredBlock [3]int `json:"required_block,omitzero"`
+	// Execution says how the CPU device runs it, and why: "as fibers, because it uses goto, on line 7".
+	// It is for people, and is empty for a GPU's kernel.
+	Execution string `json:"execution,omitempty"`
 }
 
 // Global describes a __device__ or __constant__ variable.

@@ -20,6 +20,8 @@ type build struct {
 	toolchain
 	options options
 	scratch run.Scratch
+	// plainCode is set for a library that has nothing to do with a GPU.
+	plainCode bool
 }
 
 // unit is one source of a build.
@@ -30,9 +32,10 @@ type unit struct {
 	flags    []string // for the preprocessor
 	hostCode bool
 
-	depFiles  []string
-	log       string
-	rewritten rewrite.Result
+	preprocessed string
+	depFiles     []string
+	log          string
+	rewritten    rewrite.Result
 }
 
 // manifestSection is a placeholder that addManifest points at the real thing.
@@ -80,6 +83,17 @@ func (b *build) translate(u *unit, args ...[]string) error {
 	return err
 }
 
+func (b *build) preprocessUnit(u *unit) (err error) {
+	if u.language == "c" {
+		u.preprocessed, err = b.preprocess(u, b.options.cStandard)
+	} else {
+		u.preprocessed, err = b.preprocessHIP(u)
+	}
+	return err
+}
+
+func (u *unit) usesOurHeaders() bool { return strings.Contains(u.preprocessed, ` "hiploader/`) }
+
 // preprocess also writes the unit's dependencies.
 func (b *build) preprocess(u *unit, standard string, macros ...string) (string, error) {
 	input, err := b.scratch.Write(filepath.Join(u.folder, "(source)"), run.Named(u.Path, u.Text))
@@ -97,50 +111,6 @@ func (b *build) preprocess(u *unit, standard string, macros ...string) (string, 
 	text, err := os.ReadFile(output)
 	// The same source gives the same bytes, wherever the scratch folder is.
 	return b.scratch.Tidy(strings.ReplaceAll(string(text), `"`+input+`"`, `"<source>"`)), err
-}
-
-// missesAMD matches the errors of a source that counts on AMD's vector classes, or on the standard headers that AMD's include.
-var missesAMD = lazy.Regexp(`error: .*(\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|\bstd\b)`)
-
-// compileHIP turns a C++ unit into whatever the final flags ask for. What AMD and
-// NVIDIA both accept has NVIDIA's meaning; the rest is tried in AMD's dialect.
-func (b *build) compileHIP(u *unit, final []string) error {
-	err := b.compileDialect(u, final)
-	var first, second *driver.CompileError
-	if !errors.As(err, &first) || !missesAMD().MatchString(first.Log) {
-		return err
-	}
-	u.flags = append(u.flags, "-D__HIPLOADER_AMD_DIALECT__")
-	err = b.compileDialect(u, final)
-	if errors.As(err, &second) && strings.Count(first.Log, "error: ") <= strings.Count(second.Log, "error: ") {
-		return first
-	}
-	return err
-}
-
-func (b *build) compileDialect(u *unit, final []string) error {
-	text, err := b.preprocessHIP(u)
-	if err != nil {
-		return err
-	}
-	attempt := func(split bool) error {
-		u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, Split: split})
-		var tuning []string
-		if u.rewritten.DeviceCode || !u.hostCode {
-			tuning = b.deviceFlags()
-			u.rewritten.Text += manifestSection
-		}
-		input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), u.rewritten.Text)
-		if err != nil {
-			return err
-		}
-		return b.translate(u, commonFlags, b.cxxFlags(), tuning, b.options.compiler, []string{input}, final)
-	}
-	err = attempt(!b.options.fibersOnly)
-	if err != nil && u.rewritten.Split > 0 {
-		err = attempt(false)
-	}
-	return err
 }
 
 // output gathers what the units gave, and the image that they were linked into.

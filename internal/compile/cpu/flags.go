@@ -33,20 +33,44 @@ func (b *build) cxxFlags() []string {
 	return append(flags, "-fno-gnu-unique")
 }
 
-// deviceFlags are for a file with device code. Other files are left unoptimised,
-// as their compiler would leave them. GPU code reads memory through any type,
-// and fibers switch stacks behind the back of stack protections. The manifest
-// tells functions apart by their addresses, so identical ones must not be folded.
-func (b *build) deviceFlags() []string {
-	flags := strings.Fields(`-O2 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing
-		-fcf-protection=none -fno-stack-protector -fno-stack-clash-protection -fno-builtin-free`)
-	// Under nvcc a function that forgets to return a value still returns. Optimised, it
-	// would run on into other code, but for -fno-strict-return or g++'s two sanitizer flags.
+// optimiserFlags are for all of a program that uses HIP or CUDA, as hipcc optimises all
+// of it. GPU code reads memory through any type. Plain C and C++ are left as their own
+// compiler leaves them, since an optimiser removes many of their faults.
+func (b *build) optimiserFlags() []string {
+	if b.plainCode {
+		return nil
+	}
+	flags := strings.Fields("-O2 -fno-strict-aliasing -fno-finite-loops -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free")
 	if b.clang {
-		flags = append(flags, "-fno-strict-return")
+		return flags
+	}
+	// The manifest and stacks tell functions apart by their addresses, so identical ones must not be folded.
+	return append(flags, strings.Fields("-ftree-vectorize -fvect-cost-model=dynamic -fno-ipa-icf -fno-isolate-erroneous-paths-dereference")...)
+}
+
+// hostOnlyFlags are for C++ with no device code. Under nvcc a function that forgets to return
+// a value still returns. Optimised, it would run on into other code, but for these.
+func (b *build) hostOnlyFlags() []string {
+	switch {
+	case b.plainCode:
+		return nil
+	case b.clang:
+		return []string{"-fno-strict-return"}
+	}
+	return []string{"-fsanitize=unreachable", "-fsanitize-undefined-trap-on-error"}
+}
+
+// deviceFlags are for a file with device code. Fibers switch stacks behind the back of stack
+// protections. The sanitizers' checks call hiploader/cpu/arithmetic.h, and need no library.
+func (b *build) deviceFlags(checkShifts bool) []string {
+	flags := strings.Fields("-ffp-contract=fast -fno-math-errno -fno-trapping-math -fcf-protection=none -fno-stack-protector -fno-stack-clash-protection")
+	if b.clang {
+		flags = append(flags, "-fno-strict-return", "-fno-strict-float-cast-overflow")
 	} else {
-		flags = append(flags, strings.Fields(`-ftree-vectorize -fvect-cost-model=dynamic -fsplit-loops -funswitch-loops -fpeel-loops -fno-ipa-icf
-			-fsanitize=unreachable -fsanitize-undefined-trap-on-error`)...)
+		flags = append(flags, strings.Fields("-fsplit-loops -funswitch-loops -fpeel-loops -fsanitize=unreachable,float-cast-overflow")...)
+	}
+	if checkShifts {
+		flags = append(flags, "-fsanitize=shift-exponent")
 	}
 	return append(flags, b.options.level.Flags...)
 }

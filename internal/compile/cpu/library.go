@@ -34,6 +34,10 @@ func (c libraryCompiler) Compile(scratch run.Scratch, l driver.Library) (run.Out
 		b.options.compiler = append([]string{"-fno-sanitize-undefined-trap-on-error"}, b.options.compiler...)
 	}
 	units := b.libraryUnits(l.Files)
+	if err := run.Each(len(units), func(i int) error { return b.preprocessUnit(units[i]) }); err != nil {
+		return run.Output{}, err
+	}
+	b.plainCode = !slices.ContainsFunc(units, (*unit).usesOurHeaders)
 	objects := make([]string, len(units))
 	err = run.Each(len(units), func(i int) error {
 		objects[i] = b.file(units[i], filepath.Base(units[i].Path)+".o")
@@ -91,19 +95,15 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 }
 
 func (b *build) compileObject(u *unit, object string) error {
-	final := []string{"-c", "-o", object}
 	if u.language != "c" {
-		return b.compileHIP(u, final)
+		return b.compileHIP(u, object)
 	}
-	text, err := b.preprocess(u, b.options.cStandard)
+	input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), u.preprocessed)
 	if err != nil {
 		return err
 	}
-	input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), text)
-	if err != nil {
-		return err
-	}
-	return b.translate(u, commonFlags, []string{"-std=" + b.options.cStandard}, b.options.compiler, []string{"-x", "cpp-output", input}, final)
+	return b.translate(u, commonFlags, []string{"-std=" + b.options.cStandard}, b.optimiserFlags(), b.options.compiler,
+		[]string{"-x", "cpp-output", input, "-c", "-o", object})
 }
 
 // runPaths let dlopen find a library wherever the linker did.

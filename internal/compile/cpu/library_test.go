@@ -103,3 +103,13 @@ func TestPlainLibraryFindsWhatItWasLinkedWith(t *testing.T) {
 	assert.NotNil(t, file.Section(".debug_line"))
 	assert.Nil(t, file.Section(codeobject.CPUSection))
 }
+
+func TestHostCodeIsOptimisedOnlyBesideHIP(t *testing.T) {
+	plain := driver.SourceFile{Path: "plain.cpp", Text: `extern "C" int optimised() { int x = 1; return __builtin_constant_p(x); }`}
+	host := driver.SourceFile{Path: "host.cpp", Text: "#include <hip/hip_runtime.h>"}
+	for want, files := range [][]driver.SourceFile{{plain}, {plain, host}} {
+		path := filepath.Join(t.TempDir(), "library.so")
+		buildLibrary(t, driver.Library{Files: files}, path)
+		assert.EqualValues(t, want, call(t, path, "optimised"))
+	}
+}

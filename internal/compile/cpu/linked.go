@@ -78,6 +78,17 @@ func (l *linked) contents(symbol elf.Symbol) []byte {
 	return l.image[section.Offset+symbol.Value-section.Addr:][:symbol.Size]
 }
 
+// text is the C string at an address.
+func (l *linked) text(address uint64) string {
+	for _, section := range l.file.Sections {
+		if section.Type == elf.SHT_PROGBITS && section.Flags&elf.SHF_ALLOC != 0 && address-section.Addr < section.Size {
+			text, _, _ := bytes.Cut(l.image[section.Offset+address-section.Addr:], []byte{0})
+			return string(text)
+		}
+	}
+	return ""
+}
+
 // staticShared adds up the __shared__ variables that a kernel itself declares.
 func (l *linked) staticShared(encoding string) (total int) {
 	prefix := encoding + "E"

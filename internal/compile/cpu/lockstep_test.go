@@ -29,6 +29,9 @@ func TestWarpsBehaveAsOnAGPU(t *testing.T) {
 			"fence_between_lanes":                    100,
 			"restricted_memory_changes_at_a_barrier": 12,
 			"waits_for_a_later_thread":               5 + 64,
+			"lanes_join_in_a_lambda":                 48, "lanes_join_in_a_functor": 48, "lanes_join_between_calls": 48, "lanes_join_after_a_helper_argument": 16,
+			"stores_with_no_syncwarp": 136, "stores_with_no_syncwarp_in_a_helper": 136,
+			"lock_with_a_flag": 64, "lock_across_statements": 64, "waits_in_every_form": 15,
 		} {
 			got, err := run(t, dev, module, name, shape(1, 64), 64)
 			require.NoError(t, err, name)

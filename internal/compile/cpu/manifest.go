@@ -18,9 +18,10 @@ import (
 const (
 	invokeField         = 8
 	functionOffsetField = 16
-	launchBoundField    = 24
-	parameterCountField = 28
-	parametersField     = 32
+	executionField      = 24
+	launchBoundField    = 32
+	parameterCountField = 36
+	parametersField     = 40
 	parameterSize       = 12
 )
 
@@ -116,6 +117,7 @@ func (l *linked) kernel(record elf.Symbol) (codeobject.CPUKernel, error) {
 		Kernel: codeobject.Kernel{
 			Name: function.Name, Label: codeobject.Label(function.Name), Params: params,
 			MaxThreads: int(le.Uint32(fields[launchBoundField:])), StaticShared: l.staticShared(encoding),
+			Execution: l.text(l.pointers[record.Value+executionField]),
 		},
 	}, nil
 }

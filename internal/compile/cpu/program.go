@@ -2,11 +2,9 @@ package cpu
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,39 +25,11 @@ func New(target driver.Target) (run.Compiler[driver.Program], error) {
 	return programCompiler{t}, err
 }
 
-// builtIn has the headers that hiprtc needs no include for, and the words that
-// show them to be missing. Reading them all would slow every compile.
-var builtIn = []struct{ header, names string }{
-	{"hip/hip_fp16.h", `(__)?half2?|__\w*half\w*`},
-	{"hip/hip_bfloat16.h", `hip_bfloat16`},
-	{"hip/hip_complex.h", `(make_)?hip\w*Complex`},
-	{"hip/hip_cooperative_groups.h", `cooperative_groups|namespace name`},
-}
-
 func (c programCompiler) Compile(scratch run.Scratch, p driver.Program) (run.Output, error) {
 	b, err := c.begin(scratch, p.Options)
 	if err != nil {
 		return run.Output{}, err
 	}
-	output, err := b.compileProgram(p)
-	var failure *driver.CompileError
-	if !errors.As(err, &failure) {
-		return output, err
-	}
-	var includes []string
-	for _, each := range builtIn {
-		if regexp.MustCompile(`\b(` + each.names + `)\b`).MatchString(failure.Log) {
-			includes = append(includes, "-include", each.header)
-		}
-	}
-	if includes == nil {
-		return output, err
-	}
-	b.options.preprocessor = append(includes, b.options.preprocessor...)
-	return b.compileProgram(p)
-}
-
-func (b *build) compileProgram(p driver.Program) (run.Output, error) {
 	// Headers lie beside the source, where quoted includes look first.
 	const folder = "program/a/b/c" // deep enough for a name such as "../x.h"
 	for name, text := range p.Headers {
@@ -74,7 +44,10 @@ func (b *build) compileProgram(p driver.Program) (run.Output, error) {
 		flags:      slices.Concat(devicePassMacros, []string{"-D__HIP__", "-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", b.scratch.Header("hiploader/device.h")}),
 	}
 	object, module := b.scratch.Path("module.o"), b.scratch.Path("module.so")
-	if err := b.compileHIP(u, []string{"-c", "-o", object}); err != nil {
+	if err := b.preprocessUnit(u); err != nil {
+		return run.Output{}, err
+	}
+	if err := b.compileHIP(u, object); err != nil {
 		return run.Output{}, err
 	}
 	link := slices.Concat(b.options.compiler, []string{"-Wno-unused-command-line-argument", object, "-o", module, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker)

@@ -1,6 +1,7 @@
 package cpu_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -206,4 +207,34 @@ func TestNoCompilerIsUnavailable(t *testing.T) {
 	var unavailable *driver.UnavailableError
 	require.ErrorAs(t, err, &unavailable)
 	assert.Contains(t, unavailable.Remedy, "g++")
+}
+
+func TestAMistakeCostsTwoCompilesAtMost(t *testing.T) {
+	toolkittest.NeedPrograms(t, "g++")
+	const kernel = `__global__ void k(float4* out) {
+		__shared__ float s[64];
+		s[threadIdx.x] = out->x;
+		__syncthreads();
+		%s
+	}`
+	folder := t.TempDir()
+	counter := filepath.Join(folder, "g++")
+	require.NoError(t, os.WriteFile(counter, []byte(`#!/bin/sh
+for file; do
+  case "$file" in *rewritten.ii) echo >> "$file.count"; echo "$(wc -l < "$file.count") compiles" >&2;; esac
+done
+exec g++ "$@"
+`), 0o700))
+	t.Setenv("CXX", counter)
+	for mistake, want := range map[string]string{
+		"out->y = s[0]; }\nint x = typo; {": "1 compiles",
+		"out->y = typo;":                    "2 compiles",
+		"out->q = 1;":                       "2 compiles",
+		"half h = 1; out->y = h + typo;":    "2 compiles",
+	} {
+		_, err := open(t).Compile(t.Context(), hip.Program{Source: fmt.Sprintf(kernel, mistake)})
+		var failure *driver.CompileError
+		require.ErrorAs(t, err, &failure)
+		assert.Contains(t, failure.Log, want, mistake)
+	}
 }

@@ -1,5 +1,7 @@
 package rewrite
 
+import "slices"
+
 // function is the definition of a __global__ or __device__ function.
 type function struct {
 	kernel      bool
@@ -53,6 +55,23 @@ func (s *source) declarations() {
 	}
 }
 
+// addUnmarkedFunctions adds those that device code may call though they have no qualifier.
+func (s *source) addUnmarkedFunctions() {
+	marked := map[span]bool{}
+	for _, f := range s.functions {
+		marked[f.body] = true
+	}
+	for _, signatures := range s.signatures {
+		for _, f := range signatures {
+			if !f.body.empty() && !marked[f.body] && !s.HostCode && s.mayRunOnDevice(f) {
+				s.functions = append(s.functions, function{head: span{f.head.start, f.body.start - 1}, name: f.name, params: f.params, body: f.body})
+			}
+		}
+	}
+	slices.SortFunc(s.functions, func(a, b function) int { return a.body.start - b.body.start })
+	s.functions = slices.DeleteFunc(s.functions, func(f function) bool { return !f.kernel && s.tokens[f.body.start].inLibrary() })
+}
+
 // namespaceName reports whether the brace at open is that of a namespace or of extern "C".
 func (s *source) namespaceName(open int) (name string, ok bool) {
 	if s.at(open-2) == "extern" {
@@ -91,11 +110,7 @@ func (s *source) function(qualifier int) (f function, ok bool) {
 	if first := s.at(open + 1); first == "*" || first == "-" || s.tokens[open+1].kind == literal {
 		return f, false // a pointer to a function, or a variable with its initialiser
 	}
-	brace := s.find(open, "{", ";")
-	for s.at(brace) == "{" && (s.at(s.next(brace)) == "{" || s.at(s.next(brace)) == ",") && s.find(open, ":", "{") < brace {
-		brace = s.find(s.next(brace), "{", ";") // that was a member's initialiser
-	}
-	if s.at(brace) == "{" {
+	if brace := s.bodyAfter(open); s.at(brace) == "{" {
 		f.head, f.params, f.body = span{s.declarationStart(qualifier), brace}, s.inside(open), s.inside(brace)
 	}
 	return f, true
@@ -126,9 +141,8 @@ func (ts tokens) declaredName(declarator span) (name int, ok bool) {
 }
 
 var (
-	externWord   = set("extern")
-	sharedWord   = set("__shared__")
-	volatileWord = set("volatile")
+	externWord = set("extern")
+	sharedWord = set("__shared__")
 )
 
 // deviceVariable keeps a variable in the object, since the host may look for it.
@@ -140,7 +154,6 @@ func (s *source) deviceVariable(qualifier int) {
 	}
 	for _, name := range names {
 		s.result.Variables[s.at(name)] = true
-		s.volatileGlobals[s.at(name)] = s.contains(specifiers, volatileWord)
 	}
 	onlyDeclared := s.contains(specifiers, externWord) && specifiers == declaration
 	if !onlyDeclared && !s.tokens[qualifier].system {
@@ -156,9 +169,9 @@ func (s *source) sharedVariable(qualifier int, inNamespace bool, path string) {
 	s.replace(qualifier, "thread_local")
 	declaration, names := s.variables(qualifier)
 	for _, name := range names {
-		s.shared[s.at(name)] = true
-		if inNamespace && s.contains(declaration, volatileWord) {
-			s.volatileShared[s.at(name)], s.volatileGlobals[s.at(name)] = name, true
+		s.sharedNames[s.at(name)] = append(s.sharedNames[s.at(name)], name)
+		if inNamespace {
+			s.sharedEverywhere[s.at(name)] = true
 		}
 	}
 	if len(names) == 0 || !s.contains(declaration, externWord) || s.at(names[0]+1) != "[" {

@@ -15,11 +15,12 @@ import (
 const maxGuardedTokens = 250
 
 var (
-	globalIndex = lazy.Regexp(`^=(threadIdx\+)?(blockIdx\*blockDim|blockDim\*blockIdx)(\+threadIdx)?$`)
-	indexType   = lazy.Regexp(`^(const|int|unsigned|long|auto|size_t|u?int(32|64)_t|uint)+$`)
-	comparisons = set("< <= > >=")
-	arithmetic  = set("+ - * ( )")
-	slowWords   = set("for while do goto __syncthreads")
+	globalIndex  = lazy.Regexp(`^=(threadIdx\+)?(blockIdx\*blockDim|blockDim\*blockIdx)(\+threadIdx)?$`)
+	indexType    = lazy.Regexp(`^(const|int|unsigned|long|auto|size_t|u?int(32|64)_t|uint)+$`)
+	comparisons  = set("< <= > >=")
+	arithmetic   = set("+ - * ( )")
+	impureTokens = union(assignments, steps, asmWords, set("{ ; new delete throw this operator and_eq or_eq xor_eq"))
+	slowWords    = set("for while do goto __syncthreads")
 )
 
 // index is a variable that holds a thread's position in the grid.
@@ -28,12 +29,13 @@ type index struct{ spelledType, axis string }
 // hoistGuard makes the comparisons in a kernel's first `if` depend on the flag
 // __hiploader_inside, and returns the condition under which a block may set it.
 func (s *source) hoistGuard(f function, params []parameter) (condition string) {
-	if f.body.end-f.body.start > maxGuardedTokens || s.contains(f.body, slowWords) {
+	if f.body.end-f.body.start > maxGuardedTokens || s.contains(f.body, slowWords) || s.keepingAddresses().has(f) {
 		return ""
 	}
 	fixed, indexes := map[string]bool{}, map[string]index{}
 	for _, p := range params {
-		fixed[p.name] = !p.reference
+		kind, _ := s.splitParameter(p.span)
+		fixed[p.name] = kind == scalarType
 	}
 	for _, statement := range s.statements(f.body) {
 		if statement.kind == conditional && s.at(statement.start+1) == "(" && s.onlyReads(statement.header) {
@@ -44,11 +46,11 @@ func (s *source) hoistGuard(f function, params []parameter) (condition string) {
 			break
 		}
 		for _, one := range d.declarators {
-			if !s.onlyReads(span{one.initialiser.start + 1, one.end}) || one.name != one.start {
+			if !s.onlyReads(span{one.initialiser.start + 1, one.end}) || s.kindOfDeclarator(d.specifiers, one) > unknownType {
 				return ""
 			}
 			delete(fixed, s.at(one.name))
-			if i, ok := s.index(d.specifiers, one); ok {
+			if i, ok := s.index(d.specifiers, one); ok && !one.pointer {
 				indexes[s.at(one.name)] = i
 			}
 		}

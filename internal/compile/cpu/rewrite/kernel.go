@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // RecordName is that of the static variable that describes each kernel.
@@ -39,20 +41,26 @@ func (s *source) kernel(f function) {
 		types = append(types, "decltype("+value+")"+dots)
 		values += ", " + value + dots
 	}
-	prologue := fmt.Sprintf("static const auto %s __attribute__((used)) = __hiploader::Signature<void(%s)>::describe(%s); ",
-		RecordName, strings.Join(types, ", "), s.launchBounds(f))
-	if s.HostCode {
-		prologue += fmt.Sprintf("if (!__hiploader::in_kernel()) return __hiploader::launch_pending(%s.kernel%s); ", RecordName, values)
-	}
 	for i, text := range s.in(f.body) {
 		if functionNames[text] { // they would name the lambda
 			s.replace(i, strconv.Quote(f.name))
 		}
 	}
+	c := s.cut(f, params)
+	isCut := c != nil && c.refusal == ""
+	if isCut {
+		c.apply()
+	}
+	prologue := fmt.Sprintf("static const auto %s __attribute__((used)) = __hiploader::Signature<void(%s)>::describe(%q%s); ",
+		RecordName, strings.Join(types, ", "), s.explain(f, c), s.launchBounds(f))
+	if s.HostCode {
+		prologue += fmt.Sprintf("if (!__hiploader::in_kernel()) return __hiploader::launch_pending(%s.kernel%s); ", RecordName, values)
+	}
 	s.replace(s.find(f.head.start, "__global__"), "__attribute__((used))")
 	s.after(f.body.start-1, prologue)
-	if s.Split && s.cut(f, params) {
-		s.result.Split++
+	if isCut {
+		s.after(f.body.start-1, c.prologue)
+		s.assume(f)
 		return
 	}
 	specifiers := "mutable " + alwaysInline
@@ -64,7 +72,31 @@ func (s *source) kernel(f function) {
 		call = "each_thread_guarded(" + inside + ", [=" + captures + "](unsigned long, bool __hiploader_inside) "
 	}
 	s.after(f.body.start-1, "__hiploader::"+call+specifiers+" -> void {")
+	s.markWaits(f, s.statements(f.body))
 	s.before(f.body.end, "}); ")
+}
+
+// explain says how a kernel runs and why, given the attempt to cut it.
+func (s *source) explain(f function, c *cutter) string {
+	how, parts := "as one loop over its threads", []span{f.body}
+	switch {
+	case c != nil && c.refusal != "":
+		return "as fibers, because " + c.refusal
+	case c != nil:
+		how, parts = "as loops over its threads, cut at "+english.Plural(c.barriers, "barrier", ""), nil
+		if c.barriers == 0 {
+			how = "as loops over its threads, cut where lanes share memory"
+		}
+		for _, r := range c.regions {
+			parts = append(parts, span{r.start, r.end})
+		}
+	}
+	for _, part := range parts {
+		if at := s.firstWait(f, part); at >= 0 {
+			return how + ", and as fibers once one waits at " + s.at(at) + s.onLine(at)
+		}
+	}
+	return how
 }
 
 func (s *source) launchBounds(f function) (arguments string) {
@@ -72,7 +104,7 @@ func (s *source) launchBounds(f function) (arguments string) {
 	if bounds >= f.head.end || s.at(bounds+1) != "(" {
 		return ""
 	}
-	return s.join(s.inside(bounds+1), " ")
+	return ", " + s.join(s.inside(bounds+1), " ")
 }
 
 // parameters gives a name to those that have none.

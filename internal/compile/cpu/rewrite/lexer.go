@@ -25,8 +25,14 @@ type token struct {
 	kind    tokenKind
 	system  bool  // it is from a system header, as ours are
 	partner int32 // of a bracket
+	parent  int32 // the bracket that it is in, or -1
 	line    int32
 	file    string
+}
+
+// inLibrary reports whether the token is from our own device library.
+func (t token) inLibrary() bool {
+	return t.system && (strings.HasPrefix(t.file, `"hiploader/`) || strings.HasPrefix(t.file, `"hip/`))
 }
 
 var (

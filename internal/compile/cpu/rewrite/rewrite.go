@@ -1,7 +1,17 @@
 // Package rewrite turns preprocessed HIP into plain C++ for the CPU device. It
 // does what macros cannot, and works on tokens: the C++ compiler alone knows
 // types, and is left to check whatever a rewrite assumes of them.
+//
+// Each kernel becomes a function that runs a block (kernel.go), cut into loops where
+// that is safe (cut.go). Threads that wait for others are made to let them run (waits.go),
+// the lanes of a warp are kept together (lanes.go), and casts and shifts get the values
+// that they have on a GPU (arithmetic.go).
 package rewrite
+
+import (
+	"fmt"
+	"strings"
+)
 
 // Options choose what is done to a source.
 type Options struct {
@@ -9,8 +19,10 @@ type Options struct {
 	Clang bool
 	// HostCode lets kernels be launched with <<<>>>.
 	HostCode bool
-	// Split cuts kernels into loops at their barriers, where that is safe.
-	Split bool
+	// FibersOnly stops kernels from being cut into loops at their barriers.
+	FibersOnly bool
+	// Fallbacks come from an earlier result that did not compile.
+	Fallbacks Fallbacks
 }
 
 // Result is a rewritten source.
@@ -20,32 +32,32 @@ type Result struct {
 	DeviceCode bool
 	// Variables has the unqualified names of its __device__ and __constant__ variables.
 	Variables map[string]bool
-	// Split counts the kernels that were cut. If such a text does not compile,
-	// it may be that an assumption was wrong: try again without Options.Split.
-	Split int
+
+	assuming []extent // the functions that may not compile because of what was done to them
 }
 
 // source is one that is being rewritten.
 type source struct {
 	tokens
 	Options
-	result    Result
-	functions []function      // the __global__ and __device__ ones that it defines
-	shared    map[string]bool // the names of its __shared__ variables
-	dynamic   map[string]bool // the extern ones in namespaces, by qualified name
+	outline
+	waits
+	result           Result
+	functions        []function       // that may run on the device, in order
+	sharedNames      map[string][]int // where its __shared__ variables are declared
+	sharedEverywhere map[string]bool  // those in namespaces
+	dynamic          map[string]bool  // the extern ones in namespaces, by qualified name
 
-	// These are declared in namespaces.
-	volatileShared  map[string]int
-	volatileGlobals map[string]bool
-
-	volatileWords  map[string]bool
-	takesReference map[string]bool
+	keepsAddress  map[span]bool            // by parameters
+	variableNames map[span]map[string]bool // by function
+	keeping       *reach
 }
 
 func newSource(preprocessed string, options Options) *source {
 	return &source{
 		tokens: lex(preprocessed), Options: options, result: Result{Variables: map[string]bool{}},
-		shared: map[string]bool{}, dynamic: map[string]bool{}, volatileShared: map[string]int{}, volatileGlobals: map[string]bool{},
+		sharedNames: map[string][]int{}, sharedEverywhere: map[string]bool{}, dynamic: map[string]bool{},
+		keepsAddress: map[span]bool{}, variableNames: map[span]map[string]bool{},
 	}
 }
 
@@ -60,25 +72,34 @@ func Source(preprocessed string, options Options) Result {
 	if s.pairBrackets() {
 		s.declarations()
 		s.launches()
-		s.takesReference = s.takesReferences()
-		// Cutting takes an expression with no call in it, but to min and max, to be what it seems.
-		varying := s.reaching(set("threadIdx __lane_id atomicAdd atomicInc atomicCAS atomicExch"))
-		s.Split = s.Split && !varying["operator"] && !varying["min"] && !varying["max"]
-		for _, f := range s.functions {
-			s.refuseUnsupported(f)
-			s.signIndexes(f)
-			s.numberBarriers(f)
-			s.dropRestrict(f)
-		}
-		s.lockstep()
-		for _, f := range s.functions {
-			if f.kernel {
-				s.kernel(f)
-			}
+		if s.result.DeviceCode {
+			s.deviceCode()
 		}
 	}
 	s.result.Text = s.String()
 	return s.result
+}
+
+// deviceCode changes expressions first, and then the statements around them.
+func (s *source) deviceCode() {
+	s.readOutline()
+	s.addUnmarkedFunctions()
+	s.findWaits()
+	for _, f := range s.functions {
+		s.refuseUnsupported(f)
+		s.signIndexes(f)
+		s.numberBarriers(f)
+		s.dropRestrict(f)
+		s.placeConditionalCalls(f)
+		if s.Fallbacks[s.keyOf(f)] != unchanged && s.defineArithmetic(f) {
+			s.assume(f)
+		}
+		if f.kernel {
+			s.kernel(f)
+		} else {
+			s.markWaits(f, s.statements(f.body))
+		}
+	}
 }
 
 func (s *source) eraseQualifier(i int) {
@@ -116,6 +137,24 @@ func (s *source) refuseUnsupported(f function) {
 		if s.at(open) == "(" && (s.at(open+1) != `""` || s.tokens[open+2].kind == literal) { // "" is only a compiler barrier
 			s.erase(span{i, s.next(open)})
 			s.replace(i, "__hiploader::inline_ptx()")
+		}
+	}
+}
+
+// numberBarriers lets threads that wait at different barriers be noticed, even on one line.
+func (s *source) numberBarriers(f function) {
+	for i, text := range s.in(f.body) {
+		if text == "__syncthreads" && s.at(i+1) == "(" && s.at(i+2) == ")" {
+			s.after(i+1, fmt.Sprintf("__builtin_FILE(), __builtin_LINE(), %d", i))
+		}
+	}
+}
+
+// dropRestrict is for clang++, which takes even a barrier to leave a restricted parameter's memory alone.
+func (s *source) dropRestrict(f function) {
+	for i, text := range s.in(f.params) {
+		if s.Clang && strings.HasPrefix(text, "__restrict") {
+			s.replace(i, "")
 		}
 	}
 }

@@ -18,7 +18,7 @@ const char* t = "__shared__ \" (";
 template <> int operator<<<int>(A, B<C<D<int>>>(x));
 void f() __attribute__((__noinline__));
 `
-	result := Source(text, Options{HostCode: true, Split: true})
+	result := Source(text, Options{HostCode: true})
 	assert.Equal(t, text, result.Text)
 	assert.False(t, result.DeviceCode)
 }
@@ -45,7 +45,7 @@ func FuzzSource(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		result := Source(text, Options{HostCode: true, Split: true})
+		result := Source(text, Options{HostCode: true})
 		if !strings.ContainsAny(text, `"'`) { // a literal may span lines, and be repeated
 			assert.Equal(t, strings.Count(text, "\n"), strings.Count(result.Text, "\n"))
 		}

@@ -11,7 +11,7 @@ const (
 	loop
 	selection // a switch
 	labelled
-	jump // break, continue or return
+	jump // break, continue, return or goto
 )
 
 type statement struct {
@@ -20,6 +20,11 @@ type statement struct {
 	header   span // inside the parentheses of an if, a loop or a switch
 	children []statement
 }
+
+var jumpWords = set("break continue return goto")
+
+// content is a simple statement without its semicolon.
+func (s statement) content() span { return span{s.start, s.end - 1} }
 
 // statements parses what a pair of braces holds. Of broken code it makes something harmless.
 func (ts tokens) statements(body span) (all []statement) {
@@ -71,7 +76,7 @@ func (ts tokens) statement(start, limit int) statement {
 		s.kind, s.end = labelled, ts.next(start)
 		child()
 	default:
-		if first == "break" || first == "continue" || first == "return" {
+		if jumpWords[first] {
 			s.kind = jump
 		}
 		s.end = ts.find(start, ";") + 1
@@ -83,6 +88,60 @@ func (ts tokens) statement(start, limit int) statement {
 // any reports whether s or a statement within it passes the test.
 func (s statement) any(test func(statement) bool) bool {
 	return test(s) || slices.ContainsFunc(s.children, func(child statement) bool { return child.any(test) })
+}
+
+// forParts is false for a loop over a range.
+func (ts tokens) forParts(header span) (start, condition, step span, ok bool) {
+	first := ts.find(header.start, ";")
+	second := ts.find(first+1, ";")
+	return span{header.start, first}, span{first + 1, second}, span{second + 1, header.end}, first < header.end && second < header.end
+}
+
+var controlWords = set("if for while do switch")
+
+// nestedBodies are those of the lambdas, local classes' functions and statement expressions in some statements.
+func (ts tokens) nestedBodies(statements []statement) (bodies []span) {
+	statement{kind: compound, children: statements}.any(func(s statement) bool {
+		if s.kind == simple || s.kind == jump {
+			s.header = s.span
+		}
+		bodies = append(bodies, ts.bodiesIn(s.header)...)
+		return false
+	})
+	return bodies
+}
+
+// bodiesIn is nestedBodies for an expression or a declaration.
+func (ts tokens) bodiesIn(s span) (bodies []span) {
+	for i := s.start; i < s.end; i++ {
+		if ts.at(i) == "{" && ts.holdsStatements(i) && !ts.opensClass(i) {
+			bodies = append(append(bodies, ts.inside(i)), ts.nestedBodies(ts.statements(ts.inside(i)))...)
+			i = ts.partner(i)
+		}
+	}
+	return bodies
+}
+
+// holdsStatements tells a body from a list of values.
+func (ts tokens) holdsStatements(brace int) bool {
+	for ts.at(brace+1) == "{" && ts.at(ts.next(brace+1)) != "," {
+		if brace++; ts.next(brace) != ts.partner(brace-1) {
+			return true // something follows a block
+		}
+	}
+	return controlWords[ts.at(brace+1)] || ts.find(brace+1, ";") < ts.partner(brace)
+}
+
+func (ts tokens) opensClass(brace int) bool {
+	for i := brace - 1; i >= 0 && !ts.opens(i) && ts.at(i) != ";" && ts.at(i) != "}" && ts.at(i) != "="; i-- {
+		if typeKeys[ts.at(i)] && ts.at(i) != "typename" {
+			return true
+		}
+		if ts.closes(i) {
+			i = ts.partner(i)
+		}
+	}
+	return false
 }
 
 // leavesLoop reports whether s holds a jump, of those given, out of a loop around it.
@@ -111,7 +170,7 @@ type declarator struct {
 	pointer     bool
 }
 
-var declarationWords = union(builtinTypes, typeQualifiers, typeKeys, typeOfWords, annotations, set("register"))
+var declarationWords = union(builtinTypes, typeQualifiers, typeKeys, typeOfWords, annotations, set("register __extension__"))
 
 // declaration tells `T* x = 1` from an expression by its shape. If it is sure
 // that s is a declaration but cannot read it, there are no declarators.

@@ -24,6 +24,9 @@ var (
 func (ts tokens) pairBrackets() bool {
 	var open []int32
 	for i := range ts {
+		if ts[i].parent = -1; len(open) > 0 {
+			ts[i].parent = open[len(open)-1]
+		}
 		switch ts[i].text {
 		case "(", "[", "{":
 			open = append(open, int32(i))
@@ -62,6 +65,17 @@ func (ts tokens) closes(i int) bool {
 }
 
 func (ts tokens) partner(i int) int { return int(ts[i].partner) }
+
+// parent is the bracket that opens what i is in, or -1. That of a closing bracket is its partner.
+func (ts tokens) parent(i int) int { return int(ts[i].parent) }
+
+// nameBefore steps back over template arguments.
+func (ts tokens) nameBefore(i int) string {
+	if ts.at(i-1) == ">" || ts.at(i-1) == ">>" {
+		i = ts.anglesStart(i - 1)
+	}
+	return ts.at(i - 1)
+}
 
 // inside is what the bracket that opens at i holds.
 func (ts tokens) inside(i int) span { return span{i + 1, ts.partner(i)} }
@@ -155,6 +169,15 @@ func (ts tokens) contains(s span, texts map[string]bool) bool {
 	return false
 }
 
+func (ts tokens) all(s span, test func(string) bool) bool {
+	for _, text := range ts.in(s) {
+		if !test(text) {
+			return false
+		}
+	}
+	return true
+}
+
 // spell is a span as it has been rewritten, on one line.
 func (ts tokens) spell(s span) string {
 	var line strings.Builder
@@ -189,6 +212,12 @@ func (ts tokens) replace(i int, text string) {
 
 func (ts tokens) before(i int, text string) { ts[i].out = text + ts[i].out }
 func (ts tokens) after(i int, text string)  { ts[i].out += text }
+
+// wrap goes around statements, and around any #pragma before them.
+func (ts tokens) wrap(s span, before, after string) {
+	ts[s.start].lead = " " + before + ts[s.start].lead
+	ts.after(s.end-1, after)
+}
 
 func (ts tokens) String() string {
 	var text strings.Builder

@@ -1,4 +1,4 @@
-// Kernels that must be cut at their barriers, with no fiber left in the object.
+// Kernels that must be cut at their barriers.
 // Each takes zeroed ints, one for each thread, and the number 5. Blocks have 64 threads.
 #define RANK (threadIdx.y * blockDim.x + threadIdx.x)
 #define SLOT out[blockIdx.x * 64 + RANK]
@@ -88,7 +88,7 @@ __global__ void generic(int* out, int n) {
   const int last = Count - 1;
   Sum sums[last + 1] = {};
   auto seed = offsets[RANK % 4] * Value(2);
-  Point point{(int)threadIdx.x, n};
+  Point point{(int)threadIdx.x, +n};
   int i;
 #pragma unroll
   for (i = 0; i < 2 * Count; i++) {
@@ -117,6 +117,29 @@ __global__ void condition_in_shared_memory(int* out, int n) {
     }
     __syncthreads();
     if (RANK == 7) left--;
+    __syncthreads();
+  }
+}
+
+// The compiler finds that Value is no scalar, and the kernel is cut with less assumed.
+template <class Value>
+__global__ void not_a_scalar(int* out, int n) {
+  const Value zero = Value();
+  Value sum = zero;
+  for (int i = 0; i < n; i++) {
+    sum += make_int2(i, RANK);
+    __syncthreads();
+  }
+  SLOT = sum.x + sum.y;
+}
+template __global__ void not_a_scalar<int2>(int*, int);
+
+__device__ int twice(const int& x) { return 2 * x; }
+
+__global__ void arguments_are_only_read(int* out, int n) {
+  const int rounds = min(n, 4);
+  for (int i = 0; i < rounds; i++) {
+    SLOT += twice(n) + max(i, (int)RANK) + (int)sqrtf(rounds);
     __syncthreads();
   }
 }

@@ -124,3 +124,114 @@ __global__ void waits_for_a_later_thread(int* out) {
   while (seen < 64 && ++passes < 2000000);
   out[threadIdx.x] = result + seen;
 }
+
+__global__ void lanes_join_in_a_lambda(int* out) {
+  auto sum = [](int x) { for (int offset = 16; offset; offset /= 2) x += __shfl_xor(x, offset); return x; };
+  int x = 1;
+  if (threadIdx.x % 32 < 16) x += __shfl_xor(x, 1);
+  out[threadIdx.x] = sum(x);
+}
+
+template <class Value> struct Sum { __device__ Value operator()(Value x) const { return warp_sum(x); } };
+template <class Value> struct Box { Value value; __device__ Box(Value value) : value(value) {} };
+template <class Function> __device__ int apply(Function function, int x) {
+  if (threadIdx.x % 32 < 16) x += function(0) + 1;
+  return function(x);
+}
+
+__global__ void lanes_join_in_a_functor(int* out) {
+  Box<int> warp_sum(1);
+  out[threadIdx.x] = apply(Sum<int>{}, warp_sum.value) + Sum<int>{}(0);
+}
+
+__device__ int doubled_in_half(int x) {
+  if (threadIdx.x % 32 < 16) x += __shfl_xor(x, 1);
+  return x;
+}
+
+__global__ void lanes_join_between_calls(int* out) { out[threadIdx.x] = warp_sum(doubled_in_half(1)); }
+
+__device__ int vote() { return __any(1); }
+
+__global__ void lanes_join_after_a_helper_argument(int* out) { out[threadIdx.x] = warp_sum(threadIdx.x % 2 && vote()); }
+
+#define SUM_IN_ONE_WARP                                                  \
+  __shared__ int s[16], sum;                                             \
+  if (threadIdx.x < 16) s[threadIdx.x] = sum = 0;                        \
+  __syncthreads();                                                       \
+  if (threadIdx.x < 16) s[threadIdx.x] = threadIdx.x + 1;                \
+  if (threadIdx.x == 0) for (int i = 0; i < 16; i++) sum += s[i];        \
+  __syncthreads();
+
+__global__ void stores_with_no_syncwarp(int* out) { SUM_IN_ONE_WARP out[threadIdx.x] = sum; }
+
+__device__ int sum_in_one_warp() { SUM_IN_ONE_WARP return sum; }
+__global__ void stores_with_no_syncwarp_in_a_helper(int* out) { out[threadIdx.x] = sum_in_one_warp(); }
+
+constexpr int Patience = 1 << 20;
+
+__global__ void lock_with_a_flag(int* out) {
+  __shared__ int lock, total;
+  if (threadIdx.x == 0) lock = total = 0;
+  __syncthreads();
+  bool done = false;
+  for (int tries = 0; !done && tries < Patience; tries++) {
+    if (atomicCAS(&lock, 0, 1) != 0) continue;
+    const int old = total;
+    __threadfence_block();
+    total = old + 1;
+    atomicExch(&lock, 0);
+    done = true;
+  }
+  __syncthreads();
+  out[threadIdx.x] = total;
+}
+
+__global__ void lock_across_statements(int* out) {
+  __shared__ int lock, total;
+  if (threadIdx.x == 0) lock = total = 0;
+  __syncthreads();
+  for (int tries = 0; atomicCAS(&lock, 0, 1) != 0 && tries < Patience; tries++);
+  int old = total;
+  total = old + 1;
+  atomicExch(&lock, 0);
+  __syncthreads();
+  out[threadIdx.x] = total;
+}
+
+struct Flag {
+  int value;
+  __device__ explicit operator bool() const { return *(const volatile int*)&value; }
+  __device__ int wait() const {
+    for (int tries = 0; tries < Patience; tries++)
+      if (*this) break;
+    return value;
+  }
+};
+
+template <class Pointer> __device__ int poll(Pointer flag) {
+  int tries = 0;
+again:
+  if (!*flag && ++tries < Patience) goto again;
+  return *flag;
+}
+
+// The first threads wait for flags that the last one sets.
+__global__ void waits_in_every_form(int* out) {
+  __shared__ Flag flags[4];
+  __shared__ int seen;
+  if (threadIdx.x < 4) flags[threadIdx.x].value = seen = 0;
+  __syncthreads();
+  const int t = threadIdx.x;
+  if (t == 0) atomicOr(&seen, flags[0].wait());
+  if (t == 1) atomicOr(&seen, poll((volatile int*)&flags[1].value));
+  if (t == 2) atomicOr(&seen, [&] { int tries = 0; while (!flags[2] && ++tries < Patience); return flags[2].value; }());
+  if (t == 3) {
+    int value, tries = 0;
+    while (true) { value = atomicAdd(&flags[3].value, 0); if (value || ++tries == Patience) break; }
+    atomicOr(&seen, value);
+  }
+  if (t == 63) for (int i = 0; i < 4; i++) atomicExch(&flags[i].value, 1 << i);
+  __syncthreads();
+  out[t] = seen;
+}

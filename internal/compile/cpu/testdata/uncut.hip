@@ -1,7 +1,4 @@
-// Kernels that tempt a wrong cut, or wait where no cut can be made. They are called as those of cut.hip.
-#define RANK (threadIdx.y * blockDim.x + threadIdx.x)
-#define SLOT out[blockIdx.x * 64 + RANK]
-__device__ int limit = 3;
+// Kernels that tempt a wrong cut, or wait where no cut can be made. They follow those of cut.hip, in one source.
 
 __device__ int rotate(int value) {
   __shared__ int s[64];
@@ -67,4 +64,15 @@ again:
   SLOT += RANK;
   __syncthreads();
   if (--n) goto again;
+}
+
+struct Doubles {
+  int* target;
+  __device__ ~Doubles() { *target *= 2; }
+};
+
+__global__ void destructor(int* out, int n) {
+  Doubles at_the_end{&SLOT};
+  __syncthreads();
+  SLOT = RANK + n;
 }

@@ -77,8 +77,8 @@ __HIPLOADER_OPAQUE void yield() {
 }
 
 // Stands in a loop that may be waiting for another thread of the block.
-__HIPLOADER_INLINE void spin(unsigned& passes) {
-  if (__builtin_expect(++passes % 1024 == 0, 0)) yield();
+__HIPLOADER_INLINE constexpr void spin(unsigned& passes) {
+  if (__builtin_expect(++passes % 256 == 0, 0) && !__builtin_is_constant_evaluated()) yield();
 }
 
 [[noreturn]] inline void assert_fail(const char* expression, const char* file, int line, const char*) {

@@ -79,11 +79,22 @@ __HIPLOADER_INLINE Lanes exchange(LaneMask mask, unsigned long long value, int s
   return {s.running->mask, s.warp->exchanged};
 }
 
-// Stands on either side of a store to volatile shared memory. Code from before
-// __syncwarp counts on the lanes of a warp making such stores together.
+// Waits for the lanes that a GPU would bring here together.
 __HIPLOADER_OPAQUE void lockstep(int position) {
   Place here(position);
   if (in_kernel()) exchange(0, 0, lockstep_site);
+}
+
+template <class _Type>
+constexpr bool is_volatile = false;
+template <class _Type>
+constexpr bool is_volatile<volatile _Type&> = true;
+
+// Stands on either side of a store. Code from before __syncwarp counts on the
+// lanes of a warp making their stores to volatile memory together.
+template <class Target>
+__HIPLOADER_INLINE void lockstep_if_volatile(int position) {
+  if constexpr (is_volatile<Target>) lockstep(position);
 }
 
 }  // namespace __hiploader

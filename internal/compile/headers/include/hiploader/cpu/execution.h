@@ -19,6 +19,7 @@
 
 #include "state.h"
 
+#include "arithmetic.h"
 #include "barriers.h"
 #include "exchange.h"
 #include "kernel.h"

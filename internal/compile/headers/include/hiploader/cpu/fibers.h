@@ -12,7 +12,7 @@ namespace __hiploader {
 
 struct alignas(64) Fiber {
   Context context;
-  const Place* place;
+  Place* place;
   uint3 index;
   int site;       // of the exchange that it waits at; 0 if it named its partners
   LaneMask lane;  // its own bit

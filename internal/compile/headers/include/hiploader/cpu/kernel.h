@@ -2,7 +2,7 @@
 // a function that runs one block, with a record that tells the driver how to call it:
 //
 //   void k(int* p) {
-//     static const auto __hiploader_kernel = Signature<void(decltype(p))>::describe();
+//     static const auto __hiploader_kernel = Signature<void(decltype(p))>::describe("how it runs");
 //     if (!in_kernel()) return launch_pending(__hiploader_kernel.kernel, p);
 //     each_thread([=](unsigned rank) mutable { BODY });
 //   }
@@ -18,6 +18,7 @@ struct Kernel {
   void (*run)(Launch*, Worker*);
   void (*invoke)(const void* function, const char* args);
   long function_offset;  // from this record
+  const char* execution;  // how it runs, in words
   unsigned launch_bound, parameter_count;
 
   const void* function() const { return (const char*)this + *(const volatile long*)&function_offset; }
@@ -55,7 +56,7 @@ __HIPLOADER_OPAQUE void run_block(void (*loop)(const void*), const void* body, b
   s.body = body;
   s.all_must_meet = all_must_meet;
   threadIdx = {0, 0, 0};
-  const Place* of_block = innermost_place;
+  Place* of_block = innermost_place;
   innermost_place = nullptr;
   loop(body);
   if (on_fibers) s.finish(s);
@@ -162,8 +163,8 @@ struct Signature<void(Types...)> {
   // Its lowered name holds the parameters' types.
   static void invoke(const void* function, const char* args) { unpack<>(function, args); }
 
-  static constexpr Record describe(unsigned launch_bound = 0, unsigned = 0, unsigned = 0) {
-    Record record = {{run_kernel, invoke, -1, launch_bound, count}, {{0, sizeof(Types), element_size<Types>}...}};
+  static constexpr Record describe(const char* execution, unsigned launch_bound = 0, unsigned = 0, unsigned = 0) {
+    Record record = {{run_kernel, invoke, -1, execution, launch_bound, count}, {{0, sizeof(Types), element_size<Types>}...}};
     for (unsigned i = 0; i < count; ++i) record.parameters[i].offset = offset(i);
     return record;
   }

@@ -8,24 +8,30 @@
 
 namespace __hiploader {
 
-__HIPLOADER_STATE const struct Place* innermost_place;
+__HIPLOADER_STATE struct Place* innermost_place;
 
-// The rewrite puts one around each call and loop that leads to such an operation.
+// The rewrite puts one in each function and around each loop that may lead to such an operation.
 struct Place {
-  const Place* outer = innermost_place;
+  Place* outer = innermost_place;
   int depth = outer ? outer->depth + 1 : 1;
-  int position;  // in the source
-  unsigned long pass = 0;
+  unsigned order;          // among the places that the outer one's statement has made
+  unsigned long pass = 0;  // of a loop
+  int position = 0;        // of the statement, in the source
+  unsigned made = 0;       // by that statement so far
 
-  explicit Place(int position) : position(position) { innermost_place = this; }
+  Place() : order(outer ? 2 * outer->made++ + 1 : 1) { innermost_place = this; }
+  // For a call that some lanes of the statement may not make. It comes before their next.
+  explicit Place(int position) : order(outer ? 2 * outer->made : 0), position(position) { innermost_place = this; }
   Place(const Place&) = delete;
   ~Place() { innermost_place = outer; }
+
+  void enter(int statement) { position = statement, made = 0; }
 };
 
 // One pass through the body of a loop.
 struct Pass {
   Place& loop;
-  ~Pass() { ++loop.pass; }
+  ~Pass() { ++loop.pass, loop.enter(0); }
 };
 
 // Negative if a is earlier than b. What lies within a place comes before the place itself.
@@ -34,8 +40,9 @@ inline int compare(const Place* a, const Place* b) {
   for (int excess = order; excess < 0; ++excess) a = a->outer;
   for (int excess = order; excess > 0; --excess) b = b->outer;
   for (; a; a = a->outer, b = b->outer) {  // the outermost difference decides
-    if (a->position != b->position) order = a->position < b->position ? -1 : 1;
+    if (a->order != b->order) order = a->order < b->order ? -1 : 1;
     else if (a->pass != b->pass) order = a->pass < b->pass ? -1 : 1;
+    else if (a->position != b->position) order = a->position < b->position ? -1 : 1;
   }
   return order;
 }

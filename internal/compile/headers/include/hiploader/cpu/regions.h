@@ -1,5 +1,6 @@
 // What a kernel that is cut at its barriers keeps from one loop over its threads
-// to the next. A failed assertion here only makes it be compiled again, uncut.
+// to the next, and what it asserts of its types. A kernel whose assertion fails is
+// compiled again, with less assumed.
 #pragma once
 #pragma GCC system_header
 
@@ -18,17 +19,59 @@ __HIPLOADER_INLINE void* operator new[](__SIZE_TYPE__, __hiploader::Slot slot) {
 namespace __hiploader {
 
 template <class _Type>
-constexpr bool scalar_or_fail() {
-  static_assert(!__is_class(_Type) && !__is_union(_Type));
-  return true;
-}
+constexpr bool is_reference = false;
 template <class _Type>
-constexpr bool require_scalar = scalar_or_fail<_Type>();
+constexpr bool is_reference<_Type&> = true;
+template <class _Type>
+constexpr bool is_reference<_Type&&> = true;
 
 template <class _Type>
 constexpr bool is_array = false;
+template <class _Type>
+constexpr bool is_array<_Type[]> = true;
 template <class _Type, unsigned long Size>
 constexpr bool is_array<_Type[Size]> = true;
+
+// For the type of an expression: its operators are the language's own.
+template <class _Type>
+constexpr bool is_built_in = !__is_class(_Type) && !__is_union(_Type);
+template <class _Type>
+constexpr bool is_built_in<_Type&> = is_built_in<_Type>;
+
+template <class _Type>
+constexpr bool is_scalar = is_built_in<_Type> && !is_array<_Type> && !is_reference<_Type>;
+
+// For the type of an element.
+template <class _Type>
+constexpr bool is_value = false;
+template <class _Type>
+constexpr bool is_value<_Type&> = is_scalar<_Type>;
+
+// For the type of a name in parentheses.
+template <class _Type>
+constexpr bool is_constant = !is_reference<_Type>;
+template <class _Type>
+constexpr bool is_constant<const _Type&> = true;
+template <class _Type>
+constexpr bool is_constant<const volatile _Type&> = false;
+
+// A type that is assigned by copying its bytes has no reference in it.
+template <class _Type>
+constexpr bool holds_no_reference(const volatile _Type*) {
+  return __is_trivially_assignable(_Type&, const _Type&) && __has_trivial_destructor(_Type);
+}
+template <class _Type, unsigned long Size>
+constexpr bool holds_no_reference(const volatile _Type (*)[Size]) {
+  return holds_no_reference((const volatile _Type*)nullptr);
+}
+
+// Whether a variable can outlive its region: nothing that it depends on ends there.
+template <class _Type, bool Braced>
+constexpr bool may_keep = sizeof(_Type) <= 1024 && holds_no_reference((_Type*)nullptr) && (!Braced || __is_trivial(_Type));
+template <class _Type, bool Braced>
+constexpr bool may_keep<_Type&, Braced> = false;
+template <class _Type, bool Braced>
+constexpr bool may_keep<_Type&&, Braced> = false;
 
 template <unsigned Bytes, unsigned Alignment>
 struct alignas(64) alignas(Alignment) Column {
@@ -40,42 +83,39 @@ struct alignas(64) alignas(Alignment) Column {
 template <unsigned Bytes, unsigned Alignment, int Number>
 __HIPLOADER_STATE Column<Bytes, Alignment> column;
 
-// False for a lambda, and for a struct with a reference: it might be to a variable of one region.
+template <class _Type, bool Scalar>
+struct LocalOf {
+  using type = _Type;
+};
 template <class _Type>
-constexpr bool holds_no_reference(const volatile _Type*) {
-  return __is_assignable(_Type&, const _Type&);
-}
-template <class _Type, unsigned long Size>
-constexpr bool holds_no_reference(const volatile _Type (*)[Size]) {
-  return holds_no_reference((const volatile _Type*)nullptr);
-}
-
-template <class _Type>
-__HIPLOADER_INLINE const _Type& as_const(const _Type& value) {
-  return value;
-}
+struct LocalOf<_Type, false> {
+  using type = _Type&;
+};
 
 // A kernel's Numberth variable, for each thread.
-template <class _Type, int Number>
+template <class _Type, int Number, unsigned Declared = alignof(_Type)>
 struct Private {
-  static_assert(sizeof(_Type) <= 1024 && __has_trivial_destructor(_Type) && holds_no_reference((_Type*)nullptr));
   using Element = _Type;
+  // What a region works on: a copy of a scalar, and anything else where it is.
+  using Local = typename LocalOf<_Type, is_scalar<_Type>>::type;
 
-  static __HIPLOADER_INLINE Slot slot(unsigned long rank) { return {(void*)__builtin_addressof(at(rank))}; }
+  // Code counts on an array being aligned for vectors, as on a stack.
+  static constexpr unsigned alignment = is_array<_Type> && sizeof(_Type) >= 16 && Declared < 16 ? 16 : Declared;
+  static constexpr unsigned stride = (sizeof(_Type) + alignment - 1) & -alignment;
 
   static __HIPLOADER_INLINE _Type& at(unsigned long rank) {
-    return ((_Type*)column<sizeof(_Type), alignof(_Type), Number>.bytes)[rank];
+    return *(_Type*)(column<stride, alignment, Number>.bytes + rank * stride);
   }
-
-  static __HIPLOADER_INLINE void put(unsigned long rank, const _Type& value) {
-    ::new (slot(rank)) _Type(value);
+  static __HIPLOADER_INLINE Slot slot(unsigned long rank) { return {(void*)__builtin_addressof(at(rank))}; }
+  static __HIPLOADER_INLINE void make(unsigned long rank, const _Type& value) { ::new (slot(rank)) _Type(value); }
+  static __HIPLOADER_INLINE void save(unsigned long rank, const _Type& local) {
+    if constexpr (is_scalar<_Type>) make(rank, local);
   }
 };
 
-template <int Number, class _Type>
-Private<_Type, Number> private_like(_Type&) {
-  return {};
-}
+// It stands in for a reference, which may_keep has refused, so that there is only that error.
+template <class _Type, int Number, unsigned Declared>
+struct Private<_Type&, Number, Declared> : Private<_Type, Number, Declared> {};
 
 // Unlike a sum that may wrap, a signed one lets the optimiser see that threads touch adjacent elements.
 __HIPLOADER_INLINE constexpr int as_signed(unsigned value) { return value; }

@@ -48,13 +48,8 @@ template <class _Real, class Number> inline _Real to_real(Rounding mode, Number 
   return mode == Rounding::rn ? _Real(x) : rounded<_Real, Same, long double>(mode, x);
 }
 
-// Saturates. A NaN gives zero, but the top bit where either type has 64 bits, as on NVIDIA.
 template <class Integer, class _Real> inline Integer to_integer(Rounding mode, _Real x) {
-  constexpr Integer top_bit = Integer(1ULL << (8 * sizeof(Integer) - 1));
-  constexpr Integer lowest = __hip_internal::is_signed<Integer>::value ? top_bit : 0, highest = Integer(~lowest);
-  if (x != x) return sizeof(Integer) == 8 || sizeof(_Real) == 8 ? top_bit : 0;
-  _Real whole = mode == Rounding::rn ? rint(x) : mode == Rounding::rz ? trunc(x) : mode == Rounding::ru ? ceil(x) : floor(x);
-  return whole <= _Real(lowest) ? lowest : whole >= _Real(highest) ? highest : Integer(whole);
+  return saturated<Integer>(mode == Rounding::rn ? rint(x) : mode == Rounding::rz ? x : mode == Rounding::ru ? ceil(x) : floor(x));
 }
 
 }  // namespace __hiploader

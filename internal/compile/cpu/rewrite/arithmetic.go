@@ -1,0 +1,146 @@
+package rewrite
+
+import (
+	"strconv"
+	"strings"
+)
+
+// C++ leaves undefined a shift by a type's width or more, and a cast of a float that does
+// not fit the integer. A GPU defines both. The operators of hiploader/cpu/arithmetic.h give
+// its values, and leave operands of any other type as they are.
+
+// defineArithmetic reports whether it changed anything.
+func (s *source) defineArithmetic(f function) (changed bool) {
+	for i, text := range s.in(f.body) {
+		if !strings.Contains(s.tokens[i].out, text) { // it has been erased
+			continue
+		}
+		switch text {
+		case "<<", ">>":
+			if s.isShift(i) && !s.isSmallCount(i+1) {
+				s.after(i, " __hiploader::Shift() "+text)
+				changed = true
+			}
+		case "<<=", ">>=":
+			if s.at(i-1) != "operator" && !s.isSmallCount(i+1) {
+				s.after(i, " __hiploader::ShiftCount() =")
+				changed = true
+			}
+		case "(":
+			if target, operand, ok := s.castAt(i); ok && !s.isInteger(operand) {
+				s.before(operand.start, "(__hiploader::Saturate<"+s.join(target, " ")+">(), ")
+				s.after(operand.end-1, ")")
+				changed = true
+			}
+		}
+	}
+	return changed
+}
+
+// isShift is false for a >> that may close two lists of template arguments.
+func (s *source) isShift(i int) bool {
+	if s.at(i-1) == "operator" || s.at(i-1) == "..." || s.at(i+1) == "..." {
+		return false
+	}
+	if s.at(i) == "<<" || s.tokens[i+1].kind == literal {
+		return true
+	}
+	outer := s.anglesStart(i) - 1
+	return s.at(outer+1) != "<" || !s.templates[s.at(outer)] && !strings.HasSuffix(s.at(outer), "_cast") && s.at(outer-1) != "template" &&
+		s.at(outer) != "template" && !s.isTypeName(outer)
+}
+
+// isSmallCount matches a number that no operand is too narrow for, where that is all of the count.
+func (ts tokens) isSmallCount(i int) bool {
+	const narrowest = 32
+	count, err := strconv.Atoi(strings.TrimRight(ts.at(i), "uUlL"))
+	return err == nil && count < narrowest && !arithmeticOperators[ts.at(i+1)]
+}
+
+var arithmeticOperators = set("+ - * / %")
+
+// isInteger knows only the commonest operands of casts, which spares the compiler some work.
+func (ts tokens) isInteger(operand span) bool {
+	first := ts.at(operand.start)
+	if operand.end == operand.start+1 && ts[operand.start].kind == literal {
+		return !strings.ContainsAny(first, ".eEpP")
+	}
+	return first == "sizeof" || operand.end == operand.start+3 && (first == "threadIdx" || blockBuiltIns[first])
+}
+
+// castAt finds a cast that may be to an integer, from the parenthesis of `(T)x`, `T(x)` or `static_cast<T>(x)`.
+func (s *source) castAt(open int) (target, operand span, ok bool) {
+	inside := s.inside(open)
+	oneArgument := !inside.empty() && s.find(inside.start, ",", "...", "{") == inside.end
+	switch before := s.at(open - 1); {
+	case before == ">" && s.at(s.anglesStart(open-1)-1) == "static_cast":
+		target = span{s.anglesStart(open-1) + 1, open - 1}
+		return target, inside, oneArgument && s.mayBeInteger(target)
+	case s.isWord(open-1) && !startsOperand[before]:
+		// At the start of a statement, or before another bracket, it may declare something.
+		target = span{open - 1, open}
+		inExpression := valueOperators[s.at(open-2)] && s.at(open-2) != "<" || assignments[s.at(open-2)] || beforeExpression[s.at(open-2)]
+		return target, inside, oneArgument && inExpression && !s.opens(inside.end+1) && !s.isKnownType(inside) &&
+			s.isKnownType(target) && s.mayBeInteger(target) && s.signatures[before] == nil
+	case before == "]", before == ")" && !s.endsHeader(open-1) && !s.isKnownType(s.inside(s.partner(open-1))):
+		return target, operand, false
+	}
+	operand = span{inside.end + 1, s.endOfUnary(inside.end + 1)}
+	// If the name in parentheses is a variable's after all, the result does not compile.
+	return inside, operand, !operand.empty() && !inside.empty() && s.isWord(inside.end-1) && s.isKnownType(inside) && s.mayBeInteger(inside)
+}
+
+var (
+	beforeExpression = set("( [ , ? : return")
+	notIntegers      = set("float double void bool auto * _Float16")
+)
+
+func (s *source) mayBeInteger(t span) bool {
+	return s.kindOf(t) <= unknownType && !s.contains(t, notIntegers)
+}
+
+// endOfUnary is the end of the operand that begins at start, or start itself if that is in doubt.
+func (s *source) endOfUnary(start int) int {
+	i := start
+	for prefixes[s.at(i)] || steps[s.at(i)] || s.at(i) == "*" || s.at(i) == "(" && s.isKnownType(s.inside(i)) && s.beginsOperand(s.next(i)) {
+		i = s.next(i)
+	}
+	if s.at(i) == "(" {
+		if i = s.next(i); s.isWord(i) || s.tokens[i].kind == literal {
+			return start // a cast to a type that is not known as one
+		}
+	} else if !s.beginsOperand(i) {
+		return start
+	} else {
+		i++
+	}
+	for {
+		switch text := s.at(i); {
+		case text == "." || text == "->" || text == "::":
+			if i += 2; !s.isName(i - 1) {
+				return start
+			}
+		case text == "<" && (casts[s.at(i-1)] || s.templates[s.at(i-1)]):
+			end := s.nextInType(i)
+			if end == i+1 {
+				return i
+			}
+			// `(int)count < n && m > (k)` has the shape of a call.
+			if s.find(i, "&&", "||", "?") < end || s.at(end) != "(" && s.at(end) != "::" {
+				return start
+			}
+			i = end
+		case text == "(" || text == "[" || steps[text]:
+			i = s.next(i)
+		case text == "{":
+			return start
+		default:
+			return i
+		}
+	}
+}
+
+func (ts tokens) beginsOperand(i int) bool {
+	text := ts.at(i)
+	return ts.isName(i) || text == "(" || text == "this" || casts[text] || builtinTypes[text] && ts.at(i+1) == "(" || text != "" && ts[i].kind == literal
+}

@@ -1,0 +1,123 @@
+// The values that an NVIDIA GPU gives where C++ gives none. The rewrite puts these
+// operators into device code, where they leave operands of other types as they are:
+//
+//   a << n    becomes  a << Shift() << n
+//   a <<= n   becomes  a <<= ShiftCount() = n
+//   (int)x    becomes  (int)(Saturate<int>(), x)
+#pragma once
+#pragma GCC system_header
+
+#include "../device/traits.h"
+#include "fibers.h"
+
+namespace __hiploader {
+
+template <class _Type>
+constexpr bool is_integer = __hip_internal::is_integral<_Type>::value;
+template <class _Type>
+constexpr bool is_integer<const _Type> = is_integer<_Type>;
+template <class _Type>
+constexpr bool is_integer<volatile _Type> = is_integer<_Type>;
+template <class _Type>
+constexpr bool is_integer<const volatile _Type> = is_integer<_Type>;
+template <class _Type>
+constexpr bool is_integer<_Type&> = is_integer<_Type>;
+
+template <bool Condition, class _Type = int>
+using only_if = typename __hip_internal::enable_if<Condition, _Type>::type;
+
+#define __HIPLOADER_OPERATOR __attribute__((always_inline, artificial)) constexpr
+
+// A GPU takes the count as unsigned, and shifts every bit out.
+template <class Integer>
+struct Shifted {
+  static constexpr unsigned width = 8 * sizeof(Integer);
+  Integer value;
+
+  template <class Count, only_if<is_integer<Count> || __is_enum(Count)> = 0>
+  __HIPLOADER_OPERATOR Integer operator<<(Count count) const {
+    return unsigned(count) < width ? Integer((value + 0u) << unsigned(count)) : 0;
+  }
+  template <class Count, only_if<is_integer<Count> || __is_enum(Count)> = 0>
+  __HIPLOADER_OPERATOR Integer operator>>(Count count) const {
+    if constexpr (Integer(-1) < 0) return value >> (unsigned(count) < width ? unsigned(count) : width - 1);
+    else return unsigned(count) < width ? value >> unsigned(count) : 0;
+  }
+  template <class Other, only_if<!is_integer<Other> && !__is_enum(Other)> = 0>
+  __HIPLOADER_OPERATOR decltype(auto) operator<<(const Other& count) const { return value << count; }
+  template <class Other, only_if<!is_integer<Other> && !__is_enum(Other)> = 0>
+  __HIPLOADER_OPERATOR decltype(auto) operator>>(const Other& count) const { return value >> count; }
+};
+
+template <class Integer>
+struct Counted {
+  Integer count;
+};
+
+struct Shift {};
+
+struct ShiftCount {
+  template <class Integer, only_if<is_integer<Integer>> = 0>
+  __HIPLOADER_OPERATOR Counted<Integer> operator=(Integer count) const { return {count}; }
+  template <class Other, only_if<!is_integer<Other>> = 0>
+  __HIPLOADER_OPERATOR Other&& operator=(Other&& count) const { return static_cast<Other&&>(count); }
+};
+
+#define __HIPLOADER_SHIFT(shift, assign)                                                                                     \
+  template <class Integer, only_if<is_integer<Integer>> = 0>                                                                 \
+  __HIPLOADER_OPERATOR auto operator shift(Integer value, Shift) { return Shifted<decltype(+value)>{+value}; }               \
+  template <class Other, only_if<!is_integer<Other>> = 0>                                                                    \
+  __HIPLOADER_OPERATOR Other&& operator shift(Other&& value, Shift) { return static_cast<Other&&>(value); }                  \
+  template <class Target, class Integer>                                                                                     \
+  __HIPLOADER_OPERATOR decltype(auto) operator assign(Target& target, Counted<Integer> by) {                                 \
+    if constexpr (is_integer<Target>) return (target = target shift Shift() shift by.count);                                 \
+    else return target assign by.count;                                                                                      \
+  }
+__HIPLOADER_SHIFT(<<, <<=)
+__HIPLOADER_SHIFT(>>, >>=)
+
+// A NaN gives zero, but the top bit where either type has 64 bits.
+template <class Integer, class _Real>
+__HIPLOADER_OPERATOR __attribute__((no_sanitize("float-cast-overflow"))) Integer saturated(_Real x) {
+  constexpr Integer top_bit = Integer(1ULL << (8 * sizeof(Integer) - 1));
+  constexpr Integer lowest = Integer(-1) < 0 ? top_bit : 0, highest = ~lowest;
+  constexpr _Real limit = _Real(highest / 2 + 1) * 2;
+  const _Real at_least = x > _Real(lowest) ? x : _Real(lowest);
+  const Integer inside = Integer(at_least < limit ? at_least : 0);
+  return x != x ? (sizeof(Integer) == 8 || sizeof(_Real) == 8 ? top_bit : 0) : x < limit ? inside : highest;
+}
+
+// A cast saturates to at least 32 bits, and then drops those that do not fit.
+template <class Target>
+struct Saturate {
+  template <class _Real, class To = Target,
+            only_if<__hip_internal::is_floating_point<_Real>::value && is_integer<To> && !__is_same(const To, const bool)> = 0>
+  __HIPLOADER_OPERATOR auto operator,(_Real x) const {
+    if constexpr (sizeof(To) < 4) return saturated<typename __hip_internal::conditional<(To(-1) < 0), int, unsigned>::type>(x);
+    else return saturated<decltype(+To())>(x);
+  }
+};
+
+// What the rewrite does not see, the compiler checks. Its checks call these, by a sanitizer's names.
+struct SourceLine {
+  const char* file;
+  unsigned line;
+};
+
+#define __HIPLOADER_HANDLER static __attribute__((used, cold))
+__HIPLOADER_HANDLER void bad_conversion(const SourceLine*) __asm__("__ubsan_handle_float_cast_overflow");
+__HIPLOADER_HANDLER void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds");
+__HIPLOADER_HANDLER void bad_path() __asm__("__ubsan_handle_builtin_unreachable");
+
+void bad_conversion(const SourceLine* at) {
+  if (in_kernel())
+    fail(Failure::misuse, "the float at %s:%d does not fit its integer: a GPU saturates it, and so does a cast such as (int)x here", at->file, at->line);
+}
+
+void bad_shift(const SourceLine* at) {
+  if (in_kernel()) fail(Failure::misuse, "the shift at %s:%d is by its type's width or more: test the count first", at->file, at->line);
+}
+
+void bad_path() { __builtin_trap(); }
+
+}  // namespace __hiploader
