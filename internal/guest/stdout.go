@@ -2,8 +2,10 @@ package guest
 
 import (
 	"errors"
+	"os"
 	"structs"
 	"sync/atomic"
+	"time"
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
@@ -50,28 +52,35 @@ func unbufferStdout() error {
 // FloodWatch gives C's stdout a buffer once native code prints so much that
 // a system call for each character or line would slow it down.
 type FloodWatch struct {
-	counters int // kept open, since opening a file could take a number that native code counts on
-	before   int64
-	flooded  bool
+	startTime time.Duration // spent in the kernel
+	counters  *os.File      // nil until there may be a flood
+	before    int64         // the writes that it had counted by then
+	flooded   bool
 }
 
-// WatchFlood starts to count the process's writes.
-func WatchFlood() *FloodWatch {
-	w := &FloodWatch{}
-	w.counters, _ = unix.Open("/proc/self/io", unix.O_RDONLY|unix.O_CLOEXEC, 0) // without it, stdout stays unbuffered
-	w.before = w.writes()
-	return w
+// WatchFlood starts to watch the process.
+func WatchFlood() *FloodWatch { return &FloodWatch{startTime: systemTime()} }
+
+func systemTime() time.Duration {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // the arguments are valid
+	return time.Duration(usage.Stime.Nano())
 }
 
 func (w *FloodWatch) writes() int64 {
 	var text [256]byte
-	size, _ := unix.Pread(w.counters, text[:], 0)
-	return procfs.Table(text[:max(size, 0)]).Number("syscw")
+	size, _ := w.counters.ReadAt(text[:], 0)
+	return procfs.Table(text[:size]).Number("syscw")
 }
 
 // Check is to be called every few milliseconds. It does not use setvbuf, which
 // would race with putchar_unlocked, and leaves alone a buffer that the code chose.
 func (w *FloodWatch) Check() {
+	// Opening a file takes time, and a descriptor that the code may count on, so most calls are spared it.
+	if w.counters == nil && systemTime()-w.startTime > 20*time.Millisecond {
+		w.counters, _ = os.Open("/proc/self/io") // without it, stdout stays unbuffered
+		w.before = w.writes()
+	}
 	start := dl.Address(stdoutBuffer[:])
 	if cStdout.bufferStart.Load() == start && w.writes()-w.before > floodWrites {
 		w.flooded = true
@@ -82,7 +91,7 @@ func (w *FloodWatch) Check() {
 
 // Close makes stdout unbuffered again.
 func (w *FloodWatch) Close() {
-	unix.Close(w.counters)
+	w.counters.Close()
 	if w.flooded {
 		_ = unbufferStdout() // it worked when the process started
 	}

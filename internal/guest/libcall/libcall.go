@@ -93,7 +93,7 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 		return Result{}, err
 	}
 	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, done: make(chan outcome, 1)}
-	if restore := libc.defaultSignals(); !c.Last {
+	if restore := defaultSignals(); !c.Last {
 		defer restore()
 	}
 	flood := guest.WatchFlood()
@@ -155,7 +155,8 @@ func (c *call) run() {
 
 func (c *call) open() (function uintptr, err error) {
 	c.progress.Enter(driver.DlopenPhase)
-	if err := checkFile(c.Path); err != nil {
+	hasDebugInfo, err := checkFile(c.Path)
+	if err != nil {
 		return 0, err
 	}
 	binding := dl.Now
@@ -182,7 +183,9 @@ func (c *call) open() (function uintptr, err error) {
 	case isData:
 		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
 	}
-	c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
+	if hasDebugInfo {
+		c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
+	}
 	switch {
 	case c.declared.kind == structResult:
 		return 0, fmt.Errorf("%s returns %s, so it cannot be called: call a function that returns an int, or void with --returns void", c.Symbol, c.declared.name)

@@ -34,7 +34,6 @@ func handledBy(handler uintptr) signalAction {
 	return signalAction{handler: handler, flags: withContext | onStack | restart}
 }
 
-// swapAction does nothing for a signal whose action cannot be set.
 func (c *libc) swapAction(signal unix.Signal, action signalAction) (old signalAction) {
 	purego.SyscallN(c.sigaction, uintptr(signal), uintptr(unsafe.Pointer(&action)), uintptr(unsafe.Pointer(&old)))
 	return old
@@ -43,9 +42,13 @@ func (c *libc) swapAction(signal unix.Signal, action signalAction) (old signalAc
 // ignoreSignal is SIG_IGN. Setting it drops the signal wherever it is still pending.
 const ignoreSignal = 1
 
+// glibc keeps these for pthread_cancel and setuid, and lets no program block or handle them.
+const cancelSignal, setIDSignal = 32, 33
+
 // kernelAction is the kernel's struct sigaction, which starts with the handler.
 type kernelAction [4]uintptr
 
+// swapKernelAction does nothing for SIGKILL and SIGSTOP.
 func swapKernelAction(signal unix.Signal, action kernelAction) (old kernelAction) {
 	const maskBytes = 8
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), uintptr(unsafe.Pointer(&old)), maskBytes, 0, 0)
@@ -54,22 +57,21 @@ func swapKernelAction(signal unix.Signal, action kernelAction) (old kernelAction
 
 // defaultSignals removes Go's handlers, which ignore most signals that end a C
 // program. Go keeps those for bad accesses, which it too treats as fatal.
-func (c *libc) defaultSignals() (restore func()) {
+func defaultSignals() (restore func()) {
 	const lastSignal = 64
-	saved := map[unix.Signal]signalAction{}
-	for signal := unix.Signal(1); signal <= lastSignal; signal++ {
-		if signal != unix.SIGSEGV && signal != unix.SIGBUS && signal != unix.SIGFPE {
-			saved[signal] = c.swapAction(signal, signalAction{})
+	actions := make([]kernelAction, lastSignal+1) // the zero value is the default
+	swapAll := func() {
+		for signal := unix.Signal(1); signal <= lastSignal; signal++ {
+			if !slices.Contains([]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, cancelSignal, setIDSignal}, signal) {
+				actions[signal] = swapKernelAction(signal, actions[signal])
+			}
 		}
 	}
-	return func() {
-		for signal, action := range saved {
-			c.swapAction(signal, action)
-		}
-	}
+	swapAll()
+	return swapAll
 }
 
-// goThreadMask blocks every signal but the one with which glibc changes user ids.
+// goThreadMask blocks every signal but setIDSignal.
 const goThreadMask uint64 = 0xfffffffefffbfeff
 
 // setMask sets the signals that this thread blocks.

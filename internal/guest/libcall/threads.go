@@ -131,7 +131,6 @@ func (c *call) interrupt(threads []int, handler uintptr) {
 	if len(threads) == 0 {
 		return
 	}
-	const cancelSignal = 32
 	// Nor does glibc let anyone handle it, so its action is copied from another signal's.
 	usual := c.libc.swapAction(unix.SIGWINCH, handledBy(handler))
 	old := swapKernelAction(cancelSignal, swapKernelAction(unix.SIGWINCH, kernelAction{}))

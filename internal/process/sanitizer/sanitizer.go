@@ -21,12 +21,11 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// ExitStatus is that of a process which a sanitizer has ended.
+// ExitStatus is that of a process which a sanitizer has ended, as [Options] sets it.
 const ExitStatus = 86
 
 // Crashes are left to the tracer, so that they read the same with and without a sanitizer.
-var common = fmt.Sprintf("exitcode=%d:halt_on_error=1:color=never:allow_addr2line=1:"+
-	"handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0", ExitStatus)
+const common = "exitcode=86:halt_on_error=1:color=never:allow_addr2line=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0"
 
 // Options holds each sanitizer's variable, with the settings that make its first
 // report end the process. The user's own settings are to follow, after a colon.
