@@ -90,13 +90,12 @@ func (rt *hipRuntime) hostRegister(address uintptr, bytes uint, flags uint32) er
 	if _, err := rt.cpu(); err != nil {
 		return err
 	}
-	if address == 0 || int(bytes) <= 0 || flags&^allHostRegisterFlags != 0 {
+	if address == 0 || int(bytes) <= 0 || address+uintptr(bytes) < address || flags&^allHostRegisterFlags != 0 {
 		return driver.InvalidValue
 	}
-	if rt.regionAt(address) != nil || rt.regionAt(address+uintptr(bytes)-1) != nil {
+	if !rt.rememberIfVacant(&region{base: address, bytes: int(bytes), origin: fromHostRegister, flags: flags}) {
 		return alreadyRegistered
 	}
-	rt.remember(&region{base: address, bytes: int(bytes), origin: fromHostRegister, flags: flags})
 	return nil
 }
 

@@ -50,6 +50,21 @@ func newMemory() memory {
 func (m *memory) remember(r *region) {
 	m.regionsMu.Lock()
 	defer m.regionsMu.Unlock()
+	m.add(r)
+}
+
+// rememberIfVacant refuses a region that shares a byte with another.
+func (m *memory) rememberIfVacant(r *region) bool {
+	m.regionsMu.Lock()
+	defer m.regionsMu.Unlock()
+	vacant := m.byAddress.Vacant(uint64(r.base), r.bytes)
+	if vacant {
+		m.add(r)
+	}
+	return vacant
+}
+
+func (m *memory) add(r *region) {
 	m.byAddress.Add(uint64(r.base), r.bytes, r)
 	m.byBase[r.base] = r
 	if r.release != nil {

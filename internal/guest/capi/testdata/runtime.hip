@@ -154,6 +154,21 @@ CHECK(hostAndManagedMemory) {
   OK(hipFree(managed));
 }
 
+CHECK(overlappingRegistrations) {
+  const size_t page = 4096;
+  char* pages = (char*)aligned_alloc(page, 8 * page);
+  auto pin = [&](size_t first, size_t count) { return hipHostRegister(pages + first * page, count * page, 0); };
+  OK(pin(2, 3));
+  for (auto [first, count] : {std::pair{1, 5}, {1, 2}, {4, 2}, {3, 1}, {2, 3}, {2, 6}, {0, 5}})
+    GIVES(hipErrorHostMemoryAlreadyRegistered, pin(first, count));
+  OK(pin(1, 1));
+  OK(pin(5, 1));
+  for (int first : {1, 2, 5}) OK(hipHostUnregister(pages + first * page));
+  OK(pin(0, 8));
+  OK(hipHostUnregister(pages));
+  free(pages);
+}
+
 __constant__ int weights[4];
 static __device__ int total;
 __managed__ int shared = 5;
