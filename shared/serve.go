@@ -47,7 +47,7 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 		return err
 	}
 	s := newServer(providers, settings, announce)
-	capi.Install(s.device)
+	capi.Install(s.device, announce.Unsupported)
 	grpcServer.RegisterService(&grpc.ServiceDesc{ServiceName: pluginpb.Service, Methods: []grpc.MethodDesc{
 		pluginpb.Describe.ServedBy(s.Describe), pluginpb.ListDevices.ServedBy(s.ListDevices), pluginpb.OpenDevice.ServedBy(s.OpenDevice),
 		pluginpb.BuildKernels.ServedBy(s.BuildKernels), pluginpb.BuildLibrary.ServedBy(s.BuildLibrary),

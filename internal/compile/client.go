@@ -62,7 +62,7 @@ func (t Toolchain) runWorker(ctx context.Context, j job) (r reply, outcome super
 		Talk: func(scratch string, socket io.ReadWriter) {
 			// The host writes the headers while the worker starts. NVRTC and hiprtc have their own.
 			if j.Library != nil || j.Target.Backend == driver.CPU {
-				if err := run.Scratch(scratch).WriteHeaders(); err != nil {
+				if err := run.Scratch(scratch).WriteHeaders(j.Target.Backend); err != nil {
 					r.Unavailable = &driver.UnavailableError{Reason: "cannot write the HIP headers: " + err.Error(), Remedy: "set TMPDIR"}
 					return
 				}

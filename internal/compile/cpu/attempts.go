@@ -72,8 +72,8 @@ const amdDialect = "-D__HIPLOADER_AMD_DIALECT__"
 
 var (
 	firstError = lazy.Regexp(`error: .*`)
-	// missesAMD matches the errors of a source that counts on AMD's vector classes, or on the standard headers that AMD's include.
-	missesAMD = lazy.Regexp(`\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|\bstd\b`)
+	// missesAMD matches the errors of a source that counts on AMD's vector classes and pairs, or on what hipcc brings along.
+	missesAMD = lazy.Regexp(`\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|half2|bfloat162|__atomic_fetch|\bstd\b`)
 )
 
 // builtIn has the headers that hiprtc needs no include for, and the words that

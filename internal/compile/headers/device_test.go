@@ -48,6 +48,18 @@ func TestDeviceLibrary(t *testing.T) {
 					extern "C" __global__ void select() {}`, "-DT=float", "-DN=4", "-DM=4", "-DK=4", "-DSIZE=4", "-DReal=double", "-DType=int")
 			require.NoError(t, err)
 		})
+		t.Run("in AMD's dialect", func(t *testing.T) {
+			_, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: "amd.hip", Text: `
+					#include <hip/hip_bf16.h>
+					__global__ void k(float4* v, __half2* h, float2* pair, float* x) {
+						v->data += v[1].data;
+						*h = 1;
+						*pair = __hip_bfloat162(1.f, 2.f);
+						__atomic_fetch_add(x, std::floorf(*x), __ATOMIC_RELAXED);
+					}
+					static_assert(uint2{~0}.y == ~0u && sizeof(double4) == 32 && alignof(double4) == 16);`}}})
+			require.NoError(t, err)
+		})
 		t.Run("refuses by name", func(t *testing.T) {
 			for cause, source := range map[string]string{
 				"textures and surfaces": "__global__ void k(float* x, unsigned long long t) { *x = tex2D<float>(t, 0, 0); }",

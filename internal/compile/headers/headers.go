@@ -10,14 +10,17 @@ import (
 	"sync"
 )
 
-//go:embed all:include
+//go:embed all:include nvidia
 var embedded embed.FS
 
 // FS is the root of the include path. Sub fails only for a malformed name.
 var FS, _ = fs.Sub(embedded, "include")
 
+// NVIDIA holds the further headers that only NVIDIA's compilers get, which would slow other compiles.
+var NVIDIA, _ = fs.Sub(embedded, "nvidia")
+
 // Version changes whenever any header does.
-var Version = Digest(FS)
+var Version = Digest(embedded)
 
 // Digest returns a function that gives a short hash of embedded files. It reads them once.
 func Digest(files fs.FS) func() string {

@@ -49,6 +49,7 @@ var nvrtc = &dialect{
 	sharedHeaders: []string{
 		"hiploader/nvidia/device.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
+		"hip/hip_fp8.h", "hiploader/device/fp8.h",
 	},
 	onDemand: []onDemandHeader{
 		{"hip/hip_fp16.h", lazy.Regexp(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},

@@ -37,6 +37,9 @@ func writePrelude(scratch run.Scratch, d *dialect) (err error) {
 		files, _ := fs.Sub(include, folder) // the name is well formed
 		err = errors.Join(err, os.CopyFS(scratch.Path(preludeFolder), files))
 	}
+	if d == nvrtc {
+		err = errors.Join(err, os.CopyFS(scratch.Path(preludeFolder), headers.NVIDIA))
+	}
 	for _, name := range slices.Concat(builtIn, d.builtIn, d.sharedHeaders) {
 		var text []byte
 		var readErr error

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/headers"
 )
 
@@ -32,7 +33,12 @@ func (s Scratch) Write(name, text string) (string, error) {
 func (s Scratch) Header(name string) string { return s.Path(filepath.Join("include", name)) }
 
 // WriteHeaders puts our headers where Header says.
-func (s Scratch) WriteHeaders() error { return os.CopyFS(s.Header(""), headers.FS) }
+func (s Scratch) WriteHeaders(backend driver.Backend) error {
+	if err := os.CopyFS(s.Header(""), headers.FS); err != nil || backend != driver.NVIDIA {
+		return err
+	}
+	return os.CopyFS(s.Header(""), headers.NVIDIA)
+}
 
 // Tidy takes the folder's random name out of the paths in a text.
 func (s Scratch) Tidy(text string) string {

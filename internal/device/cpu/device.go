@@ -16,13 +16,14 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/sys/isa"
+	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
 // The limits of one multiprocessor, which is one core. Every resident block of
 // a cooperative launch takes a thread of the operating system.
 const (
-	residentBlocks  = 8
-	residentThreads = 2 * maxThreads
+	ResidentBlocks  = 8
+	ResidentThreads = 2 * maxThreads
 )
 
 type device struct {
@@ -94,7 +95,7 @@ func (d *device) Occupancy(_ context.Context, f *driver.Function, threads, share
 	if threads > f.MaxThreads || f.StaticShared+sharedBytes > maxSharedBytes {
 		return 0, nil
 	}
-	return min(residentBlocks, residentThreads/max(threads, 1)), nil
+	return min(ResidentBlocks, ResidentThreads/round.Up(max(threads, 1), d.info.WarpSize)), nil
 }
 
 // Interrupt stops a running kernel only between its blocks.

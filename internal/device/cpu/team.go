@@ -151,7 +151,7 @@ func (t *team) helpSlowLaunch() {
 	}
 	age := time.Since(t.began)
 	workers := int(min(blocks, uint64(t.cores)))
-	if age > stalled && blocks <= uint64(t.cores*residentBlocks) {
+	if age > stalled && blocks <= uint64(t.cores*ResidentBlocks) {
 		workers = int(blocks)
 	}
 	if age > worthSharing && t.grow(workers) == nil {

@@ -85,9 +85,25 @@ func (p *Process) Annotate(step *report.Step) {
 	if step.Fault != nil {
 		step.Fault.Frames = slices.Clone(step.Fault.Frames[:min(len(step.Fault.Frames), maxFrames)])
 	}
+	p.noteUnsupported(step)
 	if hint := p.Hint(); step.Status != report.Pass {
 		step.Hint = cmp.Or(step.Hint, hint)
 	} else {
 		step.Phase = ""
+	}
+}
+
+// noteUnsupported names the HIP calls that the device lacked. Code that then went wrong is not to blame.
+func (p *Process) noteUnsupported(step *report.Step) {
+	calls := p.progress.Unsupported()
+	if len(calls) == 0 {
+		return
+	}
+	note := "this device does not support " + strings.Join(calls, ", ")
+	switch step.Status {
+	case report.Fail, report.Faulted:
+		step.Status, step.Message = report.Unavailable, note+"; the result was: "+step.Message
+	default:
+		step.Message = strings.TrimPrefix(step.Message+"; "+note, "; ")
 	}
 }

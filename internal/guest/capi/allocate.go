@@ -12,7 +12,7 @@ const (
 	attachGlobal, attachHost, attachSingle = 1, 2, 4
 
 	allHostAllocFlags    = 0x7
-	allHostRegisterFlags = 0xb
+	allHostRegisterFlags = 0xf
 )
 
 func (rt *hipRuntime) allocate(out *uintptr, bytes uint, from origin, flags uint32) error {
@@ -177,8 +177,8 @@ func (rt *hipRuntime) prefetch(address uintptr, bytes uint, device int32, stream
 }
 
 func (rt *hipRuntime) advise(address uintptr, bytes uint, advice uint32, device int32) error {
-	const firstAdvice, lastAdvice = 1, 6
-	if advice < firstAdvice || advice > lastAdvice {
+	const firstAdvice, lastAdvice, setCoarseGrain, unsetCoarseGrain = 1, 6, 100, 101
+	if (advice < firstAdvice || advice > lastAdvice) && advice != setCoarseGrain && advice != unsetCoarseGrain {
 		return driver.InvalidValue
 	}
 	return rt.hint(address, bytes, device)
@@ -189,31 +189,4 @@ func (rt *hipRuntime) attach(stream handle, address uintptr, bytes uint, flags u
 		return driver.InvalidValue
 	}
 	return rt.prefetch(address, bytes, 0, stream)
-}
-
-const (
-	defaultPool      = handleTag // a handle that no registry hands out
-	releaseThreshold = 4
-)
-
-func (rt *hipRuntime) defaultMemPool(out *handle, device int32) error {
-	if _, err := rt.ordinal(device); err != nil {
-		return err
-	}
-	return put(out, defaultPool)
-}
-
-func (s *settings) poolSetAttribute(pool handle, attribute int32, value *uint64) error {
-	if pool != defaultPool || attribute != releaseThreshold || value == nil {
-		return driver.InvalidValue
-	}
-	s.releaseThreshold.Store(*value)
-	return nil
-}
-
-func (s *settings) poolGetAttribute(pool handle, attribute int32, out *uint64) error {
-	if pool != defaultPool || attribute != releaseThreshold {
-		return driver.InvalidValue
-	}
-	return put(out, s.releaseThreshold.Load())
 }

@@ -9,10 +9,12 @@ package capi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -34,6 +36,8 @@ var forever = context.Background()
 type hipRuntime struct {
 	open   func() (*hip.Device, error)
 	opened atomic.Pointer[hip.Device]
+	// noteUnsupported is told the name of each call that fails with hipErrorNotSupported.
+	noteUnsupported func(call string)
 
 	errorState
 	settings
@@ -58,9 +62,10 @@ type hipRuntime struct {
 var installed atomic.Pointer[hipRuntime]
 
 // Install lets libraries that this process loads from now on call HIP. It
-// calls open at most once, when one first needs the device.
-func Install(open func() (*hip.Device, error)) {
-	rt := &hipRuntime{open: sync.OnceValues(open), memory: newMemory()}
+// calls open at most once, when one first needs the device. It tells
+// noteUnsupported of each call that the device lacks.
+func Install(open func() (*hip.Device, error), noteUnsupported func(call string)) {
+	rt := &hipRuntime{open: sync.OnceValues(open), noteUnsupported: noteUnsupported, memory: newMemory()}
 	installed.Store(rt)
 	// Setenv fails only for a malformed name.
 	_ = os.Setenv(lookupVariable, fmt.Sprintf("%d %x", os.Getpid(), purego.NewCallback(rt.lookup())))
@@ -110,6 +115,9 @@ func (rt *hipRuntime) invoke(name string, function reflect.Value, args []reflect
 	case plainResult:
 		return driver.Code(result)
 	case error:
+		if errors.Is(result, driver.NotSupported) && !strings.HasPrefix(name, "hiploader") {
+			rt.noteUnsupported(name)
+		}
 		return rt.record(result)
 	}
 	return 0
@@ -152,6 +160,12 @@ func (rt *hipRuntime) deviceOf(builtFor hip.Backend) (*hip.Device, error) {
 }
 
 func (rt *hipRuntime) cpu() (*hip.Device, error) { return rt.deviceOf(hip.CPU) }
+
+// unsupported is a call that a header declares, and that the device lacks.
+func (rt *hipRuntime) unsupported(call uintptr) error {
+	rt.noteUnsupported(dl.GoString(call))
+	return driver.NotSupported
+}
 
 // put stores a result where the caller asked for it.
 func put[T any](out *T, value T) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 var checkName = regexp.MustCompile(`(?m)^CHECK\((\w+)\)`)
@@ -84,6 +85,36 @@ func TestModulesAndCompilation(t *testing.T) {
 
 func TestCUDASpellings(t *testing.T) {
 	runChecks(t, "cuda.cu", []host.Config{checked}, "-lcuda", "-lnvrtc")
+}
+
+func TestNarrowNumbers(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) { runChecks(t, "numbers.hip", []host.Config{checked}) })
+}
+
+func TestCallsThatTheDeviceLacks(t *testing.T) {
+	needOurHeaders(t)
+	library := build(t, "gpu_only.hip")
+	call := func(symbol string, want report.Status) string {
+		step := host.RunCall(t.Context(), checked, host.Call{Path: library, Symbol: symbol})
+		requireStatus(t, want, step)
+		return step.Message
+	}
+	assert.Regexp(t, `does not support hipExtStreamCreateWithCUMask$`, call("goesOnWithout", report.Pass))
+	assert.Regexp(t, `does not support hipConfigureCall; .*801`, call("returnsTheError", report.Unavailable))
+
+	onCPU := target(t).Backend == hip.CPU
+	for symbol, lacked := range map[string]string{
+		"textures": "hipMallocArray", "driverArrays": "hipArrayCreate", "pools": "hipMemPoolCreate", "virtualMemory": "hipMemGetAllocationGranularity",
+	} {
+		if onCPU {
+			assert.Contains(t, call(symbol, report.Unavailable), lacked)
+		} else {
+			call(symbol, report.Pass)
+		}
+	}
+	if !onCPU {
+		call("cubReduces", report.Pass)
+	}
 }
 
 func TestLibrariesOpenedByNativeCode(t *testing.T) {

@@ -1,7 +1,9 @@
 package capi
 
 import (
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"iter"
 	"structs"
 
@@ -173,6 +175,50 @@ func (rt *hipRuntime) memcpy(dst, src uintptr, bytes uint, kind uint32) error {
 
 func (rt *hipRuntime) memcpyAsync(dst, src uintptr, bytes uint, kind uint32, stream handle) error {
 	return rt.memcpy2DAsync(dst, bytes, src, bytes, bytes, 1, kind, stream)
+}
+
+// driverCopyParams is HIP_MEMCPY3D.
+type driverCopyParams struct {
+	_        structs.HostLayout
+	src, dst driverCopySide
+	extent   triple
+}
+
+type driverCopySide struct {
+	_                   structs.HostLayout
+	at                  triple
+	_                   uint
+	memoryType          int32
+	host, device, array uintptr
+	pitch, rows         uint
+}
+
+// memory takes a pitch or a height of zero to be that of the copy.
+func (s *driverCopySide) memory(extent triple) pitched {
+	p := pitched{address: s.device, pitch: cmp.Or(s.pitch, extent.x), rows: cmp.Or(s.rows, extent.y)}
+	if s.memoryType == hostMemory {
+		p.address = s.host
+	}
+	return p
+}
+
+func (rt *hipRuntime) driverCopy(p *driverCopyParams, stream handle, wait int32) error {
+	switch {
+	case p == nil:
+		return driver.InvalidValue
+	case p.src.memoryType == arrayMemory || p.dst.memoryType == arrayMemory:
+		return driver.InvalidValue // no array can have been made
+	}
+	err := rt.memcpy3DAsync(&copyParams{
+		srcAt: p.src.at, src: p.src.memory(p.extent), dstAt: p.dst.at, dst: p.dst.memory(p.extent), extent: p.extent, kind: inferDirection,
+	}, stream)
+	if errors.Is(err, invalidPitch) {
+		return driver.InvalidValue
+	}
+	if err != nil || wait == 0 {
+		return err
+	}
+	return rt.streamSynchronize(stream)
 }
 
 // filling prepares a memset with elements of 1, 2 or 4 bytes.

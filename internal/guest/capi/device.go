@@ -7,6 +7,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -60,6 +61,9 @@ func (rt *hipRuntime) reset() error {
 	return err
 }
 
+// cpuArchName is what ROCm's tools call a CPU. Programs for AMD's platform count on a name that starts with gfx.
+const cpuArchName = "gfx000"
+
 type nameField = [256]byte
 
 func (rt *hipRuntime) deviceNames(name, arch *nameField, n int32) error {
@@ -68,12 +72,15 @@ func (rt *hipRuntime) deviceNames(name, arch *nameField, n int32) error {
 		return err
 	}
 	copy(name[:len(name)-1], dev.Info().Name)
-	copy(arch[:len(arch)-1], dev.Info().Arch)
+	copy(arch[:len(arch)-1], cpuArchName)
 	return nil
 }
 
 // The compute capability that the CPU device reports: the oldest that has all its features.
 const capabilityMajor, capabilityMinor = 7, 0
+
+// registersPerMultiprocessor is nominal. Every kernel is said to use so few that they never limit occupancy.
+const registersPerMultiprocessor = 64 << 10
 
 func (rt *hipRuntime) attribute(out *int64, name uintptr, n int32) error {
 	dev, err := rt.ordinal(n)
@@ -91,8 +98,14 @@ func (rt *hipRuntime) attribute(out *int64, name uintptr, n int32) error {
 // the CPU has no such thing, but programs divide by it, it gives a GPU's value.
 func attributeOf(info hip.Info, name string) (int, bool) {
 	switch name {
-	case "MaxThreadsPerBlock", "MaxThreadsPerMultiProcessor":
+	case "MaxThreadsPerBlock":
 		return info.MaxThreads, true
+	case "MaxThreadsPerMultiProcessor":
+		return cpu.ResidentThreads, true
+	case "MaxBlocksPerMultiProcessor":
+		return cpu.ResidentBlocks, true
+	case "MaxSharedMemoryPerMultiprocessor", "SharedMemPerMultiprocessor":
+		return cpu.ResidentBlocks * info.MaxShared, true
 	case "MaxBlockDimX":
 		return int(info.MaxBlock.X), true
 	case "MaxBlockDimY":
@@ -105,7 +118,7 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 		return int(info.MaxGrid.Y), true
 	case "MaxGridDimZ":
 		return int(info.MaxGrid.Z), true
-	case "MaxSharedMemoryPerBlock", "SharedMemPerBlockOptin", "MaxSharedMemoryPerMultiprocessor", "SharedMemPerMultiprocessor":
+	case "MaxSharedMemoryPerBlock", "SharedMemPerBlockOptin":
 		return info.MaxShared, true
 	case "TotalGlobalMem":
 		return int(info.MemoryBytes), true
@@ -119,7 +132,9 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 		return capabilityMinor, true
 	case "ClockRate", "ClockInstructionRate", "MemoryClockRate", "WallClockRate":
 		return 1_000_000, true // in kHz: clock() counts nanoseconds
-	case "TotalConstantMemory", "MaxRegistersPerBlock", "MaxRegistersPerMultiprocessor":
+	case "MaxRegistersPerBlock", "MaxRegistersPerMultiprocessor":
+		return registersPerMultiprocessor, true
+	case "TotalConstantMemory":
 		return 64 << 10, true
 	case "MaxPitch":
 		return math.MaxInt32, true
@@ -131,10 +146,10 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 		return 1 << 20, true
 	case "SingleToDoublePrecisionPerfRatio":
 		return 2, true
-	case "MaxBlocksPerMultiProcessor", "DeviceOverlap", "AsyncEngineCount", "Integrated", "CanMapHostMemory", "UnifiedAddressing",
+	case "DeviceOverlap", "AsyncEngineCount", "Integrated", "CanMapHostMemory", "UnifiedAddressing",
 		"ManagedMemory", "ConcurrentManagedAccess", "DirectManagedMemAccessFromHost", "HostNativeAtomicSupported",
 		"HostRegisterSupported", "CanUseHostPointerForRegisteredMem", "MemoryPoolsSupported", "CooperativeLaunch",
-		"GlobalL1CacheSupported", "LocalL1CacheSupported":
+		"GlobalL1CacheSupported", "LocalL1CacheSupported", "FineGrainSupport":
 		return 1, true
 	case "ReservedSharedMemPerBlock", "PersistingL2CacheMaxSize", "ComputeMode", "ConcurrentKernels", "KernelExecTimeout",
 		"PageableMemoryAccess", "PageableMemoryAccessUsesHostPageTables", "CooperativeMultiDeviceLaunch",

@@ -7,7 +7,8 @@ import (
 
 const (
 	eventDisableTiming = 2
-	allEventFlags      = 3
+	eventInterprocess  = 4
+	allEventFlags      = 7
 )
 
 type event struct {
@@ -21,7 +22,7 @@ func (rt *hipRuntime) eventCreate(out *handle, flags uint32) error {
 	if err != nil {
 		return err
 	}
-	if out == nil || flags&^allEventFlags != 0 {
+	if out == nil || flags&^allEventFlags != 0 || flags&(eventInterprocess|eventDisableTiming) == eventInterprocess {
 		return driver.InvalidValue
 	}
 	made, err := dev.NewEvent()

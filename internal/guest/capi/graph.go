@@ -114,21 +114,26 @@ func (rt *hipRuntime) graphDestroy(h handle) error {
 	return nil
 }
 
-func (rt *hipRuntime) graphGetNodes(h handle, out *handle, count *uint) error {
-	g, err := rt.graphs.get(h)
-	if err != nil || count == nil {
-		return driver.InvalidValue
+// nodeLister is the entry point that lists those of a graph's nodes that are wanted.
+func (rt *hipRuntime) nodeLister(wanted func(*node) bool) any {
+	return func(h handle, out *handle, count *uint) error {
+		g, err := rt.graphs.get(h)
+		if err != nil || count == nil {
+			return driver.InvalidValue
+		}
+		var found []handle
+		for _, n := range g.nodes {
+			if wanted(n) {
+				found = append(found, n.handle)
+			}
+		}
+		if out == nil {
+			return put(count, uint(len(found)))
+		}
+		handles := unsafe.Slice(out, *count)
+		clear(handles)
+		return put(count, uint(copy(handles, found)))
 	}
-	if out == nil {
-		return put(count, uint(len(g.nodes)))
-	}
-	handles := unsafe.Slice(out, *count)
-	clear(handles)
-	*count = min(*count, uint(len(g.nodes)))
-	for i := range *count {
-		handles[i] = g.nodes[i].handle
-	}
-	return nil
 }
 
 // nodesOf finds a graph, and some of its nodes.

@@ -59,34 +59,16 @@ func (rt *hipRuntime) unloading() error {
 
 // The values of hipFunction_attribute and hipFuncAttribute.
 const (
-	attributeMaxThreads       = 0
-	attributeStaticShared     = 1
 	attributeMaxDynamicShared = 8
 	attributeCarveout         = 9
 )
 
-func (rt *hipRuntime) funcGetAttribute(out *int32, attribute int32, h handle) error {
-	k, err := rt.kernel(h)
-	if err != nil {
-		return err
-	}
-	switch limits := k.Limits(); attribute {
-	case attributeMaxThreads:
-		return put(out, int32(limits.Threads))
-	case attributeStaticShared:
-		return put(out, int32(limits.StaticShared))
-	case attributeMaxDynamicShared:
-		return put(out, int32(limits.DynamicShared))
-	}
-	return driver.InvalidValue
-}
-
 // funcAttributes is hipFuncAttributes.
 type funcAttributes struct {
-	_                                        structs.HostLayout
-	staticShared, _, _                       uint
-	maxThreads, _, ptxVersion, binaryVersion int32
-	_, maxDynamicShared, preferredCarveout   int32
+	_                                                structs.HostLayout
+	staticShared, constant, local                    uint
+	maxThreads, registers, ptxVersion, binaryVersion int32
+	cacheMode, maxDynamicShared, preferredCarveout   int32
 }
 
 func (rt *hipRuntime) funcGetAttributes(out *funcAttributes, h handle) error {
@@ -98,8 +80,31 @@ func (rt *hipRuntime) funcGetAttributes(out *funcAttributes, h handle) error {
 	limits := k.Limits()
 	return put(out, funcAttributes{
 		staticShared: uint(limits.StaticShared), maxThreads: int32(limits.Threads), maxDynamicShared: int32(limits.DynamicShared),
-		ptxVersion: version, binaryVersion: version, preferredCarveout: noPreference,
+		registers: registersPerMultiprocessor / cpu.ResidentThreads, ptxVersion: version, binaryVersion: version, preferredCarveout: noPreference,
 	})
+}
+
+func (rt *hipRuntime) funcGetAttribute(out *int32, attribute uint32, h handle) error {
+	var a funcAttributes
+	switch err := rt.funcGetAttributes(&a, h); {
+	case h == 0:
+		return driver.InvalidHandle
+	case err != nil:
+		return err
+	}
+	values := [...]int32{
+		a.maxThreads, int32(a.staticShared), int32(a.constant), int32(a.local), a.registers, a.ptxVersion, a.binaryVersion, a.cacheMode,
+		attributeMaxDynamicShared: a.maxDynamicShared, attributeCarveout: a.preferredCarveout,
+	}
+	// A GPU has true values for the rest, which its driver does not give us.
+	known := attribute <= 1 || attribute == attributeMaxDynamicShared || rt.opened.Load().Info().Backend == hip.CPU
+	switch {
+	case attribute >= uint32(len(values)):
+		return driver.InvalidValue
+	case !known:
+		return driver.NotSupported
+	}
+	return put(out, values[attribute])
 }
 
 // funcSetAttribute only validates, since a kernel may always use all the shared memory.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"structs"
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -28,6 +27,7 @@ const (
 
 // region is memory that the device reaches. On the CPU device, the host reaches it at the same address.
 type region struct {
+	id      uintptr // that no other region has had
 	base    uintptr
 	bytes   int
 	origin  origin
@@ -41,6 +41,7 @@ type memory struct {
 	byAddress spans.Index[*region]
 	byBase    map[uintptr]*region
 	allocated int64
+	added     uintptr
 }
 
 func newMemory() memory {
@@ -65,6 +66,8 @@ func (m *memory) rememberIfVacant(r *region) bool {
 }
 
 func (m *memory) add(r *region) {
+	m.added++
+	r.id = m.added
 	m.byAddress.Add(uint64(r.base), r.bytes, r)
 	m.byBase[r.base] = r
 	if r.release != nil {
@@ -146,69 +149,6 @@ func (rt *hipRuntime) symbol(size *uint, address uintptr, offset, bytes uint) er
 		return driver.InvalidValue
 	}
 	return put(size, uint(r.bytes))
-}
-
-// pointerAttributes is hipPointerAttribute_t.
-type pointerAttributes struct {
-	_                          structs.HostLayout
-	memoryType, device         int32
-	devicePointer, hostPointer uintptr
-	managed                    int32
-	flags                      uint32
-}
-
-// The values of hipMemoryType.
-const (
-	unregisteredMemory = iota
-	hostMemory
-	deviceMemory
-	managedMemory
-)
-
-func (rt *hipRuntime) pointerGetAttributes(out *pointerAttributes, address uintptr) error {
-	if _, err := rt.cpu(); err != nil {
-		return err
-	}
-	r := rt.regionAt(address)
-	if r == nil {
-		return put(out, pointerAttributes{memoryType: unregisteredMemory, device: -2, hostPointer: address})
-	}
-	attributes := pointerAttributes{memoryType: deviceMemory, devicePointer: address, flags: r.flags}
-	switch {
-	case r.origin == fromMallocManaged:
-		attributes.memoryType, attributes.hostPointer, attributes.managed = managedMemory, address, 1
-	case r.isPinned():
-		attributes.memoryType, attributes.hostPointer = hostMemory, address
-	}
-	return put(out, attributes)
-}
-
-func (r *region) isPinned() bool {
-	return r != nil && (r.origin == fromHostAlloc || r.origin == fromHostRegister)
-}
-
-func (rt *hipRuntime) hostGetDevicePointer(out *uintptr, address uintptr, flags uint32) error {
-	if flags != 0 || !rt.regionAt(address).isPinned() {
-		return driver.InvalidValue
-	}
-	return put(out, address)
-}
-
-func (rt *hipRuntime) hostGetFlags(out *uint32, address uintptr) error {
-	r := rt.regionAt(address)
-	if !r.isPinned() {
-		return driver.InvalidValue
-	}
-	return put(out, r.flags)
-}
-
-func (rt *hipRuntime) memGetAddressRange(base *uintptr, bytes *uint, address uintptr) error {
-	r := rt.regionAt(address)
-	if r == nil {
-		return driver.NotFound
-	}
-	_, _ = put(base, r.base), put(bytes, uint(r.bytes)) // each is optional
-	return nil
 }
 
 func (rt *hipRuntime) memGetInfo(available, total *uint) error {

@@ -136,8 +136,8 @@ func (rt *hipRuntime) compileProgram(h handle, count int32, array *uintptr) plai
 	})
 }
 
-// cudaTarget matches the option in which a CUDA program passes on the device's compute capability.
-var cudaTarget = lazy.Regexp(`^(--gpu-architecture|-arch)=(sm|compute)_\d+$`)
+// ownTarget matches the options with which programs name the target that the CPU device told them.
+var ownTarget = lazy.Regexp(`^(--gpu-architecture|--offload-arch|-arch)=((sm|compute)_\d+|` + cpuArchName + `)$`)
 
 func (rt *hipRuntime) compile(p *program) plainResult {
 	*p = program{Program: p.Program}
@@ -146,7 +146,7 @@ func (rt *hipRuntime) compile(p *program) plainResult {
 		return p.failed(err)
 	}
 	if dev.Info().Backend == hip.CPU {
-		p.Options = slices.DeleteFunc(p.Options, cudaTarget().MatchString)
+		p.Options = slices.DeleteFunc(p.Options, ownTarget().MatchString)
 	}
 	code, err := dev.Compile(forever, p.Program)
 	if err != nil {

@@ -5,6 +5,7 @@ package progress
 import (
 	"encoding/binary"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -14,14 +15,18 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/checked"
 	"github.com/hiploader/hiploader/internal/sys/memfd"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// The file holds the phase, what a call returned, and checked mode's record of recent launches.
+// The file holds the phase, what a call returned, checked mode's record of recent launches, and the
+// names of the HIP calls that were not supported, each ended by a newline.
 const (
-	wordSize       = 8
-	resultAt       = wordSize
-	launchRecordAt = resultAt + wordSize
-	fileSize       = launchRecordAt + checked.LaunchRecordBytes
+	wordSize         = 8
+	resultAt         = wordSize
+	launchRecordAt   = resultAt + wordSize
+	unsupportedAt    = launchRecordAt + checked.LaunchRecordBytes
+	unsupportedBytes = 512
+	fileSize         = unsupportedAt + unsupportedBytes
 )
 
 // resultMark is the upper half of the result's word, once there is a result.
@@ -57,10 +62,23 @@ func NewReader() (*Reader, error) {
 	return &Reader{File: file}, nil
 }
 
-// Clear forgets the last phase and result.
+// Clear forgets the last phase and result, and the unsupported calls.
 func (r *Reader) Clear() error {
 	_, err := r.File.WriteAt(make([]byte, launchRecordAt), 0)
+	if err == nil {
+		_, err = r.File.WriteAt(make([]byte, unsupportedBytes), int64(unsupportedAt))
+	}
 	return err
+}
+
+// callName matches a line that names a call. The plugin could have written anything.
+var callName = lazy.Regexp(`(?m)^\w[\w ]*$`)
+
+// Unsupported returns the first HIP calls that the plugin made and its device lacks.
+func (r *Reader) Unsupported() []string {
+	names := make([]byte, unsupportedBytes)
+	_, _ = r.File.ReadAt(names, int64(unsupportedAt)) // on failure it stays zero, which means none
+	return callName().FindAllString(unix.ByteSliceToString(names), -1)
 }
 
 // Phase returns the phase last announced, unless there is none or it was overwritten.
@@ -91,6 +109,7 @@ func (r *Reader) LaunchRecord() []byte {
 type Writer struct {
 	LaunchRecord  []byte
 	phase, result *atomic.Uint64
+	unsupported   []byte
 
 	mu       sync.Mutex
 	entered  driver.Phase
@@ -105,7 +124,7 @@ func NewWriter(file *os.File) (*Writer, error) {
 		return nil, os.NewSyscallError("mmap", err)
 	}
 	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
-	return &Writer{LaunchRecord: memory[launchRecordAt:], phase: word(0), result: word(resultAt)}, nil
+	return &Writer{LaunchRecord: memory[launchRecordAt:unsupportedAt], unsupported: memory[unsupportedAt:], phase: word(0), result: word(resultAt)}, nil
 }
 
 // Enter announces a phase.
@@ -130,6 +149,16 @@ func (w *Writer) change(apply func()) {
 
 // Return announces what a call returned.
 func (w *Writer) Return(value int32) { w.result.Store(resultMark<<32 | uint64(uint32(value))) }
+
+// Unsupported announces a HIP call that the device lacks, once, and if there is room.
+func (w *Writer) Unsupported(call string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	names := unix.ByteSliceToString(w.unsupported)
+	if line := call + "\n"; !strings.Contains("\n"+names, "\n"+line) && len(names)+len(line) <= len(w.unsupported) {
+		copy(w.unsupported[len(names):], line)
+	}
+}
 
 // Overwritten reports whether other code has written over the phase last announced.
 func (w *Writer) Overwritten() bool {

@@ -39,6 +39,7 @@ CHECK(devices) {
   GIVES(1024, properties.maxThreadsPerBlock);
   OK(hipDeviceGetAttribute(&value, hipDeviceAttributeMultiprocessorCount, 0));
   GIVES(properties.multiProcessorCount, value);
+  ON_CPU(EXPECT(!strncmp(properties.gcnArchName, "gfx", 3)));
   char name[4];
   OK(hipDeviceGetName(name, sizeof name, 0));
   EXPECT(strlen(name) == 3 && !strncmp(name, properties.name, 3));
@@ -116,6 +117,40 @@ CHECK(pitchedCopies) {
   copy.kind = hipMemcpyDeviceToHost;
   OK(hipMemcpy3D(&copy));
   EXPECT(got[0][0][0] == sent[1][1][3] && got[0][0][3] == sent[1][2][4]);
+}
+
+CHECK(copiesDescribedAsForTheDriver) {
+  int sent[2][3] = {{1, 2, 3}, {4, 5, 6}}, *values = zeros(8);
+  hip_Memcpy2D copy = {};
+  copy.srcMemoryType = hipMemoryTypeHost, copy.srcHost = sent, copy.srcPitch = 12, copy.srcXInBytes = 4;
+  copy.dstMemoryType = hipMemoryTypeDevice, copy.dstDevice = values, copy.dstPitch = 16;
+  copy.WidthInBytes = 8, copy.Height = 2;
+  OK(hipMemcpyParam2D(&copy));
+  EXPECT(read(values) == 2 && read(values + 2) == 0 && read(values + 5) == 6);
+  copy.dstPitch = 4;
+  GIVES(hipErrorInvalidValue, hipMemcpyParam2D(&copy));
+
+  void* start = nullptr;
+  size_t bytes = 0;
+  hipMemoryType type = hipMemoryTypeUnregistered;
+  OK(hipPointerGetAttribute(&start, HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR, values + 3));
+  OK(hipPointerGetAttribute(&type, HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, values));
+  OK(hipMemPtrGetInfo(values, &bytes));
+  EXPECT(start == values && type == hipMemoryTypeDevice && bytes == 32);
+}
+
+CHECK(occupancyAgreesWithTheProperties) {
+  hipDeviceProp_t device;
+  hipFuncAttributes kernel;
+  OK(hipGetDeviceProperties(&device, 0));
+  OK(hipFuncGetAttributes(&kernel, times));
+  for (int threads : {1, 32, 256, 680, 1024})
+    for (size_t shared : {0, 48 << 10}) {
+      int blocks = 0, lanes = (threads + device.warpSize - 1) / device.warpSize * device.warpSize;
+      OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, times, threads, shared));
+      EXPECT(blocks >= 1 && blocks <= device.maxBlocksPerMultiProcessor && blocks * lanes <= device.maxThreadsPerMultiProcessor);
+      EXPECT(blocks * shared <= device.sharedMemPerMultiprocessor && blocks * lanes * kernel.numRegs <= device.regsPerMultiprocessor);
+    }
 }
 
 CHECK(hostAndManagedMemory) {
@@ -259,7 +294,8 @@ CHECK(launches) {
   GIVES(blocks * blocks, read(counts + 1));
   OK(hipLaunchKernel((const void*)add<int>, 1, 1, args, 0, 0));
   hipLaunchKernelGGL(HIP_KERNEL_NAME(add<int>), 1, 1, 0, 0, counts, 'a');
-  hipLaunchKernelGGL(empty, 1, 1, 0, 0);
+#define ONE_THREAD dim3(1), dim3(1), 0, 0
+  hipLaunchKernelGGL(empty, ONE_THREAD);
   GIVES(blocks + 4 + 'a', read(counts));
   int grid = 0, block = 0;
   OK(hipOccupancyMaxPotentialBlockSizeVariableSMem(&grid, &block, times, [](int threads) { return 8 * threads; }));
@@ -342,6 +378,10 @@ CHECK(builtGraph) {
   OK(hipGraphAddMemsetNode(&fill, graph, nullptr, 0, &set));
   hipGraphNode_t from[] = {fill, kernel}, to[] = {kernel, copy};
   OK(hipGraphAddDependencies(graph, from, to, 2));
+  hipGraphNode_t roots[2];
+  size_t count = 2;
+  OK(hipGraphGetRootNodes(graph, roots, &count));
+  EXPECT(count == 1 && roots[0] == fill);
   OK(hipGraphInstantiateWithFlags(&instance, graph, 0));
   factor = 5;
   OK(hipGraphLaunch(instance, 0));

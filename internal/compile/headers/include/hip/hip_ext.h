@@ -1,18 +1,7 @@
-// AMD's launches that record events round a kernel.
+// AMD's launch that records events round a kernel.
 #pragma once
 
 #include <hip/hip_runtime.h>
-
-// The flag only allows a launch to run out of order.
-#define hipExtAnyOrderLaunch 1
-
-static inline hipError_t hipExtLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes, hipStream_t stream,
-                                            hipEvent_t start, hipEvent_t stop, int flags) {
-  (void)flags;
-  hipError_t error = start ? hipEventRecord(start, stream) : hipSuccess;
-  if (!error) error = hipLaunchKernel(kernel, grid, block, args, sharedBytes, stream);
-  return error || !stop ? error : hipEventRecord(stop, stream);
-}
 
 #define hipExtLaunchKernelGGL(kernel, grid, block, sharedBytes, stream, start, stop, flags, ...) \
   do {                                                                                           \

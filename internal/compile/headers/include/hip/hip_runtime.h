@@ -20,19 +20,13 @@
 #include <ctime>
 #include <utility>
 
-// AMD's header brings these too. They take long to read, so only a source that fails without gets them.
 #ifdef __HIPLOADER_AMD_DIALECT__
-#include <array>
-#include <chrono>
-#include <limits>
-#include <memory>
-#include <string>
-#include <thread>
-#include <tuple>
+#include <hiploader/host/amd_dialect.h>
 #endif
 
-#define hipLaunchKernelGGL(kernel, grid, block, sharedBytes, stream, ...) \
-  kernel<<<(grid), (block), (sharedBytes), (stream)>>>(__VA_ARGS__)
+// In two steps, so that one macro can stand for several arguments.
+#define hipLaunchKernelGGL(kernel, ...) kernel HIPLOADER_CONFIGURED(__VA_ARGS__)
+#define HIPLOADER_CONFIGURED(grid, block, sharedBytes, stream, ...) <<<(grid), (block), (sharedBytes), (stream)>>>(__VA_ARGS__)
 #endif
 #endif
 

@@ -13,3 +13,12 @@
 #endif
 
 #include <hiploader/host/derived.h>
+#include <hiploader/host/pointers.h>
+
+#include <hiploader/host/contexts.h>
+#include <hiploader/host/driver_arrays.h>
+#include <hiploader/host/driver_copies.h>
+#include <hiploader/host/driver_memory.h>
+
+#include <hiploader/host/amd_only.h>
+#include <hiploader/host/texture_references.h>

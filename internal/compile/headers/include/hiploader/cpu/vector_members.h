@@ -5,16 +5,19 @@
 
 #ifdef __HIPLOADER_AMD_DIALECT__
 
+#define __HIPLOADER_FROM_NUMBER template <class _Number, class = decltype(static_cast<value_type>(_Number()))> constexpr explicit
+
 #define __HIPLOADER_CONSTRUCTORS_1(Vector, Element) \
-  constexpr Vector(Element x) : x(x) {}
+  constexpr Vector(Element x) : x(x) {}             \
+  __HIPLOADER_FROM_NUMBER Vector(_Number x) : x(x) {}
 #define __HIPLOADER_CONSTRUCTORS_2(Vector, Element)            \
-  constexpr explicit Vector(Element all) : x(all), y(all) {} \
+  __HIPLOADER_FROM_NUMBER Vector(_Number all) : x(all), y(all) {} \
   constexpr Vector(Element x, Element y) : x(x), y(y) {}
 #define __HIPLOADER_CONSTRUCTORS_3(Vector, Element)                    \
-  constexpr explicit Vector(Element all) : x(all), y(all), z(all) {} \
+  __HIPLOADER_FROM_NUMBER Vector(_Number all) : x(all), y(all), z(all) {} \
   constexpr Vector(Element x, Element y, Element z) : x(x), y(y), z(z) {}
 #define __HIPLOADER_CONSTRUCTORS_4(Vector, Element)                            \
-  constexpr explicit Vector(Element all) : x(all), y(all), z(all), w(all) {} \
+  __HIPLOADER_FROM_NUMBER Vector(_Number all) : x(all), y(all), z(all), w(all) {} \
   constexpr Vector(Element x, Element y, Element z, Element w) : x(x), y(y), z(z), w(w) {}
 
 #define __HIPLOADER_VECTOR_MEMBERS(name, Element, count)                               \

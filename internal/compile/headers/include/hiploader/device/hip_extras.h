@@ -3,6 +3,7 @@
 
 #include "atomics.h"
 #include "memory.h"
+#include "vector_types.h"
 #include "warp.h"
 
 __HIPLOADER_FUNCTION unsigned long long __bitextract_u64(unsigned long long x, unsigned offset, unsigned width) {
@@ -21,9 +22,42 @@ __HIPLOADER_FUNCTION unsigned __bitinsert_u32(unsigned x, unsigned field, unsign
 
 __HIPLOADER_FUNCTION double powi(double x, int exponent) { return pow(x, exponent); }
 __HIPLOADER_FUNCTION float powif(float x, int exponent) { return pow(x, exponent); }
+
+// A double holds enough of the sum of 16-bit numbers to round it only once. With any other type among them, the result is a double.
+#define __HIPLOADER_FLOAT16_MATH                                                                                                   \
+  template <class _X, class _Y, class _Z, class = __hiploader::if_true<__hip_internal::is_one_of<_Float16, _X, _Y, _Z>, void>>     \
+  inline auto fma(_X x, _Y y, _Z z) {                                                                                              \
+    constexpr bool narrow = __hip_internal::is_same<void(_X, _Y, _Z), void(_Float16, _Float16, _Float16)>::value;                  \
+    return typename __hip_internal::conditional<narrow, _Float16, double>::type(fma(double(x), double(y), double(z)));             \
+  }                                                                                                                                \
+  template <class _X> inline __hiploader::if_true<__hip_internal::is_same<_X, _Float16>, _X> pow(_X x, int exponent) {             \
+    return powif(x, exponent);                                                                                                     \
+  }
+#ifdef __FLT16_MAX__
+__HIPLOADER_FLOAT16_MATH
+#endif
+
 __HIPLOADER_FUNCTION unsigned long long __ballot64(int vote, int line = __builtin_LINE()) { return __ballot(vote, line); }
 __HIPLOADER_FUNCTION long long __clock() { return clock64(); }
 __HIPLOADER_FUNCTION long long __clock64() { return clock64(); }
+
+namespace __hiploader {
+// Adds to sum the dot product of two words that hold fields of that many bits.
+template <class Integer, class Word> inline Integer packed_dot(Word a, Word b, int bits, Integer sum, bool saturate) {
+  const auto field = [=](Word word, int at) { return 1LL * (Integer(bit_cast<unsigned>(word) << (32 - bits - at)) >> (32 - bits)); };
+  long long total = sum;
+  for (int at = 0; at < 32; at += bits) total += field(a, at) * field(b, at);
+  const long long least = Integer(-1) < 0 ? INT32_MIN : 0;
+  return saturate ? lesser(greater(total, least), least + UINT32_MAX) : total;
+}
+}  // namespace __hiploader
+
+#define __HIPLOADER_MIXED_DOT(Integer, Word, bits)                                       \
+  __HIPLOADER_FUNCTION Integer amd_mixed_dot(Word a, Word b, Integer sum, bool saturate) { \
+    return __hiploader::packed_dot(a, b, bits, sum, saturate);                           \
+  }
+__HIPLOADER_MIXED_DOT(int, short2, 16) __HIPLOADER_MIXED_DOT(int, char4, 8) __HIPLOADER_MIXED_DOT(int, int, 4)
+__HIPLOADER_MIXED_DOT(unsigned, ushort2, 16) __HIPLOADER_MIXED_DOT(unsigned, uchar4, 8) __HIPLOADER_MIXED_DOT(unsigned, unsigned, 4)
 
 #define __AMDGCN_WAVEFRONT_SIZE __HIPLOADER_WARP_SIZE__
 #define __AMDGCN_WAVEFRONT_SIZE__ __HIPLOADER_WARP_SIZE__
@@ -55,6 +89,9 @@ template <class Value> inline Value atomic_load(const Value* address) {
   __atomic_load(address, &x, __ATOMIC_ACQUIRE);
   return x;
 }
+template <class Value, class Plain> inline bool atomic_compare_exchange(Value* address, Plain* expected, given<Plain> x) {
+  return __atomic_compare_exchange(address, expected, &x, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
 }  // namespace __hiploader
 
 #define __hip_atomic_load(address, order, scope) __hiploader::atomic_load(address)
@@ -68,7 +105,7 @@ template <class Value> inline Value atomic_load(const Value* address) {
 #define __hip_atomic_fetch_or(address, x, order, scope) atomicOr(address, x)
 #define __hip_atomic_fetch_xor(address, x, order, scope) atomicXor(address, x)
 #define __hip_atomic_compare_exchange_strong(address, expected, x, order, failure, scope) \
-  __atomic_compare_exchange_n(address, expected, x, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+  __hiploader::atomic_compare_exchange(address, expected, x)
 #define __hip_atomic_compare_exchange_weak __hip_atomic_compare_exchange_strong
 
 #define __HIP_ARCH_HAS_3DGRID__ 1

@@ -2,13 +2,19 @@
 //   __One, __Two          the types
 //   __OneRaw, __TwoRaw    their plain forms
 //   __Format              the rounding
+//   __Native              the compiler's own type of that format, if it has one
 //   __NAME(before, after) the format's name between two other parts of a name
 //
 // A float has over twice the digits of either format, so an operation done in float and rounded
 // again gives the correctly rounded result.
 
+#if defined(__HIPLOADER_AMD_DIALECT__) && defined(__Native)
+struct __OneRaw { union { unsigned short x; __Native data; }; };
+struct alignas(4) __TwoRaw { union { struct { unsigned short x, y; }; struct { __Native x, y; } data; }; };
+#else
 struct __OneRaw { unsigned short x; };
 struct alignas(4) __TwoRaw { unsigned short x, y; };
+#endif
 
 struct __One {
   unsigned short __x;
@@ -18,6 +24,10 @@ struct __One {
   __One(float x) : __x(__Format::nearest(x)) {}
   template <class Number, class = __hiploader::if_number<Number>>
   __One(Number x) : __x(__hiploader::narrowed<__Format>(__hiploader::Rounding::rn, x)) {}
+#ifdef __Native
+  template <class Native, class = __hiploader::if_true<__hip_internal::is_same<Native, __Native>, void>, class = void>
+  __One(Native x) : __x(__hiploader::bit_cast<unsigned short>(x)) {}
+#endif
   template <int = 0> __One(const volatile __One& other) : __x(other.__x) {}
   template <int = 0> void operator=(__One other) volatile { __x = other.__x; }
 
@@ -37,6 +47,17 @@ struct alignas(4) __Two {
   constexpr __Two(const __One& x, const __One& y) : x(x), y(y) {}
   constexpr __Two(__TwoRaw raw) : x(__OneRaw{raw.x}), y(__OneRaw{raw.y}) {}
   operator __TwoRaw() const { return {x.__x, y.__x}; }
+
+  // As on AMD, a number stands for both elements. Unless this is explicit, some of CUDA's calls are ambiguous.
+  template <class Number, class = __hiploader::if_number<Number>>
+#ifndef __HIPLOADER_AMD_DIALECT__
+  explicit
+#endif
+  __Two(Number both) : x(both), y(both) {}
+#ifdef __HIPLOADER_AMD_DIALECT__
+  __Two(float2 pair) : x(pair.x), y(pair.y) {}
+  operator float2() const { return {x, y}; }
+#endif
 };
 
 // Conversions.
@@ -154,6 +175,14 @@ __FN int __hisinf(__One x) { return (float(x) == INFINITY) - (float(x) == -INFIN
   __FN _Type operator-(const _Type& x) { return __hneg##pair(x); }
 __OPERATORS(__One, , __hdiv, __One(1.f))
 __OPERATORS(__Two, 2, __h2div, __Two(1.f, 1.f))
+
+#define __WITH_NUMBER(op, assign)                                                                                          \
+  template <class Number, class = __hiploader::if_number<Number>> inline __Two operator op(const __Two& x, Number y) {     \
+    return x op __Two(y);                                                                                                  \
+  }                                                                                                                        \
+  template <class Number, class = __hiploader::if_number<Number>> inline __Two& operator assign(__Two& x, Number y) { return x = x op y; }
+__WITH_NUMBER(+, +=) __WITH_NUMBER(-, -=) __WITH_NUMBER(*, *=) __WITH_NUMBER(/, /=)
+
 __RELATION(==, eq) __RELATION(!=, neu) __RELATION(<, lt) __RELATION(<=, le) __RELATION(>, gt) __RELATION(>=, ge)
 
 #define __ATOMIC_ADD(name)                                                                                           \
@@ -166,6 +195,7 @@ __ATOMIC_ADD(atomicAdd) __ATOMIC_ADD(unsafeAtomicAdd)
 #undef __OneRaw
 #undef __TwoRaw
 #undef __Format
+#undef __Native
 #undef __NAME
 #undef __FN
 #undef __FROM
@@ -179,5 +209,6 @@ __ATOMIC_ADD(atomicAdd) __ATOMIC_ADD(unsafeAtomicAdd)
 #undef __OPERATOR
 #undef __RELATION
 #undef __STEP
+#undef __WITH_NUMBER
 #undef __OPERATORS
 #undef __ATOMIC_ADD

@@ -1,40 +1,63 @@
 // What needs a GPU's own hardware is refused, by name, where it is used.
 #pragma once
 
+#include "libc.h"
+#include "texture_types.h"
+
 #define __HIPLOADER_PRAGMA(text) _Pragma(#text)
 #define __HIPLOADER_REFUSE(message) __HIPLOADER_PRAGMA(GCC error message)
-#define __HIPLOADER_NO_TEXTURES __HIPLOADER_REFUSE("textures and surfaces are not supported on the CPU device")
 
-#define tex1D __HIPLOADER_NO_TEXTURES tex1D
-#define tex1Dfetch __HIPLOADER_NO_TEXTURES tex1Dfetch
-#define tex1DLod __HIPLOADER_NO_TEXTURES tex1DLod
-#define tex1DGrad __HIPLOADER_NO_TEXTURES tex1DGrad
-#define tex1DLayered __HIPLOADER_NO_TEXTURES tex1DLayered
-#define tex2D __HIPLOADER_NO_TEXTURES tex2D
-#define tex2DLod __HIPLOADER_NO_TEXTURES tex2DLod
-#define tex2DGrad __HIPLOADER_NO_TEXTURES tex2DGrad
-#define tex2Dgather __HIPLOADER_NO_TEXTURES tex2Dgather
-#define tex2DLayered __HIPLOADER_NO_TEXTURES tex2DLayered
-#define tex3D __HIPLOADER_NO_TEXTURES tex3D
-#define tex3DLod __HIPLOADER_NO_TEXTURES tex3DLod
-#define tex3DGrad __HIPLOADER_NO_TEXTURES tex3DGrad
-#define texCubemap __HIPLOADER_NO_TEXTURES texCubemap
-#define texCubemapLayered __HIPLOADER_NO_TEXTURES texCubemapLayered
-#define surf1Dread __HIPLOADER_NO_TEXTURES surf1Dread
-#define surf1Dwrite __HIPLOADER_NO_TEXTURES surf1Dwrite
-#define surf2Dread __HIPLOADER_NO_TEXTURES surf2Dread
-#define surf2Dwrite __HIPLOADER_NO_TEXTURES surf2Dwrite
-#define surf2DLayeredread __HIPLOADER_NO_TEXTURES surf2DLayeredread
-#define surf2DLayeredwrite __HIPLOADER_NO_TEXTURES surf2DLayeredwrite
-#define surf3Dread __HIPLOADER_NO_TEXTURES surf3Dread
-#define surf3Dwrite __HIPLOADER_NO_TEXTURES surf3Dwrite
-#define hipTextureObject_t __HIPLOADER_NO_TEXTURES hipTextureObject_t
-#define hipSurfaceObject_t __HIPLOADER_NO_TEXTURES hipSurfaceObject_t
-#define hipChannelFormatDesc __HIPLOADER_NO_TEXTURES hipChannelFormatDesc
-#define hipReadModeElementType __HIPLOADER_NO_TEXTURES hipReadModeElementType
-#define hipReadModeNormalizedFloat __HIPLOADER_NO_TEXTURES hipReadModeNormalizedFloat
-#define cudaTextureObject_t __HIPLOADER_NO_TEXTURES cudaTextureObject_t
-#define cudaSurfaceObject_t __HIPLOADER_NO_TEXTURES cudaSurfaceObject_t
-#define cudaChannelFormatDesc __HIPLOADER_NO_TEXTURES cudaChannelFormatDesc
-#define cudaReadModeElementType __HIPLOADER_NO_TEXTURES cudaReadModeElementType
-#define cudaReadModeNormalizedFloat __HIPLOADER_NO_TEXTURES cudaReadModeNormalizedFloat
+// As on AMD's GPUs that have no textures.
+#define __HIP_NO_IMAGE_SUPPORT 1
+
+#ifdef __HIPCC_RTC__
+#define __HIPLOADER_TEXTURE __HIPLOADER_REFUSE("textures and surfaces are not supported on the CPU device") texture
+#define hipTextureObject_t __HIPLOADER_TEXTURE
+#define hipSurfaceObject_t __HIPLOADER_TEXTURE
+#define cudaTextureObject_t __HIPLOADER_TEXTURE
+#define cudaSurfaceObject_t __HIPLOADER_TEXTURE
+#else
+// A program may have such a kernel and not launch it. To launch it, it needs a texture, and the call that makes one is refused.
+#define __HIPLOADER_TEXTURE __hiploader_texture
+template <class _Texel = int, class... _Rest> _Texel __hiploader_texture(const _Rest&...) { __trap(); }
+template <template <class, int, hipTextureReadMode> class _Reference, class _Texel, int _Shape, hipTextureReadMode _Mode, class... _Rest>
+_Texel __hiploader_texture(const _Reference<_Texel, _Shape, _Mode>&, const _Rest&...) { __trap(); }
+#endif
+
+#define surf1DLayeredread __HIPLOADER_TEXTURE
+#define surf1DLayeredwrite __HIPLOADER_TEXTURE
+#define surf1Dread __HIPLOADER_TEXTURE
+#define surf1Dwrite __HIPLOADER_TEXTURE
+#define surf2DLayeredread __HIPLOADER_TEXTURE
+#define surf2DLayeredwrite __HIPLOADER_TEXTURE
+#define surf2Dread __HIPLOADER_TEXTURE
+#define surf2Dwrite __HIPLOADER_TEXTURE
+#define surf3Dread __HIPLOADER_TEXTURE
+#define surf3Dwrite __HIPLOADER_TEXTURE
+#define surfCubemapLayeredread __HIPLOADER_TEXTURE
+#define surfCubemapLayeredwrite __HIPLOADER_TEXTURE
+#define surfCubemapread __HIPLOADER_TEXTURE
+#define surfCubemapwrite __HIPLOADER_TEXTURE
+#define tex1D __HIPLOADER_TEXTURE
+#define tex1DGrad __HIPLOADER_TEXTURE
+#define tex1DLayered __HIPLOADER_TEXTURE
+#define tex1DLayeredGrad __HIPLOADER_TEXTURE
+#define tex1DLayeredLod __HIPLOADER_TEXTURE
+#define tex1DLod __HIPLOADER_TEXTURE
+#define tex1Dfetch __HIPLOADER_TEXTURE
+#define tex2D __HIPLOADER_TEXTURE
+#define tex2DGrad __HIPLOADER_TEXTURE
+#define tex2DLayered __HIPLOADER_TEXTURE
+#define tex2DLayeredGrad __HIPLOADER_TEXTURE
+#define tex2DLayeredLod __HIPLOADER_TEXTURE
+#define tex2DLod __HIPLOADER_TEXTURE
+#define tex2Dgather __HIPLOADER_TEXTURE
+#define tex3D __HIPLOADER_TEXTURE
+#define tex3DGrad __HIPLOADER_TEXTURE
+#define tex3DLod __HIPLOADER_TEXTURE
+#define texCubemap __HIPLOADER_TEXTURE
+#define texCubemapGrad __HIPLOADER_TEXTURE
+#define texCubemapLayered __HIPLOADER_TEXTURE
+#define texCubemapLayeredGrad __HIPLOADER_TEXTURE
+#define texCubemapLayeredLod __HIPLOADER_TEXTURE
+#define texCubemapLod __HIPLOADER_TEXTURE

@@ -86,3 +86,10 @@ __HIPLOADER_VECTOR_OPERATOR typename __hiploader::VectorTraits<Vector>::Truth op
   return true;
 }
 __HIPLOADER_VECTOR_OPERATOR typename __hiploader::VectorTraits<Vector>::Truth operator!=(Vector x, Vector y) { return !operator==<0>(x, y); }
+
+#define __HIPLOADER_VECTOR_RELATION(op)                                                                 \
+  __HIPLOADER_VECTOR_OPERATOR bool operator op(Vector x, __hiploader::ElementOf<Vector> y) {            \
+    return operator op<0>(x, __hiploader::broadcast<Vector>(y));                                        \
+  }                                                                                                     \
+  __HIPLOADER_VECTOR_OPERATOR bool operator op(__hiploader::ElementOf<Vector> x, Vector y) { return operator op<0>(y, x); }
+__HIPLOADER_VECTOR_RELATION(==) __HIPLOADER_VECTOR_RELATION(!=)

@@ -5,12 +5,21 @@
 #include "traits.h"
 #include "unsupported.h"
 
+// On AMD, the member data has the elements again, as one of the compiler's own vectors.
+#ifdef __HIPLOADER_AMD_DIALECT__
+#define __HIPLOADER_FIELDS(name, Element, count, ...)                                                              \
+  typedef Element Native_vec_ __attribute__((vector_size(count * sizeof(Element)), aligned(sizeof(Element))));     \
+  union { struct { Element __VA_ARGS__; }; Native_vec_ data; };                                                    \
+  __HIPLOADER_VECTOR_MEMBERS(name, Element, count)
+#else
+#define __HIPLOADER_FIELDS(name, Element, count, ...) Element __VA_ARGS__;
+#endif
+
 #define __HIPLOADER_VECTORS_BUT_3(name, Element)                                                          \
-  struct name##1 { Element x; __HIPLOADER_VECTOR_MEMBERS(name, Element, 1) };                             \
-  struct alignas(2 * sizeof(Element)) name##2 { Element x, y; __HIPLOADER_VECTOR_MEMBERS(name, Element, 2) }; \
+  struct name##1 { __HIPLOADER_FIELDS(name, Element, 1, x) };                                             \
+  struct alignas(2 * sizeof(Element)) name##2 { __HIPLOADER_FIELDS(name, Element, 2, x, y) };             \
   struct alignas(sizeof(Element) < 4 ? 4 * sizeof(Element) : 16) name##4 {                                \
-    Element x, y, z, w;                                                                                   \
-    __HIPLOADER_VECTOR_MEMBERS(name, Element, 4)                                                          \
+    __HIPLOADER_FIELDS(name, Element, 4, x, y, z, w)                                                      \
   };                                                                                                      \
   template <int = 0> constexpr name##1 make_##name##1(Element x) { return {x}; }                          \
   template <int = 0> constexpr name##2 make_##name##2(Element x, Element y) { return {x, y}; }            \

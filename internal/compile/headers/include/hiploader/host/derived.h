@@ -2,6 +2,12 @@
 #pragma once
 
 #define HIP_SYMBOL(variable) variable
+#define HIPRT_CB
+
+enum { HIP_SUCCESS, HIP_ERROR_INVALID_VALUE, HIP_ERROR_NOT_INITIALIZED, HIP_ERROR_LAUNCH_OUT_OF_RESOURCES };
+
+#define hipExtHostRegisterCoarseGrained 0
+#define hipStreamGetCaptureInfo_v2 hipStreamGetCaptureInfo
 
 #define hipHostMallocDefault 0
 #define hipHostMallocPortable 1
@@ -43,8 +49,11 @@ static inline hipError_t hipMemAllocPitch(hipDeviceptr_t* ptr, size_t* pitch, si
 // Every kind of device memory is coherent enough here.
 #define hipDeviceMallocDefault 0
 #define hipDeviceMallocFinegrained 1
+#define hipMallocSignalMemory 2
+#define hipDeviceMallocUncached 3
+#define hipDeviceMallocContiguous 4
 static inline hipError_t hipExtMallocWithFlags(void** ptr, size_t bytes, unsigned flags) {
-  return flags > hipDeviceMallocFinegrained ? hiploaderFail(hipErrorInvalidValue) : hipMalloc(ptr, bytes);
+  return flags > hipDeviceMallocContiguous ? hiploaderFail(hipErrorInvalidValue) : hipMalloc(ptr, bytes);
 }
 #ifdef __cplusplus
 template <class _Type> hipError_t hipExtMallocWithFlags(_Type** ptr, size_t bytes, unsigned flags) {
@@ -143,33 +152,33 @@ static inline hipError_t hipDeviceComputeCapability(int* major, int* minor, hipD
   return error ? error : hipDeviceGetAttribute(minor, hipDeviceAttributeComputeCapabilityMinor, device);
 }
 
-// A context is its device's primary one, and only stands for the ordinal.
-typedef struct ihipCtx_t* hipCtx_t;
-
-static inline hipError_t hipDevicePrimaryCtxRetain(hipCtx_t* context, hipDevice_t device) {
-  hipError_t error = context ? hipDeviceGet(&device, device) : hiploaderFail(hipErrorInvalidValue);
-  if (!error) *context = (hipCtx_t)(intptr_t)(device + 1);
-  return error;
-}
-
-static inline hipError_t hipDevicePrimaryCtxRelease(hipDevice_t device) { return hipDeviceGet(&device, device); }
-static inline hipError_t hipCtxSetCurrent(hipCtx_t context) { return context ? hipSetDevice((int)(intptr_t)context - 1) : hipSuccess; }
-static inline hipError_t hipCtxGetDevice(hipDevice_t* device) { return hipGetDevice(device); }
-static inline hipError_t hipCtxSynchronize(void) { return hipDeviceSynchronize(); }
-
-static inline hipError_t hipCtxGetCurrent(hipCtx_t* context) {
+static inline int hipGetStreamDeviceId(hipStream_t stream) {
+  unsigned flags;
   int device;
-  hipError_t error = hipGetDevice(&device);
-  return error ? error : hipDevicePrimaryCtxRetain(context, device);
+  return hipStreamGetFlags(stream, &flags) || hipGetDevice(&device) ? -1 : device;
 }
 
-static inline hipError_t hipCtxPushCurrent(hipCtx_t context) { return context ? hipCtxSetCurrent(context) : hiploaderFail(hipErrorInvalidValue); }
-static inline hipError_t hipCtxPopCurrent(hipCtx_t* context) { return context ? hipCtxGetCurrent(context) : hipSuccess; }
+// The flag only allows a launch to run out of order.
+#define hipExtAnyOrderLaunch 1
 
-static inline hipError_t hipCtxCreate(hipCtx_t* context, unsigned flags, hipDevice_t device) {
-  hipError_t error = hipDevicePrimaryCtxRetain(context, device);
-  if (!error) error = hipSetDevice(device);
-  return error || !flags ? error : hipSetDeviceFlags(flags);
+static inline hipError_t hipExtLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** args, size_t sharedBytes, hipStream_t stream,
+                                            hipEvent_t start, hipEvent_t stop, int flags) {
+  (void)flags;
+  hipError_t error = start ? hipEventRecord(start, stream) : hipSuccess;
+  if (!error) error = hipLaunchKernel(kernel, grid, block, args, sharedBytes, stream);
+  return error || !stop ? error : hipEventRecord(stop, stream);
 }
 
-static inline hipError_t hipCtxDestroy(hipCtx_t context) { return context ? hipDeviceSynchronize() : hiploaderFail(hipErrorInvalidValue); }
+// Its grid counts threads. Only AMD's GPUs can cut the last block short.
+static inline hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t threadsX, uint32_t threadsY, uint32_t threadsZ, uint32_t blockX,
+                                                  uint32_t blockY, uint32_t blockZ, size_t sharedBytes, hipStream_t stream, void** args,
+                                                  void** extra, hipEvent_t start HIPLOADER_DEFAULT(0), hipEvent_t stop HIPLOADER_DEFAULT(0),
+                                                  uint32_t flags HIPLOADER_DEFAULT(0)) {
+  if (!blockX || !blockY || !blockZ || flags > hipExtAnyOrderLaunch) return hiploaderFail(hipErrorInvalidValue);
+  if (threadsX % blockX || threadsY % blockY || threadsZ % blockZ) return hiploaderUnsupported("hipExtModuleLaunchKernel with a partial block");
+  dim3 grid = {threadsX / blockX, threadsY / blockY, threadsZ / blockZ}, block = {blockX, blockY, blockZ};
+  hipError_t error = start ? hipEventRecord(start, stream) : hipSuccess;
+  if (!error) error = hiploaderLaunchAs(hiploaderLaunchFromModule, function, grid, block, sharedBytes, stream, args, extra);
+  return error || !stop ? error : hipEventRecord(stop, stream);
+}
+#define hipHccModuleLaunchKernel hipExtModuleLaunchKernel

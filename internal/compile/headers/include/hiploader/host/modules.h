@@ -1,6 +1,8 @@
 // Modules, libraries and their kernels. These calls reach the runtime on NVIDIA too.
 #pragma once
 
+#include <hiploader/host/jit.h>
+
 typedef int hipDevice_t;
 typedef void* hipDeviceptr_t;
 typedef struct ihipModule_t* hipModule_t;
@@ -10,24 +12,8 @@ typedef struct ihipKernel_t* hipKernel_t;
 
 // Makes error the thread's last, and returns it.
 HIPLOADER_FORWARD(hiploaderFail, (hipError_t error), (error))
-
-// A module is compiled before it is loaded, so these tune nothing.
-typedef enum hipJitOption {
-  hipJitOptionMaxRegisters,
-  hipJitOptionThreadsPerBlock,
-  hipJitOptionWallTime,
-  hipJitOptionInfoLogBuffer,
-  hipJitOptionInfoLogBufferSizeBytes,
-  hipJitOptionErrorLogBuffer,
-  hipJitOptionErrorLogBufferSizeBytes,
-  hipJitOptionOptimizationLevel,
-  hipJitOptionTargetFromContext,
-  hipJitOptionTarget,
-  hipJitOptionFallbackStrategy,
-  hipJitOptionGenerateDebugInfo,
-  hipJitOptionLogVerbose,
-  hipJitOptionGenerateLineInfo,
-} hipJitOption;
+// Fails with hipErrorNotSupported, and has the report name the call.
+HIPLOADER_FORWARD(hiploaderUnsupported, (const char* call), (call))
 
 typedef enum hipLibraryOption { hipLibraryHostUniversalFunctionAndDataTable, hipLibraryBinaryIsPreserved } hipLibraryOption;
 
@@ -60,9 +46,10 @@ HIPLOADER_FORWARD(hipKernelGetName, (const char** name, hipKernel_t kernel), (na
 HIPLOADER_FORWARD(hipKernelGetParamInfo, (hipKernel_t kernel, size_t index, size_t* offset, size_t* bytes), (kernel, index, offset, bytes))
 
 typedef enum hipFunction_attribute {
-  HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
-  HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
-  HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+  HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
+  HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, HIP_FUNC_ATTRIBUTE_NUM_REGS, HIP_FUNC_ATTRIBUTE_PTX_VERSION, HIP_FUNC_ATTRIBUTE_BINARY_VERSION,
+  HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA, HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+  HIP_FUNC_ATTRIBUTE_MAX,
 } hipFunction_attribute;
 
 HIPLOADER_FORWARD(hipFuncGetAttribute, (int* value, hipFunction_attribute attribute, hipFunction_t function), (value, attribute, function))
@@ -70,6 +57,16 @@ HIPLOADER_FORWARD(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, (int* bloc
                   (blocks, function, threads, sharedBytes))
 HIPLOADER_FORWARD(hipModuleOccupancyMaxPotentialBlockSize, (int* grid, int* threads, hipFunction_t function, size_t sharedBytes, int limit),
                   (grid, threads, function, sharedBytes, limit))
+
+// The one flag is about a cache, and changes no count.
+static inline hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, hipFunction_t function, int threads,
+                                                                                     size_t sharedBytes, unsigned flags) {
+  return flags > 1 ? hiploaderFail(hipErrorInvalidValue) : hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, sharedBytes);
+}
+static inline hipError_t hipModuleOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* threads, hipFunction_t function, size_t sharedBytes,
+                                                                          int limit, unsigned flags) {
+  return flags > 1 ? hiploaderFail(hipErrorInvalidValue) : hipModuleOccupancyMaxPotentialBlockSize(grid, threads, function, sharedBytes, limit);
+}
 
 #define HIP_LAUNCH_PARAM_BUFFER_POINTER ((void*)1)
 #define HIP_LAUNCH_PARAM_BUFFER_SIZE ((void*)2)

@@ -62,6 +62,13 @@ static inline hiploaderEntry hiploaderBind(hiploaderEntry* cache, const char* na
   }
 #define HIPLOADER_FORWARD(name, params, args) HIPLOADER_FORWARD_AS(hipError_t, name, params, args)
 
+// Defines a call that this device lacks. Before C23, a C function cannot leave its parameters unnamed.
+#if defined(__cplusplus) || __STDC_VERSION__ > 201710L
+#define HIPLOADER_UNSUPPORTED(name, params) static inline hipError_t name params { return hiploaderUnsupported(#name); }
+#else
+#define HIPLOADER_UNSUPPORTED(name, params) static inline hipError_t name() { return hiploaderUnsupported(#name); }
+#endif
+
 // Readings of a table of X(name, value, text).
 #define HIPLOADER_ENUMERATOR(name, value, text) name = value,
 #define HIPLOADER_NAME_CASE(name, value, text) case name: return #name;

@@ -81,12 +81,26 @@
   X(PciDomainID, pciDomainID) \
   X(WallClockRate, clockInstructionRate) \
   X(PhysicalMultiProcessorCount, multiProcessorCount) \
-  X(ImageSupport, maxTexture1D)
+  X(ImageSupport, maxTexture1D) \
+  X(FineGrainSupport, hostNativeAtomicSupported)
 
 typedef enum hipDeviceAttribute_t {
 #define HIPLOADER_ROW(attribute, field) hipDeviceAttribute##attribute,
   HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)
 #undef HIPLOADER_ROW
+  // The device lacks these, so they are zero.
+  hipDeviceAttributeAccessPolicyMaxWindowSize, hipDeviceAttributeLuid, hipDeviceAttributeLuidDeviceNodeMask,
+  hipDeviceAttributeMaxSurface1D, hipDeviceAttributeMaxSurface1DLayered, hipDeviceAttributeMaxSurface2D,
+  hipDeviceAttributeMaxSurface2DLayered, hipDeviceAttributeMaxSurface3D, hipDeviceAttributeMaxSurfaceCubemap,
+  hipDeviceAttributeMaxSurfaceCubemapLayered, hipDeviceAttributeMaxTexture1DLayered, hipDeviceAttributeMaxTexture1DLinear,
+  hipDeviceAttributeMaxTexture1DMipmap, hipDeviceAttributeMaxTexture2DGather, hipDeviceAttributeMaxTexture2DLayered,
+  hipDeviceAttributeMaxTexture2DLinear, hipDeviceAttributeMaxTexture2DMipmap, hipDeviceAttributeMaxTexture3DAlt,
+  hipDeviceAttributeMaxTextureCubemap, hipDeviceAttributeMaxTextureCubemapLayered, hipDeviceAttributeVirtualMemoryManagementSupported,
+  hipDeviceAttributeMemoryPoolSupportedHandleTypes, hipDeviceAttributeCanUseStreamWaitValue,
+  hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc, hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim,
+  hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim, hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
+  // These are not integers, and cannot be asked for.
+  hipDeviceAttributeMaxThreadsDim, hipDeviceAttributeHdpMemFlushCntl, hipDeviceAttributeHdpRegFlushCntl,
 } hipDeviceAttribute_t;
 
 typedef struct hipUUID_t {
@@ -114,6 +128,15 @@ typedef struct hipDeviceProp_t {
   // All zero: there are no textures or surfaces.
   int maxTexture1D, maxTexture1DLinear, maxTexture2D[2], maxTexture2DLinear[3], maxTexture3D[3], maxTexture1DLayered[2],
       maxTexture2DLayered[3], maxSurface1D, maxSurface2D[2], maxSurface3D[3];
+  int maxTexture1DMipmap, maxTexture2DMipmap[2], maxTexture2DGather[2], maxTexture3DAlt[3], maxTextureCubemap, maxTextureCubemapLayered[2],
+      maxSurface1DLayered[2], maxSurface2DLayered[3], maxSurfaceCubemap, maxSurfaceCubemapLayered[2];
+  // All zero too.
+  char luid[8];
+  unsigned luidDeviceNodeMask, gpuDirectRDMAFlushWritesOptions, memoryPoolSupportedHandleTypes, *hdpMemFlushCntl, *hdpRegFlushCntl;
+  int accessPolicyMaxWindowSize, sparseHipArraySupported, deferredMappingHipArraySupported, hostRegisterReadOnlySupported,
+      timelineSemaphoreInteropSupported, gpuDirectRDMASupported, gpuDirectRDMAWritesOrdering, ipcEventSupported, clusterLaunch,
+      unifiedFunctionPointers, cooperativeMultiDeviceUnmatchedFunc, cooperativeMultiDeviceUnmatchedGridDim,
+      cooperativeMultiDeviceUnmatchedBlockDim, cooperativeMultiDeviceUnmatchedSharedMem;
 } hipDeviceProp_t;
 
 typedef enum hipComputeMode {
@@ -122,6 +145,14 @@ typedef enum hipComputeMode {
   hipComputeModeProhibited,
   hipComputeModeExclusiveProcess,
 } hipComputeMode;
+
+typedef enum hipFlushGPUDirectRDMAWritesOptions {
+  hipFlushGPUDirectRDMAWritesOptionHost = 1, hipFlushGPUDirectRDMAWritesOptionMemOps,
+} hipFlushGPUDirectRDMAWritesOptions;
+
+typedef enum hipGPUDirectRDMAWritesOrdering {
+  hipGPUDirectRDMAWritesOrderingNone, hipGPUDirectRDMAWritesOrderingOwner = 100, hipGPUDirectRDMAWritesOrderingAllDevices = 200,
+} hipGPUDirectRDMAWritesOrdering;
 
 HIPLOADER_FORWARD(hipGetDeviceCount, (int* count), (count))
 HIPLOADER_FORWARD(hipGetDevice, (int* device), (device))
@@ -132,27 +163,35 @@ HIPLOADER_FORWARD(hipDeviceReset, (void), ())
 HIPLOADER_FORWARD(hiploaderDeviceNames, (char* name, char* arch, int device), (name, arch, device))
 HIPLOADER_FORWARD(hiploaderAttribute, (int64_t* value, const char* name, int device), (value, name, device))
 
+// Each attribute's name, and where its field lies.
+static const struct hiploaderField {
+  const char* attribute;
+  unsigned short offset, bytes;
+} hiploaderFields[] = {
+#define HIPLOADER_ROW(attribute, field) {#attribute, offsetof(hipDeviceProp_t, field), sizeof(((hipDeviceProp_t*)0)->field)},
+    HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)
+#undef HIPLOADER_ROW
+};
+#define HIPLOADER_FIELD_COUNT (sizeof hiploaderFields / sizeof *hiploaderFields)
+
 static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   if (!properties) return hiploaderFail(hipErrorInvalidValue);
   memset(properties, 0, sizeof *properties);
   properties->arch = hiploaderArch(0);
   hipError_t error = hiploaderDeviceNames(properties->name, properties->gcnArchName, device);
-  int64_t value = 0;
-#define HIPLOADER_ROW(attribute, field)                               \
-  if (!error) error = hiploaderAttribute(&value, #attribute, device); \
-  properties->field = value;
-  HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)
-#undef HIPLOADER_ROW
+  for (size_t i = 0; i < HIPLOADER_FIELD_COUNT && !error; i++) {
+    int64_t value = 0;
+    error = hiploaderAttribute(&value, hiploaderFields[i].attribute, device);
+    memcpy((char*)properties + hiploaderFields[i].offset, &value, hiploaderFields[i].bytes);  // the low bytes come first
+  }
   return error;
 }
 
 static inline hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
-#define HIPLOADER_ROW(attribute, field) #attribute,
-  static const char* const names[] = {HIPLOADER_ATTRIBUTES(HIPLOADER_ROW)};
-#undef HIPLOADER_ROW
-  if (!value || (size_t)attribute >= sizeof names / sizeof *names) return hiploaderFail(hipErrorInvalidValue);
-  int64_t wide;
-  hipError_t error = hiploaderAttribute(&wide, names[attribute], device);
+  if (!value || (size_t)attribute >= hipDeviceAttributeMaxThreadsDim) return hiploaderFail(hipErrorInvalidValue);
+  int64_t wide = 0;
+  hipError_t error = (size_t)attribute < HIPLOADER_FIELD_COUNT ? hiploaderAttribute(&wide, hiploaderFields[attribute].attribute, device)
+                                                               : hipSetDevice(device);
   if (!error) *value = wide > INT32_MAX ? INT32_MAX : (int)wide;
   return error;
 }
@@ -186,6 +225,7 @@ typedef enum hipDeviceP2PAttr {
   hipDevP2PAttrPerformanceRank,
   hipDevP2PAttrAccessSupported,
   hipDevP2PAttrNativeAtomicSupported,
+  hipDevP2PAttrHipArrayAccessSupported,
 } hipDeviceP2PAttr;
 
 static inline hipError_t hipDeviceGetP2PAttribute(int* value, hipDeviceP2PAttr attribute, int device, int peer) {
@@ -199,6 +239,16 @@ static inline hipError_t hipDeviceGetPCIBusId(char* id, int bytes, int device) {
   return hipSuccess;
 }
 
+static inline hipError_t hipDeviceGetByPCIBusId(int* device, const char* id) {
+  return id && !strcmp(id, "0000:00:00.0") ? hiploaderAnswer(device, 0) : hiploaderFail(hipErrorInvalidValue);
+}
+
+static inline hipError_t hipSetValidDevices(int* devices, int count) {
+  hipError_t error = count < 0 || (count && !devices) ? hiploaderFail(hipErrorInvalidValue) : hipSuccess;
+  for (int i = 0; i < count && !error; i++) error = hipSetDevice(devices[i]);
+  return error;
+}
+
 enum {
   hipDeviceScheduleAuto = 0,
   hipDeviceScheduleSpin = 1,
@@ -209,7 +259,7 @@ enum {
   hipDeviceLmemResizeToMax = 16,
 };
 
-typedef enum hipLimit_t { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize } hipLimit_t;
+typedef enum hipLimit_t { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize, hipLimitRange } hipLimit_t;
 
 typedef enum hipFuncCache_t {
   hipFuncCachePreferNone,

@@ -7,6 +7,10 @@
   X(hipErrorOutOfMemory, 2, "out of memory") \
   X(hipErrorNotInitialized, 3, "initialization error") \
   X(hipErrorDeinitialized, 4, "driver shutting down") \
+  X(hipErrorProfilerDisabled, 5, "the profiler is disabled") \
+  X(hipErrorProfilerNotInitialized, 6, "the profiler is not initialized") \
+  X(hipErrorProfilerAlreadyStarted, 7, "the profiler has already started") \
+  X(hipErrorProfilerAlreadyStopped, 8, "the profiler has already stopped") \
   X(hipErrorInvalidConfiguration, 9, "invalid configuration argument") \
   X(hipErrorInvalidPitchValue, 12, "invalid pitch argument") \
   X(hipErrorInvalidSymbol, 13, "invalid device symbol") \
@@ -20,13 +24,22 @@
   X(hipErrorInvalidDevice, 101, "invalid device ordinal") \
   X(hipErrorInvalidImage, 200, "device kernel image is invalid") \
   X(hipErrorInvalidContext, 201, "invalid device context") \
+  X(hipErrorContextAlreadyCurrent, 202, "context is already current") \
   X(hipErrorMapFailed, 205, "mapping failed") \
   X(hipErrorUnmapFailed, 206, "unmapping failed") \
+  X(hipErrorArrayIsMapped, 207, "array is mapped") \
+  X(hipErrorAlreadyMapped, 208, "resource is already mapped") \
   X(hipErrorNoBinaryForGpu, 209, "no kernel image is available for execution on the device") \
+  X(hipErrorAlreadyAcquired, 210, "resource is already acquired") \
+  X(hipErrorNotMapped, 211, "resource is not mapped") \
+  X(hipErrorNotMappedAsArray, 212, "resource is not mapped as an array") \
+  X(hipErrorNotMappedAsPointer, 213, "resource is not mapped as a pointer") \
   X(hipErrorECCNotCorrectable, 214, "uncorrectable ECC error") \
   X(hipErrorUnsupportedLimit, 215, "limit is not supported on this device") \
+  X(hipErrorContextAlreadyInUse, 216, "context is in use by another thread") \
   X(hipErrorPeerAccessUnsupported, 217, "peer access is not supported between these devices") \
   X(hipErrorInvalidKernelFile, 218, "invalid kernel file") \
+  X(hipErrorInvalidGraphicsContext, 219, "invalid graphics context") \
   X(hipErrorInvalidSource, 300, "device kernel source is invalid") \
   X(hipErrorFileNotFound, 301, "file not found") \
   X(hipErrorSharedObjectSymbolNotFound, 302, "shared object symbol not found") \
@@ -57,8 +70,14 @@
   X(hipErrorStreamCaptureIsolation, 905, "dependency on work outside the capture") \
   X(hipErrorStreamCaptureImplicit, 906, "the null stream would depend on a capturing stream") \
   X(hipErrorCapturedEvent, 907, "event was last recorded in a capturing stream") \
+  X(hipErrorStreamCaptureWrongThread, 908, "capture was begun by another thread") \
   X(hipErrorGraphExecUpdateFailure, 910, "the graph does not match its instance") \
-  X(hipErrorUnknown, 999, "unknown error")
+  X(hipErrorInvalidChannelDescriptor, 911, "invalid channel descriptor") \
+  X(hipErrorInvalidTexture, 912, "invalid texture") \
+  X(hipErrorUnknown, 999, "unknown error") \
+  X(hipErrorRuntimeMemory, 1052, "a memory call of the runtime failed") \
+  X(hipErrorRuntimeOther, 1053, "a call of the runtime failed") \
+  X(hipErrorTbd, 1054, "unknown error")
 
 typedef enum hipError_t { HIPLOADER_ERRORS(HIPLOADER_ENUMERATOR) } hipError_t;
 
@@ -74,6 +93,7 @@ static inline const char* hipGetErrorString(hipError_t error) {
 
 #define hipErrorMemoryAllocation hipErrorOutOfMemory
 #define hipErrorInitializationError hipErrorNotInitialized
+#define hipErrorMapBufferObjectFailed hipErrorMapFailed
 #define hipErrorInvalidResourceHandle hipErrorInvalidHandle
 
 HIPLOADER_FORWARD(hipGetLastError, (void), ())

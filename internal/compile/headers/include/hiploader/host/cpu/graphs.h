@@ -21,6 +21,11 @@ typedef enum hipGraphExecUpdateResult {
   hipGraphExecUpdateSuccess,
   hipGraphExecUpdateError,
   hipGraphExecUpdateErrorTopologyChanged,
+  hipGraphExecUpdateErrorNodeTypeChanged,
+  hipGraphExecUpdateErrorFunctionChanged,
+  hipGraphExecUpdateErrorParametersChanged,
+  hipGraphExecUpdateErrorNotSupported,
+  hipGraphExecUpdateErrorUnsupportedFunctionChange,
 } hipGraphExecUpdateResult;
 
 // The order of the members differs between vendors, so programs set them by name.
@@ -46,6 +51,7 @@ HIPLOADER_FORWARD(hipGraphCreate, (hipGraph_t* graph, unsigned flags), (graph, f
 HIPLOADER_FORWARD(hipGraphClone, (hipGraph_t* clone, hipGraph_t graph), (clone, graph))
 HIPLOADER_FORWARD(hipGraphDestroy, (hipGraph_t graph), (graph))
 HIPLOADER_FORWARD(hipGraphGetNodes, (hipGraph_t graph, hipGraphNode_t* nodes, size_t* count), (graph, nodes, count))
+HIPLOADER_FORWARD(hipGraphGetRootNodes, (hipGraph_t graph, hipGraphNode_t* nodes, size_t* count), (graph, nodes, count))
 HIPLOADER_FORWARD(hipGraphAddDependencies, (hipGraph_t graph, const hipGraphNode_t* from, const hipGraphNode_t* to, size_t count),
                   (graph, from, to, count))
 

@@ -19,6 +19,7 @@ typedef struct hipFuncAttributes {
 typedef enum hipFuncAttribute {
   hipFuncAttributeMaxDynamicSharedMemorySize = 8,
   hipFuncAttributePreferredSharedMemoryCarveout = 9,
+  hipFuncAttributeMax,
 } hipFuncAttribute;
 
 enum { hipSharedmemCarveoutDefault = -1, hipSharedmemCarveoutMaxL1 = 0, hipSharedmemCarveoutMaxShared = 100 };
@@ -32,6 +33,23 @@ HIPLOADER_FORWARD(hipOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, co
 HIPLOADER_FORWARD(hipOccupancyMaxPotentialBlockSize,
                   (int* grid, int* threads, const void* kernel, size_t sharedBytes HIPLOADER_DEFAULT(0), int limit HIPLOADER_DEFAULT(0)),
                   (grid, threads, kernel, sharedBytes, limit))
+
+static inline hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads, size_t sharedBytes,
+                                                                               unsigned flags HIPLOADER_DEFAULT(hipOccupancyDefault)) {
+  return hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (hipFunction_t)kernel, threads, sharedBytes, flags);
+}
+
+static inline hipError_t hipFuncSetSharedMemConfig(const void* kernel, hipSharedMemConfig banks) {
+  hipError_t error = hipFuncSetCacheConfig(kernel, hipFuncCachePreferNone);
+  return error || (unsigned)banks <= hipSharedMemBankSizeEightByte ? error : hiploaderFail(hipErrorInvalidValue);
+}
+
+// A kernel's address serves as its handle.
+static inline hipError_t hipGetFuncBySymbol(hipFunction_t* function, const void* kernel) {
+  hipError_t error = function ? hipFuncSetCacheConfig(kernel, hipFuncCachePreferNone) : hiploaderFail(hipErrorInvalidValue);
+  if (!error) *function = (hipFunction_t)kernel;
+  return error;
+}
 
 // Queued kernels must finish before their code is unmapped, and another library may get their addresses.
 HIPLOADER_FORWARD(hiploaderUnloading, (void), ())
@@ -54,8 +72,11 @@ template <class _Kernel> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor
 }
 template <class _Kernel>
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, _Kernel kernel, int threads, size_t sharedBytes, unsigned flags) {
-  if (flags > hipOccupancyDisableCachingOverride) return hiploaderFail(hipErrorInvalidValue);
-  return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads, sharedBytes);
+  return hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (const void*)kernel, threads, sharedBytes, flags);
+}
+template <class _Kernel>
+hipError_t hipOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* threads, _Kernel kernel, size_t sharedBytes = 0, int limit = 0, unsigned flags = 0) {
+  return hipModuleOccupancyMaxPotentialBlockSizeWithFlags(grid, threads, (hipFunction_t)kernel, sharedBytes, limit, flags);
 }
 template <class _Kernel>
 hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* threads, _Kernel kernel, size_t sharedBytes = 0, int limit = 0) {
@@ -64,13 +85,18 @@ hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* threads, _Kernel ke
 
 // The largest block that can run, with the shared memory that sharedBytesOf wants for it.
 template <class _Kernel, class _Function>
-hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMem(int* grid, int* threads, _Kernel kernel, _Function sharedBytesOf, int limit = 0) {
-  hipError_t error = hipOccupancyMaxPotentialBlockSize(grid, threads, kernel, 0, limit);
+hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int* grid, int* threads, _Kernel kernel, _Function sharedBytesOf, int limit = 0,
+                                                                  unsigned flags = 0) {
+  hipError_t error = hipOccupancyMaxPotentialBlockSizeWithFlags(grid, threads, kernel, 0, limit, flags);
   for (limit = error ? 0 : *threads; limit > 0; limit /= 2) {
     error = hipOccupancyMaxPotentialBlockSize(grid, threads, kernel, sharedBytesOf(limit), limit);
     if (error || *threads) break;
   }
   return error;
+}
+template <class _Kernel, class _Function>
+hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMem(int* grid, int* threads, _Kernel kernel, _Function sharedBytesOf, int limit = 0) {
+  return hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(grid, threads, kernel, sharedBytesOf, limit);
 }
 
 // What kernel<<<...>>>(...) is rewritten to use.

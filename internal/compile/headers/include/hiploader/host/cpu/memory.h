@@ -9,15 +9,7 @@ typedef enum hipMemcpyKind {
   hipMemcpyDefault,
 } hipMemcpyKind;
 
-typedef enum hipMemoryType { hipMemoryTypeUnregistered, hipMemoryTypeHost, hipMemoryTypeDevice, hipMemoryTypeManaged } hipMemoryType;
-
-typedef struct hipPointerAttribute_t {
-  hipMemoryType type;
-  int device;
-  void *devicePointer, *hostPointer;
-  int isManaged;
-  unsigned allocationFlags;
-} hipPointerAttribute_t;
+typedef struct hipArray* hipArray_t;
 
 typedef struct hipPos {
   size_t x, y, z;
@@ -33,10 +25,10 @@ typedef struct hipPitchedPtr {
 } hipPitchedPtr;
 
 typedef struct hipMemcpy3DParms {
-  void* srcArray;  // null: arrays belong to textures
+  hipArray_t srcArray;
   hipPos srcPos;
   hipPitchedPtr srcPtr;
-  void* dstArray;
+  hipArray_t dstArray;
   hipPos dstPos;
   hipPitchedPtr dstPtr;
   hipExtent extent;
@@ -65,11 +57,13 @@ static inline hipPitchedPtr make_hipPitchedPtr(void* ptr, size_t pitch, size_t x
 #define hipHostRegisterDefault 0
 #define hipHostRegisterPortable 1
 #define hipHostRegisterMapped 2
+#define hipHostRegisterIoMemory 4
 #define hipHostRegisterReadOnly 8
 #define hipMemAttachGlobal 1
 #define hipMemAttachHost 2
 #define hipMemAttachSingle 4
 #define hipCpuDeviceId (-1)
+#define hipInvalidDeviceId (-2)
 
 HIPLOADER_FORWARD(hipMalloc, (void** ptr, size_t bytes), (ptr, bytes))
 HIPLOADER_FORWARD(hipMallocPitch, (void** ptr, size_t* pitch, size_t width, size_t height), (ptr, pitch, width, height))
@@ -83,8 +77,6 @@ HIPLOADER_FORWARD(hipHostRegister, (void* ptr, size_t bytes, unsigned flags), (p
 HIPLOADER_FORWARD(hipHostUnregister, (void* ptr), (ptr))
 HIPLOADER_FORWARD(hipHostGetDevicePointer, (void** device, void* host, unsigned flags), (device, host, flags))
 HIPLOADER_FORWARD(hipHostGetFlags, (unsigned* flags, void* host), (flags, host))
-HIPLOADER_FORWARD(hipPointerGetAttributes, (hipPointerAttribute_t* attributes, const void* ptr), (attributes, ptr))
-HIPLOADER_FORWARD(hipMemGetAddressRange, (hipDeviceptr_t* base, size_t* bytes, hipDeviceptr_t ptr), (base, bytes, ptr))
 HIPLOADER_FORWARD(hipMemGetInfo, (size_t* available, size_t* total), (available, total))
 
 static inline hipError_t hipMallocHost(void** ptr, size_t bytes) { return hipHostAlloc(ptr, bytes, hipHostAllocDefault); }
@@ -158,6 +150,8 @@ typedef enum hipMemoryAdvise {
   hipMemAdviseUnsetPreferredLocation,
   hipMemAdviseSetAccessedBy,
   hipMemAdviseUnsetAccessedBy,
+  hipMemAdviseSetCoarseGrain = 100,
+  hipMemAdviseUnsetCoarseGrain,
 } hipMemoryAdvise;
 
 typedef enum hipMemLocationType { hipMemLocationTypeInvalid, hipMemLocationTypeDevice, hipMemLocationTypeHost } hipMemLocationType;
@@ -174,13 +168,13 @@ HIPLOADER_FORWARD(hipStreamAttachMemAsync,
                   (hipStream_t stream, void* ptr, size_t bytes HIPLOADER_DEFAULT(0), unsigned flags HIPLOADER_DEFAULT(hipMemAttachSingle)),
                   (stream, ptr, bytes, flags))
 
-// The only pool is the device's own.
-typedef struct ihipMemPoolHandle_t* hipMemPool_t;
-typedef enum hipMemPoolAttr { hipMemPoolAttrReleaseThreshold = 4 } hipMemPoolAttr;
+typedef enum hipMemRangeAttribute {
+  hipMemRangeAttributeReadMostly = 1, hipMemRangeAttributePreferredLocation, hipMemRangeAttributeAccessedBy,
+  hipMemRangeAttributeLastPrefetchLocation, hipMemRangeAttributeCoherencyMode = 100,
+} hipMemRangeAttribute;
 
-HIPLOADER_FORWARD(hipDeviceGetDefaultMemPool, (hipMemPool_t* pool, int device), (pool, device))
-HIPLOADER_FORWARD(hipMemPoolSetAttribute, (hipMemPool_t pool, hipMemPoolAttr attribute, void* value), (pool, attribute, value))
-HIPLOADER_FORWARD(hipMemPoolGetAttribute, (hipMemPool_t pool, hipMemPoolAttr attribute, void* value), (pool, attribute, value))
+HIPLOADER_UNSUPPORTED(hipMemRangeGetAttribute, (void*, size_t, hipMemRangeAttribute, const void*, size_t))
+HIPLOADER_UNSUPPORTED(hipMemRangeGetAttributes, (void**, size_t*, hipMemRangeAttribute*, size_t, const void*, size_t))
 
 // Gives the size of a __device__ variable, and checks that it has such bytes at the offset.
 HIPLOADER_FORWARD(hiploaderSymbol, (size_t* size, const void* symbol, size_t offset, size_t bytes), (size, symbol, offset, bytes))

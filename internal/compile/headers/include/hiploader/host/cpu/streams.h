@@ -37,9 +37,20 @@ static inline hipError_t hipStreamGetPriority(hipStream_t stream, int* priority)
   return error ? error : hiploaderAnswer(priority, 0);
 }
 
+static inline hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t* device) {
+  unsigned flags;
+  hipError_t error = hipStreamGetFlags(stream, &flags);
+  return error ? error : hiploaderAnswer(device, 0);
+}
+
 #define hipEventDefault 0
 #define hipEventBlockingSync 1
 #define hipEventDisableTiming 2
+#define hipEventInterprocess 4
+#define hipEventRecordDefault 0
+#define hipEventRecordExternal 1
+#define hipEventWaitDefault 0
+#define hipEventWaitExternal 1
 
 HIPLOADER_FORWARD(hipEventCreateWithFlags, (hipEvent_t* event, unsigned flags), (event, flags))
 HIPLOADER_FORWARD(hipEventDestroy, (hipEvent_t event), (event))
@@ -51,7 +62,7 @@ HIPLOADER_FORWARD(hipEventElapsedTime, (float* milliseconds, hipEvent_t start, h
 static inline hipError_t hipEventCreate(hipEvent_t* event) { return hipEventCreateWithFlags(event, hipEventDefault); }
 
 static inline hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream HIPLOADER_DEFAULT(0), unsigned flags HIPLOADER_DEFAULT(0)) {
-  return flags ? hiploaderFail(hipErrorNotSupported) : hipEventRecord(event, stream);
+  return flags ? hiploaderUnsupported("hipEventRecordWithFlags") : hipEventRecord(event, stream);
 }
 
 #ifdef __cplusplus

@@ -1,0 +1,1 @@
+#include <hiploader/device/fp8.h>

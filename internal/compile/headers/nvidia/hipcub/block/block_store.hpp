@@ -1,0 +1,3 @@
+#include <hipcub/config.hpp>
+
+#include <cub/block/block_store.cuh>

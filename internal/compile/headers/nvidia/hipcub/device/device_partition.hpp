@@ -1,0 +1,3 @@
+#include <hipcub/config.hpp>
+
+#include <cub/device/device_partition.cuh>

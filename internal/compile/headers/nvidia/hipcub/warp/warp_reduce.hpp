@@ -1,0 +1,3 @@
+#include <hipcub/config.hpp>
+
+#include <cub/warp/warp_reduce.cuh>
