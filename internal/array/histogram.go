@@ -33,15 +33,15 @@ func (h *histogram) add(other bin) {
 // one pass finds them, those within 0.1% of each other may count as the least of them.
 type magnitudes []bin
 
-func (h *histogram) bins() (all magnitudes) {
+// bins yields those that are not empty, in order.
+func (h *histogram) bins(yield func(bin) bool) {
 	for _, row := range h {
 		for i := 0; row != nil && i < len(row); i++ {
-			if row[i].count > 0 {
-				all = append(all, row[i])
+			if row[i].count > 0 && !yield(row[i]) {
+				return
 			}
 		}
 	}
-	return all
 }
 
 func (m magnitudes) count() (total int) {
@@ -66,15 +66,15 @@ func magnitudesOf(ctx context.Context, a Array) (magnitudes, error) {
 	var mu sync.Mutex
 	all := new(histogram)
 	err := a.Each(ctx, func(chunk []byte, _ int) error {
-		part := histogramOf(a.Type, chunk).bins()
+		part := histogramOf(a.Type, chunk)
 		mu.Lock()
 		defer mu.Unlock()
-		for _, b := range part {
+		for b := range part.bins {
 			all.add(b)
 		}
 		return nil
 	})
-	return all.bins(), err
+	return slices.Collect(all.bins), err
 }
 
 func histogramOf(t Type, chunk []byte) *histogram {

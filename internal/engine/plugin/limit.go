@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -23,12 +24,16 @@ func (p *Process) Limit(ctx context.Context, limits Limits, work func(context.Co
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	finished, killed := make(chan struct{}), make(chan bool, 1)
-	go func() { killed <- p.watch(ctx, limits, finished) }()
+	w := &watchdog{process: p, last: time.Now()}
+	w.running, w.compiling = budget{activity: "running", limit: limits.Run}, budget{activity: "compiling", limit: limits.Compile}
+	w.mu.Lock()
+	w.timer = time.AfterFunc(w.period(), w.tick)
+	w.mu.Unlock()
+	defer context.AfterFunc(ctx, func() { w.interrupt(ctx.Err()) })()
+
 	err := work(context.WithoutCancel(ctx))
-	close(finished)
 	switch {
-	case !<-killed:
+	case !w.finish():
 		return err
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
@@ -38,39 +43,68 @@ func (p *Process) Limit(ctx context.Context, limits Limits, work func(context.Co
 	return p.Fault()
 }
 
-func (p *Process) watch(ctx context.Context, limits Limits, finished <-chan struct{}) (killed bool) {
-	type budget struct {
-		activity     string
-		limit, spent time.Duration
+// watchdog times one request. It uses no goroutine, since a small check makes several requests in half a millisecond.
+type watchdog struct {
+	process *Process
+
+	mu                 sync.Mutex
+	timer              *time.Timer
+	last               time.Time
+	running, compiling budget
+	finished, killed   bool
+}
+
+type budget struct {
+	activity     string
+	limit, spent time.Duration
+}
+
+func (w *watchdog) period() time.Duration {
+	return min(clockTick, max(w.running.limit, time.Millisecond))
+}
+
+func (w *watchdog) tick() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	charged := &w.running
+	if phase, _ := w.process.progress.Phase(); phase == report.Compile {
+		charged = &w.compiling
 	}
-	running, compiling := budget{activity: "running", limit: limits.Run}, budget{activity: "compiling", limit: limits.Compile}
-	timeOut := func(message string) bool {
-		p.Stop(&driver.Fault{Kind: driver.Timeout, Message: message, Cause: context.DeadlineExceeded})
-		return true
+	now := time.Now()
+	if charged.spent, w.last = charged.spent+now.Sub(w.last), now; charged.spent >= charged.limit {
+		w.kill(timeout(fmt.Sprintf("still %s after %v", charged.activity, charged.limit)))
+	} else if !w.finished {
+		w.timer.Reset(w.period())
 	}
-	ticker := time.NewTicker(min(clockTick, max(running.limit, time.Millisecond)))
-	defer ticker.Stop()
-	for last := time.Now(); ; {
-		select {
-		case <-finished:
-			return false
-		case <-ctx.Done():
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return timeOut("did not finish in time")
-			}
-			p.Stop(nil)
-			return true
-		case <-ticker.C:
-		}
-		charged := &running
-		if phase, _ := p.progress.Phase(); phase == report.Compile {
-			charged = &compiling
-		}
-		now := time.Now()
-		if charged.spent, last = charged.spent+now.Sub(last), now; charged.spent >= charged.limit {
-			return timeOut(fmt.Sprintf("still %s after %v", charged.activity, charged.limit))
-		}
+}
+
+func (w *watchdog) interrupt(cause error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if errors.Is(cause, context.DeadlineExceeded) {
+		w.kill(timeout("did not finish in time"))
+	} else {
+		w.kill(nil)
 	}
+}
+
+func (w *watchdog) kill(cause *driver.Fault) {
+	if !w.finished {
+		w.killed = true
+		w.process.Stop(cause)
+	}
+}
+
+func (w *watchdog) finish() (killed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Stop()
+	w.finished = true
+	return w.killed
+}
+
+func timeout(message string) *driver.Fault {
+	return &driver.Fault{Kind: driver.Timeout, Message: message, Cause: context.DeadlineExceeded}
 }
 
 // ask makes one RPC within limits. If the process dies, the error says how.
