@@ -56,7 +56,7 @@ func (p *Plugin) Load(ctx context.Context, config Config, dev *hip.Device) (modu
 
 // ask starts the plugin for the length of one call of use.
 func (p *Plugin) ask(ctx context.Context, config Config, use func(*plugin.Process, *pluginpb.Description) error) error {
-	process, err := plugin.Start(ctx, engine.Provider{Path: p.Path, Name: p.Name}.Serve(engine.Config(config).Spec()))
+	process, err := plugin.Start(ctx, engine.Provider{Path: p.Path, Name: p.Name}.ProcessSpec(engine.Config(config).Spec()))
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ type commands struct {
 	Complete   completeCommand   `cmd:"" hidden:""`
 }
 
-// servePlugin never returns in a process that was started as a plugin.
+// servePlugin never returns in a process that was started as a plugin. The binary is also
+// started as the reaper and as a compiler worker; those packages take over in their init functions.
 func servePlugin() { host.Main(lazyload.Provider(), vectoradd.Provider()) }
 
 func main() {

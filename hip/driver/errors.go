@@ -59,8 +59,13 @@ func (e *UnavailableError) Error() string {
 type CompileError struct {
 	Message string
 	Log     string
+	// Hint says what the sandbox refused the compiler, if anything, and how to allow it.
+	Hint string
 }
 
 func (e *CompileError) Error() string {
+	if e.Hint != "" {
+		return strings.TrimSpace(e.Message + "; " + e.Hint + "\n" + e.Log)
+	}
 	return strings.TrimSpace(e.Message + "\n" + e.Log)
 }

@@ -146,7 +146,7 @@ func (s *Step) SetError(phase Phase, err error) {
 			s.Output = fault.Output
 		}
 	} else if failed, ok := errors.AsType[*driver.CompileError](err); ok {
-		s.Phase = Compile
+		s.Phase, s.Hint = Compile, failed.Hint
 		if failed.Log != "" {
 			s.Message = strings.TrimSpace(strings.TrimSuffix(s.Message, strings.TrimSpace(failed.Log)))
 			s.Output = failed.Log

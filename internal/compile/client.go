@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,19 +37,15 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 		}
 		r.Failure = run.Failure("the compiler", outcome.Status, "")
 	}
-	hint := outcome.Hint
-	if hint != "" {
-		hint = "; " + hint
-	}
 	switch {
 	case r.Unavailable != nil:
-		r.Unavailable.Reason += hint
+		r.Unavailable.Remedy = cmp.Or(outcome.Hint, r.Unavailable.Remedy)
 		return run.Output{}, r.Unavailable
 	case r.Failure != nil:
-		return run.Output{}, &driver.CompileError{Message: r.Failure.Message + hint, Log: excerpt.Of(outcome.Output+r.Failure.Log, 2*run.LogBytes)}
+		return run.Output{}, &driver.CompileError{Message: r.Failure.Message, Hint: outcome.Hint, Log: excerpt.Of(outcome.Output+r.Failure.Log, 2*run.LogBytes)}
 	}
 	r.Output.Log = excerpt.Of(outcome.Output+r.Output.Log, 2*run.LogBytes)
-	r.Output.SandboxOnly = hint != "" || t.mayHideReads(j)
+	r.Output.SandboxOnly = outcome.Hint != "" || t.mayHideReads(j)
 	return r.Output, nil
 }
 

@@ -36,9 +36,8 @@ type Toolchain struct {
 	ProcessLimit int
 	// Timeout bounds one compile. 0 leaves that to the context.
 	Timeout time.Duration
-	// PluginDir is the folder of the untrusted plugin that wrote the input, if one
-	// did. The compiler then reads that plugin's project, in place of what the input names.
-	PluginDir string
+	// Untrusted says that a plugin wrote the input. The folders that it names are then not opened for it.
+	Untrusted bool
 }
 
 // DefaultCacheDir is LOADER_CACHE, else a folder in the user's cache folder,
@@ -109,7 +108,7 @@ func (t Toolchain) compile(caller context.Context, j job, request cache.Request)
 		result.Output, err = compile()
 	} else {
 		request.Target, request.Compiler = j.Target, compiler.identity()+revision()+headers.Version()
-		request.Sandbox = fmt.Sprintf("%#v %q", t.Sandbox, t.PluginDir)
+		request.Sandbox = fmt.Sprintf("%#v %t", t.Sandbox, t.Untrusted)
 		request.MayRead = func(files []string) bool { return t.checkReads(j, files) == nil }
 		result.Output, result.Cached, err = cache.In(t.CacheDir).Do(ctx, request, compile)
 	}

@@ -82,11 +82,11 @@ func TestACompileReadsWhatItsInputNames(t *testing.T) {
 	_, err := tools.Library(t.Context(), cpuTarget, library)
 	require.NoError(t, err)
 
-	tools.PluginDir = repository + "/plugin"
+	tools.Untrusted, tools.Sandbox.Folders = true, sandbox.PluginFolders(repository+"/plugin")
 	_, err = tools.Library(t.Context(), cpuTarget, library)
 	require.ErrorContains(t, err, "--allow-read "+elsewhere+"/y.h", "a plugin opened a folder by naming it")
 
-	tools.Sandbox.Folders = Folders(library.Options)
+	tools.Sandbox.Folders = append(tools.Sandbox.Folders, OptionPaths(library.Options)...)
 	result, err := tools.Library(t.Context(), cpuTarget, library)
 	require.NoError(t, err)
 	assert.True(t, result.Cached, "another sandbox that allows the same files shares the code")
@@ -94,7 +94,7 @@ func TestACompileReadsWhatItsInputNames(t *testing.T) {
 
 func TestAPluginCannotReachPrivateFiles(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
-	tools := Toolchain{PluginDir: dir, Sandbox: sandbox.Policy{Env: []string{"CPATH=" + elsewhere}}}
+	tools := Toolchain{Untrusted: true, Sandbox: sandbox.Policy{Folders: []string{dir}, Env: []string{"CPATH=" + elsewhere}}}
 	require.NoError(t, os.Symlink(put(t, elsewhere+"/key", "secret"), dir+"/link.c"))
 	_, err := tools.Library(t.Context(), cpuTarget, oneFile(dir+"/link.c", "secret"))
 	require.ErrorContains(t, err, "--allow-read "+elsewhere+"/key")
@@ -171,7 +171,7 @@ func TestTheCacheServesNothingMadeFromADeniedFile(t *testing.T) {
 	for _, options := range [][]string{nil, {"-MMD", "-isystem", dir}} {
 		library := oneFile(dir+"/a.c", "#include <want.h>")
 		library.Options = append([]string{"-I" + dir}, options...)
-		tools := Toolchain{CacheDir: t.TempDir(), PluginDir: dir}
+		tools := Toolchain{CacheDir: t.TempDir(), Untrusted: true, Sandbox: sandbox.Policy{Folders: []string{dir}}}
 		_, err := tools.Library(t.Context(), cpuTarget, library)
 		require.NoError(t, err)
 		tools.Sandbox.Deny = []string{want}

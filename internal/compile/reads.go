@@ -12,8 +12,8 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// Folders lists the folders and files that options such as -I, -include and -L name.
-func Folders(options []string) []string {
+// OptionPaths lists the folders and files that options such as -I, -include and -L name.
+func OptionPaths(options []string) []string {
 	return append(option.Folders(options), option.Files(options)...)
 }
 
@@ -47,19 +47,18 @@ func (t Toolchain) policy(j job) sandbox.Policy {
 			p.Env = append(p.Env, entry)
 		}
 	}
-	p.Folders = slices.Concat(p.Folders, Folders(option.FromEnvironment()))
+	p.Folders = slices.Concat(p.Folders, OptionPaths(option.FromEnvironment()))
 	for _, name := range option.ToolVariables {
 		p.Folders = append(p.Folders, filepath.SplitList(os.Getenv(name))...)
 	}
-	if t.PluginDir != "" {
-		p.Folders = append(p.Folders, sandbox.PluginFolders(t.PluginDir)...)
+	if t.Untrusted {
 		return p
 	}
 	sources, options := j.named()
 	for _, source := range sources {
 		p.Folders = append(p.Folders, SourceFolders(source)...)
 	}
-	p.Folders = append(p.Folders, Folders(options)...)
+	p.Folders = append(p.Folders, OptionPaths(options)...)
 	return p
 }
 
@@ -69,16 +68,18 @@ var plainOption = lazy.Regexp(`^-(?:[DUIlLO].*|-?std=.*|W[-a-z]+|-?fmad=.*|-?use
 // compiler's list of those that it read, as -MMD does.
 func (t Toolchain) mayHideReads(j job) bool {
 	_, options := j.named()
-	return t.PluginDir != "" && slices.ContainsFunc(options, func(word string) bool { return !plainOption().MatchString(word) })
+	return t.Untrusted && slices.ContainsFunc(options, func(word string) bool { return !plainOption().MatchString(word) })
 }
 
 // checkReads fails unless the job's worker could read each file. It is for the
-// reads that the kernel does not see: those of a cached compile, and those of a
-// plugin's sources, which the host has read in the worker's place.
+// reads that the kernel does not see: those of a cached compile, and those of the
+// sources, which the host has read in the worker's place. A link could lead anywhere.
 func (t Toolchain) checkReads(j job, files []string) error {
-	if t.PluginDir != "" {
-		sources, _ := j.named()
-		files = slices.Concat(sources, files)
+	sources, _ := j.named()
+	for _, source := range sources {
+		if _, err := os.Readlink(source); t.Untrusted || err == nil {
+			files = append(slices.Clip(files), source)
+		}
 	}
 	if len(files) == 0 {
 		return nil
@@ -89,7 +90,7 @@ func (t Toolchain) checkReads(j job, files []string) error {
 		return err
 	}
 	if hint := rules.ReadRefusal(files); hint != "" {
-		return &driver.CompileError{Message: hint}
+		return &driver.CompileError{Message: "cannot read the source", Hint: hint}
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func init() {
 }
 
 func serve() error {
-	// Untouched, this takes no memory. It spares most sources any garbage collection.
+	// This ballast delays the first garbage collection past most compiles. Its pages are never touched.
 	defer runtime.KeepAlive(make([]byte, 48<<20))
 	syscall.CloseOnExec(supervise.CommandSocket)
 	socket := os.NewFile(supervise.CommandSocket, "host")

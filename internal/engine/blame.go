@@ -20,29 +20,28 @@ const (
 	// trialTime cuts the trials of a slow kernel short.
 	trialTime = 5 * time.Second
 
-	// Neighbours can slow a kernel down by this factor at most, and stall a GPU for this long.
+	// Concurrent checks can slow a kernel down by this factor at most, and stall a GPU for this long.
 	worstSlowdown = 64
 	worstStall    = 5 * time.Second
 )
 
-// launchFairly returns the step of a launch check.
-func (t *task) launchFairly(code *launch.Compiled) report.Step {
+// launchWithRetries returns the step of a launch check.
+func (t *task) launchWithRetries(code *launch.Compiled) report.Step {
 	// An expected fault counts only in a fresh process, so trying a used one would waste it.
 	meantToFault, timed := t.Expect.Fault != "", code.Repeat > 0
 	first := t.launch(code, meantToFault || !sharesProcesses(t.config.Backend), timed)
-	starved := first.crowded && ranShort(&first.Step) && !meantToFault
+	starved := first.crowded && lackedTimeOrMemory(&first.Step) && !meantToFault
 	if t.ctx.Err() != nil || !starved && first.earlier == nil {
 		return first.Step
 	}
 	t.config.Logger.Info("running a kernel again in a fresh process", "alone", starved, "pid", first.PID, "seconds", first.Seconds, "after", first.Message)
 	if starved {
 		second := t.launch(code, true, true)
-		if second.Status == report.Pass && first.Fault != nil && !t.wasOnlySlow(code, second.Seconds) {
-			return first.Step
+		if second.Status != report.Pass || first.Fault == nil || t.wasOnlySlow(code, second.Seconds) {
+			return second.Step
 		}
-		return second.Step
 	}
-	if !t.alwaysPasses(code, false) || !t.alwaysFailsAfter(first.earlier, code) {
+	if first.earlier == nil || !t.alwaysPasses(code, false) || !t.alwaysFailsAfter(first.earlier, code) {
 		return first.Step
 	}
 	step := t.launch(code, true, timed).Step
@@ -52,12 +51,12 @@ func (t *task) launchFairly(code *launch.Compiled) report.Step {
 	return step
 }
 
-// ranShort reports whether a step lacked time or memory, which others on the device may have taken.
-func ranShort(s *report.Step) bool {
+// lackedTimeOrMemory reports whether a step lacked time or memory, which others on the device may have taken.
+func lackedTimeOrMemory(s *report.Step) bool {
 	return errors.Is(s.Err, driver.OutOfMemory) || s.Fault != nil && s.Fault.Kind == driver.Timeout
 }
 
-// wasOnlySlow reports whether company explains the timeout of a kernel that takes this long alone.
+// wasOnlySlow reports whether concurrent checks explain the timeout of a kernel that takes this long alone.
 func (t *task) wasOnlySlow(code *launch.Compiled, seconds float64) bool {
 	return t.config.limits().Run.Seconds() <= seconds*worstSlowdown+worstStall.Seconds() && t.alwaysPasses(code, true)
 }

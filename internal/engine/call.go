@@ -71,14 +71,15 @@ func (c Call) prepare(t *task) (func(), error) {
 		request.Path, request.Image, origin = []byte(name), library.Image, library.Origin()
 	}
 	t.phase = report.Start
-	runtime, err := sanitizer.Find(request.Image, sandbox.LibraryFiles(path))
+	files := append(sandbox.LibraryFiles(path), sandbox.ImageFiles(request.Image)...)
+	runtime, err := sanitizer.Find(request.Image, files)
 	if err != nil {
 		return nil, err
 	}
 	return func() {
 		began, spec := time.Now(), t.spec(t.device)
 		spec.Sanitizer = runtime
-		allowLibrary(&spec, path, t.Dir)
+		allowLibrary(&spec, path, files, t.Dir)
 		p, err := t.device.pool.take(t.ctx, spec, true)
 		if err != nil {
 			t.emit(failedStep(report.Start, err, began))
@@ -95,14 +96,14 @@ func (c Call) prepare(t *task) (func(), error) {
 	}, nil
 }
 
-// allowLibrary lets a process read a library, those that it needs, and its folder or that of its source.
+// allowLibrary lets a process read the files of a library and its dependencies, and its folder or that of its source.
 // A plugin.toml in pluginDir could name any folder, so it gets its own project instead.
-func allowLibrary(spec *plugin.Spec, path, pluginDir string) {
+func allowLibrary(spec *plugin.Spec, path string, files []string, pluginDir string) {
 	folders := sandbox.LibraryFolders(path)
 	if pluginDir != "" {
 		folders = sandbox.PluginFolders(pluginDir)
 	}
-	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, sandbox.LibraryFiles(path))
+	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, files)
 	spec.Sandbox.Folders = slices.Concat(spec.Sandbox.Folders, folders)
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -65,14 +66,16 @@ func (e *Engine) expand(q *backendQueue, backend driver.Backend) {
 		}
 	}
 	// The devices alternate, so that a few checks spread over all of them.
-	total := e.options.Jobs
-	if total == 0 {
-		for _, room := range slots {
-			total += room
+	var order []*device
+	for round := range max(maxGPUSlots, slots[q.first], e.options.Jobs) {
+		for _, d := range q.devices {
+			if e.options.Jobs > len(order) || e.options.Jobs == 0 && round < slots[d] {
+				order = append(order, d)
+			}
 		}
 	}
-	for i := 1; i < total; i++ {
-		e.addSlot(q, q.devices[i%len(q.devices)])
+	for _, d := range order[1:] { // the first has its slot already
+		e.addSlot(q, d)
 	}
 }
 
@@ -93,7 +96,7 @@ func (e *Engine) addDevice(q *backendQueue, backend driver.Backend, ordinal int)
 
 // addSlot lets d run one more check at a time.
 func (e *Engine) addSlot(q *backendQueue, d *device) {
-	d.pool.addRoom()
+	d.pool.addSlot()
 	e.workers.Go(func() {
 		for {
 			select {
@@ -132,19 +135,29 @@ func (d *device) target(t *task) (driver.Target, error) {
 	var err error
 	switch {
 	case d.gpuTarget != driver.Target{}:
-	case spec.Remote: // the check needs this process anyway
+	case spec.HostDrivesDevice: // the check needs this process anyway
 		var p *pooled
 		if p, err = d.pool.take(t.ctx, spec, true); err == nil {
 			d.gpuTarget = p.Device.Info().Target
 			d.pool.keep(p)
 		}
 	default:
-		d.gpuTarget, err = d.listedTarget()
+		d.gpuTarget, err = d.listedTarget(t.ctx)
 	}
 	return d.gpuTarget, err
 }
 
-func (d *device) listedTarget() (driver.Target, error) {
+func (d *device) listedTarget(ctx context.Context) (driver.Target, error) {
+	listed := make(chan struct{})
+	go func() { // the list is for all checks, so one check's context must not end it
+		defer close(listed)
+		_, _ = d.list()
+	}()
+	select {
+	case <-listed:
+	case <-ctx.Done():
+		return driver.Target{}, ctx.Err()
+	}
 	gpus, err := d.list()
 	if i := slices.IndexFunc(gpus, func(gpu driver.Info) bool { return gpu.Ordinal == d.ordinal }); i >= 0 {
 		return gpus[i].Target, nil

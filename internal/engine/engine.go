@@ -47,6 +47,8 @@ type Engine struct {
 	pending            sync.WaitGroup // checks that have been submitted
 	workers            sync.WaitGroup // slots, and searches for devices
 
+	lastEnded chan struct{} // of the latest check; with one job, the place in compiling guards it
+
 	mu       sync.Mutex
 	backends map[driver.Backend]*backendQueue
 }
@@ -60,14 +62,18 @@ func New(options Options) *Engine {
 	return e
 }
 
-// Submit queues a check, and blocks only while the queue is full. Checks start in
-// the order submitted. emit gets each step as it ends, and then done is called. If
+// Submit queues a check, and blocks only while the queue is full. With one job, checks
+// run in the order submitted. emit gets each step as it ends, and then done is called. If
 // ctx ends, the check is stopped, and its last step has that error.
 func (e *Engine) Submit(ctx context.Context, check *Check, emit func(report.Step), done func()) {
 	e.pending.Add(1)
 	t := &task{Check: check, ctx: ctx, engine: e, config: check.configure(e.options.Config), onStep: emit, onDone: done}
+	t.ended = make(chan struct{})
 	queue := e.queueFor(t.config)
 	e.compiling <- struct{}{}
+	if e.options.Jobs == 1 {
+		t.after, e.lastEnded = e.lastEnded, t.ended
+	}
 	go func() {
 		t.prepare(queue.first)
 		queue.ready <- t

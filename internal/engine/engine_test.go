@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -194,13 +195,24 @@ func TestChecksOfManySettingsShareTheLimitOnProcesses(t *testing.T) {
 		assert.True(t, i == 5 || step.Status == report.Pass, "check %d: %s", i, step.Message)
 	}
 	pool := e.backends[driver.CPU].first.pool
-	pool.update(func() { assert.LessOrEqual(t, pool.live, 2+roomToEnd) })
+	pool.update(func() { assert.LessOrEqual(t, pool.live, 2+maxExiting) })
+}
+
+func TestOneJobKeepsTheOrderAcrossBackEnds(t *testing.T) {
+	slow, quick := kernelCheck(t, "process.hip", "nap"), Check{Name: "other", Backend: driver.AMD, Code: Broken{errors.New("unreadable")}}
+	e := newEngine(t, onCPU(1))
+	var order []string
+	for _, check := range []*Check{&slow, &slow, &quick} {
+		e.Submit(t.Context(), check, func(s report.Step) { order = append(order, s.Name) }, func() {})
+	}
+	e.pending.Wait()
+	assert.Equal(t, []string{"nap", "nap", "other"}, order)
 }
 
 func TestCodeIsBuiltAgainForADeviceOfAnotherKind(t *testing.T) {
 	e, check := newEngine(t, onCPU(1)), kernelCheck(t, "store.hip", "warp", "i32:1,want=64")
 	var step report.Step
-	run := &task{Check: &check, ctx: t.Context(), engine: e, config: e.options.Config, onStep: func(s report.Step) { step = s }, onDone: func() {}}
+	run := &task{Check: &check, ctx: t.Context(), engine: e, config: e.options.Config, onStep: func(s report.Step) { step = s }, onDone: func() {}, ended: make(chan struct{})}
 	queue := e.queueFor(run.config)
 	run.prepare(queue.first)
 	run.config.WarpSize = 64 // the CPU device stands in for a second GPU

@@ -26,7 +26,7 @@ const maxHistory = 10_000
 
 func (l Launch) prepare(t *task) (func(), error) {
 	code, err := l.compile(t)
-	return func() { t.emit(t.launchFairly(code)) }, err
+	return func() { t.emit(t.launchWithRetries(code)) }, err
 }
 
 func (l Launch) compile(t *task) (code *launch.Compiled, err error) {
@@ -53,11 +53,11 @@ func (t *task) launch(code *launch.Compiled, fresh, alone bool) (a attempt) {
 		return attempt{Step: failedStep(report.Start, err, began)}
 	}
 	a.Step, a.crowded = t.launchIn(p, code, &t.Args, alone)
-	badInput := p.Healthy() && a.Status == report.Error && !ranShort(&a.Step)
+	badInput := p.Healthy() && a.Status == report.Error && !lackedTimeOrMemory(&a.Step)
 	if a.Status != report.Pass && !badInput {
 		a.earlier = p.history
 	}
-	t.release(p, a.earlier == nil && !ranShort(&a.Step))
+	t.release(p, a.earlier == nil && !lackedTimeOrMemory(&a.Step))
 	return a
 }
 
@@ -71,10 +71,10 @@ func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, a
 	return step, crowded
 }
 
-// release gives back a process that the check has run in. Later checks get it only if it is beyond suspicion.
-func (t *task) release(p *pooled, trusted bool) {
+// release gives back a process that the check has run in. Later checks get it only if it is reusable.
+func (t *task) release(p *pooled, reusable bool) {
 	p.history = append(p.history, t.Check)
-	if trusted && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && len(p.history) < maxHistory {
+	if reusable && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && len(p.history) < maxHistory {
 		t.device.pool.keep(p)
 	} else {
 		t.device.pool.discard(p)

@@ -18,8 +18,8 @@ const reuseWait = 15 * time.Millisecond
 // Two are enough to keep the driver creating contexts without a pause.
 const maxSpeculative = 2
 
-// roomToEnd lets processes start while this many others are still ending.
-const roomToEnd = 2
+// maxExiting lets processes start while this many others are still ending.
+const maxExiting = 2
 
 // pool starts, keeps and ends the plugin processes of one device. Every process of
 // every check comes from take, and goes back through keep or discard.
@@ -32,11 +32,11 @@ type pool struct {
 	mu sync.Mutex
 	// live counts processes from before they start until they have ended, and ending those on their way out.
 	live, ending int
-	// room is how many processes the device's slots need. limit is lower while the device refuses that many.
-	room, limit int
-	idle        []*pooled
-	waiting     []*request // in order of arrival
-	starting    []string   // keys
+	// wanted is how many processes the device's slots need. limit is lower while the device refuses that many.
+	wanted, limit int
+	idle          []*pooled
+	waiting       []*request // in order of arrival
+	starting      []string   // keys
 }
 
 // pooled is a process, or the error of starting one.
@@ -57,10 +57,10 @@ type request struct {
 }
 
 func newPool(start func(plugin.Spec) (*plugin.Process, error), access sync.Locker) *pool {
-	return &pool{start: start, access: access, room: roomToEnd, limit: roomToEnd}
+	return &pool{start: start, access: access, wanted: maxExiting, limit: maxExiting}
 }
 
-func (p *pool) addRoom() { p.update(func() { p.room, p.limit = p.room+1, p.limit+1 }) }
+func (p *pool) addSlot() { p.update(func() { p.wanted, p.limit = p.wanted+1, p.limit+1 }) }
 
 // take returns a process of that Spec. If fresh is set, no check has run in it.
 func (p *pool) take(ctx context.Context, spec plugin.Spec, fresh bool) (*pooled, error) {
@@ -126,7 +126,7 @@ func (p *pool) grow(r *request) {
 			p.access.Lock()
 			process, err := p.start(r.spec)
 			p.access.Unlock()
-			p.update(func() { p.started(&pooled{Process: process, err: err, key: r.key}, r.spec.Remote, alone) })
+			p.update(func() { p.started(&pooled{Process: process, err: err, key: r.key}, r.spec.HostDrivesDevice, alone) })
 		})
 	case len(p.idle) > 0 && p.live-p.ending >= p.limit:
 		p.end(p.idle[0])
@@ -146,7 +146,7 @@ func (p *pool) started(process *pooled, opensDevice, alone bool) {
 		p.limit = max(1, min(p.limit-1, p.live))
 		return
 	} else if opensDevice {
-		p.limit = p.room // it fails alone too, so the others were not the cause
+		p.limit = p.wanted // it fails alone too, so the others were not the cause
 	}
 	if i := slices.IndexFunc(p.waiting, func(r *request) bool { return r.key == process.key }); i >= 0 {
 		p.waiting[i].answer <- process

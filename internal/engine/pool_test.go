@@ -16,9 +16,9 @@ import (
 func poolOfFour(start func(plugin.Spec) (*plugin.Process, error)) (*pool, plugin.Spec) {
 	p, spec := newPool(start, new(sync.RWMutex).RLocker()), Config{Backend: driver.CPU}.Spec()
 	for range 4 {
-		p.addRoom()
+		p.addSlot()
 	}
-	spec.Remote = true
+	spec.HostDrivesDevice = true
 	return p, spec
 }
 

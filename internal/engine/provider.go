@@ -12,6 +12,7 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 )
 
 // Provider runs the checks of a Go plugin, in order and in one fresh process. Each
@@ -27,13 +28,13 @@ type Provider struct {
 
 func (p Provider) inputs() []string { return []string{p.Path, p.Library} }
 
-// Serve changes spec into that of a process which serves the provider.
-func (p Provider) Serve(spec plugin.Spec) plugin.Spec {
+// ProcessSpec changes spec into that of a process which serves the provider.
+func (p Provider) ProcessSpec(spec plugin.Spec) plugin.Spec {
 	if spec.Path = p.Path; p.Path == "" {
 		spec.Path, spec.Provider = plugin.Self, p.Name
 	}
 	if p.Library != "" {
-		allowLibrary(&spec, p.Library, "")
+		allowLibrary(&spec, p.Library, sandbox.LibraryFiles(p.Library), "")
 	} else if p.Path == "" {
 		spec = spec.WithFewQueues()
 	}
@@ -101,7 +102,7 @@ func (r *providerRun) start() error {
 	if r.process != nil {
 		return nil
 	}
-	p, err := r.device.pool.take(r.ctx, r.provider.Serve(r.spec(r.device)), true)
+	p, err := r.device.pool.take(r.ctx, r.provider.ProcessSpec(r.spec(r.device)), true)
 	if err == nil {
 		r.process = p
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -24,6 +25,8 @@ type task struct {
 	config Config
 	onStep func(report.Step)
 	onDone func()
+	// With one job, a check waits for the end of the one before it, which may be in another back end's queue.
+	after, ended chan struct{}
 
 	device   *device
 	phase    report.Phase   // how far preparing has come
@@ -36,7 +39,7 @@ func (t *task) prepare(d *device) {
 	t.device, t.phase, t.builtFor = d, report.Start, nil
 	began, err := time.Now(), t.ctx.Err()
 	if err == nil {
-		err = t.checkArrayFiles()
+		err = t.checkHostReads()
 	}
 	if err == nil {
 		t.run, err = t.Code.prepare(t)
@@ -47,14 +50,17 @@ func (t *task) prepare(d *device) {
 	}
 }
 
-// checkArrayFiles refuses the arrays that the host would read for a plugin.toml, if its code could not read them itself.
-func (t *task) checkArrayFiles() error {
+// checkHostReads refuses the arrays and code objects that the host would read for a plugin.toml, if its code could not read them itself.
+func (t *task) checkHostReads() error {
 	inputs, wanted, _ := t.Args.Files()
+	if l, ok := t.Code.(Launch); ok && !compile.IsSource(l.File) {
+		inputs = append(inputs, l.File)
+	}
 	if t.Dir == "" || len(inputs)+len(wanted) == 0 {
 		return nil
 	}
-	policy := t.config.policy()
-	policy.Folders = sandbox.PluginFolders(t.Dir)
+	policy := t.toolchain().Sandbox
+	policy.Deny = nil
 	rules, err := policy.Rules("", ".", "")
 	if rules != nil {
 		if refusal := rules.ReadRefusal(append(inputs, wanted...)); refusal != "" {
@@ -67,7 +73,11 @@ func (t *task) checkArrayFiles() error {
 // execute runs the check on d. Its code is built again if d is of another kind than it was prepared for.
 func (t *task) execute(d *device) {
 	defer t.engine.pending.Done()
+	defer close(t.ended)
 	defer t.onDone()
+	if t.after != nil {
+		<-t.after
+	}
 	if t.builtFor != nil && d != t.device {
 		if target, err := d.target(t); err != nil || target != *t.builtFor {
 			t.prepare(d)
@@ -105,7 +115,10 @@ func (t *task) compile(build func(compile.Toolchain, driver.Target) error) error
 
 func (t *task) toolchain() compile.Toolchain {
 	tools := t.config.Toolchain()
-	tools.PluginDir, tools.Sandbox.Folders = t.Dir, compile.Folders(t.engine.options.CompilerOptions)
+	tools.Sandbox.Folders = compile.OptionPaths(t.engine.options.CompilerOptions)
+	if tools.Untrusted = t.Dir != ""; tools.Untrusted {
+		tools.Sandbox.Folders = append(tools.Sandbox.Folders, sandbox.PluginFolders(t.Dir)...)
+	}
 	_, tools.Sandbox.Deny, _ = t.Args.Files()
 	return tools
 }
@@ -118,8 +131,8 @@ func (t *task) compilerOptions(own []string) []string {
 // spec describes the process that the check needs on d.
 func (t *task) spec(d *device) plugin.Spec {
 	spec := t.config.Spec()
-	spec.Ordinal, spec.Remote = d.ordinal, t.isLaunch()
-	if !spec.Remote || spec.Backend == driver.CPU { // a GPU's kernel opens no file, and its process is shared
+	spec.Ordinal, spec.HostDrivesDevice = d.ordinal, t.isLaunch()
+	if !spec.HostDrivesDevice || spec.Backend == driver.CPU { // a GPU's kernel opens no file, and its process is shared
 		_, spec.Sandbox.Deny, _ = t.Args.Files()
 	}
 	return spec
@@ -146,6 +159,10 @@ func (t *task) emit(s report.Step) {
 	}
 	if t.Expect.judgeFault(&s); s.Status != report.Pass {
 		s.Command = t.Command
+		// A key wins over the flag that the message names.
+		if t.MemoryLimit > 0 && strings.Contains(s.Message, "--memory") || t.CompileTimeout > 0 && strings.Contains(s.Message, "--compile-timeout") {
+			s.Hint = "this check's limit is set in its plugin.toml, so raise it there"
+		}
 	}
 	t.onStep(s)
 }

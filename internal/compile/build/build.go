@@ -80,7 +80,6 @@ func (r Request) codeObject(ctx context.Context, files []driver.SourceFile) (Res
 	}
 	program.Names, program.Options = r.Names, r.Options
 	for _, file := range files { // oneProgram may #include them, so the compiler must be allowed to read them
-		r.Toolchain.Sandbox.Read = append(slices.Clip(r.Toolchain.Sandbox.Read), file.Path)
 		r.Toolchain.Sandbox.Folders = slices.Concat(r.Toolchain.Sandbox.Folders, compile.SourceFolders(file.Path))
 	}
 

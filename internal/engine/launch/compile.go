@@ -103,7 +103,7 @@ func (s *Spec) compileSource(ctx context.Context, tools compile.Toolchain, targe
 		program.Names = []string{s.Kernel}
 	}
 	plain, err := build()
-	if failed := refusal(ctx, err); failed != nil && program.Names != nil {
+	if failed := sourceError(ctx, err); failed != nil && program.Names != nil {
 		program.Names = nil
 		if unnamed, sourceErr := build(); sourceErr == nil { // so the name is at fault
 			if _, missing := unnamed.object.Kernel(s.Kernel); missing != nil {
@@ -130,14 +130,14 @@ func (s *Spec) compileSource(ctx context.Context, tools compile.Toolchain, targe
 		program.Source = source + typeProbeSource
 	}
 	named, err := build()
-	if refusal(ctx, err) != nil {
+	if sourceError(ctx, err) != nil {
 		return plain, missing
 	}
 	return named, err
 }
 
-// refusal is err if the compiler finished, and found its input wrong.
-func refusal(ctx context.Context, err error) *driver.CompileError {
+// sourceError is err if the compiler finished, and found its input wrong.
+func sourceError(ctx context.Context, err error) *driver.CompileError {
 	if failed, ok := errors.AsType[*driver.CompileError](err); ok && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 		return failed
 	}

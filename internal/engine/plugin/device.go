@@ -18,7 +18,7 @@ import (
 
 // ListDevices starts a process to list the devices of the Spec's back end.
 func ListDevices(ctx context.Context, spec Spec) ([]driver.Info, error) {
-	spec.Ordinal, spec.Remote = 0, false
+	spec.Ordinal, spec.HostDrivesDevice = 0, false
 	p, err := Start(ctx, spec)
 	if err != nil {
 		return nil, err

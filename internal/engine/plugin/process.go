@@ -39,15 +39,15 @@ type Spec struct {
 	ScratchLimit int64
 	ProcessLimit int
 	Logger       hclog.Logger
-	// Remote says that the host drives the process's device, through [Process.Device].
+	// HostDrivesDevice says that the host drives the process's device, through [Process.Device].
 	// Otherwise the device belongs to the code that runs in the process.
-	Remote bool
+	HostDrivesDevice bool
 }
 
 // Process is a running plugin.
 type Process struct {
 	*supervise.Process
-	// Device is set if the Spec is Remote and the process came from [Start].
+	// Device is set if the host drives the device, and the process came from [Start].
 	Device *hip.Device
 
 	ordinal  int // of its device, as the user counts
@@ -57,7 +57,7 @@ type Process struct {
 
 // Start starts a process. A fault ends it for good.
 func Start(ctx context.Context, spec Spec) (p *Process, err error) {
-	if !spec.Remote {
+	if !spec.HostDrivesDevice {
 		return start(ctx, spec)
 	}
 	connect := func(ctx context.Context) (device driver.Device, err error) {
@@ -76,7 +76,7 @@ func Start(ctx context.Context, spec Spec) (p *Process, err error) {
 func Connect(ctx context.Context, spec Spec) (*Process, driver.Device, error) {
 	ctx, cancel := context.WithTimeout(ctx, openLimit)
 	defer cancel()
-	spec.Remote = true
+	spec.HostDrivesDevice = true
 	p, err := start(ctx, spec.WithFewQueues())
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +91,7 @@ func start(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if spec.Path == "" {
 		return nil, errNoMain
 	}
-	if !spec.Remote {
+	if !spec.HostDrivesDevice {
 		if spec, err = spec.withOneVisibleGPU(); err != nil {
 			return nil, err
 		}

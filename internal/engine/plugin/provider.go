@@ -78,7 +78,7 @@ func (b *Builder) build(ctx context.Context, p *Process, method wire.Method[plug
 	result.Image = reply.GetImage()
 	if err == nil && reply.GetSource() != nil {
 		tools := b.Tools
-		tools.PluginDir = "." // the plugin wrote the source, so its compiler reads no more than the plugin does
+		tools.Untrusted = true // the plugin wrote the source, so its compiler reads no more than the plugin does
 		result, err = build(tools, reply.GetSource().Program())
 	}
 	switch {

@@ -26,13 +26,13 @@ func (p *Plan) Run(ctx context.Context, options Options) *report.Report {
 	defer stop()
 	results, e := newRecord(p, options, stop), engine.New(options.Options)
 	for i := 0; i < len(p.Checks) && running.Err() == nil; i++ {
-		whole := true
+		finished := true
 		e.Submit(running, &p.Checks[i], func(s report.Step) {
-			if whole = running.Err() == nil; whole { // stopping a step is no verdict on it
+			if finished = running.Err() == nil; finished { // stopping a step is no verdict on it
 				results.step(i, s)
 			}
 		}, func() {
-			if whole {
+			if finished {
 				results.checkDone()
 			}
 		})

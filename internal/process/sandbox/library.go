@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"bytes"
 	"debug/elf"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,6 +35,15 @@ func LibraryFolders(library string) []string {
 	return resolveAll(folders)
 }
 
+// ImageFiles is LibraryFiles for a library that is in memory.
+func ImageFiles(image []byte) []string {
+	walk := dependencyWalk{searchPath: filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))}
+	if needed, runPath, ok := readDynamic(bytes.NewReader(image), ""); ok {
+		walk.visitNeeded(needed, runPath)
+	}
+	return walk.found
+}
+
 type dependencyWalk struct {
 	searchPath []string
 	found      []string
@@ -42,12 +53,21 @@ func (w *dependencyWalk) visit(path string, inherited []string) {
 	if len(w.found) >= maxDependencies || slices.Contains(w.found, path) {
 		return
 	}
-	needed, runPath, ok := readDynamic(path)
-	if !ok {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return
 	}
-	w.found = append(w.found, path)
-	runPath = append(runPath, inherited...)
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	needed, runPath, ok := readDynamic(file, filepath.Dir(path))
+	if file.Close(); ok {
+		w.found = append(w.found, path)
+		w.visitNeeded(needed, append(runPath, inherited...))
+	}
+}
+
+func (w *dependencyWalk) visitNeeded(needed, runPath []string) {
 	for _, name := range needed {
 		if strings.Contains(name, "/") {
 			w.visit(name, runPath)
@@ -59,22 +79,15 @@ func (w *dependencyWalk) visit(path string, inherited []string) {
 	}
 }
 
-func readDynamic(path string) (needed, runPath []string, ok bool) {
+func readDynamic(library io.ReaderAt, folder string) (needed, runPath []string, ok bool) {
 	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, nil, false
-	}
-	file, err := elf.Open(path)
-	if err != nil {
-		return nil, nil, false
-	}
-	defer file.Close()
-	if file.Type != elf.ET_DYN { // a core dump is ELF too
+	file, err := elf.NewFile(library)
+	if err != nil || file.Type != elf.ET_DYN { // a core dump is ELF too
 		return nil, nil, false
 	}
 	// What cannot be read here is left for the system's loader to report.
 	needed, _ = file.DynString(elf.DT_NEEDED)
-	origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
+	origin := strings.NewReplacer("$ORIGIN", folder, "${ORIGIN}", folder)
 	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
 		lists, _ := file.DynString(tag)
 		for _, list := range lists {
