@@ -35,6 +35,7 @@ func TestAFrozenPluginHoldsNoCallPastItsDeadline(t *testing.T) {
 				code := must(dev.Compile(t.Context(), hip.Program{Source: basics}))(t)
 				x, stream := upload(t, dev, values), must(dev.NewStream())(t)
 				require.NoError(t, syscall.Kill(process.Pid(), syscall.SIGSTOP))
+				require.NoError(t, x.On(stream).Fill(0))
 
 				// Others, who have no deadline, fill the queue and are stuck in a load.
 				others := make(chan error, 2)

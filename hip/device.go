@@ -15,7 +15,7 @@ import (
 // Options configure a Device that is made with [New].
 type Options struct {
 	// Checked catches out-of-bounds access, and blames each fault on one
-	// launch. Launches then run one at a time, whatever their streams.
+	// launch. Launches then take turns, whatever their streams.
 	Checked bool
 	// Restart opens the driver again after a fault. Without it, a fault is final.
 	Restart bool

@@ -26,6 +26,16 @@ func init() {
 		k.function.Handle, k.function.MaxThreads, k.function.StaticShared = handle, d.info.MaxThreads, description.StaticShared
 		return k
 	}
+	hooks.CallInOrder = func(stream any, function func()) error {
+		s := stream.(*Stream)
+		return s.dev.locked(context.Background(), s, func(c *connection) error {
+			q, err := s.enqueue(c)
+			if err != nil {
+				return err
+			}
+			return c.Device.(driver.Caller).Call(q.handle, function)
+		})
+	}
 	hooks.LaunchForeign = func(kernel, shape any, stream driver.Stream, args []byte) error {
 		return kernel.(*Kernel).launchForeign(shape.(Shape), stream, args)
 	}

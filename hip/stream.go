@@ -117,7 +117,12 @@ func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 		if err := s.takeLostWork(); err != nil {
 			return err
 		}
-		q, err := s.ordered(c)
+		// Only the default stream covers others. The rest do not wait for what it was given after their work.
+		queueOf := s.queueOn
+		if s == s.dev.defaultStream {
+			queueOf = s.ordered
+		}
+		q, err := queueOf(c)
 		if err != nil {
 			return err
 		}

@@ -156,6 +156,12 @@ type Throttler interface {
 	Backlogged() bool
 }
 
+// Caller is a Device in this process whose streams can also run host code.
+type Caller interface {
+	// Call queues function on s. Later work on s waits until it has returned.
+	Call(s Stream, function func()) error
+}
+
 // Interrupter is a Device whose work can be stopped.
 type Interrupter interface {
 	// Interrupt makes every call, blocked or later, fail with a Timeout fault.

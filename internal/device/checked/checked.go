@@ -15,7 +15,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/spans"
 )
 
-// device runs all streams as one. That is a valid order, as an event can only
+// device runs all streams as one, except as part of [streamed]. That is a valid order, as an event can only
 // be waited for after it has been recorded.
 type device struct {
 	driver.Device
@@ -24,9 +24,10 @@ type device struct {
 	record  []byte
 	streams atomic.Uint64 // ever made
 
-	// Only the worker touches the rest.
-	pending       *driver.Launch // launched, and not yet verified
-	pendingStream driver.Stream  // the one that its caller named
+	// Only the operation that has the worker's turn touches the rest.
+	pending       *driver.Launch   // launched, and not yet verified
+	pendingStream driver.Stream    // the one that its caller named
+	overlapping   []*driver.Launch // still running, after giving up their turn
 	launches      int
 	slots         spans.Index[*slot]
 	freed         spans.Index[*slot] // freed slots that may still be mapped, because they are in the pool
@@ -52,7 +53,11 @@ func New(ctx context.Context, inner driver.Device, record []byte) (driver.Device
 		return nil, err
 	}
 	interrupter, _ := inner.(driver.Interrupter)
-	d.worker = startWorker(interrupter, d.blame)
+	_, inProcess := inner.(driver.Caller)
+	d.worker = newWorker(interrupter, d.blame, inProcess)
+	if inProcess {
+		return &streamed{device: d}, nil
+	}
 	return d, nil
 }
 
@@ -64,23 +69,26 @@ func (d *device) Close() error {
 func (d *device) Launch(l *driver.Launch) error {
 	launch := *l
 	launch.Args = bytes.Clone(l.Args)
-	return d.enqueue(func(ctx context.Context) error {
-		if err := d.verifyPending(ctx); err != nil {
-			return err
-		}
-		d.pending, d.pendingStream, launch.Stream = &launch, launch.Stream, d.stream
-		d.launches++
-		d.recordLaunch()
-		if err := d.unmapFreedArguments(); err != nil {
-			return err
-		}
-		return d.Device.Launch(&launch)
-	})
+	return d.enqueue(l.Stream, func(ctx context.Context) error { return d.start(ctx, &launch) })
+}
+
+// start makes l the pending launch.
+func (d *device) start(ctx context.Context, l *driver.Launch) error {
+	if err := d.verifyPending(ctx); err != nil {
+		return err
+	}
+	d.pending, d.pendingStream, l.Stream = l, l.Stream, d.stream
+	d.launches++
+	d.recordLaunch()
+	if err := d.unmapFreedArguments(); err != nil {
+		return err
+	}
+	return d.Device.Launch(l)
 }
 
 // afterVerifying runs op once the pending launch has been verified.
-func (d *device) afterVerifying(ctx context.Context, op operation) error {
-	return d.call(ctx, func(ctx context.Context) error {
+func (d *device) afterVerifying(ctx context.Context, s driver.Stream, op operation) error {
+	return d.call(ctx, s, func(ctx context.Context) error {
 		if err := d.verifyPending(ctx); err != nil {
 			return err
 		}
@@ -88,16 +96,16 @@ func (d *device) afterVerifying(ctx context.Context, op operation) error {
 	})
 }
 
-func (d *device) Upload(ctx context.Context, _ driver.Stream, dst driver.Ptr, src []byte) error {
-	return d.afterVerifying(ctx, func(ctx context.Context) error { return d.Device.Upload(ctx, d.stream, dst, src) })
+func (d *device) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, src []byte) error {
+	return d.afterVerifying(ctx, s, func(ctx context.Context) error { return d.Device.Upload(ctx, d.stream, dst, src) })
 }
 
-func (d *device) Download(ctx context.Context, _ driver.Stream, dst []byte, src driver.Ptr) error {
-	return d.afterVerifying(ctx, func(ctx context.Context) error { return d.Device.Download(ctx, d.stream, dst, src) })
+func (d *device) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
+	return d.afterVerifying(ctx, s, func(ctx context.Context) error { return d.Device.Download(ctx, d.stream, dst, src) })
 }
 
 func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
-	return d.call(ctx, func(ctx context.Context) error {
+	return d.call(ctx, noStream, func(ctx context.Context) error {
 		if d.pending != nil {
 			return d.verifyPending(ctx)
 		}
@@ -106,11 +114,11 @@ func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
 }
 
 func (d *device) WaitEvent(ctx context.Context, e driver.Event) error {
-	return d.afterVerifying(ctx, func(ctx context.Context) error { return d.Device.WaitEvent(ctx, e) })
+	return d.afterVerifying(ctx, noStream, func(ctx context.Context) error { return d.Device.WaitEvent(ctx, e) })
 }
 
 func (d *device) Elapsed(ctx context.Context, start, end driver.Event) (elapsed time.Duration, err error) {
-	err = d.afterVerifying(ctx, func(ctx context.Context) (err error) {
+	err = d.afterVerifying(ctx, noStream, func(ctx context.Context) (err error) {
 		elapsed, err = d.Device.Elapsed(ctx, start, end)
 		return err
 	})
@@ -118,10 +126,10 @@ func (d *device) Elapsed(ctx context.Context, start, end driver.Event) (elapsed 
 }
 
 func (d *device) Done(ctx context.Context, _ driver.Stream) (done bool, err error) {
-	if waiting, err := d.backlog(); waiting {
-		return false, err
+	if d.busy(noStream) {
+		return false, d.err()
 	}
-	err = d.call(ctx, func(ctx context.Context) (err error) {
+	err = d.call(ctx, noStream, func(ctx context.Context) (err error) {
 		if done, err = d.Device.Done(ctx, d.stream); !done {
 			return err
 		}
@@ -136,22 +144,22 @@ func (d *device) EventDone(ctx context.Context, _ driver.Event) (bool, error) {
 }
 
 func (d *device) Copy(_ driver.Stream, dst, src driver.Ptr, bytes int) error {
-	return d.enqueue(func(context.Context) error { return d.Device.Copy(d.stream, dst, src, bytes) })
+	return d.enqueue(noStream, func(context.Context) error { return d.Device.Copy(d.stream, dst, src, bytes) })
 }
 
 func (d *device) Fill(_ driver.Stream, dst driver.Ptr, value byte, bytes int) error {
-	return d.enqueue(func(context.Context) error { return d.Device.Fill(d.stream, dst, value, bytes) })
+	return d.enqueue(noStream, func(context.Context) error { return d.Device.Fill(d.stream, dst, value, bytes) })
 }
 
 func (d *device) Record(e driver.Event, _ driver.Stream) error {
-	return d.enqueue(func(context.Context) error { return d.Device.Record(e, d.stream) })
+	return d.enqueue(noStream, func(context.Context) error { return d.Device.Record(e, d.stream) })
 }
 
 func (d *device) DestroyEvent(e driver.Event) error {
-	return d.enqueue(func(context.Context) error { return d.Device.DestroyEvent(e) })
+	return d.enqueue(noStream, func(context.Context) error { return d.Device.DestroyEvent(e) })
 }
 
-// NewStream returns a handle that serves only to say whose launch has faulted.
+// NewStream returns a handle that the inner device never sees.
 func (d *device) NewStream() (driver.Stream, error) { return driver.Stream(d.streams.Add(1)), nil }
 
 func (d *device) DestroyStream(driver.Stream) error       { return nil }

@@ -34,7 +34,7 @@ func (d *device) recordLaunch() {
 		return
 	}
 	var r launchRecord
-	copy(r.label[:], d.pending.Function.Label)
+	copy(r.label[:], strings.Join(d.suspects(), " or "))
 	buffers := r.buffers[:0]
 	for position, s := range d.argumentsIn(d.slots) {
 		if len(buffers) < cap(buffers) {

@@ -89,7 +89,7 @@ func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 
 func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 	var s *slot
-	err := d.call(ctx, func(ctx context.Context) (err error) {
+	err := d.call(ctx, noStream, func(ctx context.Context) (err error) {
 		if s, err = d.place(ctx, bytes); err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 }
 
 func (d *device) Free(ptr driver.Ptr) error {
-	return d.enqueue(func(ctx context.Context) error {
+	return d.enqueue(noStream, func(ctx context.Context) error {
 		s, _ := d.slots.Find(uint64(ptr), 1)
 		if err := d.verifyPending(ctx); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/spans"
@@ -149,9 +150,23 @@ func (d *device) blame(fault driver.Fault) *driver.Fault {
 			fault.Message = "access " + d.locate(s, int(*fault.Address-uint64(s.ptr)))
 		}
 	}
-	fault.Launches, fault.Stream = []string{d.pending.Function.Label}, d.pendingStream
-	fault.Message = d.pending.Function.Label + ": " + fault.Message
+	if len(d.overlapping) == 0 || len(fault.Launches) != 1 { // else the device has said which one it was
+		fault.Launches = d.suspects()
+	}
+	if len(d.overlapping) == 0 {
+		fault.Stream = d.pendingStream
+	}
+	fault.Message = strings.Join(fault.Launches, " or ") + ": " + fault.Message
 	return &fault
+}
+
+// suspects names the launches that may be running.
+func (d *device) suspects() []string {
+	labels := []string{d.pending.Function.Label}
+	for _, l := range d.overlapping {
+		labels = append(labels, l.Function.Label)
+	}
+	return labels
 }
 
 // Reclassify turns a SIGSEGV in a kernel on the CPU device into the out-of-bounds fault that a GPU gives.

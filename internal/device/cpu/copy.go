@@ -9,43 +9,37 @@ import (
 
 func bytesAt(p driver.Ptr, n int) []byte { return dl.Bytes(uintptr(p), n) }
 
-func (q *queue) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, src []byte) error {
-	return q.copyAfter(ctx, s, bytesAt(dst, len(src)), src)
+func (s *scheduler) Upload(ctx context.Context, stream driver.Stream, dst driver.Ptr, src []byte) error {
+	return s.copyAfter(ctx, stream, bytesAt(dst, len(src)), src)
 }
 
-func (q *queue) Download(ctx context.Context, s driver.Stream, dst []byte, src driver.Ptr) error {
-	return q.copyAfter(ctx, s, dst, bytesAt(src, len(dst)))
+func (s *scheduler) Download(ctx context.Context, stream driver.Stream, dst []byte, src driver.Ptr) error {
+	return s.copyAfter(ctx, stream, dst, bytesAt(src, len(dst)))
 }
 
-func (q *queue) copyAfter(ctx context.Context, s driver.Stream, dst, src []byte) error {
-	if err := q.Wait(ctx, s); err != nil {
+func (s *scheduler) copyAfter(ctx context.Context, stream driver.Stream, dst, src []byte) error {
+	if err := s.Wait(ctx, stream); err != nil {
 		return err
 	}
-	q.copying.RLock()
-	defer q.copying.RUnlock()
-	if err := q.err(); err != nil {
+	s.copying.RLock()
+	defer s.copying.RUnlock()
+	if err := s.err(); err != nil {
 		return err
 	}
 	copy(dst, src)
 	return nil
 }
 
-func (q *queue) Copy(s driver.Stream, dst, src driver.Ptr, bytes int) error {
+func (s *scheduler) Copy(stream driver.Stream, dst, src driver.Ptr, bytes int) error {
 	to, from := bytesAt(dst, bytes), bytesAt(src, bytes)
-	if !q.idle() {
-		return q.later(s, func() { copy(to, from) })
-	}
-	copy(to, from)
-	return nil
+	_, err := s.queue(stream).do(func() { copy(to, from) })
+	return err
 }
 
-func (q *queue) Fill(s driver.Stream, dst driver.Ptr, value byte, bytes int) error {
+func (s *scheduler) Fill(stream driver.Stream, dst driver.Ptr, value byte, bytes int) error {
 	to := bytesAt(dst, bytes)
-	if !q.idle() {
-		return q.later(s, func() { fill(to, value) })
-	}
-	fill(to, value)
-	return nil
+	_, err := s.queue(stream).do(func() { fill(to, value) })
+	return err
 }
 
 func fill(memory []byte, value byte) {

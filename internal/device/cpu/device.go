@@ -28,10 +28,9 @@ const (
 
 type device struct {
 	info driver.Info
-	queue
+	scheduler
 	memory
 	modules
-	team team
 }
 
 // Open makes a device. Several may be open at once.
@@ -41,10 +40,9 @@ func Open(selection driver.Selection) (driver.Native, error) {
 		return nil, err
 	}
 	d := &device{info: info}
-	d.queue.init(d.team.run)
+	d.scheduler.init(info.Multiprocessors)
 	d.memory.init(info.MemoryBytes)
 	d.modules.init(info.WarpSize)
-	d.team.cores = info.Multiprocessors
 	return d, nil
 }
 
@@ -101,17 +99,15 @@ func (d *device) Occupancy(_ context.Context, f *driver.Function, threads, share
 // Interrupt stops a running kernel only between its blocks.
 func (d *device) Interrupt(cause error) {
 	d.fail(&driver.Fault{Kind: driver.Timeout, Message: "the device's work was stopped: " + cause.Error(), Cause: cause})
-	d.team.stop.Store(1)
 }
 
 // Close does not wait for a running kernel, which may never end. The memory and
 // code that such a kernel could touch are released when it ends.
 func (d *device) Close() error {
 	d.fail(driver.Errorf(driver.InvalidDevice, "the CPU device is closed"))
-	d.team.stop.Store(1)
 	d.copying.Lock()
 	defer d.copying.Unlock()
 	return d.whenUnused(func() error {
-		return errors.Join(d.modules.release(), d.memory.release(), d.team.release())
+		return errors.Join(d.modules.release(), d.memory.release(), d.releaseTeams())
 	})
 }

@@ -8,30 +8,24 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// maxQueued bounds the queue's memory. As on a GPU, a caller that gets this far
+// maxQueued bounds a queue's memory. As on a GPU, a caller that gets this far
 // ahead of the device has to wait.
 const maxQueued = 1 << 17
 
-// queue runs the work of all streams in the order that it came. A goroutine
-// drains it, and lives only while there is work.
+// queue runs the work of one stream in order. A goroutine drains it, and lives
+// only while there is work.
 type queue struct {
-	runLaunch func(*driver.Launch) error
-	copying   sync.RWMutex // read-locked by a copy on its caller's goroutine, so that Close waits for it
+	device *scheduler
 
 	mu      sync.Mutex
 	pending []work
 	args    []byte // holds the Args of pending launches
 	busy    bool   // some goroutine is running work
 	queued  ticket
-	streams map[driver.Stream]ticket // the latest work queued on each
-	events  map[driver.Event]*record
-	handles uint64
 	waiters map[chan struct{}]ticket
-	unused  []func() error // releases that wait for an abandoned kernel; see whenUnused
 
-	done    atomic.Uint64 // the last ticket that has finished
-	wakeAt  atomic.Uint64 // the earliest ticket that a waiter needs
-	failure atomic.Pointer[error]
+	done   atomic.Uint64 // the last ticket that has finished
+	wakeAt atomic.Uint64 // the earliest ticket that a waiter needs
 }
 
 // ticket is the sequence number of a piece of queued work, from 1.
@@ -45,37 +39,29 @@ type work struct {
 
 const nobodyWaits = ^ticket(0)
 
-func (q *queue) init(runLaunch func(*driver.Launch) error) {
-	q.runLaunch = runLaunch
-	q.streams = map[driver.Stream]ticket{}
-	q.events = map[driver.Event]*record{}
-	q.waiters = map[chan struct{}]ticket{}
+func newQueue(device *scheduler) *queue {
+	q := &queue{device: device, waiters: map[chan struct{}]ticket{}}
 	q.wakeAt.Store(nobodyWaits)
-}
-
-// err is why the device no longer works, or nil.
-func (q *queue) err() error {
-	if failure := q.failure.Load(); failure != nil {
-		return *failure
-	}
-	return nil
-}
-
-func (q *queue) fail(err error) {
-	q.failure.CompareAndSwap(nil, &err)
-	q.wake(nobodyWaits)
+	return q
 }
 
 // idle reports whether work can be done at once, with nothing to come before it.
 func (q *queue) idle() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return !q.busy && q.err() == nil
+	return !q.busy && q.device.err() == nil
 }
 
-func (q *queue) add(s driver.Stream, w work) (ticket, error) {
+// last is the ticket of the latest work.
+func (q *queue) last() ticket {
 	q.mu.Lock()
-	if err := q.err(); err != nil {
+	defer q.mu.Unlock()
+	return q.queued
+}
+
+func (q *queue) add(w work) (ticket, error) {
+	q.mu.Lock()
+	if err := q.device.err(); err != nil {
 		q.mu.Unlock()
 		return 0, err
 	}
@@ -85,9 +71,7 @@ func (q *queue) add(s driver.Stream, w work) (ticket, error) {
 	q.pending = append(q.pending, w)
 	q.queued++
 	added := q.queued
-	q.streams[s] = added
-	if !q.busy {
-		q.busy = true
+	if q.markBusy() {
 		go q.drain()
 	}
 	q.mu.Unlock()
@@ -97,38 +81,29 @@ func (q *queue) add(s driver.Stream, w work) (ticket, error) {
 	return added, nil
 }
 
-// later queues an action.
-func (q *queue) later(s driver.Stream, action func()) error {
-	_, err := q.add(s, work{action: action})
-	return err
+// do runs a short action at once if it can, and otherwise queues it.
+func (q *queue) do(action func()) (ticket, error) {
+	if !q.idle() {
+		return q.add(work{action: action})
+	}
+	action()
+	return 0, nil
 }
 
-func (q *queue) Launch(l *driver.Launch) error {
-	_, err := q.add(l.Stream, work{launch: *l})
-	return err
-}
-
-func (q *queue) LaunchAll(launches []driver.Launch) error {
+// launchAll runs the launches on the calling goroutine, unless work is ahead of them.
+func (q *queue) launchAll(launches []driver.Launch) {
 	q.mu.Lock()
-	wasBusy := q.busy
-	q.busy = true
+	wasIdle := q.markBusy()
 	q.mu.Unlock()
-	for i := 0; i < len(launches) && q.err() == nil; i++ {
-		if wasBusy {
-			_ = q.Launch(&launches[i]) // fails only as q.err does
+	for i := 0; i < len(launches) && q.device.err() == nil; i++ {
+		if wasIdle {
+			q.device.run(&launches[i])
 		} else {
-			q.launchNow(&launches[i])
+			_, _ = q.add(work{launch: launches[i]}) // fails only with the device
 		}
 	}
-	if !wasBusy && !q.markIdle() {
+	if wasIdle && !q.markIdle() {
 		go q.drain()
-	}
-	return q.err()
-}
-
-func (q *queue) launchNow(l *driver.Launch) {
-	if err := q.runLaunch(l); err != nil {
-		q.fail(err)
 	}
 }
 
@@ -140,18 +115,28 @@ func (q *queue) drain() {
 		batch, q.pending = q.pending, batch[:0]
 		args, q.args = q.args, args[:0]
 		q.mu.Unlock()
-		for i := 0; i < len(batch) && q.err() == nil; i++ {
+		for i := 0; i < len(batch) && q.device.err() == nil; i++ {
 			if w := &batch[i]; w.action != nil {
 				w.action()
 			} else {
-				q.launchNow(&w.launch)
+				q.device.run(&w.launch)
 			}
-			if q.err() == nil && q.done.Add(1) >= q.wakeAt.Load() {
+			if q.device.err() == nil && q.done.Add(1) >= q.wakeAt.Load() {
 				q.wake(q.done.Load())
 			}
 		}
 		clear(batch)
 	}
+}
+
+// markBusy reports whether the queue was idle, and so its caller is the one to run work. It needs mu.
+func (q *queue) markBusy() bool {
+	if q.busy {
+		return false
+	}
+	q.busy = true
+	q.device.busyQueues.Add(1)
+	return true
 }
 
 // markIdle is called by the goroutine that runs work. It reports false, and leaves
@@ -163,10 +148,7 @@ func (q *queue) markIdle() bool {
 		return false
 	}
 	q.busy = false
-	for _, release := range q.unused {
-		_ = release() // its caller has returned: there is nobody to tell
-	}
-	q.unused = nil
+	q.device.queueIdle()
 	return true
 }
 
@@ -187,7 +169,7 @@ func (q *queue) wake(reached ticket) {
 
 func (q *queue) reached(t ticket) (bool, error) {
 	done := q.done.Load() >= t
-	if err := q.err(); err != nil {
+	if err := q.device.err(); err != nil {
 		return false, err
 	}
 	return done, nil
@@ -212,24 +194,9 @@ func (q *queue) await(ctx context.Context, t ticket) error {
 	}
 	select {
 	case <-woken:
-		return q.err()
+	case <-q.device.failed:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// whenUnused calls release at once, or, if a kernel is still running on a device
-// that has failed, when that kernel ends. Taking its memory or code away any
-// sooner would crash the process.
-func (q *queue) whenUnused(release func() error) error {
-	q.mu.Lock()
-	abandoned := q.busy && q.err() != nil
-	if abandoned {
-		q.unused = append(q.unused, release)
-	}
-	q.mu.Unlock()
-	if abandoned {
-		return nil
-	}
-	return release()
+	return q.device.err()
 }

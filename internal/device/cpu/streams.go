@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -9,98 +10,125 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// record is one recording of an event.
-type record struct {
-	ticket ticket
-	time   time.Time // once the ticket is done
+func (s *scheduler) NewStream() (driver.Stream, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.handles++
+	s.queues[driver.Stream(s.handles)] = newQueue(s)
+	return driver.Stream(s.handles), s.err()
 }
 
-func (q *queue) newHandle() uint64 {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.handles++
-	return q.handles
-}
-
-func (q *queue) NewStream() (driver.Stream, error) { return driver.Stream(q.newHandle()), q.err() }
-
-func (q *queue) DestroyStream(s driver.Stream) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	delete(q.streams, s)
+func (s *scheduler) DestroyStream(stream driver.Stream) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.queues, stream)
 	return nil
 }
 
-func (q *queue) last(s driver.Stream) ticket {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.streams[s]
-}
-
-func (q *queue) Wait(ctx context.Context, s driver.Stream) error { return q.await(ctx, q.last(s)) }
-
-func (q *queue) Done(_ context.Context, s driver.Stream) (bool, error) { return q.reached(q.last(s)) }
-
-func (q *queue) Signal(s driver.Stream, flag driver.Ptr, value uint32) error {
-	word := dl.Pointer[atomic.Uint32](uintptr(flag))
-	if !q.idle() {
-		return q.later(s, func() { word.Store(value) })
+// queue gives an empty queue for a stream that has been destroyed.
+func (s *scheduler) queue(stream driver.Stream) *queue {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if q := s.queues[stream]; q != nil {
+		return q
 	}
-	word.Store(value)
-	return nil
+	return newQueue(s)
 }
 
-func (q *queue) NewEvent() (driver.Event, error) { return driver.Event(q.newHandle()), q.err() }
-
-func (q *queue) DestroyEvent(e driver.Event) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	delete(q.events, e)
-	return nil
-}
-
-func (q *queue) Record(e driver.Event, s driver.Stream) (err error) {
-	r := new(record)
-	if q.idle() {
-		r.time = time.Now()
-	} else {
-		r.ticket, err = q.add(s, work{action: func() { r.time = time.Now() }})
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.events[e] = r
+func (s *scheduler) Launch(l *driver.Launch) error {
+	_, err := s.queue(l.Stream).add(work{launch: *l})
 	return err
 }
 
-func (q *queue) recorded(e driver.Event) *record {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if r := q.events[e]; r != nil {
+func (s *scheduler) LaunchAll(launches []driver.Launch) error {
+	if len(launches) > 0 {
+		s.queue(launches[0].Stream).launchAll(launches)
+	}
+	return s.err()
+}
+
+func (s *scheduler) Call(stream driver.Stream, function func()) error {
+	_, err := s.queue(stream).add(work{action: function})
+	return err
+}
+
+func (s *scheduler) Wait(ctx context.Context, stream driver.Stream) error {
+	q := s.queue(stream)
+	return q.await(ctx, q.last())
+}
+
+func (s *scheduler) Done(_ context.Context, stream driver.Stream) (bool, error) {
+	q := s.queue(stream)
+	return q.reached(q.last())
+}
+
+func (s *scheduler) Signal(stream driver.Stream, flag driver.Ptr, value uint32) error {
+	word := dl.Pointer[atomic.Uint32](uintptr(flag))
+	_, err := s.queue(stream).do(func() { word.Store(value) })
+	return err
+}
+
+// record is one recording of an event.
+type record struct {
+	queue  *queue
+	ticket ticket
+	time   time.Time // set once the ticket is done
+}
+
+func (s *scheduler) NewEvent() (driver.Event, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.handles++
+	return driver.Event(s.handles), s.err()
+}
+
+func (s *scheduler) DestroyEvent(e driver.Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.events, e)
+	return nil
+}
+
+func (s *scheduler) Record(e driver.Event, stream driver.Stream) (err error) {
+	r := &record{queue: s.queue(stream)}
+	r.ticket, err = r.queue.do(func() { r.time = time.Now() })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.events[e] = r
+	return err
+}
+
+func (s *scheduler) recorded(e driver.Event) *record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.events[e]; r != nil {
 		return r
 	}
-	return new(record)
+	return &record{queue: newQueue(s)}
 }
 
-// After only makes later waits for s cover e. The queue already runs all work in order.
-func (q *queue) After(s driver.Stream, e driver.Event) error {
-	r := q.recorded(e)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.streams[s] = max(q.streams[s], r.ticket)
-	return q.err()
+func (r *record) await(ctx context.Context) error { return r.queue.await(ctx, r.ticket) }
+
+func (s *scheduler) After(stream driver.Stream, e driver.Event) error {
+	r := s.recorded(e)
+	if done, err := r.queue.reached(r.ticket); done || err != nil {
+		return err
+	}
+	return s.Call(stream, func() { _ = r.await(context.Background()) }) // fails only with the device
 }
 
-func (q *queue) WaitEvent(ctx context.Context, e driver.Event) error {
-	return q.await(ctx, q.recorded(e).ticket)
+func (s *scheduler) WaitEvent(ctx context.Context, e driver.Event) error {
+	return s.recorded(e).await(ctx)
 }
 
-func (q *queue) EventDone(_ context.Context, e driver.Event) (bool, error) {
-	return q.reached(q.recorded(e).ticket)
+func (s *scheduler) EventDone(_ context.Context, e driver.Event) (bool, error) {
+	r := s.recorded(e)
+	return r.queue.reached(r.ticket)
 }
 
-func (q *queue) Elapsed(ctx context.Context, start, end driver.Event) (time.Duration, error) {
-	from, to := q.recorded(start), q.recorded(end)
-	if err := q.await(ctx, max(from.ticket, to.ticket)); err != nil {
+func (s *scheduler) Elapsed(ctx context.Context, start, end driver.Event) (time.Duration, error) {
+	from, to := s.recorded(start), s.recorded(end)
+	if err := cmp.Or(from.await(ctx), to.await(ctx)); err != nil {
 		return 0, err
 	}
 	return to.time.Sub(from.time), nil

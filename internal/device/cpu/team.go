@@ -28,7 +28,7 @@ const (
 // always one of them, and helper goroutines join it when the launch is long enough.
 type team struct {
 	cores int
-	stop  atomic.Uint32
+	stop  *atomic.Uint32
 	// timings is a small cache, by kernel, that predicts how long a launch will take.
 	timings [256]timing
 
@@ -90,7 +90,7 @@ func (t *team) begin(l *driver.Launch, workers int) (*worker, error) {
 	}
 	blocks := volume(l.Grid)
 	t.launch = launchState{
-		kernel: uintptr(l.Function.Handle), args: unsafe.SliceData(l.Args), argBytes: uint64(len(l.Args)), stop: &t.stop,
+		kernel: uintptr(l.Function.Handle), args: unsafe.SliceData(l.Args), argBytes: uint64(len(l.Args)), stop: t.stop,
 		grid: l.Grid, block: l.Block, blocks: blocks, chunk: max(1, blocks/uint64(t.cores*chunksPerCore)),
 		sharedBytes: l.SharedBytes,
 	}

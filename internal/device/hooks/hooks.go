@@ -36,6 +36,9 @@ var (
 	// that of a native library. The handle is one that the driver of the *hip.Device would give.
 	Adopt func(device any, handle uint64, description codeobject.Kernel) any
 
+	// CallInOrder queues a function on a *hip.Stream of the CPU device in this process.
+	CallInOrder func(stream any, function func()) error
+
 	// LaunchForeign launches a *hip.Kernel with a hip.Shape on a stream that native
 	// code got from the vendor's runtime. The arguments are packed, without tail
 	// padding. The native code waits for the kernel, and checked mode does not apply.

@@ -104,8 +104,7 @@ func (b box) buffer(dev *hip.Device, s *hip.Stream) *hip.Buffer[byte] {
 	return hooks.Borrow(dev, hip.Ptr(b.address), b.bytes).(*hip.Buffer[byte]).On(s)
 }
 
-// copying prepares a copy. One that touches ordinary host memory, or skips
-// bytes, is done by the calling thread once the stream has reached it.
+// copying prepares a copy.
 func (rt *hipRuntime) copying(p *copyParams) (operation, error) {
 	dev, err := rt.cpu()
 	switch {
@@ -130,7 +129,12 @@ func (rt *hipRuntime) copying(p *copyParams) (operation, error) {
 	if dst.reachedByDevice && src.reachedByDevice && dst.contiguous() && src.contiguous() && !overlap {
 		return func(s *hip.Stream) error { return dst.buffer(dev, s).CopyFrom(src.buffer(dev, s)) }, nil
 	}
-	return onHost(func() {
+	// The caller may change or free ordinary memory as soon as the call returns.
+	queue := onHost
+	if dst.reachedByDevice && src.reachedByDevice {
+		queue = inBackground
+	}
+	return queue(func() {
 		for y, z := range dst.extent.rows() {
 			copy(dst.row(y, z), src.row(y, z))
 		}
@@ -240,7 +244,7 @@ func (rt *hipRuntime) filling(p pitched, extent triple, value, valueBytes uint32
 		return func(s *hip.Stream) error { return dst.buffer(dev, s).Fill(byte(value)) }, nil
 	}
 	element := binary.LittleEndian.AppendUint32(nil, value)[:valueBytes]
-	return onHost(func() {
+	return inBackground(func() {
 		for y, z := range dst.extent.rows() {
 			row := dst.row(y, z)
 			for done := copy(row, element); done < len(row); {

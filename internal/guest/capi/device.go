@@ -146,12 +146,12 @@ func attributeOf(info hip.Info, name string) (int, bool) {
 		return 1 << 20, true
 	case "SingleToDoublePrecisionPerfRatio":
 		return 2, true
-	case "DeviceOverlap", "AsyncEngineCount", "Integrated", "CanMapHostMemory", "UnifiedAddressing",
+	case "ConcurrentKernels", "DeviceOverlap", "AsyncEngineCount", "Integrated", "CanMapHostMemory", "UnifiedAddressing",
 		"ManagedMemory", "ConcurrentManagedAccess", "DirectManagedMemAccessFromHost", "HostNativeAtomicSupported",
 		"HostRegisterSupported", "CanUseHostPointerForRegisteredMem", "MemoryPoolsSupported", "CooperativeLaunch",
 		"GlobalL1CacheSupported", "LocalL1CacheSupported", "FineGrainSupport":
 		return 1, true
-	case "ReservedSharedMemPerBlock", "PersistingL2CacheMaxSize", "ComputeMode", "ConcurrentKernels", "KernelExecTimeout",
+	case "ReservedSharedMemPerBlock", "PersistingL2CacheMaxSize", "ComputeMode", "KernelExecTimeout",
 		"PageableMemoryAccess", "PageableMemoryAccessUsesHostPageTables", "CooperativeMultiDeviceLaunch",
 		"StreamPrioritiesSupported", "ComputePreemptionSupported", "EccEnabled", "TccDriver", "IsMultiGpuBoard",
 		"MultiGpuBoardGroupID", "IsLargeBar", "AsicRevision", "PciBusId", "PciDeviceId", "PciDomainID", "ImageSupport":

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
 // These, like null, name the default stream. The per-thread one is ordered more strictly than it need be.
@@ -38,6 +39,11 @@ func onHost(work func()) operation {
 		}
 		return err
 	}
+}
+
+// inBackground is host work that its stream does, while the calling thread goes on.
+func inBackground(work func()) operation {
+	return func(s *hip.Stream) error { return hooks.CallInOrder(s, work) }
 }
 
 func (rt *hipRuntime) stream(h handle) (*stream, error) {
@@ -134,7 +140,7 @@ func calling(function uintptr, args ...uintptr) (operation, error) {
 	if function == 0 {
 		return nil, driver.InvalidValue
 	}
-	return onHost(func() { purego.SyscallN(function, args...) }), nil
+	return inBackground(func() { purego.SyscallN(function, args...) }), nil
 }
 
 func (rt *hipRuntime) launchHostFunc(h handle, function, data uintptr) error {

@@ -265,6 +265,63 @@ CHECK(streamsAndEvents) {
   ON_CPU(GIVES(hipErrorInvalidHandle, hipStreamSynchronize(first)); GIVES(hipErrorInvalidHandle, hipEventRecord(start));)
 }
 
+// Ends when the host sets the flag, and otherwise gives up and says so.
+__global__ void waitForHost(volatile int* flags) {
+  for (long long start = clock64(); !flags[0] && !flags[1];) flags[1] = clock64() - start > 20'000'000'000;
+}
+
+CHECK(waitsCoverOnlyTheirOwnWork) {
+  int *flags, *value = zeros(2);
+  hipStream_t first, second;
+  hipEvent_t event;
+  OK(hipHostMalloc(&flags, 2 * sizeof(int)));
+  OK(hipStreamCreate(&first));
+  OK(hipStreamCreate(&second));
+  OK(hipEventCreate(&event));
+  // A GPU may wait for running kernels before it loads another.
+  flags[0] = 1;
+  waitForHost<<<1, 1>>>(flags);
+  add<<<1, 1>>>(value, 0);
+  auto whileBlocked = [&](auto queueAndWait) {
+    OK(hipDeviceSynchronize());
+    flags[0] = flags[1] = 0;
+    queueAndWait();
+    __atomic_store_n(flags, 1, __ATOMIC_RELEASE);
+    OK(hipDeviceSynchronize());
+    GIVES(0, flags[1]);
+  };
+  whileBlocked([&] {
+    add<<<1, 1, 0, first>>>(value, 1);
+    OK(hipEventRecord(event, first));
+    waitForHost<<<1, 1, 0, first>>>(flags);
+    OK(hipEventSynchronize(event));
+    OK(hipEventQuery(event));
+    GIVES(hipErrorNotReady, hipStreamQuery(first));
+  });
+  whileBlocked([&] {
+    waitForHost<<<1, 1, 0, first>>>(flags);
+    add<<<1, 1, 0, second>>>(value, 10);
+    OK(hipStreamSynchronize(second));
+    OK(hipStreamQuery(second));
+  });
+  ON_CPU(whileBlocked([&] {
+    add<<<1, 1, 0, second>>>(value, 0);
+    waitForHost<<<1, 1>>>(flags);
+    OK(hipStreamSynchronize(second));
+  }));
+  whileBlocked([&] {
+    OK(hipLaunchHostFunc(first, [](void* argument) {
+      volatile int* flags = (int*)argument;
+      for (time_t start = time(nullptr); !flags[0] && !flags[1];) flags[1] = time(nullptr) - start > 20;
+    }, flags));
+    OK(hipEventRecord(event, first));
+    OK(hipStreamWaitEvent(second, event, 0));
+    add<<<1, 1, 0, second>>>(value, 100);
+    GIVES(hipErrorNotReady, hipStreamQuery(second));
+  });
+  GIVES(111, read(value));
+}
+
 // Each thread has a stream of its own, and the default stream waits for them all.
 CHECK(threads) {
   int* counts = zeros(8);
