@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/device/remote"
 	"github.com/hiploader/hiploader/internal/guest"
 	"github.com/hiploader/hiploader/internal/guest/capi"
@@ -46,6 +47,7 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 	if err != nil {
 		return err
 	}
+	cpu.Stalled = announce.Stalled
 	s := newServer(providers, settings, announce)
 	capi.Install(s.device, announce.Unsupported)
 	grpcServer.RegisterService(&grpc.ServiceDesc{ServiceName: pluginpb.Service, Methods: []grpc.MethodDesc{

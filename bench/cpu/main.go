@@ -68,7 +68,7 @@ func compare(ctx context.Context) error {
 		return err
 	}
 	defer dev.Close()
-	ours, err := onDevice(ctx, dev)
+	ours, err := onDevice(ctx, dev, kernels, workloads)
 	if err != nil {
 		return err
 	}
@@ -101,13 +101,16 @@ func compare(ctx context.Context) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
+	if err := timeShuffles(ctx, dev); err != nil {
+		return err
+	}
 	return timeCompiles(ctx, dev.Info().Target)
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-func onDevice(ctx context.Context, dev *hip.Device) (results []measurement, err error) {
-	code, err := dev.Compile(ctx, hip.Program{Source: kernels, File: "kernels.hip"})
+func onDevice(ctx context.Context, dev *hip.Device, source string, workloads []workload) (results []measurement, err error) {
+	code, err := dev.Compile(ctx, hip.Program{Source: source})
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,8 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 		{"(unsigned char)huge + (short)huge", 255 - 1},
 		{"convert<int>(huge)", math.MaxInt32},
 		{"(int)(float)(int)negative * 2 + (int)values[1]", -4 + 7},
+		{"values[(int)(negative / -2)]", 7},
+		{"lrintf(huge * huge) >> 32 & llround(1e30 * huge) >> 32", math.MaxInt32},
 		{"(bool)(1 / huge) + sizeof(int) * 2", 9},
 		{"~0u >> bits", 0},
 		{"-8 >> bits", -1},

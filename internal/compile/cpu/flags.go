@@ -68,6 +68,8 @@ func (b *build) deviceFlags(checkShifts bool) []string {
 		flags = append(flags, "-fno-strict-return", "-fno-strict-float-cast-overflow")
 	} else {
 		flags = append(flags, strings.Fields("-fsplit-loops -funswitch-loops -fpeel-loops -fsanitize=unreachable,float-cast-overflow")...)
+		// It would turn these into others, and so pass over the library's own.
+		flags = append(flags, strings.Fields("-fno-builtin-llrint -fno-builtin-llrintf -fno-builtin-llround -fno-builtin-llroundf")...)
 	}
 	if checkShifts {
 		flags = append(flags, "-fsanitize=shift-exponent")

@@ -35,6 +35,7 @@ type launchState struct {
 	cooperative   uint32
 	_             [3]uint32 // the grid's barrier
 	sharedBytes   uint32
+	yielded       uint32 // changed atomically
 }
 
 type failure uint32

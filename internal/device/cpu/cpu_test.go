@@ -167,6 +167,16 @@ func TestInterruptEndsAWait(t *testing.T) {
 	assert.Equal(t, driver.Timeout, fault.Kind)
 }
 
+func TestATimeoutSaysThatBlocksHaveNotStarted(t *testing.T) {
+	r := newRig(t)
+	require.NoError(t, r.Launch(r.launch("home_made_barrier", uint32(100*r.Info().Multiprocessors), 1)))
+	go func() {
+		assert.Eventually(t, cpu.Stalled.Load, 15*time.Second, 10*time.Millisecond)
+		r.Native.(driver.Interrupter).Interrupt(context.DeadlineExceeded)
+	}()
+	assert.ErrorContains(t, r.Wait(t.Context(), r.stream), "waiting for one that has not started")
+}
+
 func TestLaunchAllRunsAtOnceAndAllocatesNothing(t *testing.T) {
 	r := newRig(t)
 	launches := []driver.Launch{*r.launch("count", 1, 1)}

@@ -98,7 +98,7 @@ func (d *device) Occupancy(_ context.Context, f *driver.Function, threads, share
 
 // Interrupt stops a running kernel only between its blocks.
 func (d *device) Interrupt(cause error) {
-	d.fail(&driver.Fault{Kind: driver.Timeout, Message: "the device's work was stopped: " + cause.Error(), Cause: cause})
+	d.fail(ExplainStall(&driver.Fault{Kind: driver.Timeout, Message: "the device's work was stopped: " + cause.Error(), Cause: cause}, Stalled.Load()))
 }
 
 // Close does not wait for a running kernel, which may never end. The memory and

@@ -38,6 +38,7 @@ type team struct {
 	joined  int // workers in the launch; 0 between launches
 	helpers sync.WaitGroup
 	began   time.Time
+	stall   stall
 	watch   *time.Timer // nil unless it is set
 }
 
@@ -147,8 +148,10 @@ func (t *team) helpSlowLaunch() {
 	blocks := t.launch.blocks
 	if t.joined == 0 || atomic.LoadUint64(&t.launch.nextBlock) >= blocks {
 		t.watch = nil
+		t.stall.clear()
 		return
 	}
+	t.stall.observe(&t.launch, t.began)
 	age := time.Since(t.began)
 	workers := int(min(blocks, uint64(t.cores)))
 	if age > stalled && blocks <= uint64(t.cores*ResidentBlocks) {

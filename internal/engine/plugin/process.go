@@ -14,6 +14,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/device/remote"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
@@ -81,9 +82,21 @@ func Connect(ctx context.Context, spec Spec) (*Process, driver.Device, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	p.progress.File.Close() // it runs no code that reports progress
-	device, err := remote.Connect(ctx, p.Conn(), p.memory, p.Process)
+	device, err := remote.Connect(ctx, p.Conn(), p.memory, deviceProcess{p})
 	return p, device, err
+}
+
+// deviceProcess is a process as its remote device has it. The device closes the memory itself.
+type deviceProcess struct{ *Process }
+
+func (p deviceProcess) Close() error {
+	defer p.progress.File.Close()
+	return p.Process.Process.Close()
+}
+
+// Stop ends the process now, for that cause.
+func (p *Process) Stop(cause *driver.Fault) {
+	p.Process.Stop(cpu.ExplainStall(cause, p.progress.Stalled()))
 }
 
 func start(ctx context.Context, spec Spec) (_ *Process, err error) {

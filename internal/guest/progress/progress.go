@@ -18,13 +18,14 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// The file holds the phase, what a call returned, checked mode's record of recent launches, and the
-// names of the HIP calls that were not supported, each ended by a newline.
+// The file holds the phase, what a call returned, checked mode's record of recent launches, whether
+// the CPU device has stalled, and the names of the HIP calls that were not supported, each ended by a newline.
 const (
 	wordSize         = 8
 	resultAt         = wordSize
 	launchRecordAt   = resultAt + wordSize
-	unsupportedAt    = launchRecordAt + checked.LaunchRecordBytes
+	stalledAt        = launchRecordAt + checked.LaunchRecordBytes
+	unsupportedAt    = stalledAt + wordSize
 	unsupportedBytes = 512
 	fileSize         = unsupportedAt + unsupportedBytes
 )
@@ -105,9 +106,13 @@ func (r *Reader) LaunchRecord() []byte {
 	return record
 }
 
+// Stalled reports whether the plugin's CPU device has stalled.
+func (r *Reader) Stalled() bool { return r.word(int64(stalledAt)) != 0 }
+
 // Writer records progress in the plugin. It keeps no descriptor that a library could close.
 type Writer struct {
 	LaunchRecord  []byte
+	Stalled       *atomic.Bool
 	phase, result *atomic.Uint64
 	unsupported   []byte
 
@@ -124,7 +129,10 @@ func NewWriter(file *os.File) (*Writer, error) {
 		return nil, os.NewSyscallError("mmap", err)
 	}
 	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
-	return &Writer{LaunchRecord: memory[launchRecordAt:unsupportedAt], unsupported: memory[unsupportedAt:], phase: word(0), result: word(resultAt)}, nil
+	return &Writer{
+		LaunchRecord: memory[launchRecordAt:stalledAt], Stalled: (*atomic.Bool)(unsafe.Pointer(word(stalledAt))),
+		unsupported: memory[unsupportedAt:], phase: word(0), result: word(resultAt),
+	}, nil
 }
 
 // Enter announces a phase.

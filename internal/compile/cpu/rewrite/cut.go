@@ -99,7 +99,7 @@ func (c *cutter) refuseUnlisted() {
 	switch {
 	case c.FibersOnly:
 		c.refusal = "an option asks for that"
-	case c.Fallbacks[c.keyOf(c.function)] == unchanged:
+	case c.Fallbacks[c.keyOf(c.function)] >= uncut:
 		c.refusal = "the compiler found that its types do not allow a cut"
 	case c.keepingAddresses().has(c.function):
 		c.refusal = "it may use a constructor or an operator that keeps the address of a variable"

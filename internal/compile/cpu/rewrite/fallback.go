@@ -16,6 +16,7 @@ type fallback uint8
 const (
 	// cautious takes no type for a scalar unless it is spelt as one.
 	cautious fallback = iota + 1
+	uncut
 	// unchanged neither cuts a function nor touches its arithmetic. Its errors are the user's.
 	unchanged
 )
@@ -38,25 +39,27 @@ var diagnostic = lazy.Regexp(`(?m)^(.+?):(\d+):(?:\d+:)? +(.*)$`)
 // Retreat adds to earlier the functions that a compiler's errors lie in, and reports
 // whether there are any: the source may compile with those fallbacks.
 func (r Result) Retreat(earlier Fallbacks, log string) (next Fallbacks, changed bool) {
-	next = Fallbacks{}
-	maps.Copy(next, earlier)
+	messages := map[location]string{}
 	for _, match := range diagnostic().FindAllStringSubmatch(log, -1) {
 		file, message := match[1], match[3]
 		line, _ := strconv.Atoi(match[2])
-		if strings.HasPrefix(message, "warning") {
-			continue
-		}
 		for _, f := range r.assuming {
-			if name, err := strconv.Unquote(f.file); err == nil && name != file || int32(line) < f.line || int32(line) > f.lastLine {
-				continue
+			name, err := strconv.Unquote(f.file)
+			if (err != nil || name == file) && int(f.line) <= line && line <= int(f.lastLine) && !strings.HasPrefix(message, "warning") {
+				messages[f.location] += message
 			}
-			switch {
-			case strings.Contains(message, checkMessage) && earlier[f.location] == 0:
-				next[f.location] = max(next[f.location], cautious)
-			case strings.HasPrefix(message, "note") && next[f.location] == cautious:
-			default:
-				next[f.location] = unchanged
-			}
+		}
+	}
+	next = Fallbacks{}
+	maps.Copy(next, earlier)
+	for f, message := range messages {
+		switch {
+		case strings.Contains(message, keepMessage):
+			next[f] = uncut
+		case strings.Contains(message, checkMessage):
+			next[f] = min(next[f]+1, uncut)
+		default:
+			next[f] = unchanged
 		}
 	}
 	return next, !maps.Equal(next, earlier)

@@ -76,15 +76,18 @@ struct ShiftCount {
 __HIPLOADER_SHIFT(<<, <<=)
 __HIPLOADER_SHIFT(>>, >>=)
 
+// The optimiser must not know the ends of a range: as constant indexes into shared memory they would not link.
+static int hidden_zero;
+
 // A NaN gives zero, but the top bit where either type has 64 bits.
 template <class Integer, class _Real>
 __HIPLOADER_OPERATOR __attribute__((no_sanitize("float-cast-overflow"))) Integer saturated(_Real x) {
   constexpr Integer top_bit = Integer(1ULL << (8 * sizeof(Integer) - 1));
   constexpr Integer lowest = Integer(-1) < 0 ? top_bit : 0, highest = ~lowest;
   constexpr _Real limit = _Real(highest / 2 + 1) * 2;
-  const _Real at_least = x > _Real(lowest) ? x : _Real(lowest);
-  const Integer inside = Integer(at_least < limit ? at_least : 0);
-  return x != x ? (sizeof(Integer) == 8 || sizeof(_Real) == 8 ? top_bit : 0) : x < limit ? inside : highest;
+  if (__builtin_expect((x >= _Real(lowest)) & (x < limit), 1)) return Integer(x);
+  const Integer end = x != x ? (sizeof(Integer) == 8 || sizeof(_Real) == 8 ? top_bit : 0) : x > 0 ? highest : lowest;
+  return __builtin_is_constant_evaluated() ? end : end ^ hidden_zero;
 }
 
 // A cast saturates to at least 32 bits, and then drops those that do not fit.
@@ -118,6 +121,9 @@ void bad_shift(const SourceLine* at) {
   if (in_kernel()) fail(Failure::misuse, "the shift at %s:%d is by its type's width or more: test the count first", at->file, at->line);
 }
 
-void bad_path() { __builtin_trap(); }
+void bad_path() {
+  hidden_zero = 1;  // else the optimiser would see that nothing changes it
+  __builtin_trap();
+}
 
 }  // namespace __hiploader

@@ -20,13 +20,13 @@ __HIPLOADER_OPAQUE void arrive_at_barrier(Scheduler& s, Site site, bool vote, bo
     fail_at_other_barrier(site, barrier.site);
   }
   barrier.votes += vote;
-  s.warp->at_barrier |= s.running->lane;
 }
 
 __HIPLOADER_INLINE Scheduler& wait_at_barrier(Site site, bool vote, bool whole_grid) {
-  Scheduler& s = fibers();
+  Fiber* const self = this_fiber();
+  Scheduler& s = *scheduler;
   arrive_at_barrier(s, site, vote, whole_grid);
-  suspend(s);
+  suspend(self, Wait::barrier);
   return s;
 }
 
@@ -70,10 +70,10 @@ __HIPLOADER_INLINE void grid_barrier(const char* file = __builtin_FILE(), int li
 // Lets the block's other threads run.
 __HIPLOADER_OPAQUE void yield() {
   if (!in_kernel()) return;
-  Scheduler& s = fibers();
-  if (__atomic_load_n(s.launch->stop, __ATOMIC_RELAXED)) fail(Failure::none);
-  s.warp->yielded |= s.running->lane;
-  suspend(s);
+  if (__atomic_load_n(scheduler->launch->stop, __ATOMIC_RELAXED)) fail(Failure::none);
+  unsigned* const yielded = &scheduler->launch->yielded;
+  if (!__atomic_load_n(yielded, __ATOMIC_RELAXED)) __atomic_store_n(yielded, 1, __ATOMIC_RELAXED);
+  suspend(this_fiber(), Wait::turn);
 }
 
 // Stands in a loop that may be waiting for another thread of the block.

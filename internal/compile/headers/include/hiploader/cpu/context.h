@@ -11,13 +11,14 @@ struct Context {
 };
 
 // The switch is inlined and jumps, since a return to another thread's caller
-// would be mispredicted. The compiler saves whichever registers are live.
+// would be mispredicted. The compiler saves whichever registers are live. It
+// returns from, as the thread that switches back has it in a register.
 #if defined(__x86_64__)
 
 constexpr long futex_call = 202;
 constexpr unsigned return_address_bytes = 8;
 
-__HIPLOADER_INLINE void switch_context(Context* from, Context* to) {
+__HIPLOADER_INLINE Context* switch_context(Context* from, Context* to) {
   __asm__ volatile(
       "leaq 1f(%%rip), %%rax\n\t"
       "movq %%rsp, 0(%0)\n\t"
@@ -38,6 +39,7 @@ __HIPLOADER_INLINE void switch_context(Context* from, Context* to) {
         "k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7",
 #endif
         "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "cc", "memory");
+  return to;
 }
 
 // It names no vector register: assert reaches it also from files that are not tuned to the processor.
@@ -50,7 +52,7 @@ __HIPLOADER_INLINE void leave_for_context(Context* to) {
 constexpr long futex_call = 98;
 constexpr unsigned return_address_bytes = 0;
 
-__HIPLOADER_INLINE void switch_context(Context* from, Context* to) {
+__HIPLOADER_INLINE Context* switch_context(Context* from, Context* to) {
   register Context* saved __asm__("x0") = from;
   register Context* restored __asm__("x1") = to;
   __asm__ volatile(
@@ -71,6 +73,7 @@ __HIPLOADER_INLINE void switch_context(Context* from, Context* to) {
         "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15",
         "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
         "v30", "v31", "cc", "memory");
+  return restored;
 }
 
 __HIPLOADER_INLINE void leave_for_context(Context* to) {
@@ -82,11 +85,10 @@ __HIPLOADER_INLINE void leave_for_context(Context* to) {
 #error "the CPU device runs on x86-64 and arm64"
 #endif
 
-// The context that starts entry, which must not return, on the stack that ends at top.
-__HIPLOADER_INLINE Context new_context(char* top, void (*entry)()) {
-  char* stack = top - 16 - return_address_bytes;
-  *(void**)stack = nullptr;  // ends a backtrace
-  return {stack, nullptr, (void*)entry};
+// The context that starts entry, which must not return, on the stack that ends at top. Entry
+// is given the arguments of the switch. The stack's last 32 bytes must be zero, to end a backtrace.
+__HIPLOADER_INLINE Context new_context(char* top, void (*entry)(Context* from, Context* to)) {
+  return {top - 16 - return_address_bytes, nullptr, (void*)entry};
 }
 
 }  // namespace __hiploader

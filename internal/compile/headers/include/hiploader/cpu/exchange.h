@@ -2,7 +2,7 @@
 #pragma once
 #pragma GCC system_header
 
-#include "fibers.h"
+#include "place.h"
 
 namespace __hiploader {
 
@@ -18,7 +18,7 @@ inline bool meet_lanes(Warp& warp) {
     for (LaneMask rest = group; rest; rest &= rest - 1) {
       const int lane = __builtin_ctzll(rest);
       warp.exchanged[lane] = warp.offered[lane];
-      lanes[lane].mask = group;
+      lanes[lane].met = group;
     }
   };
 
@@ -36,12 +36,12 @@ inline bool meet_lanes(Warp& warp) {
     if (order <= 0) earliest |= rest & -rest;
   }
   for (LaneMask rest = named; rest; rest &= rest - 1) {
-    const LaneMask lane = rest & -rest, group = (lanes[__builtin_ctzll(rest)].mask | lane) & warp.live;
+    const LaneMask lane = rest & -rest, group = (lanes[__builtin_ctzll(rest)].partners | lane) & warp.live;
     if (group & ~(named & warp.exchanging)) continue;
     LaneMask agreed = group;
 #pragma GCC unroll 1
     for (LaneMask others = group; others; others &= others - 1)
-      agreed &= lanes[__builtin_ctzll(others)].mask | (others & -others);
+      agreed &= lanes[__builtin_ctzll(others)].partners | (others & -others);
     if (agreed != group) continue;  // some are in an exchange with other partners
     release(group);
     rest = (rest & ~group) | lane;
@@ -56,15 +56,6 @@ inline bool meet_lanes(Warp& warp) {
   return warp.ready;
 }
 
-__HIPLOADER_OPAQUE void arrive_at_exchange(Scheduler& s, LaneMask mask, unsigned long long value, int site) {
-  Warp& warp = *s.warp;
-  s.meet = meet_lanes;
-  s.running->mask = mask;
-  s.running->site = site;
-  warp.offered[s.running - warp.lanes] = value;
-  warp.exchanging |= s.running->lane;
-}
-
 struct Lanes {
   LaneMask present;
   const unsigned long long* value;  // by lane, until this thread next waits
@@ -73,10 +64,11 @@ struct Lanes {
 // Shows value to other lanes of the warp. With site 0 those are the live lanes
 // of mask. Otherwise they are the lanes at the same Place and site.
 __HIPLOADER_INLINE Lanes exchange(LaneMask mask, unsigned long long value, int site) {
-  Scheduler& s = fibers();
-  arrive_at_exchange(s, mask, value, site);
-  suspend(s);
-  return {s.running->mask, s.warp->exchanged};
+  Fiber* self = this_fiber();
+  self->warp->offered[self->lane] = value;
+  self->partners = mask, self->site = site;
+  self = suspend(self, Wait::exchange, !site && !(~mask << (64 - warpSize)));
+  return {self->met, self->warp->exchanged};
 }
 
 // Waits for the lanes that a GPU would bring here together.

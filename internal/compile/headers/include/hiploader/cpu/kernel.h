@@ -28,23 +28,23 @@ struct Parameter {
   unsigned offset, size, element_size;
 };
 
-// Runs the thread at threadIdx on a fiber, and otherwise all threads until one waits.
+// Runs the thread at threadIdx on a fiber, and otherwise all threads from there until one waits.
 template <class Body, bool... Flags>
 __attribute__((noinline)) void run_threads(const void* erased) {
   const Body body = *(const Body*)erased;
-  const bool alone = on_fibers;
+  const bool alone = running;
   const unsigned width = blockDim.x, height = blockDim.y;
   const uint3 first = {threadIdx.x, threadIdx.y, threadIdx.z};
   const uint3 end = alone ? uint3{first.x + 1, first.y + 1, first.z + 1} : uint3{width, height, blockDim.z};
   if (first.x >= max_threads || end.x > max_threads) __builtin_unreachable();
-  for (unsigned z = first.z; z < end.z; ++z) {
-    for (unsigned y = first.y; y < end.y; ++y) {
+  for (unsigned z = first.z, y = first.y, from = first.x; z < end.z; ++z, y = 0) {
+    for (; y < end.y; ++y, from = 0) {
       const unsigned long row = (z * height + y) * width;
-      for (int x = first.x; x < (int)end.x; ++x) {
+      for (int x = from; x < (int)end.x; ++x) {
         threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
         Body own = body;
         own(row + x, Flags...);
-        if (on_fibers != alone) return;  // folds away unless the body can wait
+        if (bool(running) != alone) return;  // folds away unless the body can wait
       }
     }
   }
@@ -56,12 +56,8 @@ __HIPLOADER_OPAQUE void run_block(void (*loop)(const void*), const void* body, b
   s.body = body;
   s.all_must_meet = all_must_meet;
   threadIdx = {0, 0, 0};
-  Place* of_block = innermost_place;
-  innermost_place = nullptr;
-  loop(body);
-  if (on_fibers) s.finish(s);
-  on_fibers = false;
-  innermost_place = of_block;
+  do loop(body);
+  while (running && s.finish(s));
 }
 
 template <class Body>
@@ -82,7 +78,7 @@ constexpr unsigned long unused_shared_mark = 0x7fc5a3d17fc5a3d1;
 __HIPLOADER_STATE unsigned long* dynamic_shared;  // null until this worker first needs it
 
 // Takes blocks in order, a chunk at a time: a block may wait for an earlier one.
-inline void run_blocks() {
+inline void run_blocks(Context*, Context*) {
   Launch& launch = *scheduler->launch;
   const uint3 grid = launch.grid;
   gridDim = grid;
@@ -121,11 +117,12 @@ inline void run_kernel(Launch* launch, Worker* worker) {
   s->launch = launch;
   s->worker = worker;
   scheduler = s;
-  on_fibers = false;
+  running = nullptr;
+  __builtin_memset((char*)s - 32, 0, 32);
   Context start = new_context((char*)s, run_blocks);
   switch_context(&s->caller, &start);
   scheduler = nullptr;
-  innermost_place = nullptr;
+  place_in_loop = nullptr;
   libc::__hiploader_fflush(libc::__hiploader_stdout);
 }
 

@@ -4,26 +4,24 @@
 #pragma once
 #pragma GCC system_header
 
-#include "state.h"
+#include "fibers.h"
 
 namespace __hiploader {
 
-__HIPLOADER_STATE struct Place* innermost_place;
-
 // The rewrite puts one in each function and around each loop that may lead to such an operation.
 struct Place {
-  Place* outer = innermost_place;
+  Place* outer = innermost_place();
   int depth = outer ? outer->depth + 1 : 1;
   unsigned order;          // among the places that the outer one's statement has made
   unsigned long pass = 0;  // of a loop
   int position = 0;        // of the statement, in the source
   unsigned made = 0;       // by that statement so far
 
-  Place() : order(outer ? 2 * outer->made++ + 1 : 1) { innermost_place = this; }
+  Place() : order(outer ? 2 * outer->made++ + 1 : 1) { set_innermost_place(this); }
   // For a call that some lanes of the statement may not make. It comes before their next.
-  explicit Place(int position) : order(outer ? 2 * outer->made : 0), position(position) { innermost_place = this; }
+  explicit Place(int position) : order(outer ? 2 * outer->made : 0), position(position) { set_innermost_place(this); }
   Place(const Place&) = delete;
-  ~Place() { innermost_place = outer; }
+  ~Place() { set_innermost_place(outer); }
 
   void enter(int statement) { position = statement, made = 0; }
 };

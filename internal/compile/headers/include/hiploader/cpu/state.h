@@ -62,6 +62,7 @@ struct Launch {
   unsigned cooperative;
   unsigned grid_arrived, grid_generation, grid_left;
   unsigned shared_bytes;
+  unsigned yielded;  // set when a thread has been long in a loop that may be a wait. Older objects leave it alone
 };
 
 enum class Failure : unsigned { none, assertion, trap, divergence, misuse };
@@ -75,7 +76,7 @@ struct Worker {
 };
 
 __HIPLOADER_STATE struct Scheduler* scheduler;  // null outside a kernel
-__HIPLOADER_STATE bool on_fibers;
+__HIPLOADER_STATE struct Fiber* running;        // null while threads run in a plain loop
 
 __HIPLOADER_INLINE bool in_kernel() { return scheduler; }
 

@@ -90,6 +90,13 @@ __HIPLOADER_FUNCTION double abs(double x) { return fabs(x); }
 __HIPLOADER_FUNCTION long abs(long x) { return labs(x); }
 __HIPLOADER_FUNCTION long long abs(long long x) { return llabs(x); }
 
+// Like a cast, these saturate on a GPU.
+#define __HIPLOADER_TO_INTEGER(Integer, name, whole)                                                                        \
+  __HIPLOADER_REPLACEMENT Integer name(double x) __HIPLOADER_NOTHROW { return __hiploader::saturated<Integer>(whole(x)); } \
+  __HIPLOADER_REPLACEMENT Integer name##f(float x) __HIPLOADER_NOTHROW { return __hiploader::saturated<Integer>(whole(x)); }
+__HIPLOADER_TO_INTEGER(long, lrint, rint) __HIPLOADER_TO_INTEGER(long long, llrint, rint)
+__HIPLOADER_TO_INTEGER(long, lround, round) __HIPLOADER_TO_INTEGER(long long, llround, round)
+
 namespace __hiploader {
 
 // A number wins over a NaN, and -0 is less than +0. Unlike the C library's, these vectorise.

@@ -25,7 +25,7 @@ struct Team {
     return team;
   }
 
-  Lanes meet(unsigned long long word = 0) const { return exchange(mask, word, site); }
+  __HIPLOADER_INLINE Lanes meet(unsigned long long word = 0) const { return exchange(mask, word, site); }
 
   // The lanes whose word is the wanted one.
   LaneSet offering(unsigned long long word, unsigned long long wanted) const {
@@ -47,14 +47,14 @@ struct Team {
   }
 
   // A lane that is not there reads as zero.
-  template <class Value> Value read(Value x, unsigned source) const {
+  template <class Value> __HIPLOADER_INLINE Value read(Value x, unsigned source) const {
     char* bytes = reinterpret_cast<char*>(&x);
     for (size_t at = 0; at < sizeof x; at += 8) {
       size_t count = sizeof x - at < 8 ? sizeof x - at : 8;
       unsigned long long word = 0;
       __builtin_memcpy(&word, bytes + at, count);
       Lanes met = meet(word);
-      word = met.present >> source & 1 ? met.value[source] : 0;
+      word = met.value[source] & -(met.present >> source & 1ULL);
       __builtin_memcpy(bytes + at, &word, count);
     }
     return x;
@@ -80,18 +80,18 @@ struct Team {
 // The lane that each shuffle reads, in a warp cut into segments of width lanes. One that would read
 // past its segment keeps its own value, except that xor may read an earlier segment. Only the bits
 // of an operand that can name a lane count.
-inline unsigned lane_at(unsigned index, unsigned width) { return (lane() & ~(width - 1)) | (index & (width - 1) & (warpSize - 1)); }
-inline unsigned lane_up(unsigned delta, unsigned width) {
+inline unsigned lane_at(unsigned lane, unsigned index, unsigned width) { return (lane & ~(width - 1)) | (index & (width - 1) & (warpSize - 1)); }
+inline unsigned lane_up(unsigned lane, unsigned delta, unsigned width) {
   delta %= warpSize;
-  return (lane() & (width - 1)) >= delta ? lane() - delta : lane();
+  return (lane & (width - 1)) >= delta ? lane - delta : lane;
 }
-inline unsigned lane_down(unsigned delta, unsigned width) {
-  unsigned source = lane() + delta % warpSize;
-  return source <= ((lane() | (width - 1)) & (warpSize - 1)) ? source : lane();
+inline unsigned lane_down(unsigned lane, unsigned delta, unsigned width) {
+  unsigned source = lane + delta % warpSize;
+  return source <= ((lane | (width - 1)) & (warpSize - 1)) ? source : lane;
 }
-inline unsigned lane_xor(unsigned bits, unsigned width) {
-  unsigned source = lane() ^ bits % warpSize;
-  return source <= (lane() | (width - 1)) ? source : lane();
+inline unsigned lane_xor(unsigned lane, unsigned bits, unsigned width) {
+  unsigned source = lane ^ bits % warpSize;
+  return source <= (lane | (width - 1)) ? source : lane;
 }
 
 }  // namespace __hiploader
@@ -99,11 +99,11 @@ inline unsigned lane_xor(unsigned bits, unsigned width) {
 #define __HIPLOADER_SHUFFLE(name, source_lane)                                                                           \
   template <int = 0, class Value>                                                                                        \
   inline Value name##_sync(__hiploader::Team team, Value x, unsigned operand, int width = warpSize) {      \
-    return team.read(x, __hiploader::source_lane(operand, width));                                                       \
+    return team.read(x, __hiploader::source_lane(__hiploader::this_fiber()->lane, operand, width));                     \
   }                                                                                                                      \
   template <int = 0, class Value>                                                                                        \
   inline Value name(Value x, int operand, int width = warpSize, int line = __builtin_LINE()) {             \
-    return __hiploader::Team::at(line).read(x, __hiploader::source_lane(operand, width));                                \
+    return __hiploader::Team::at(line).read(x, __hiploader::source_lane(__hiploader::this_fiber()->lane, operand, width)); \
   }
 __HIPLOADER_SHUFFLE(__shfl, lane_at)
 __HIPLOADER_SHUFFLE(__shfl_up, lane_up)
