@@ -78,7 +78,7 @@ func prepare() error {
 	for fd := firstFile; fd <= socketFolder; fd++ {
 		unix.CloseOnExec(fd)
 	}
-	sanitizer.StopPreloading()
+	sanitizer.Prepare()
 	// Orphans stay in this process's tree, where they count against its limits.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err

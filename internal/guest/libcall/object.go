@@ -34,21 +34,9 @@ func describe(m *dl.LinkMap) string {
 	return "its dependency " + m.Path()
 }
 
-// dynamicValues reads the object's dynamic section. glibc has relocated the addresses of its tables.
-func dynamicValues(m *dl.LinkMap) map[elf.DynTag]uintptr {
-	values := map[elf.DynTag]uintptr{}
-	for at := m.Dynamic; ; at += unsafe.Sizeof(elf.Dyn64{}) {
-		entry := dl.Pointer[elf.Dyn64](at)
-		if elf.DynTag(entry.Tag) == elf.DT_NULL {
-			return values
-		}
-		values[elf.DynTag(entry.Tag)] = uintptr(entry.Val)
-	}
-}
-
 // finalizersOf returns the functions that unloading the object would call, in order.
 func finalizersOf(m *dl.LinkMap) []uintptr {
-	values := dynamicValues(m)
+	values := m.Tags()
 	var functions []uintptr
 	if offset, ok := values[elf.DT_FINI]; ok {
 		functions = append(functions, m.Base+offset)

@@ -87,7 +87,7 @@ func usesSignals(object *dl.LinkMap) bool {
 		if strings.Contains(object.Path(), "/libstdc++") {
 			continue // it imports none, and has many names to search
 		}
-		values := dynamicValues(object)
+		values := object.Tags()
 		names := dl.Bytes(values[elf.DT_STRTAB], int(values[elf.DT_STRSZ]))
 		if slices.ContainsFunc(endings, func(name string) bool { return bytes.Contains(names, []byte(name+"\x00")) }) {
 			return true

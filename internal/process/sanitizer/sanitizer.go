@@ -47,9 +47,10 @@ type Runtime struct {
 // PreloadVariable tells a plugin which part of LD_PRELOAD is [Runtime.Preload].
 const PreloadVariable = "HIPLOADER_SANITIZER"
 
-// StopPreloading keeps the runtime out of the programs that this plugin starts, such as compilers.
-func StopPreloading() {
+// Prepare runs as a plugin starts. It keeps the runtime out of the programs that the plugin starts, such as compilers.
+func Prepare() {
 	if preload := os.Getenv(PreloadVariable); preload != "" {
+		stopLeakRecursion()
 		os.Setenv("LD_PRELOAD", strings.TrimPrefix(strings.TrimPrefix(os.Getenv("LD_PRELOAD"), preload), ":"))
 	}
 }
