@@ -72,14 +72,36 @@ func TestLineTablesAloneDoNotMakeAFunctionVoid(t *testing.T) {
 	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: build(t, functions, "-g1")}))
 }
 
-func TestHIPSourceIsCheckedLikeC(t *testing.T) {
-	source := filepath.Join(t.TempDir(), "a.hip")
-	require.NoError(t, os.WriteFile(source, []byte(`__global__ void k() {}
-extern "C" void nothing() { k<<<1, 1>>>(); }
-extern "C" int lazyLoad() { if (getenv("UNSET")) return 0; printf("failed"); }`), 0o600))
-	for symbol, message := range map[string]string{"nothing": "returns void", "lazyLoad": "without returning a value (a.hip:3)"} {
-		step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: source, Symbol: symbol})
-		requireStatus(t, report.Error, step)
-		assert.Contains(t, step.Message, message)
+func TestAMissingReturnIsFoundWhereverItIsWritten(t *testing.T) {
+	folder := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "cases.h"), []byte(`#include <stdio.h>
+#define CASE(name, body) API int name(void) { if (getchar() > 0) return 0; body; }
+API void nothing(void) {}
+API int included(void) { if (getchar() > 0) return 0; }
+API int recurses(void) { static int depth; if (!depth++) return INNER, 0; }`), 0o600))
+	const cases = `#include "cases.h"
+CASE(byMacro, puts("failed"))
+#if 1
+API int conditional(void) {
+#else
+API int conditional(int unused) {
+#endif
+}
+CASE(correct, if (1) return 0)`
+	for name, start := range map[string]string{
+		"a.c":   "#define API\n#define INNER recurses()\n",
+		"a.cc":  "#define API extern \"C\"\n#define INNER 0\n",
+		"a.hip": "#define API extern \"C\"\n#define INNER []{ k<<<1, 1>>>(); }()\n__global__ void k() {}\n",
+	} {
+		source := filepath.Join(folder, name)
+		require.NoError(t, os.WriteFile(source, []byte(start+"#line 1\n"+cases), 0o600))
+		for symbol, message := range map[string]string{
+			"nothing": "returns void", "included": "without returning a value (cases.h:4)",
+			"byMacro": name + ":2)", "conditional": name + ":8)", "correct": "returned 0", "recurses": "returned 0",
+		} {
+			step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: source, Symbol: symbol})
+			assert.Contains(t, step.Message, message, name)
+			assert.Equal(t, message == "returned 0", step.Status == report.Pass, step.Message)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -88,6 +89,11 @@ func TestProgramsEndAsTheyDoNatively(t *testing.T) {
 		"handlers-exit":     "returned 4",
 		"abort-on-exit":     "aborted in stop (endings.c:",
 		"exit-again":        "returned 5",
+		"_exit":             "returned 0",
+		"_Exit-in-signal":   "returned 7",
+		"_exit-in-handler":  "returned 8",
+		"_exit-in-child":    "returned 9",
+		"quick_exit":        "returned 10",
 		"last-thread":       "returned 0",
 		"last-thread-exits": "returned 6",
 		"last-thread-dies":  "aborted",
@@ -98,6 +104,20 @@ func TestProgramsEndAsTheyDoNatively(t *testing.T) {
 	step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: twins.library, Symbol: "leaveThread", Expect: "any"})
 	requireStatus(t, report.Faulted, step)
 	assert.Contains(t, step.Message, "pthread_exit")
+}
+
+func TestAnImmediateExitHidesNoFaultOfTheDevice(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "a.hip")
+	require.NoError(t, os.WriteFile(source, []byte(`#include <unistd.h>
+__global__ void k(int* out) { *out = 1; }
+int main(int argc, char** argv) {
+  int* out = nullptr;
+  if (argc > 1) hipMalloc(&out, 4);
+  k<<<1, 1>>>(out);
+  _exit(0);
+}`), 0o600))
+	requireStatus(t, report.Faulted, host.RunCall(t.Context(), host.Config{}, host.Call{Path: source, Symbol: "main"}))
+	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: source, Symbol: "main", Args: []string{"valid"}}))
 }
 
 func TestAFloodIsBufferedAndLosesNothing(t *testing.T) {

@@ -60,7 +60,7 @@ func TestCallVerdicts(t *testing.T) {
 		"main":               {host.Call{Symbol: "main"}, report.Pass, "", "main returned 0"},
 		"main exits":         {host.Call{Symbol: "main", Args: []string{"exit", "0"}}, report.Pass, "", "main returned 0"},
 		"main exits with 2":  {host.Call{Symbol: "main", Args: []string{"exit", "2"}}, report.Fail, report.Call, "returned 2"},
-		"main calls _exit":   {host.Call{Symbol: "main", Args: []string{"_exit"}}, report.Faulted, report.Call, "exit"},
+		"main calls _exit":   {host.Call{Symbol: "main", Args: []string{"_exit"}}, report.Pass, "", "main returned 0"},
 		"missing symbol":     {host.Call{Symbol: "absent"}, report.Error, report.Dlsym, "undefined symbol: absent; it exports crash,"},
 		"dependency's":       {host.Call{Symbol: "getpid", Expect: "any"}, report.Error, report.Dlsym, "libc.so.6"},
 		"variable":           {host.Call{Symbol: "variable"}, report.Error, report.Dlsym, "not a function"},

@@ -1,11 +1,9 @@
 package compile
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
@@ -21,7 +19,6 @@ var leakSource = driver.SourceFile{
 // callCompiler adds to a library what a call needs for its verdict, on every back end.
 type callCompiler struct {
 	run.Compiler[driver.Library]
-	forGPU bool
 }
 
 type findLibraryCompiler = func(driver.Target) (run.Compiler[driver.Library], error)
@@ -29,7 +26,7 @@ type findLibraryCompiler = func(driver.Target) (run.Compiler[driver.Library], er
 func forCalls(find findLibraryCompiler) findLibraryCompiler {
 	return func(target driver.Target) (run.Compiler[driver.Library], error) {
 		found, err := find(target)
-		return callCompiler{found, target.Backend != driver.CPU}, err
+		return callCompiler{found}, err
 	}
 }
 
@@ -37,15 +34,7 @@ func (c callCompiler) Compile(scratch run.Scratch, library driver.Library) (run.
 	if slices.ContainsFunc(slices.Concat(library.Options, library.LinkOptions), leakOption().MatchString) {
 		library.Files = append(library.Files, leakSource)
 	}
-	marked := library
-	marked.Files = slices.Clone(library.Files)
-	for i, file := range marked.Files {
-		marked.Files[i].Text = falloff.Mark(file.Text, c.forGPU)
-	}
-	output, err := c.Compiler.Compile(scratch, marked)
-	// A macro may have made a marked function constexpr. And any error is to be about the user's own text.
-	if errors.As(err, new(*driver.CompileError)) && !slices.Equal(marked.Files, library.Files) {
-		return c.Compiler.Compile(scratch, library)
-	}
-	return output, err
+	// The function's type would be left behind in the scratch folder.
+	library.Options = slices.DeleteFunc(slices.Clone(library.Options), func(option string) bool { return option == "-gsplit-dwarf" })
+	return c.Compiler.Compile(scratch, library)
 }

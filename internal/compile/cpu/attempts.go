@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
+	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
@@ -54,7 +55,15 @@ func (b *build) compileHIP(u *unit, object string) error {
 }
 
 func (b *build) attempt(u *unit, fallbacks rewrite.Fallbacks, object string) error {
-	u.rewritten = rewrite.Source(u.preprocessed, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, Fallbacks: fallbacks})
+	compile := func(text string) error { return b.rewriteAndTranslate(u, text, fallbacks, object) }
+	if u.hostCode {
+		return falloff.Compile(u.preprocessed, compile)
+	}
+	return compile(u.preprocessed)
+}
+
+func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fallbacks, object string) error {
+	u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, Fallbacks: fallbacks})
 	tuning := b.hostOnlyFlags()
 	if u.rewritten.DeviceCode || !u.hostCode {
 		tuning = b.deviceFlags(fallbacks.LeavesShifts())

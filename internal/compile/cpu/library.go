@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/text/lazy"
@@ -98,12 +99,14 @@ func (b *build) compileObject(u *unit, object string) error {
 	if u.language != "c" {
 		return b.compileHIP(u, object)
 	}
-	input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), u.preprocessed)
-	if err != nil {
-		return err
-	}
-	return b.translate(u, commonFlags, []string{"-std=" + b.options.cStandard}, b.optimiserFlags(), b.options.compiler,
-		[]string{"-x", "cpp-output", input, "-c", "-o", object})
+	return falloff.Compile(u.preprocessed, func(text string) error {
+		input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), text)
+		if err != nil {
+			return err
+		}
+		return b.translate(u, commonFlags, []string{"-std=" + b.options.cStandard}, b.optimiserFlags(), b.options.compiler,
+			[]string{"-x", "cpp-output", input, "-c", "-o", object})
+	})
 }
 
 // runPaths let dlopen find a library wherever the linker did.

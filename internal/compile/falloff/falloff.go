@@ -1,69 +1,97 @@
-// Package falloff makes a C or C++ function record that it reached its closing
-// brace, where its result is whatever a register holds. Compilers warn that this
-// might happen, also of correct code, and C has no way to trap it.
+// Package falloff makes a C or C++ function report that it has reached its closing
+// brace, where its result is whatever a register holds, or the compiler has put a trap.
+// Compilers warn that this might happen, also of correct code, and C has no way to catch it.
 package falloff
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"structs"
+
+	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// Variable is an exported array of two C strings. The last function to fall off
-// its end leaves there its name, and the place as FILE:LINE.
-const Variable = "hiploader_fell_off"
+// Function is what each mark calls.
+const Function = "hiploader_fell_off"
 
-const prologue = `__attribute__((weak, visibility("default"))) const char* volatile ` + Variable + `[2];
-#define HIPLOADER_FELL_OFF(line) ` + Variable + `[0] = __func__, ` + Variable + `[1] = __FILE__ ":" line;
-`
+// HookVariable is the [Hook] that a marked library exports.
+const HookVariable = "hiploader_end_hook"
 
-// devicePrologue is for a compiler that makes a pass for a GPU, whose code cannot reach the variable.
-const devicePrologue = `#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-#undef HIPLOADER_FELL_OFF
-#define HIPLOADER_FELL_OFF(line)
-#endif
-`
-
-// Mark adds an assignment before the closing brace of each function that a library
-// may export, unless it returns void or ends in a return statement. Every line keeps
-// its number. A source whose braces depend on the preprocessor is left as it is.
-func Mark(source string, forGPU bool) string {
-	source = strings.TrimPrefix(source, "\ufeff")
-	ends := functionEnds(source)
-	if len(ends) == 0 {
-		return source
-	}
-	var marked strings.Builder
-	marked.WriteString(prologue)
-	if forGPU {
-		marked.WriteString(devicePrologue)
-	}
-	marked.WriteString("#line 1\n")
-	copied := 0
-	for _, end := range ends {
-		fmt.Fprintf(&marked, `%s HIPLOADER_FELL_OFF("%d")`, source[copied:end.offset], end.line)
-		copied = end.offset
-	}
-	return marked.String() + source[copied:]
+// Hook is set by whoever calls a function, to hear of it falling off its end.
+type Hook struct {
+	_ structs.HostLayout
+	// Caller is at most 32 bytes before the address that the function returns to.
+	Caller uintptr
+	// Report is a C function. It gets the address of an [End], and Context.
+	Report, Context uintptr
 }
 
-// functionEnd is the closing brace of a function.
-type functionEnd struct{ offset, line int }
+// End holds two C strings: a function's name, and its closing brace as FILE:LINE.
+type End struct {
+	_               structs.HostLayout
+	Function, Place uintptr
+}
+
+// prologue is a system header, so that the user's options find nothing to warn of.
+const prologue = `# 1 "<hiploader>" 3
+struct hiploader_hook { unsigned long caller; void (*report)(const char**, void*); void* context; };
+__attribute__((weak, visibility("default"))) struct hiploader_hook ` + HookVariable + `;
+__attribute__((weak, visibility("hidden"))) void ` + Function + `(const char* function, const char* place, void* caller) {
+  const char* end[2] = {function, place};
+  if ((unsigned long)caller - ` + HookVariable + `.caller < 32) ` + HookVariable + `.report(end, ` + HookVariable + `.context);
+}
+# 1 "<hiploader>"
+`
+
+// Compile calls compile with the text marked. It should be preprocessed, or else included files and
+// macros hide functions. If that fails, the plain text is tried, so that any error is about the user's own.
+func Compile(text string, compile func(text string) error) error {
+	marked := mark(text)
+	err := compile(marked)
+	if errors.As(err, new(*driver.CompileError)) && marked != text {
+		return compile(text)
+	}
+	return err
+}
+
+// mark adds a call before the closing brace of each function that a library may export, unless it returns void
+// or ends in a return statement. The text starts with a line marker, and every line keeps its number.
+func mark(text string) string {
+	ends := functionEnds(text)
+	if len(ends) == 0 {
+		return text
+	}
+	// A preprocessor's first lines name the source and its folder, and must stay first.
+	head, _, _ := strings.Cut(text[:ends[0].offset], ` "<built-in>"`+"\n")
+	copied := 0
+	if len(head) < ends[0].offset && strings.HasPrefix(text, "# ") {
+		copied = strings.LastIndexByte(head, '\n') + 1
+	}
+	var marked strings.Builder
+	marked.WriteString(text[:copied] + prologue)
+	for _, end := range ends {
+		fmt.Fprintf(&marked, `%s %s(__func__, %s ":%d", __builtin_return_address(0));`, text[copied:end.offset], Function, end.file, end.line)
+		copied = end.offset
+	}
+	return marked.String() + text[copied:]
+}
 
 // maxHeader bounds the tokens that are kept of a declaration.
 const maxHeader = 1024
 
-func functionEnds(source string) (ends []functionEnd) {
+// functionEnds returns none if the braces depend on #if.
+func functionEnds(source string) (ends []position) {
 	var (
-		tokens     = scanner{source: source, line: 1}
-		header     []string // the declaration so far
-		hasKernels = strings.Contains(source, "hreadIdx")
-		marks      bool  // this is the body of a function that needs a mark
-		depth      int   // of braces, not counting the scopes
-		scopes     int   // namespaces and extern "C" blocks
-		branches   []int // the depth at each open #if
-		startsNext bool  // the next token starts a statement
-		returns    bool  // the body's last statement is a return
+		tokens   = scanner{source: source, position: position{file: `""`, line: 1}}
+		header   []string // the declaration so far
+		marks    bool     // this is the body of a function that needs a mark
+		depth    int      // of braces, not counting the scopes
+		scopes   int      // namespaces and extern "C" blocks
+		branches []int    // the depth at each open #if
+		previous string
+		returns  bool // the body's last statement is a return
 	)
 	for token := tokens.next(); token != ""; token = tokens.next() {
 		if token[0] == '#' {
@@ -79,16 +107,15 @@ func functionEnds(source string) (ends []functionEnd) {
 			}
 			continue
 		}
-		if depth == 1 && startsNext && token != "}" && token != ";" {
+		if depth == 1 && endsStatement(previous) && token != "}" && token != ";" {
 			returns = token == "return"
 		}
-		startsNext = token == ";" || token == "{" || token == "}"
 		switch {
 		case token == "{" && depth == 0 && opensScope(header):
 			scopes++
 		case token == "{" && depth == 0:
 			if !slices.Contains(header, "catch") { // a function-try-block's handler is part of the function
-				marks = needsMark(header, hasKernels)
+				marks = previous == ";" || needsMark(header) // old C declares parameters before the body
 			}
 			depth, returns = 1, false
 		case token == "{":
@@ -96,13 +123,13 @@ func functionEnds(source string) (ends []functionEnd) {
 		case token == "}" && depth == 0:
 			scopes--
 		case token == "}":
-			if depth--; depth == 0 && marks && !returns {
-				ends = append(ends, functionEnd{tokens.offset - 1, tokens.line})
+			if depth--; depth == 0 && marks && !returns && !tokens.system {
+				ends = append(ends, position{tokens.offset - 1, tokens.line, tokens.file})
 			}
 		case depth == 0 && len(header) < maxHeader:
 			header = append(header, token)
 		}
-		if startsNext {
+		if previous = token; endsStatement(token) {
 			header = header[:0]
 		}
 	}
@@ -112,36 +139,38 @@ func functionEnds(source string) (ends []functionEnd) {
 	return ends
 }
 
+func endsStatement(token string) bool { return token == ";" || token == "{" || token == "}" }
+
 func opensScope(header []string) bool {
 	n := len(header)
-	return slices.Contains(header, "namespace") || n >= 2 && header[n-2] == "extern" && header[n-1] == `"C"`
+	return slices.Contains(header, "namespace") || n >= 2 && header[n-2] == "extern" && header[n-1][0] == '"'
 }
 
 var (
 	// unmarked are the words of a declaration that is no exported host function, or needs no mark.
-	unmarked = strings.Fields("static template constexpr consteval operator __device__ __global__ main = :")
-	// suffixes look like a function's name, and may follow its parameters.
-	suffixes = strings.Fields("__attribute__ __declspec noexcept throw decltype alignas __align__ asm __asm__")
+	unmarked = strings.Fields("static template constexpr consteval operator __device__ __global__ main =")
+	// suffixes may follow a function's parameters, and may have parentheses of their own.
+	suffixes = strings.Fields("__attribute__ __declspec noexcept throw decltype alignas __align__ asm __asm__ try -")
 )
 
 // needsMark reports whether the tokens declare a function that is to be marked.
-func needsMark(header []string, hasKernels bool) (needs bool) {
+func needsMark(header []string) (needs bool) {
 	parentheses := 0
 	for i, token := range header {
 		switch {
+		case token == "naked" || token == "__naked__":
+			return false
 		case token == ")":
-			parentheses--
+			if parentheses--; parentheses == 0 && i+1 < len(header) && !slices.Contains(suffixes, header[i+1]) {
+				needs = false // these were no parameters, but part of a type
+			}
 		case token == "(":
 			if parentheses++; parentheses == 1 && i > 0 && !slices.Contains(suffixes, header[i-1]) {
-				// A macro that is the whole declaration may declare a kernel.
-				needs = i > 1 && header[i-2] != "void" || i == 1 && !hasKernels
+				needs = i == 1 || header[i-2] != "void" && header[i-2] != ":"
 			}
-		case parentheses > 0:
-		case slices.Contains(unmarked, token):
+		case parentheses == 0 && slices.Contains(unmarked, token):
 			return false
-		case token == "struct" || token == "class" || token == "union" || token == "enum":
-			needs = false // what came before was a macro
 		}
 	}
-	return needs
+	return needs && parentheses == 0
 }

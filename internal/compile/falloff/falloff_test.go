@@ -10,20 +10,23 @@ import (
 
 func TestOnlyTheEndsOfExportedFunctionsAreMarked(t *testing.T) {
 	for source, want := range map[string]string{
-		"TEST(f) { g(); }":                                        "1",
-		"int f(void) { g(); }":                                    "1",
-		"int f() { if (a) return 1; }":                            "1",
-		"int f() { if (a) { return 1; }\n}":                       "2",
-		"int f() { if (a) return 1; else return 2; }":             "1",
-		"int f() { return 1; out: g(); }":                         "1",
-		"int f() { return []{ g(); }(), 1; }":                     "1",
-		"int f() {\n#if A\nreturn 1;\n#endif\n}":                  "5",
-		`extern "C" { namespace n { API(int) f() noexcept {} } }`: "1",
-		"void* f() {} long g() {}":                                "1 1",
-		"int f() try { g(); } catch (...) {}":                     "1 1",
+		"TEST(f) { g(); }": "1",
+		"# 1 \"a.h\" 1 3\n{\n# 7 \"a.c\" 2\n}\nint f() {}":                                            "8",
+		"std::int32_t f() {} auto g() -> int {} int h(a) int a; {}":                                   "1 1 1",
+		"int f(void) { g(); }":                                                                        "1",
+		"int f() { if (a) return 1; }":                                                                "1",
+		"int f() { if (a) { return 1; }\n}":                                                           "2",
+		"int f() { if (a) return 1; else return 2; }":                                                 "1",
+		"int f() { return 1; out: g(); }":                                                             "1",
+		"int f() { return []{ g(); }(), 1; }":                                                         "1",
+		"int f() {\n#if A\nreturn 1;\n#endif\n}":                                                      "5",
+		`extern "C" { namespace n { API(int) f() noexcept {} } }`:                                     "1",
+		"void* f() {} long g() {}":                                                                    "1 1",
+		"int f() try { g(); } catch (...) {}":                                                         "1 1",
 		"#define A {\\\r\n{\r\nint f() { // }\r\n/* }\r\n*/ g('}', \"\\\"}\", R\"x(})\")x\", 1'0); }": "5",
 
-		"KERNEL(k) { a[threadIdx.x] = 1; }":                   "",
+		"function<int(int)> f{g}; struct S : B<f(1)> {};":     "",
+		"# 1 \"a.h\" 1 3\nint f() {}":                         "",
 		"int f() { g(); return 1; }":                          "",
 		"void f() {} int main() {} static int g() {}":         "",
 		"__device__ int f() {} template <class T> T g() {}":   "",
@@ -39,7 +42,7 @@ func TestOnlyTheEndsOfExportedFunctionsAreMarked(t *testing.T) {
 			ends = append(ends, fmt.Sprint(end.line))
 		}
 		assert.Equal(t, want, strings.Join(ends, " "), source)
-		assert.Equal(t, want == "", Mark(source, true) == source, source)
+		assert.Equal(t, want == "", mark(source) == source, source)
 	}
 }
 
@@ -48,6 +51,6 @@ func FuzzMark(f *testing.F) {
 	f.Add("#if\\")
 	f.Add("(){}'\\")
 	f.Fuzz(func(t *testing.T, source string) {
-		assert.GreaterOrEqual(t, strings.Count(Mark(source, true), "\n"), strings.Count(source, "\n"))
+		assert.GreaterOrEqual(t, strings.Count(mark(source), "\n"), strings.Count(source, "\n"))
 	})
 }

@@ -1,11 +1,22 @@
 package falloff
 
-import "strings"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
-// scanner splits C and C++ source that has not been preprocessed into tokens.
+// scanner splits C and C++ source, preprocessed or not, into tokens.
 type scanner struct {
-	source       string
-	offset, line int // of the end of the last token
+	source   string
+	position      // of the end of the last token
+	system   bool // it is in a system header
+	words    []string
+}
+
+type position struct {
+	offset, line int
+	file         string // as a string literal
 }
 
 func isWord(c byte) bool {
@@ -18,16 +29,29 @@ func (s *scanner) next() string {
 	for {
 		switch token := s.scan(); {
 		case token == "#":
-			for part := s.scan(); part != "\n" && part != ""; part = s.scan() {
-				if token == "#" && isWord(part[0]) {
-					token += part
-				}
-			}
-			return token
+			return s.directive()
 		case token != " " && token != "\n":
 			return token
 		}
 	}
+}
+
+// directive follows #line, and the line markers of a preprocessor: # 12 "file" 3.
+func (s *scanner) directive() string {
+	s.words = s.words[:0]
+	for word := s.scan(); word != "\n" && word != ""; word = s.scan() {
+		if word != " " && (word != "line" || len(s.words) > 0) {
+			s.words = append(s.words, word)
+		}
+	}
+	if len(s.words) == 0 || s.words[0][0] < '0' || s.words[0][0] > '9' {
+		return "#" + strings.Join(s.words[:min(len(s.words), 1)], "")
+	}
+	s.line, _ = strconv.Atoi(s.words[0]) // else the compiler refuses it
+	if len(s.words) > 1 && s.words[1][0] == '"' {
+		s.file, s.system = s.words[1], slices.Contains(s.words[2:], "3")
+	}
+	return "#line"
 }
 
 // scan also returns line ends, and " " for a comment or any other space.

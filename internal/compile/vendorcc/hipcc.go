@@ -2,9 +2,11 @@ package vendorcc
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
@@ -46,6 +48,20 @@ func (h hipcc) compile(b *build, source driver.SourceFile) (direct, filed []stri
 		return append(h.shared(b), "-x", "c"), []string{"-Wno-unused-command-line-argument", "-D__HIP_PLATFORM_AMD__", "-idirafter", filepath.Join(b.kit.Root, "include")}
 	}
 	return append(h.shared(b), "-x", "hip"), nil
+}
+
+// translate marks the source itself, as hipcc preprocesses it once for the host and once for each GPU.
+func (hipcc) translate(u *unit, text string) (log string, err error) {
+	extension := ".cpp"
+	if isC(u.source) {
+		extension = ".c"
+	}
+	const onlyOnHost = "#ifdef __HIP_DEVICE_COMPILE__\n#define " + falloff.Function + "(...)\n#endif\n"
+	err = falloff.Compile(onlyOnHost+text, func(text string) (err error) {
+		log, err = u.step(text, extension, slices.Concat(u.direct, []string{"-c", "-o", u.path(".o")}, u.listReads()), nil)
+		return err
+	})
+	return log, err
 }
 
 func (h hipcc) link(b *build) (direct, filed []string) {

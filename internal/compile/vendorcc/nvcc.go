@@ -2,16 +2,20 @@ package vendorcc
 
 import (
 	_ "embed"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 type nvcc struct{}
+
+const asCUDA = "--x=cu"
 
 var (
 	//go:embed shim/refusals.c
@@ -68,7 +72,7 @@ func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []strin
 		return direct, filed
 	}
 	// HIP's language allows both of these.
-	direct = append(direct, "-x", "cu", "--extended-lambda", "--expt-relaxed-constexpr")
+	direct = append(direct, asCUDA, "--extended-lambda", "--expt-relaxed-constexpr")
 	for _, standard := range b.cxxStandard {
 		direct = append(direct, strings.Replace(standard, "gnu++", "c++", 1))
 	}
@@ -77,6 +81,37 @@ func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []strin
 	}
 	// With unique symbols, dlclose would unload nothing.
 	return direct, append(filed, "-fno-gnu-unique")
+}
+
+// translate stops at the preprocessed host code, which has the device code in it as data, to mark that.
+func (nvcc) translate(u *unit, text string) (log string, err error) {
+	toObject, listAssembled := []string{"-c", "-o", u.path(".o")}, run.ListAssemblerReads(u.path(".as.read"))
+	extension := ".i"
+	switch {
+	case u.source.Text == refusalsSource:
+		return u.step(text, ".c", slices.Concat(u.direct, toObject, u.listReads()), listAssembled)
+	case isC(u.source):
+		log, err = u.step(text, ".c", slices.Concat(u.direct, []string{"-E", "-o", u.path(extension)}), u.listReads())
+	default:
+		extension = ".ii"
+		log, err = u.step(text, ".cpp", slices.Concat(u.direct, []string{"-cuda", "-o", u.path(extension)}, u.listReads()), nil)
+	}
+	if err != nil {
+		return "", err
+	}
+	preprocessed, err := os.ReadFile(u.path(extension))
+	if err != nil {
+		return "", err
+	}
+	// With -x cu, nvcc would start again.
+	direct := slices.DeleteFunc(slices.Concat(u.direct, toObject), func(word string) bool { return word == asCUDA })
+	filed := append(listAssembled, "-fpreprocessed", "-fno-show-column", "-fno-diagnostics-show-caret") // the columns are not the user's
+	var hostLog string
+	err = falloff.Compile(string(preprocessed), func(text string) (err error) {
+		hostLog, err = u.step(text, extension, direct, filed)
+		return err
+	})
+	return log + hostLog, err
 }
 
 func (n nvcc) link(b *build) (direct, filed []string) {

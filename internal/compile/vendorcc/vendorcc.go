@@ -29,6 +29,8 @@ type vendor interface {
 	// compile and link give the compiler's arguments, and those for a response file.
 	compile(b *build, source driver.SourceFile) (direct, filed []string)
 	link(b *build) (direct, filed []string)
+	// translate makes an object file of a source, with its functions marked by package falloff.
+	translate(u *unit, text string) (log string, err error)
 	responseFile(path string) []string
 }
 
@@ -105,23 +107,38 @@ func (c *compiler) Compile(scratch run.Scratch, l driver.Library) (output run.Ou
 	return output, err
 }
 
+// unit is one source of a build.
+type unit struct {
+	*build
+	source driver.SourceFile
+	stem   string   // of its files in the scratch folder
+	direct []string // on the command line
+	filed  []string // in a response file
+}
+
 func (b *build) compileObject(source driver.SourceFile, stem string) (string, error) {
-	extension, standard := ".cpp", b.cxxStandard
+	standard := b.cxxStandard
 	if isC(source) {
-		extension, standard = ".c", b.cStandard
+		standard = b.cStandard
 	}
-	input, err := b.scratch.Write(stem+extension, b.prologue(source)+run.Named(source.Path, source.Text))
+	u := &unit{build: b, source: source, stem: stem}
+	u.direct, u.filed = b.compile(b, source)
+	u.filed = slices.Concat(option.HostFlags, b.typeFlags(source), []string{"-iquote", filepath.Dir(source.Path)}, b.host, u.filed, standard)
+	return b.translate(u, b.prologue(source)+run.Named(source.Path, source.Text))
+}
+
+func (u *unit) path(extension string) string { return u.scratch.Path(u.stem + extension) }
+
+// step runs the compiler on a text, which it saves with the extension.
+func (u *unit) step(text, extension string, direct, filed []string) (string, error) {
+	input, err := u.scratch.Write(u.stem+extension, text)
 	if err != nil {
 		return "", err
 	}
-	direct, filed := b.compile(b, source)
-	direct = append(direct, "-c", input, "-o", b.scratch.Path(stem+".o"), "-MD", "-MF", b.scratch.Path(stem+".read"))
-	filed = slices.Concat(option.HostFlags, b.typeFlags(source), []string{"-iquote", filepath.Dir(source.Path)}, b.host, filed, standard)
-	if b.target.Backend == driver.NVIDIA {
-		filed = append(filed, run.ListAssemblerReads(b.scratch.Path(stem+".as.read"))...)
-	}
-	return b.run(stem, direct, filed)
+	return u.run(u.stem, slices.Concat(direct, []string{input}), slices.Concat(u.filed, filed))
 }
+
+func (u *unit) listReads() []string { return []string{"-MD", "-MF", u.path(".read")} }
 
 // typeFlags are for the host code alone.
 func (b *build) typeFlags(source driver.SourceFile) []string {

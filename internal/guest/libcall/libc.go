@@ -13,8 +13,8 @@ import (
 
 // libc holds the addresses of what this package needs of the GNU C library.
 type libc struct {
-	dladdr1, fflush, onExit, cxaFinalize, callTLSDestructors, environ uintptr
-	sigaction, getpid, setStackSize, setThreadDefaults                uintptr
+	dladdr1, fflush, onExit, cxaFinalize, callTLSDestructors, environ  uintptr
+	sigaction, getpid, setStackSize, setThreadDefaults, cxaAtQuickExit uintptr
 }
 
 var openLibc = sync.OnceValues(func() (*libc, error) {
@@ -28,14 +28,15 @@ var openLibc = sync.OnceValues(func() (*libc, error) {
 	c := &libc{
 		dladdr1: find("dladdr1"), fflush: find("fflush"), onExit: find("on_exit"),
 		cxaFinalize: find("__cxa_finalize"), callTLSDestructors: find("__call_tls_dtors"),
-		environ: find("environ"),
-		getpid:  find("getpid"), setStackSize: find("pthread_attr_setstacksize"), setThreadDefaults: find("pthread_setattr_default_np"),
+		environ: find("environ"), cxaAtQuickExit: find("__cxa_at_quick_exit"),
+		getpid: find("getpid"), setStackSize: find("pthread_attr_setstacksize"), setThreadDefaults: find("pthread_setattr_default_np"),
 		sigaction: find("__sigaction"), // the name that sanitizers do not intercept
 	}
 	return c, missing
 })
 
 func (c *libc) exit(status int32)     { purego.SyscallN(libcExit, uintptr(status)) }
+func (c *libc) atQuickExit(f uintptr) { purego.SyscallN(c.cxaAtQuickExit, f, 0) }
 func (c *libc) flush()                { purego.SyscallN(c.fflush, 0) }
 func (c *libc) runOlderExitHandlers() { purego.SyscallN(c.cxaFinalize, 0) }
 func (c *libc) destroyThreadLocals()  { purego.SyscallN(c.callTLSDestructors) }

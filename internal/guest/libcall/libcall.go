@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"sync"
@@ -19,7 +18,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/guest"
 	"github.com/hiploader/hiploader/internal/guest/capi"
@@ -31,7 +29,7 @@ import (
 type Request struct {
 	Path   string // absolute
 	Symbol string
-	// Argv is set only for a main function, whose exit(N) counts as returning N.
+	// Argv is set only for a main function, whose exit(N) or _exit(N) counts as returning N.
 	Argv []string
 	// Lazy binds functions at their first call.
 	Lazy bool
@@ -71,14 +69,17 @@ type call struct {
 	library    *dl.Library
 	finalizers []uintptr
 	declared   resultType
-	mark       *[2]uintptr // falloff.Variable, if the library has it
-	fellOff    error
+	fellOff    error // it reached its end without a return
 
-	inMain    atomic.Bool
-	ender     atomic.Int64 // the thread that ended the call, by returning or by exit
-	afterExit atomic.Pointer[func(status int32)]
-	done      chan outcome
+	inMain       atomic.Bool
+	exitedAtOnce atomic.Bool  // by _exit or its like
+	ender        atomic.Int64 // the thread that ended the call, by returning or by exit
+	afterExit    atomic.Pointer[func(status int32)]
+	done         chan outcome
 }
+
+// latest is for callbacks that are made once, as a process can make only so many.
+var latest atomic.Pointer[call]
 
 // pollInterval is how often a running call is checked for a flood of output and for pthread_exit.
 const pollInterval = 10 * time.Millisecond
@@ -93,12 +94,17 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 		return Result{}, err
 	}
 	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, done: make(chan outcome, 1)}
+	latest.Store(c)
 	if restore := defaultSignals(); !c.Last {
 		defer restore()
 	}
 	flood := guest.WatchFlood()
 	defer flood.Close()
-	defer libc.flush()
+	defer func() {
+		if !c.exitedAtOnce.Load() {
+			libc.flush()
+		}
+	}()
 	c.startThread(c.run)
 
 	poll := time.NewTicker(pollInterval)
@@ -141,6 +147,9 @@ func (c *call) run() {
 			}
 			return finish != nil
 		})
+	}
+	if c.Argv != nil {
+		c.libc.atQuickExit(quickExitUnlessForked)
 	}
 	function, err := c.open()
 	if err != nil {
@@ -192,9 +201,8 @@ func (c *call) open() (function uintptr, err error) {
 	case c.declared.kind == otherResult && c.NeedsResult:
 		return 0, fmt.Errorf("%s returns %s, which cannot be judged: %s", c.Symbol, c.declared.name, surviveAdvice)
 	}
-	if mark, err := c.library.Symbol(falloff.Variable); err == nil && c.Argv == nil { // main may fall off its end
-		c.mark = dl.Pointer[[2]uintptr](mark)
-		clear(c.mark[:])
+	if c.Argv == nil { // main may fall off its end
+		c.catchMissingReturn()
 	}
 	return function, nil
 }
@@ -206,11 +214,11 @@ func (c *call) invoke(function uintptr) Result {
 		argc, argv, envp = c.libc.mainArguments(c.Argv)
 		// Other threads may still be running the library's code, so it stays mapped.
 		c.libc.divertExit(func(status int32) bool { return c.end(Result{Returned: status}, c.finalize) })
+		c.divertImmediateExit()
 		c.inMain.Store(true)
 	}
 	register, _, _ := purego.SyscallN(callUnlessForked, argc, argv, envp, function)
-	if c.mark != nil && dl.GoString(c.mark[0]) == c.Symbol {
-		c.fellOff = fmt.Errorf("%s reached its end without returning a value (%s): %s", c.Symbol, filepath.Base(dl.GoString(c.mark[1])), surviveAdvice)
+	if c.fellOff != nil {
 		return Result{Value: new("")}
 	}
 	return Result{Returned: int32(register), Value: c.declared.read(uint64(register))}
@@ -224,11 +232,7 @@ func (c *call) end(result Result, release func() (unloaded bool, err error)) boo
 	}
 	c.libc.flush()
 	c.announce(result)
-	guest.ExitIfDisconnected()
-	err := capi.Synchronize(c.ctx, c.library)
-	if err == nil && c.progress.Overwritten() {
-		err = &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
-	}
+	err := c.checkAftermath(c.library)
 	if err == nil && c.NeedsResult {
 		err = c.fellOff
 	}
@@ -262,6 +266,16 @@ func (c *call) end(result Result, release func() (unloaded bool, err error)) boo
 	c.afterExit.Store(&finish)
 	c.libc.exit(result.Returned)
 	return true
+}
+
+// checkAftermath looks for the faults that code can leave behind as it ends.
+func (c *call) checkAftermath(library *dl.Library) error {
+	guest.ExitIfDisconnected()
+	err := capi.Synchronize(c.ctx, library)
+	if err == nil && c.progress.Overwritten() {
+		return &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
+	}
+	return err
 }
 
 // announce lets the host report a result that is an int or a bool, even if a destructor crashes.

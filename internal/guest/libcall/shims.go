@@ -10,6 +10,10 @@ var (
 	callUnlessForked uintptr
 	// handleUnlessForked(status, handler) calls handler(status), except in a forked child.
 	handleUnlessForked uintptr
+	// exitUnlessForked(status) calls exitHandler(status), except in a forked child. If that returns, it is _exit.
+	exitUnlessForked uintptr
+	// quickExitUnlessForked(_, status) is the same, as glibc calls a handler of quick_exit.
+	quickExitUnlessForked uintptr
 
 	// maskHandler is a signal handler that leaves its thread with goThreadMask.
 	maskHandler uintptr
@@ -18,5 +22,5 @@ var (
 	timeOutHandler uintptr
 )
 
-// These are set by openLibc, for the assembly.
-var ownPID, libcExit uintptr //nolint:unused // read in assembly
+// These are for the assembly.
+var ownPID, libcExit, exitHandler uintptr //nolint:unused // read in assembly

@@ -3,12 +3,17 @@
 
 #define EINTR 4
 #define ETIMEDOUT 110
+#define SYS_exit_group 231
 #define SYS_getpid 39
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
 GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
+GLOBL ·exitUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·exitUnlessForked(SB)/8, $exit<>(SB)
+GLOBL ·quickExitUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·quickExitUnlessForked(SB)/8, $quickExit<>(SB)
 GLOBL ·maskHandler(SB), NOPTR|RODATA, $8
 DATA ·maskHandler(SB)/8, $mask<>(SB)
 GLOBL ·timeOutHandler(SB), NOPTR|RODATA, $8
@@ -39,6 +44,23 @@ TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
 	JMP  SI
 
 child:
+	RET
+
+TEXT quickExit<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ SI, DI
+	JMP  exit<>(SB)
+
+TEXT exit<>(SB), NOSPLIT|NOFRAME, $0
+	PUSHQ DI
+	MOVQ  ·exitHandler(SB), SI
+	TESTQ SI, SI
+	JEQ   leave
+	CALL  handle<>(SB)
+
+leave:
+	POPQ DI
+	MOVQ $SYS_exit_group, AX
+	SYSCALL
 	RET
 
 // Offsets in ucontext_t, a handler's third argument.

@@ -3,12 +3,17 @@
 
 #define EINTR 4
 #define ETIMEDOUT 110
+#define SYS_exit_group 94
 #define SYS_getpid 172
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
 GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
+GLOBL ·exitUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·exitUnlessForked(SB)/8, $exit<>(SB)
+GLOBL ·quickExitUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·quickExitUnlessForked(SB)/8, $quickExit<>(SB)
 GLOBL ·maskHandler(SB), NOPTR|RODATA, $8
 DATA ·maskHandler(SB)/8, $mask<>(SB)
 GLOBL ·timeOutHandler(SB), NOPTR|RODATA, $8
@@ -49,6 +54,23 @@ TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
 	JMP  (R1)
 
 child:
+	RET
+
+TEXT quickExit<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD R1, R0
+	JMP  exit<>(SB)
+
+TEXT exit<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD R0, R19
+	MOVD $·exitHandler(SB), R9
+	MOVD (R9), R1
+	CBZ  R1, leave
+	CALL handle<>(SB)
+
+leave:
+	MOVD R19, R0
+	MOVD $SYS_exit_group, R8
+	SVC
 	RET
 
 // Offsets in ucontext_t, a handler's third argument.

@@ -1,0 +1,35 @@
+package libcall
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/hiploader/hiploader/internal/compile/falloff"
+	"github.com/hiploader/hiploader/internal/sys/dl"
+)
+
+// catchMissingReturn sets the hook of a library that was built here.
+func (c *call) catchMissingReturn() {
+	if hook, err := c.library.Symbol(falloff.HookVariable); err == nil {
+		*dl.Pointer[falloff.Hook](hook) = falloff.Hook{Caller: callUnlessForked, Report: handleUnlessForked, Context: fallOffHandler()}
+	}
+}
+
+// fallOffHandler ends the call if the result is needed, as a C++ compiler may have put a trap or nothing after the hook.
+var fallOffHandler = sync.OnceValue(func() uintptr {
+	return purego.NewCallback(func(end *falloff.End) {
+		c, name := latest.Load(), dl.GoString(end.Function)
+		if mangled := fmt.Sprint(len(name), name); name != c.Symbol && !strings.Contains(c.Symbol, mangled) {
+			return // it was inlined in the function
+		}
+		c.fellOff = fmt.Errorf("%s reached its end without returning a value (%s): %s", c.Symbol, filepath.Base(dl.GoString(end.Place)), surviveAdvice)
+		if c.NeedsResult {
+			c.end(Result{Value: new("")}, c.close)
+			parkThread()
+		}
+	})
+})
