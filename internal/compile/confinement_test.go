@@ -45,7 +45,7 @@ func requireReadNeedsFlag(t *testing.T, private string, build func(Toolchain) (R
 	_, err = build(Toolchain{CacheDir: cache})
 	var failed *driver.CompileError
 	require.ErrorAs(t, err, &failed)
-	assert.Contains(t, failed.Message, "--allow-read "+private)
+	assert.Contains(t, failed.Hint, "--allow-read "+private)
 	assert.NotContains(t, failed.Log, "secret")
 }
 
