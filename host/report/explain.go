@@ -73,7 +73,11 @@ func explain(s *Step, withOutput bool) string {
 		row("rule", Line(s.Rule))
 	}
 	for _, t := range s.Tolerances {
-		row("tolerance", Line(fmt.Sprintf("argument %d: rtol %s, atol %s", t.Arg+1, t.Rtol, t.Atol)))
+		text := fmt.Sprintf("argument %d: rtol %s, atol %s", t.Arg+1, t.Rtol, t.Atol)
+		if t.SmallAtol != "" {
+			text += fmt.Sprintf(", or %s for values up to %s", t.SmallAtol, t.SmallUpTo)
+		}
+		row("tolerance", Line(text))
 	}
 	if s.Unloaded != nil && !*s.Unloaded {
 		row("note", "the library stayed loaded after dlclose")

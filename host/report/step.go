@@ -89,6 +89,9 @@ type Tolerance struct {
 	Arg  int    `json:"arg"`
 	Rtol Number `json:"rtol"`
 	Atol Number `json:"atol"`
+	// SmallAtol, if set, replaced Atol for wanted values up to SmallUpTo in magnitude.
+	SmallAtol Number `json:"small_atol,omitempty"`
+	SmallUpTo Number `json:"small_up_to,omitempty"`
 }
 
 // Number is a value as text, so that a 64-bit integer keeps every digit. JSON

@@ -110,10 +110,10 @@ func TestCompareFindsEveryWrongElement(t *testing.T) {
 	} {
 		got, want := parse(t, c.got), parse(t, c.want)
 		require.NoError(t, Comparable(got, want))
-		scale, err := Scale(t.Context(), want)
+		scale, err := ScaleOf(t.Context(), want)
 		require.NoError(t, err)
 		rtol := got.Type.DefaultRtol()
-		verdict, err := Compare(t.Context(), got, Rule{Want: &want, Rtol: rtol, Atol: rtol * scale, Poisoned: true})
+		verdict, err := Compare(t.Context(), got, Rule{Want: &want, Rtol: rtol, Atol: rtol * scale.Main, Poisoned: true})
 		require.NoError(t, err)
 		require.Equal(t, c.wrong, verdict.Wrong, "%+v", c)
 		require.Equal(t, got.Shape.Len(), verdict.Compared)
@@ -158,9 +158,9 @@ func TestMedianIsNeverAboveTheTrueOne(t *testing.T) {
 		require.LessOrEqual(rt, median, exact*(1+1e-15))
 		require.GreaterOrEqual(rt, median, exact*0.999-1e-300)
 	})
-	median, err := Scale(t.Context(), Iota(f32, Shape{4 * chunkLen}))
+	scale, err := ScaleOf(t.Context(), Iota(f32, Shape{4 * chunkLen}))
 	require.NoError(t, err)
-	require.InEpsilon(t, 2*chunkLen, median, 0.001)
+	require.InEpsilon(t, 2*chunkLen, scale.Main, 0.001)
 }
 
 func TestFillsOfEveryType(t *testing.T) {
@@ -209,7 +209,7 @@ func BenchmarkCompare(b *testing.B) {
 	b.Run("median", func(b *testing.B) {
 		b.SetBytes(int64(len(data)))
 		for b.Loop() {
-			_, _ = Scale(b.Context(), want)
+			_, _ = ScaleOf(b.Context(), want)
 		}
 	})
 }

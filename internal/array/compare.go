@@ -14,6 +14,8 @@ type Rule struct {
 	// Want is nil if only poison is looked for.
 	Want       *Array
 	Rtol, Atol float64
+	// SmallAtol, unless it is zero, replaces Atol for wanted values up to SmallUpTo in magnitude.
+	SmallAtol, SmallUpTo float64
 	// Poisoned says that the array began as Poison, and Partial that some may be left.
 	Poisoned, Partial bool
 }

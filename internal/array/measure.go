@@ -20,16 +20,22 @@ func (c *comparison) measure(errors []float64, got, want []byte) (wrong bool) {
 		}
 		return wrong
 	}
-	rtol, atol := c.Rtol, c.Atol
 	for i, value := range gotParts {
 		wanted := wantParts[i]
 		distance := math.Abs(value - wanted)
-		if distance <= atol+rtol*math.Abs(wanted) && distance <= math.MaxFloat64 || same(value, wanted) {
+		if distance <= c.tolerance(math.Abs(wanted)) && distance <= math.MaxFloat64 || same(value, wanted) {
 			continue
 		}
 		errors[i], wrong = unboundedIfNaN(distance), true
 	}
 	return wrong
+}
+
+func (r *Rule) tolerance(size float64) float64 {
+	if r.SmallAtol > 0 && size <= r.SmallUpTo {
+		return r.SmallAtol + r.Rtol*size
+	}
+	return r.Atol + r.Rtol*size
 }
 
 func (c *comparison) complexError(got, want complex128) float64 {
@@ -41,7 +47,7 @@ func (c *comparison) complexError(got, want complex128) float64 {
 		got, want = complex(real(got), 0), complex(real(want), 0)
 	}
 	distance := cmplx.Abs(got - want)
-	if finite(distance) && distance <= c.Atol+c.Rtol*cmplx.Abs(want) {
+	if finite(distance) && distance <= c.tolerance(cmplx.Abs(want)) {
 		return 0
 	}
 	return unboundedIfNaN(distance)

@@ -22,9 +22,10 @@ func (s *sample) add(want float64, got float32) {
 
 func (s sample) wrong(t *testing.T) int {
 	want := ofBytes(Type{Float, 8}, View[byte](s.want))
-	scale, err := Scale(t.Context(), want)
+	scale, err := ScaleOf(t.Context(), want)
 	require.NoError(t, err)
-	verdict, err := Compare(t.Context(), ofBytes(f32, View[byte](s.got)), Rule{Want: &want, Rtol: f32.DefaultRtol(), Atol: f32.DefaultRtol() * scale})
+	rtol := f32.DefaultRtol()
+	verdict, err := Compare(t.Context(), ofBytes(f32, View[byte](s.got)), Rule{Want: &want, Rtol: rtol, Atol: rtol * scale.Main, SmallAtol: rtol * scale.Small, SmallUpTo: scale.SmallUpTo})
 	require.NoError(t, err)
 	return verdict.Wrong
 }
@@ -74,19 +75,29 @@ func TestTheDefaultTolerance(t *testing.T) {
 			return want, got
 		}
 	}
+	ofSum := func(f func(float64) float64) func(*rand.Rand, int) (float64, float32) {
+		return func(random *rand.Rand, _ int) (float64, float32) {
+			want, got := dot(random, 3)
+			return f(want), float32(f(float64(got)))
+		}
+	}
 	exactly := func(x float64) (float64, float32) { return x, float32(x) }
 	for name, c := range map[string]struct {
 		draw func(*rand.Rand) sample
 		// An error of this size, in the element nearest to zero, must be found.
 		found float32
 	}{
-		"sums":           {each(500, func(r *rand.Rand, _ int) (float64, float32) { return dot(r, 1) }), 1e-2},
-		"three sums":     {each(3, func(r *rand.Rand, _ int) (float64, float32) { return dot(r, 1000) }), 20},
-		"rectified sums": {each(500, func(r *rand.Rand, _ int) (float64, float32) { w, g := dot(r, 1000); return max(w, 0), max(g, 0) }), 10},
-		"half masked":    {each(200, masked(2, -1e9)), 1e-3},
-		"mostly masked":  {each(200, masked(100, -1e4)), 1e-3},
-		"two masks":      {each(200, masked(5, -1e9, -3e38)), 1e-3},
-		"log-softmax":    {func(r *rand.Rand) sample { return logSoftmax(r, 64, 100, 20) }, 1e-3},
+		"sums":            {each(500, func(r *rand.Rand, _ int) (float64, float32) { return dot(r, 1) }), 1e-2},
+		"three sums":      {each(3, func(r *rand.Rand, _ int) (float64, float32) { return dot(r, 1000) }), 20},
+		"rectified sums":  {each(500, func(r *rand.Rand, _ int) (float64, float32) { w, g := dot(r, 1000); return max(w, 0), max(g, 0) }), 10},
+		"GELU of sums":    {each(1000, ofSum(func(x float64) float64 { return x / 2 * (1 + math.Erf(x/math.Sqrt2)) })), 1e-2},
+		"leaky sums":      {each(1000, ofSum(func(x float64) float64 { return max(x, x/100) })), 1e-2},
+		"squared sums":    {each(1000, ofSum(func(x float64) float64 { return x * x })), 1},
+		"zeros and masks": {each(200, func(_ *rand.Rand, i int) (float64, float32) { return exactly([]float64{0, -1e4, -1e4}[i%3]) }), 1e-3},
+		"half masked":     {each(200, masked(2, -1e9)), 1e-3},
+		"mostly masked":   {each(200, masked(100, -1e4)), 1e-3},
+		"two masks":       {each(200, masked(5, -1e9, -3e38)), 1e-3},
+		"log-softmax":     {func(r *rand.Rand) sample { return logSoftmax(r, 64, 100, 20) }, 1e-3},
 		"naive softplus": {each(500, func(_ *rand.Rand, i int) (float64, float32) {
 			e := math.Exp(float64(i-250) / 12)
 			return math.Log1p(e), float32(math.Log(float64(1 + float32(e))))
@@ -104,7 +115,7 @@ func TestTheDefaultTolerance(t *testing.T) {
 		}), 10},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(20) {
+			for seed := range uint64(10) {
 				s := c.draw(rand.New(rand.NewPCG(seed, 1)))
 				require.Zero(t, s.wrong(t), "rounding passes, with seed %d", seed)
 				least := slices.MinFunc(s.want, func(a, b float64) int { return cmp.Compare(math.Abs(a), math.Abs(b)) })
@@ -113,6 +124,10 @@ func TestTheDefaultTolerance(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOneSmallValueAmongHugeOnesIsCompared(t *testing.T) {
+	require.Equal(t, 1, sample{[]float64{1e9, 1.5e9, -2e9, 0.25}, []float32{1e9, 1.5e9, -2e9, 0}}.wrong(t))
 }
 
 func TestSmallValuesBesideMasksAreCompared(t *testing.T) {

@@ -1,6 +1,7 @@
 package argument
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -59,10 +60,14 @@ func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step) (
 		return "", nil
 	}
 	if buf.want != nil && !buf.contents.Type.Exact() {
-		if rule.Rtol, rule.Atol, err = b.tolerances(ctx, buf); err != nil {
+		if err := b.setTolerances(ctx, buf, &rule); err != nil {
 			return "", err
 		}
-		step.Tolerances = append(step.Tolerances, report.Tolerance{Arg: buf.position, Rtol: rounded(rule.Rtol), Atol: rounded(rule.Atol)})
+		used := report.Tolerance{Arg: buf.position, Rtol: rounded(rule.Rtol), Atol: rounded(rule.Atol)}
+		if rule.SmallAtol > 0 {
+			used.SmallAtol, used.SmallUpTo = rounded(rule.SmallAtol), rounded(rule.SmallUpTo)
+		}
+		step.Tolerances = append(step.Tolerances, used)
 	}
 	verdict, err := array.Compare(ctx, b.result(ctx, buf), rule)
 	if err != nil {
@@ -84,23 +89,25 @@ var underflow = map[array.Type]float64{
 	{Class: array.Float, Size: 2}: 0x1p-25, {Class: array.BFloat, Size: 2}: 0x1p-126, {Class: array.Float, Size: 4}: 0x1p-126,
 }
 
-func (b *Binding) tolerances(ctx context.Context, buf *buffer) (rtol, atol float64, err error) {
-	rtol = buf.contents.Type.DefaultRtol()
-	if b.list.Rtol != nil {
-		rtol = *b.list.Rtol
-	}
+func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Rule) error {
+	rule.Rtol = *cmp.Or(b.list.Rtol, new(buf.contents.Type.DefaultRtol()))
 	if b.list.Atol != nil {
-		return rtol, *b.list.Atol, nil
+		rule.Atol = *b.list.Atol
+		return nil
 	}
 	sample := *buf.want
 	if buf.arg.want.number != nil {
 		sample.Shape = nil // one element tells all
 	}
-	scale, err := array.Scale(ctx, sample)
-	if atol = rtol * scale; b.list.Rtol == nil && scale > 0 {
-		atol = max(atol, underflow[buf.contents.Type.Part()])
+	scale, err := array.ScaleOf(ctx, sample)
+	atol := func(scale float64) float64 {
+		if b.list.Rtol == nil && scale > 0 {
+			return max(rule.Rtol*scale, underflow[buf.contents.Type.Part()])
+		}
+		return rule.Rtol * scale
 	}
-	return rtol, atol, err
+	rule.Atol, rule.SmallAtol, rule.SmallUpTo = atol(scale.Main), atol(scale.Small), scale.SmallUpTo
+	return err
 }
 
 func explain(v array.Verdict, rule array.Rule, shape array.Shape) string {
