@@ -60,7 +60,7 @@ func (k *Kernel) pack(c *connection, args []any) error {
 		if t := reflect.TypeOf(args[i]); t != accepted.goType || accepted.passing == unchecked {
 			how, ok := check(param, t)
 			if !ok {
-				return mismatch(i, param, spellGoType(t)+suggestConversion(param.Type, t))
+				return mismatch(i, param, spellGoType(t)+suggestConversion(param, t))
 			}
 			*accepted = argumentType{t, how}
 		}
@@ -113,9 +113,16 @@ func mismatch(index int, param *codeobject.Param, given string) error {
 	return driver.Errorf(driver.InvalidValue, "argument %d: expected %s, given %s", index+1, spellType(param.Type), given)
 }
 
-// suggestConversion names the Go type to use instead of a number of type t, or is empty.
-func suggestConversion(want codeobject.Type, t reflect.Type) string {
-	if t == nil || kindOf(t) != codeobject.Float && !isInteger(kindOf(t)) {
+// suggestConversion names the Go type to use instead of a number or a buffer of type t, or is empty.
+func suggestConversion(param *codeobject.Param, t reflect.Type) string {
+	if t == nil {
+		return ""
+	}
+	want := param.Type
+	if element, ok := elementOf(t); ok {
+		want, t = param.Elem, element
+	}
+	if kindOf(t) != codeobject.Float && !isInteger(kindOf(t)) {
 		return ""
 	}
 	kind := want.Kind

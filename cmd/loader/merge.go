@@ -22,6 +22,12 @@ Examples:
 }
 
 func (c *mergeCommand) Run(a *app) error {
+	// In `merge dir/*.json --report dir/all.json`, the pattern also matches the last merge's result.
+	if shards := slices.DeleteFunc(slices.Clone(c.Shards), func(path string) bool {
+		return refuseOverwrite(c.paths(), []string{path}) != nil && !holdsShard(path)
+	}); len(shards) > 0 {
+		c.Shards = shards
+	}
 	if err := refuseOverwrite(c.paths(), c.Shards); err != nil {
 		return err
 	}

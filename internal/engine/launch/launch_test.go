@@ -185,7 +185,7 @@ func TestBadInputIsAnError(t *testing.T) {
 		"store<float> 1 1 1":                     "expected 3 arguments",
 		"store<float> 1 2.5 1 f32:1":             "argument 1: expected int, but 2.5 does not fit",
 		"store<float> 1 1 1f64 f32:1":            "argument 2",
-		"store<float> 1 1 1 f64:1":               "argument 3",
+		"store<float> 1 1 1 f64:1":               "argument 3: expected float*, given a buffer of float64; convert it to float32",
 		"store<float> 1 1 1 0":                   "or null",
 		"store<float> 1 1 1 absent.npy":          "no such file",
 		"store<float> 1 1 1 f32:2x2,want=x.npy":  "its shape is (4,), but the buffer's is (2, 2)",

@@ -24,21 +24,32 @@ const FileName = "plugin.toml"
 // schema is the version of the format. Keys may be added within a version.
 const schema = 1
 
-// Find lists the manifests under a folder, in lexical order. It enters neither
-// hidden folders nor links to folders.
-func Find(folder string) (paths []string, err error) {
-	root := folder + "/" // which may itself be a link
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case !entry.IsDir() && strings.EqualFold(entry.Name(), FileName):
-			paths = append(paths, path)
+// Find lists the manifests under a folder, in lexical order. It enters no hidden
+// folder, and follows a link unless that leads back up or to a folder that it has seen.
+func Find(folder string) ([]string, error) { return find(folder, map[string]bool{}) }
+
+func find(folder string, seen map[string]bool) (paths []string, err error) {
+	real := resolved(folder)
+	if seen[real] {
+		return nil, nil
+	}
+	seen[real] = true
+	entries, err := os.ReadDir(folder)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		name, isFolder := entries[i].Name(), entries[i].IsDir()
+		path := filepath.Join(folder, name)
+		if entries[i].Type() == fs.ModeSymlink {
+			info, err := os.Stat(path)
+			isFolder = err == nil && info.IsDir() && !strings.HasPrefix(real+"/", strings.TrimSuffix(resolved(path), "/")+"/")
 		}
-		return nil
-	})
+		var below []string
+		if isFolder && !strings.HasPrefix(name, ".") {
+			below, err = find(path, seen)
+		} else if strings.EqualFold(name, FileName) {
+			below = []string{path}
+		}
+		paths = append(paths, below...)
+	}
 	return paths, err
 }
 

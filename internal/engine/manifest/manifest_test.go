@@ -172,15 +172,17 @@ func TestAManifestCannotLoosenItsConfinement(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, path := range []string{".all/b/Plugin.TOML", ".all/a/deep/plugin.toml", ".all/.git/plugin.toml", ".all/a/other.toml"} {
+	for _, path := range []string{".all/b/Plugin.TOML", ".all/a/deep/plugin.toml", ".all/.git/plugin.toml", ".all/a/other.toml", "elsewhere/plugin.toml"} {
 		write(t, path, "")
 	}
 	require.NoError(t, os.Symlink("..", ".all/a/loop"))
+	require.NoError(t, os.Symlink("../elsewhere", ".all/c"))
+	require.NoError(t, os.Symlink("../..", ".all/a/up"))
 	require.NoError(t, os.Symlink(".all", "link"))
 	for _, folder := range []string{".all", "link"} {
 		paths, err := Find(folder)
 		require.NoError(t, err)
-		require.Equal(t, []string{folder + "/a/deep/plugin.toml", folder + "/b/Plugin.TOML"}, paths)
+		require.Equal(t, []string{folder + "/a/deep/plugin.toml", folder + "/b/Plugin.TOML", folder + "/c/plugin.toml"}, paths)
 	}
 }
 
