@@ -40,6 +40,10 @@ func TestDeviceLibrary(t *testing.T) {
 			require.NoError(t, err)
 			assert.Empty(t, library.Log)
 		})
+		t.Run("in a kernel's source that includes the host's header", func(t *testing.T) {
+			_, err := build("#include <hip/hip_runtime_api.h>\n__global__ void k(hipTextureObject_t) {}")
+			require.NoError(t, err)
+		})
 		t.Run("leaves common names free", func(t *testing.T) {
 			_, err := build(`#include <hip/hip_bf16.h>
 					#include <hip/hip_cooperative_groups.h>
@@ -63,7 +67,7 @@ func TestDeviceLibrary(t *testing.T) {
 		t.Run("refuses by name", func(t *testing.T) {
 			for cause, source := range map[string]string{
 				"textures and surfaces": "__global__ void k(float* x, unsigned long long t) { *x = tex2D<float>(t, 0, 0); }",
-				"surfaces are not":      "__global__ void k(hipTextureObject_t t) {}",
+				"surfaces are not":      "__global__ void k(hipSurfaceObject_t s) { surf2Dwrite(1, s, 0, 0); }",
 				"tensor cores (mma.h)":  "#include <mma.h>",
 				"tensor cores (rocWMMA": "#include <rocwmma/rocwmma.hpp>",
 			} {

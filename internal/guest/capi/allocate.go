@@ -185,8 +185,13 @@ func (rt *hipRuntime) advise(address uintptr, bytes uint, advice uint32, device 
 }
 
 func (rt *hipRuntime) attach(stream handle, address uintptr, bytes uint, flags uint32) error {
-	if flags != attachGlobal && flags != attachHost && flags != attachSingle {
+	if _, err := rt.stream(stream); err != nil {
+		return err
+	}
+	r := rt.deviceRegionAt(address)
+	whole := r != nil && (r.origin == fromMallocManaged || r.origin == fromLibrary) && (bytes == 0 || bytes == uint(r.bytes))
+	if !whole || flags != attachGlobal && flags != attachHost && (flags != attachSingle || stream == 0) {
 		return driver.InvalidValue
 	}
-	return rt.prefetch(address, bytes, 0, stream)
+	return nil
 }

@@ -126,12 +126,13 @@ func (rt *hipRuntime) copying(p *copyParams) (operation, error) {
 		return nil, err
 	}
 	overlap := dst.address < src.address+uintptr(src.bytes) && src.address < dst.address+uintptr(dst.bytes)
-	if dst.reachedByDevice && src.reachedByDevice && dst.contiguous() && src.contiguous() && !overlap {
+	// The caller may change or free ordinary memory as soon as the call returns. HIP also finishes any copy within the host.
+	queued := dst.reachedByDevice && src.reachedByDevice && p.kind != hostToHost
+	if queued && dst.contiguous() && src.contiguous() && !overlap {
 		return func(s *hip.Stream) error { return dst.buffer(dev, s).CopyFrom(src.buffer(dev, s)) }, nil
 	}
-	// The caller may change or free ordinary memory as soon as the call returns.
 	queue := onHost
-	if dst.reachedByDevice && src.reachedByDevice {
+	if queued {
 		queue = inBackground
 	}
 	return queue(func() {

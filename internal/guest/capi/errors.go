@@ -21,6 +21,7 @@ const (
 	illegalState          driver.Code = 401
 	illegalAddress        driver.Code = 700
 	launchTimeout         driver.Code = 702
+	destroyedHandle       driver.Code = 709
 	deviceAssert          driver.Code = 710
 	alreadyRegistered     driver.Code = 712
 	notRegistered         driver.Code = 713

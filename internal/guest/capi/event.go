@@ -1,6 +1,11 @@
 package capi
 
 import (
+	"context"
+	"errors"
+	"math/bits"
+	"time"
+
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -8,7 +13,8 @@ import (
 const (
 	eventDisableTiming = 2
 	eventInterprocess  = 4
-	allEventFlags      = 7
+	eventReleaseScopes = 0xe0000000 // at most one of them
+	allEventFlags      = 7 | eventReleaseScopes
 )
 
 type event struct {
@@ -22,7 +28,8 @@ func (rt *hipRuntime) eventCreate(out *handle, flags uint32) error {
 	if err != nil {
 		return err
 	}
-	if out == nil || flags&^allEventFlags != 0 || flags&(eventInterprocess|eventDisableTiming) == eventInterprocess {
+	sharedAndTimed := flags&(eventInterprocess|eventDisableTiming) == eventInterprocess
+	if out == nil || flags&^allEventFlags != 0 || sharedAndTimed || bits.OnesCount32(flags&eventReleaseScopes) > 1 {
 		return driver.InvalidValue
 	}
 	made, err := dev.NewEvent()
@@ -35,7 +42,7 @@ func (rt *hipRuntime) eventCreate(out *handle, flags uint32) error {
 func (rt *hipRuntime) eventDestroy(h handle) error {
 	e, err := rt.events.remove(h)
 	if err != nil {
-		return err
+		return destroyed(h, err)
 	}
 	return e.Close()
 }
@@ -96,7 +103,9 @@ func (rt *hipRuntime) eventQuery(h handle) error {
 	return ready(e.Done(forever))
 }
 
-// eventElapsedTime waits instead of returning "not ready", since programs count on a GPU's speed.
+// elapsedGrace is how long eventElapsedTime waits before it says "not ready". A GPU often reaches an event sooner than the CPU does.
+const elapsedGrace = 50 * time.Millisecond
+
 func (rt *hipRuntime) eventElapsedTime(milliseconds *float32, startHandle, endHandle handle) error {
 	if milliseconds == nil {
 		return driver.InvalidValue
@@ -111,6 +120,18 @@ func (rt *hipRuntime) eventElapsedTime(milliseconds *float32, startHandle, endHa
 			return driver.InvalidHandle
 		}
 		ends[i] = e.Event
+	}
+	ctx, cancel := context.WithCancel(forever) // a deadline would stop the kernels
+	defer cancel()
+	defer time.AfterFunc(elapsedGrace, cancel).Stop()
+	for _, e := range ends {
+		err := e.Wait(ctx)
+		if errors.Is(err, context.Canceled) {
+			err = ready(e.Done(forever))
+		}
+		if err != nil {
+			return err
+		}
 	}
 	elapsed, err := ends[1].Since(forever, ends[0])
 	if err != nil {

@@ -54,7 +54,16 @@ func (rt *hipRuntime) stream(h handle) (*stream, error) {
 	case h <= perThreadStream:
 		return &stream{Stream: dev.DefaultStream(), isDefault: true}, nil
 	}
-	return rt.streams.get(h)
+	s, err := rt.streams.get(h)
+	return s, destroyed(h, err)
+}
+
+// destroyed gives a handle that is not null, and names nothing, the code of HIP 6. HIP 7 crashes.
+func destroyed(h handle, err error) error {
+	if err != nil && h > perThreadStream {
+		return destroyedHandle
+	}
+	return err
 }
 
 func (rt *hipRuntime) enqueue(h handle, work operation) error {
@@ -90,7 +99,7 @@ func (rt *hipRuntime) streamCreate(out *handle, flags uint32, _ int32) error {
 func (rt *hipRuntime) streamDestroy(h handle) error {
 	s, err := rt.streams.remove(h)
 	if err != nil {
-		return err
+		return destroyed(h, err)
 	}
 	rt.abandonCapture(s)
 	return s.Close(forever)

@@ -262,7 +262,7 @@ CHECK(streamsAndEvents) {
   GIVES(hipErrorInvalidHandle, hipEventElapsedTime(&milliseconds, start, untimed));
   OK(hipStreamDestroy(first));
   OK(hipEventDestroy(start));
-  ON_CPU(GIVES(hipErrorInvalidHandle, hipStreamSynchronize(first)); GIVES(hipErrorInvalidHandle, hipEventRecord(start));)
+  ON_CPU(GIVES(hipErrorContextIsDestroyed, hipStreamSynchronize(first)); GIVES(hipErrorInvalidHandle, hipEventRecord(start));)
 }
 
 // Ends when the host sets the flag, and otherwise gives up and says so.
@@ -318,6 +318,8 @@ CHECK(waitsCoverOnlyTheirOwnWork) {
     OK(hipStreamWaitEvent(second, event, 0));
     add<<<1, 1, 0, second>>>(value, 100);
     GIVES(hipErrorNotReady, hipStreamQuery(second));
+    float milliseconds;
+    GIVES(hipErrorNotReady, hipEventElapsedTime(&milliseconds, event, event));
   });
   GIVES(111, read(value));
 }

@@ -12,8 +12,6 @@
 
 #ifdef __HIPCC_RTC__
 #define __HIPLOADER_TEXTURE __HIPLOADER_REFUSE("textures and surfaces are not supported on the CPU device") texture
-#define hipTextureObject_t __HIPLOADER_TEXTURE
-#define hipSurfaceObject_t __HIPLOADER_TEXTURE
 #define cudaTextureObject_t __HIPLOADER_TEXTURE
 #define cudaSurfaceObject_t __HIPLOADER_TEXTURE
 #else

@@ -63,9 +63,15 @@ template <class _Type> hipError_t hipExtMallocWithFlags(_Type** ptr, size_t byte
 
 #define hipMemcpyDeviceToDeviceNoCU hipMemcpyDeviceToDevice
 
+#ifdef HIPLOADER_NVIDIA
 #define hipEventDisableSystemFence 0
 #define hipEventReleaseToDevice 0
 #define hipEventReleaseToSystem 0
+#else
+#define hipEventDisableSystemFence 0x20000000u
+#define hipEventReleaseToDevice 0x40000000u
+#define hipEventReleaseToSystem 0x80000000u
+#endif
 
 static inline hipError_t hipMemcpyWithStream(void* dst, const void* src, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
   hipError_t error = hipMemcpyAsync(dst, src, bytes, kind, stream);
