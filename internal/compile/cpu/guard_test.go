@@ -2,6 +2,7 @@ package cpu_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +26,9 @@ func TestRangeChecksHoldAtEveryEdge(t *testing.T) {
 		{"int i = INDEX; if (i < n || i > n + 30) { return; } out[i] = 1;", func(i, n int) bool { return i >= n && i <= n+30 }},
 		{"int i = INDEX; if (i < n ? 0 : 1) out[i] = 1;", func(i, n int) bool { return i >= n }},
 		{"int i = INDEX, m = n--; if (i < n) out[i] = 1;", func(i, n int) bool { return i < n-1 }},
+		{"int i = INDEX; if (i < n) for (int j = 0; j < 3; j++) out[i] += j % 2;", func(i, n int) bool { return i < n }},
+		{"int i = INDEX; if (i < n) out[i] = threadIdx.x < 24 && blockIdx.x == i / 24;", func(i, n int) bool { return i < n }},
+		{"int i = INDEX; if (i < n) out[i] = __lane_id() == i % 24;", func(i, n int) bool { return i < n }},
 		{"int i = INDEX; i += 1; if (i < n) out[i - 1] = 1;", func(i, n int) bool { return i < n-1 }},
 	}
 	var source strings.Builder
@@ -51,4 +55,28 @@ func TestRangeChecksHoldAtEveryEdge(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A worker takes several blocks at a time only from a large grid.
+func TestBlocksThatRunAsOneCoverTheGridOnce(t *testing.T) {
+	const source = `struct Column { __device__ operator int() const { return threadIdx.x; } };
+	#define INDEXES int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+	__global__ void joined(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += abs(x % 5) + 1; }
+	__global__ void own_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += threadIdx.x + 1; }
+	__global__ void hidden_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += Column{} + 1; }`
+	const width, height = 1498, 77
+	want := make([]int32, width*height)
+	for i := range want {
+		if x := i % width; x > 0 {
+			want[i] = int32(x%5 + 1)
+		}
+	}
+	dev := open(t)
+	module := load(t, dev, compile(t, dev, hip.Program{Source: source}))
+	launch := hip.Shape{Grid: hip.Dim3{X: 301, Y: 40, Z: 1}, Block: hip.Dim3{X: 5, Y: 2, Z: 1}}
+	for _, kernel := range module.Kernels() {
+		got, err := run(t, dev, module, kernel.Name, launch, len(want), int32(width))
+		require.NoError(t, err)
+		assert.True(t, slices.Equal(want, got), kernel.Label)
+	}
 }

@@ -37,5 +37,11 @@ func TestWarpsBehaveAsOnAGPU(t *testing.T) {
 			require.NoError(t, err, name)
 			assert.Equal(t, slices.Repeat([]int32{want}, 64), got, name)
 		}
+		for _, block := range []hip.Dim3{{X: 100, Y: 1, Z: 1}, {X: 24, Y: 7, Z: 1}, {X: 8, Y: 6, Z: 5}, {X: 7, Y: 5, Z: 9}} {
+			threads := int(block.X * block.Y * block.Z)
+			got, err := run(t, dev, module, "only_some_warps_wait", hip.Shape{Grid: hip.Dim3{X: 1, Y: 1, Z: 1}, Block: block}, threads)
+			require.NoError(t, err)
+			assert.Equal(t, slices.Repeat([]int32{1}, threads), got, block)
+		}
 	})
 }

@@ -38,7 +38,7 @@ func TestRandomKernelsAgree(t *testing.T) {
 		}
 		runOn := func(dev *hip.Device, options ...string) (map[string][]int32, map[string]string) {
 			module := load(t, dev, compile(t, dev, hip.Program{Source: source, Options: options}))
-			defer module.Unload(t.Context())
+			defer func() { require.NoError(t, module.Unload(t.Context())) }()
 			return results(t, dev, module, uint32(5), [4]uint32{3, 1, 4, 1}), executions(module)
 		}
 		want, _ := runOn(cpu, asFibers)
@@ -61,6 +61,7 @@ func TestRandomKernelsAgree(t *testing.T) {
 }
 
 const randomPrelude = `
+#include <cstdint>
 typedef unsigned Word;
 using Reference = unsigned&;
 struct Settings { unsigned scale, items[3]; };
@@ -135,7 +136,7 @@ func (w *kernelWriter) value(s scope) string {
 	all := slices.Concat(s.varying, s.varying, s.uniform)
 	return strings.NewReplacer("A", w.pick(all...), "B", w.pick(all...), "C", w.pick(all...)).Replace(w.pick(
 		"(A + B)", "(A * B + 1)", "(A ^ B)", "(A - B * 3)", "(A & B | 2)", "(A % 2 ? B : C)", "min(A, B)", "scramble(A)", "halve(A)",
-		"(A << B % 48)", "(unsigned)(A % 9 * 1e9f - 2e9f)", "settings.items[A % 3]"))
+		"(A << (B + t) % 48)", "(unsigned)((A + t) % 9 * 1e9f - 2e9f)", "settings.items[A % 3]"))
 }
 
 // statements ends by writing out all that is in scope.
@@ -225,7 +226,7 @@ func (w *kernelWriter) exchange(s scope, name string) {
 			"TARGET = __shfl_down_sync(~0u, VALUE, 3, 32);",
 			"for (int NAME = 1; NAME < 8; NAME *= 2) TARGET = __shfl_xor_sync(~0u, VALUE, NAME, 32);",
 			"if (t < 32) TARGET = warp_sum(VALUE);",
-			"{ auto NAME = [](unsigned x) { return __shfl_up(x, 1, 32); }; TARGET = NAME(VALUE); }",
+			"__syncwarp();\n{ auto NAME = [](unsigned x) { return __shfl_up(x, 1, 32); }; TARGET = NAME(VALUE); }",
 			"{ Lock NAME{&lock}; NAME.take(); total += VALUE; NAME.give(); }\n__syncthreads();\nTARGET += total;\n__syncthreads();",
 			"if (t == 63) atomicExch(&lock, VALUE | 1);\nwhile (!peek(&lock));\nTARGET += peek(&lock);\n__syncthreads();\nif (t == 0) lock = 0;\n__syncthreads();",
 		))

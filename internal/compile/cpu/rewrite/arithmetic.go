@@ -105,14 +105,11 @@ func (s *source) endOfUnary(start int) int {
 	for prefixes[s.at(i)] || steps[s.at(i)] || s.at(i) == "*" || s.at(i) == "(" && s.isKnownType(s.inside(i)) && s.beginsOperand(s.next(i)) {
 		i = s.next(i)
 	}
-	if s.at(i) == "(" {
-		if i = s.next(i); s.isWord(i) || s.tokens[i].kind == literal {
-			return start // a cast to a type that is not known as one
-		}
-	} else if !s.beginsOperand(i) {
+	if !s.beginsOperand(i) {
 		return start
-	} else {
-		i++
+	}
+	if i = s.next(i); s.at(i-1) == ")" && (s.isWord(i) || s.tokens[i].kind == literal) {
+		return start // a cast to a type that is not known as one
 	}
 	for {
 		switch text := s.at(i); {

@@ -1,16 +1,11 @@
 package rewrite
 
-import (
-	"slices"
-	"strings"
-)
-
 // An expression may run once for the block, or again in each region, only if all of
 // it is on this list:
 //
 //   - numbers, constants, the kernel's scalars, and members of threadIdx and its like
 //   - built-in operators, but those that assign, and parentheses
-//   - sizeof, casts to scalar types, and the library's min and max
+//   - sizeof, casts to scalar types, and calls of pure functions
 //   - reads through [], ->, * and ., and addresses of what [] reaches
 //
 // The compiler checks that each operand is a scalar, so no operator is an overloaded one.
@@ -35,7 +30,6 @@ type expression struct {
 
 var (
 	blockBuiltIns = set("blockIdx blockDim gridDim")
-	extrema       = set("min max")
 	prefixes      = set("+ - ! ~")
 )
 
@@ -66,7 +60,7 @@ func (e *expression) operand(i int) int {
 		return end
 	case text == "&" && e.isName(i+1) && e.at(i+2) == "[" && e.variableAt(i+1) != nil:
 		return e.named(i + 1)
-	case e.tokens[i].kind == literal && text[0] != '"' && !strings.Contains(text, "_"), text == "true", text == "false", text == "nullptr":
+	case e.isNumber(i), text == "true", text == "false", text == "nullptr":
 		return i + 1
 	case text == "sizeof" && e.at(i+1) == "(" && e.isCastType(e.inside(i+1)):
 		return e.next(i + 1)
@@ -82,7 +76,9 @@ func (e *expression) operand(i int) int {
 	case e.at(i+1) == "(" && e.isCastType(span{i, i + 1}):
 		e.requireScalarType(span{i, i + 1})
 		return e.arguments(i + 1)
-	case e.at(i+1) == "(" && extrema[text] && e.visible[text] == nil && e.isLibrarys(text):
+	case text == "std" && e.at(i+1) == "::" && e.at(i+3) == "(" && e.isMath(e.at(i+2)):
+		return e.operand(i + 2)
+	case e.at(i+1) == "(" && e.visible[text] == nil && e.isPure(text):
 		e.dependence |= onLaunch
 		return e.arguments(i + 1)
 	case e.isName(i):
@@ -104,11 +100,6 @@ func (e *expression) arguments(open int) int {
 // isCastType is isKnownType where the kernel's variables hide types of their names.
 func (c *cutter) isCastType(s span) bool {
 	return c.isKnownType(s) && c.all(s, func(name string) bool { return c.visible[name] == nil })
-}
-
-// isLibrarys reports whether only system headers declare functions of a name.
-func (s *source) isLibrarys(name string) bool {
-	return !slices.ContainsFunc(s.signatures[name], func(f signature) bool { return s.isUsers(span{f.head.start, f.params.end}) })
 }
 
 // named reads a name with its subscripts and members.

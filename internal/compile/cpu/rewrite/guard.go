@@ -2,6 +2,8 @@ package rewrite
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/text/lazy"
@@ -11,8 +13,11 @@ import (
 // range. In all but the last blocks every thread passes, and a second loop
 // without the check vectorises with no masks, which is several times faster.
 
-// maxGuardedTokens keeps a large kernel, which gains little, from being compiled twice.
-const maxGuardedTokens = 250
+// These keep a large kernel, which gains little, from being compiled twice.
+const (
+	maxGuardedTokens = 250
+	maxUnrolled      = 64 // passes through its innermost loop
+)
 
 var (
 	globalIndex  = lazy.Regexp(`^=(threadIdx\+)?(blockIdx\*blockDim|blockDim\*blockIdx)(\+threadIdx)?$`)
@@ -20,7 +25,7 @@ var (
 	comparisons  = set("< <= > >=")
 	arithmetic   = set("+ - * ( )")
 	impureTokens = union(assignments, steps, asmWords, set("{ ; new delete throw this operator and_eq or_eq xor_eq"))
-	slowWords    = set("for while do goto __syncthreads")
+	slowWords    = set("goto __syncthreads")
 )
 
 // index is a variable that holds a thread's position in the grid.
@@ -29,7 +34,9 @@ type index struct{ spelledType, axis string }
 // hoistGuard makes the comparisons in a kernel's first `if` depend on the flag
 // __hiploader_inside, and returns the condition under which a block may set it.
 func (s *source) hoistGuard(f function, params []parameter) (condition string) {
-	if f.body.end-f.body.start > maxGuardedTokens || s.contains(f.body, slowWords) || s.keepingAddresses().has(f) {
+	whole := statement{kind: compound, children: s.statements(f.body)}
+	if f.body.end-f.body.start > maxGuardedTokens || s.passes(whole) > maxUnrolled ||
+		s.contains(f.body, slowWords) || s.keepingAddresses().has(f) {
 		return ""
 	}
 	fixed, indexes := map[string]bool{}, map[string]index{}
@@ -37,9 +44,12 @@ func (s *source) hoistGuard(f function, params []parameter) (condition string) {
 		kind, _ := s.splitParameter(p.span)
 		fixed[p.name] = kind == scalarType
 	}
-	for _, statement := range s.statements(f.body) {
+	for _, statement := range whole.children {
 		if statement.kind == conditional && s.at(statement.start+1) == "(" && s.onlyReads(statement.header) {
-			return s.hoistComparisons(statement, indexes, fixed)
+			if condition = s.hoistComparisons(statement, indexes, fixed); condition != "" && !s.Clang {
+				s.unroll(whole)
+			}
+			return condition
 		}
 		d, ok := s.declaration(span{statement.start, statement.end - 1})
 		if !ok || len(d.declarators) == 0 {
@@ -56,6 +66,67 @@ func (s *source) hoistGuard(f function, params []parameter) (condition string) {
 		}
 	}
 	return ""
+}
+
+// passes counts those through the innermost loop of s. It is too many unless each loop counts to a number.
+func (ts tokens) passes(s statement) int {
+	most := 1
+	for _, child := range s.children {
+		most = max(most, ts.passes(child))
+	}
+	if s.kind != loop {
+		return most
+	}
+	_, condition, _, ok := ts.forParts(s.header)
+	end, err := strconv.ParseUint(ts.at(condition.start+2), 10, 8)
+	if !ok || condition.end != condition.start+3 || err != nil || strings.Contains(ts[s.start].lead, "#pragma") {
+		return maxUnrolled + 1
+	}
+	return min(most*max(int(end), 1), maxUnrolled+1)
+}
+
+// unroll has g++ do that before it vectorises, so that it vectorises across threads.
+func (ts tokens) unroll(whole statement) {
+	whole.any(func(s statement) bool {
+		if s.kind == loop {
+			ts[s.start].lead += fmt.Sprint("\n#pragma GCC unroll ", maxUnrolled) + ts[s.start].marker()
+		}
+		return false
+	})
+}
+
+// mayJoinBlocks reports whether blocks that are side by side can run as one with longer rows, in which threadIdx.x
+// goes past blockDim.x. Nothing may then use threadIdx.x or blockIdx.x but the sum that makes an index of them.
+func (s *source) mayJoinBlocks(f function) bool {
+	first := s.statements(f.body)[0]
+	d, _ := s.declaration(first.content())
+	sum := slices.IndexFunc(d.declarators, func(one declarator) bool {
+		i, ok := s.index(d.specifiers, one)
+		return ok && i.axis == "x"
+	})
+	if sum < 0 || s.withImplicitCalls().has(f) {
+		return false
+	}
+	for i, text := range s.in(f.body) {
+		inSum := d.declarators[sum].start <= i && i < d.declarators[sum].end
+		switch {
+		case (text == "threadIdx" || text == "blockIdx") && !inSum && (s.at(i+1) != "." || s.at(i+2) == "x"):
+			return false
+		case text == "__shared__", s.sharedNames[text] != nil && s.sharedEverywhere[text]:
+			return false
+		case text == "(" && (s.isName(i-1) && !s.isMath(s.at(i-1)) || s.closes(i-1) && !s.endsHeader(i-1) || s.at(i-1) == ">"):
+			return false
+		}
+	}
+	return true
+}
+
+// withImplicitCalls is the code that may run an operator, a constructor or a destructor of the user's.
+func (s *source) withImplicitCalls() *reach {
+	if s.implicitCalls == nil {
+		s.implicitCalls = s.reachOfImplicit(func(signature) bool { return true })
+	}
+	return s.implicitCalls
 }
 
 // onlyReads reports whether an expression has no assignment and no call.

@@ -111,14 +111,18 @@ type access struct {
 // findJoins is for code that counts on lanes being in step without saying so. Between
 // two statements of one list, where one stores to a __shared__ variable and the other
 // may read what another lane stored, the lanes join up. A join is always allowed, so
-// one too many only costs time.
+// one too many only costs time. A thread's own loop is left alone, where that time would be most.
 func (s *source) findJoins(f function, whole statement) {
 	shared := s.sharedIn(f)
 	if len(shared) == 0 {
 		return
 	}
+	loopEnd := 0 // of one with no barrier
 	whole.any(func(list statement) bool {
-		if list.kind != compound {
+		if list.kind == loop && !s.contains(list.span, synchronizers) {
+			loopEnd = max(loopEnd, list.end)
+		}
+		if list.kind != compound || list.start < loopEnd {
 			return false
 		}
 		var earlier []access

@@ -47,7 +47,7 @@ func (s *source) inKernel(i int) bool {
 }
 
 // operandStart goes back over the postfix expression that ends before end:
-// ns::k<T>, table[i], (*pointer), object.member or choose(n).
+// ns::k<T>, table[i], (*pointer), object.member, T{}.member or choose(n).
 func (ts tokens) operandStart(end int) int {
 	i := end
 	for {
@@ -60,6 +60,9 @@ func (ts tokens) operandStart(end int) int {
 				continue
 			}
 			return i
+		case "}":
+			i = ts.partner(i - 1)
+			continue
 		case ">", ">>":
 			i = ts.anglesStart(i - 1)
 		}

@@ -3,12 +3,13 @@ package rewrite
 // outline is what the source declares outside functions. It is by name alone: all
 // things of one name are taken together, whatever their namespace or class.
 type outline struct {
-	definitions []definition // the user's, in order
-	signatures  map[string][]signature
-	aliases     map[string][]span // the types that a name stands for
-	classes     map[string]bool
-	enums       map[string]bool
-	templates   map[string]bool
+	definitions    []definition // the user's, in order
+	signatures     map[string][]signature
+	aliases        map[string][]span // the types that a name stands for
+	classes        map[string]bool
+	libraryClasses map[string]bool // those that only our own headers define
+	enums          map[string]bool
+	templates      map[string]bool
 	// typeParameters are those of the user's templates.
 	typeParameters map[string]bool
 }
@@ -36,7 +37,8 @@ type signature struct {
 func (s *source) readOutline() {
 	s.outline = outline{
 		signatures: map[string][]signature{}, aliases: map[string][]span{},
-		classes: map[string]bool{}, enums: map[string]bool{}, templates: map[string]bool{}, typeParameters: map[string]bool{},
+		classes: map[string]bool{}, libraryClasses: map[string]bool{},
+		enums: map[string]bool{}, templates: map[string]bool{}, typeParameters: map[string]bool{},
 	}
 	s.readNamespace(span{0, len(s.tokens) - 1})
 	for i := range s.tokens {
@@ -89,6 +91,7 @@ func (s *source) readDeclaration(start, limit int, class string) (d definition) 
 		case text == "{" && key == "enum":
 			s.enums[name] = true
 		case text == "{":
+			s.libraryClasses[name] = s.tokens[i].inLibrary() && (s.libraryClasses[name] || !s.classes[name])
 			s.classes[name], d.class = true, true
 			for member := i + 1; member < s.partner(i); {
 				inner := s.readDeclaration(member, s.partner(i), name)

@@ -70,3 +70,22 @@ func (r *reach) unnamed() *reach {
 	}
 	return r.reachOf(func(i int) bool { return seeds[i] })
 }
+
+// reachOfImplicit is for the user's operators, constructors and destructors that pass a test.
+func (s *source) reachOfImplicit(test func(signature) bool) *reach {
+	seeds := map[int]bool{}
+	for _, signatures := range s.signatures {
+		for _, f := range signatures {
+			if f.implicit && s.mayRunOnDevice(f) && test(f) {
+				seeds[f.params.end] = true
+			}
+		}
+	}
+	return s.reachOf(func(i int) bool { return seeds[i] })
+}
+
+var deviceWords = set("__device__ constexpr")
+
+func (s *source) mayRunOnDevice(f signature) bool {
+	return s.isUsersFunction(f) && (!s.HostCode || s.contains(f.head, deviceWords))
+}

@@ -50,6 +50,7 @@ type source struct {
 
 	keepsAddress  map[span]bool            // by parameters
 	variableNames map[span]map[string]bool // by function
+	implicitCalls *reach
 	keeping       *reach
 }
 

@@ -46,7 +46,8 @@ func FuzzSource(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		result := Source(text, Options{HostCode: true})
-		if !strings.ContainsAny(text, `"'`) { // a literal may span lines, and be repeated
+		// A literal may span lines, and be repeated. A pragma is followed by a line marker.
+		if !strings.ContainsAny(text, `"'`) && !strings.Contains(result.Text, "#pragma GCC") {
 			assert.Equal(t, strings.Count(text, "\n"), strings.Count(result.Text, "\n"))
 		}
 		MergePasses(text, strings.ReplaceAll(text, "int", "long"))

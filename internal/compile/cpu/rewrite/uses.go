@@ -21,7 +21,7 @@ var (
 	headerWords    = set("if while for switch constexpr")
 	valueCalls     = union(builtinTypes, set("sizeof alignof __alignof__"))
 	casts          = set("static_cast reinterpret_cast")
-	operandEnds    = set(") ] ; , :")
+	operandEnds    = set(") ] } ; , :")
 )
 
 // usesIn classifies uses within a function.
@@ -64,6 +64,9 @@ func (u usesIn) of(e span) use {
 func (u usesIn) ofWhole(e span) use {
 	switch before := u.at(e.start - 1); {
 	case u.at(u.parent(e.start)) == "{" && u.inBraces(e.start, func(int) bool { return true }):
+		if u.initialisesValues(u.parent(e.start)) {
+			return read
+		}
 		return escapes // braces may bind it to a member
 	case before == "=" && u.mayBindReference(e.start-1):
 		return escapes
@@ -84,6 +87,17 @@ func (u usesIn) ofWhole(e span) use {
 	return escapes
 }
 
+// initialisesValues reports whether the braces at open are those of an array of scalars, or of one of the library's vectors.
+func (s *source) initialisesValues(open int) bool {
+	start := s.declarationStart(open)
+	d, _ := s.declaration(span{start, s.find(start, ";")})
+	return slices.ContainsFunc(d.declarators, func(one declarator) bool {
+		isItsBrace := one.initialiser.start == open || one.initialiser.start == open-1
+		isValue := s.kindOf(d.specifiers) == scalarType || s.libraryClasses[s.at(d.specifiers.end-1)]
+		return isItsBrace && isValue && !s.contains(span{one.start, one.name}, referenceMarks)
+	})
+}
+
 // ofListItem is for an expression between parentheses or commas.
 func (u usesIn) ofListItem(e span) use {
 	open := u.parent(e.start)
@@ -97,10 +111,12 @@ func (u usesIn) ofListItem(e span) use {
 	if u.at(callee) == ">" || u.at(callee) == ">>" {
 		angle := u.anglesStart(callee)
 		switch callee = angle - 1; {
-		case u.at(angle) != "<" || !casts[u.at(callee)] && !u.templates[u.at(callee)]:
-			return read // the > compares
+		case u.at(angle) != "<" || !u.isWord(callee): // the > compares
+			return u.of(whole)
 		case casts[u.at(callee)]:
 			return u.ofCast(angle, span{callee, whole.end})
+		case !u.isName(callee):
+			return escapes
 		case slices.ContainsFunc(u.list(span{angle + 1, open - 1}), u.mayBeReferenceArgument):
 			return escapes
 		}
@@ -179,7 +195,7 @@ func (s *source) mayKeepAddress(f signature) bool {
 			return false
 		case referenceMarks[s.at(mark)] && s.kindOf(span{param.start, mark}) == objectType:
 			return false // a scalar gets there only through a constructor, which is checked by itself
-		case !s.isUsers(span{f.head.start, f.params.end}):
+		case !s.isUsersFunction(f):
 			return referenceMarks[s.at(mark)] && !s.contains(param, constWord)
 		case f.rest.empty():
 			return true
@@ -201,24 +217,12 @@ func (s *source) mayKeepAddress(f signature) bool {
 // those pass for scalars.
 func (s *source) keepingAddresses() *reach {
 	if s.keeping == nil {
-		seeds := map[int]bool{}
-		for _, signatures := range s.signatures {
-			for _, f := range signatures {
-				if f.implicit && s.mayRunOnDevice(f) && (s.mayKeepAddress(f) || f.name == "operator" && s.namesEnum(f.params)) {
-					seeds[f.params.end] = true
-				}
-			}
-		}
-		s.keeping = s.reachOf(func(i int) bool { return seeds[i] })
+		s.keeping = s.reachOfImplicit(func(f signature) bool {
+			return s.mayKeepAddress(f) || f.name == "operator" && s.namesEnum(f.params)
+		})
 	}
 	return s.keeping
 }
-
-func (s *source) mayRunOnDevice(f signature) bool {
-	return s.isUsers(span{f.head.start, f.params.end + 1}) && (!s.HostCode || s.contains(f.head, deviceWords))
-}
-
-var deviceWords = set("__device__ constexpr")
 
 var constWord = set("const")
 

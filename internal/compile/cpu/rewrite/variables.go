@@ -87,8 +87,9 @@ func (c *cutter) declaresRecomputed(s statement, scopeEnd int) bool {
 }
 
 func (c *cutter) isRecomputable(d declarator, value expression, scopeEnd int) bool {
-	return value.dependence&onTime == 0 && c.useIn(c.at(d.name), span{d.name + 1, scopeEnd}) == read &&
-		len(c.mentionsIn(c.at(d.name), d.initialiser)) == 0
+	name, scope := c.at(d.name), span{d.end, scopeEnd}
+	checked := value.checks == "" || len(c.mentionsIn(name, scope)) > 0 // by a region that uses it
+	return value.dependence&onTime == 0 && c.useIn(name, scope) == read && checked && len(c.mentionsIn(name, d.initialiser)) == 0
 }
 
 func (c *cutter) mentionsIn(name string, s span) []int {
@@ -248,6 +249,13 @@ func (c *cutter) declareStatic(s span) (declared []*variable) {
 	}
 	if names != nil && !c.contains(s, storageWords) { // else each region would have a copy, at an address of its own
 		c.edit(func() { c.before(s.start, "static ") })
+	}
+	d, _ := c.declaration(s)
+	for _, constant := range d.declarators {
+		if !c.contains(s, staticWords) {
+			checks := c.valueOf(d.specifiers, constant).checks
+			c.edit(func() { c.after(s.end, checks) })
+		}
 	}
 	for _, name := range names {
 		v := &variable{declarator: declarator{name: name}, word: c.at(name), kind: objectType, dependence: dependence, static: true}

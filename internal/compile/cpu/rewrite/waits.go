@@ -54,9 +54,13 @@ func atomics() map[string]bool {
 }
 
 // watches also knows the two families of names that compilers reserve for atomic operations.
+// A function that another source defines may use any of them.
 func (s *source) watches(i int) bool {
 	text := s.at(i)
-	return watchers[text] || strings.HasPrefix(text, "__atomic_") || strings.HasPrefix(text, "__sync_")
+	return watchers[text] || strings.HasPrefix(text, "__atomic_") || strings.HasPrefix(text, "__sync_") ||
+		s.at(i+1) == "(" && s.signatures[text] != nil && !slices.ContainsFunc(s.signatures[text], func(f signature) bool {
+			return !f.rest.empty() || f.implicit || !s.mayRunOnDevice(f)
+		})
 }
 
 func (s *source) meets(i int) bool {

@@ -88,7 +88,7 @@ __global__ void generic(int* out, int n) {
   const int last = Count - 1;
   Sum sums[last + 1] = {};
   auto seed = offsets[RANK % 4] * Value(2);
-  Point point{(int)threadIdx.x, +n};
+  Point point{(int)threadIdx.x, (int)n};
   int i;
 #pragma unroll
   for (i = 0; i < 2 * Count; i++) {
@@ -140,6 +140,16 @@ __global__ void arguments_are_only_read(int* out, int n) {
   const int rounds = min(n, 4);
   for (int i = 0; i < rounds; i++) {
     SLOT += twice(n) + max(i, (int)RANK) + (int)sqrtf(rounds);
+    __syncthreads();
+  }
+}
+
+template <class Number> __device__ Number divide_up(Number a, Number b) { return (a + b - 1) / b; }
+
+__global__ void bounds_from_pure_functions(int* out, int n) {
+  const int2 size = {n, 2};
+  for (int i = 0; i < divide_up(n, 2) + ceil(n / 4.f); i++) {
+    SLOT += size.x * i + RANK;
     __syncthreads();
   }
 }

@@ -123,3 +123,11 @@ KERNEL(pointer_into_a_parameter, Table table) { const int* p = &table.items[OPAQ
 KERNEL(view_into_a_parameter, Table table) { View v = {table.items + T % 2}; __syncthreads(); EXPECT(v.items[1] == 20 + T % 2 * 10); }
 KERNEL(cast_changes_a_parameter, Table table) { ((unsigned*)table.items)[0] += T; __syncthreads(); EXPECT(table.items[0] == 10 + T); }
 KERNEL(mutable_parameter, Random random) { int first = random.next(); __syncthreads(); EXPECT(first == 11 && random.next() == 12); }
+
+KERNEL(constant_reads_the_thread) { const int t = own; __syncthreads(); EXPECT(t == T); }
+KERNEL(cast_drops_const) { int a = OPAQUE(T); int* p = &const_cast<int&>(a); __syncthreads(); ++*p; __syncthreads(); EXPECT(a == T + 1); }
+template <class Value> __device__ void set(Value to, int x) { to = x; }
+KERNEL(explicit_reference_argument) { int a = 0; set<Reference>(a, T); __syncthreads(); EXPECT(a == T); }
+
+__device__ int max(int x) { return x + T; }
+KERNEL(overload_reads_the_thread) { int a = max(n); __syncthreads(); EXPECT(a == n + T); }

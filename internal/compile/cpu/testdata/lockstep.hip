@@ -132,7 +132,10 @@ __global__ void lanes_join_in_a_lambda(int* out) {
   out[threadIdx.x] = sum(x);
 }
 
-template <class Value> struct Sum { __device__ Value operator()(Value x) const { return warp_sum(x); } };
+template <class Value> struct Sum {
+  __device__ Value operator()(Value x) const { return warp_sum(x); }
+  __device__ Value twice(Value x) const { return x + __shfl_xor(x, 2); }
+};
 template <class Value> struct Box { Value value; __device__ Box(Value value) : value(value) {} };
 template <class Function> __device__ int apply(Function function, int x) {
   if (threadIdx.x % 32 < 16) x += function(0) + 1;
@@ -141,7 +144,7 @@ template <class Function> __device__ int apply(Function function, int x) {
 
 __global__ void lanes_join_in_a_functor(int* out) {
   Box<int> warp_sum(1);
-  out[threadIdx.x] = apply(Sum<int>{}, warp_sum.value) + Sum<int>{}(0);
+  out[threadIdx.x] = apply(Sum<int>{}, warp_sum.value) + (threadIdx.x % 2 ? abs(Sum<int>{}.twice(0)) : 0);
 }
 
 __device__ int doubled_in_half(int x) {
@@ -234,4 +237,11 @@ __global__ void waits_in_every_form(int* out) {
   if (t == 63) for (int i = 0; i < 4; i++) atomicExch(&flags[i].value, 1 << i);
   __syncthreads();
   out[t] = seen;
+}
+
+// For blocks of any shape. Each thread must run once.
+__global__ void only_some_warps_wait(int* out) {
+  const int rank = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  if (rank / 32 % 3 != 2 && rank % 32 > 2) __syncwarp(~7u);
+  out[rank]++;
 }

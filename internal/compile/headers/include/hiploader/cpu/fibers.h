@@ -58,6 +58,9 @@ struct Scheduler {
   const void* body;
   bool all_must_meet;  // the end of body is a barrier, and no thread returns early
 
+  unsigned long blocks_left;  // of the worker's chunk, after the running one
+  unsigned joined;            // blocks that run as one
+
   Fiber* looping;  // it keeps the stack that the plain loop ran on
   char* free_stack;
   Warp *warp, *first_warp, *warps_end;  // those that have begun
@@ -85,8 +88,8 @@ __HIPLOADER_INLINE void set_innermost_place(Place* place) {
 [[noreturn]] __attribute__((cold)) __HIPLOADER_OPAQUE void fail(Failure failure) {
   Worker& worker = *scheduler->worker;
   worker.failure = failure;
-  worker.block = {blockIdx.x, blockIdx.y, blockIdx.z};
-  worker.thread = {threadIdx.x, threadIdx.y, threadIdx.z};
+  worker.block = {blockIdx.x + threadIdx.x / blockDim.x, blockIdx.y, blockIdx.z};  // blocks may have been joined
+  worker.thread = {threadIdx.x % blockDim.x, threadIdx.y, threadIdx.z};
   __atomic_store_n(scheduler->launch->stop, 1, __ATOMIC_RELEASE);
   leave_for_context(&scheduler->caller);
   __builtin_unreachable();
@@ -192,12 +195,18 @@ __HIPLOADER_INLINE Fiber* link(Warp& warp) {
   return first;
 }
 
+// It can only if the threads that have not begun fill a box.
+__HIPLOADER_INLINE bool plain_loop_can_go_on(const Scheduler& s) {
+  const bool last_plane = s.next_index.z + 1 >= blockDim.z, last_row = last_plane && s.next_index.y + 1 >= blockDim.y;
+  return (!s.next_index.x || last_row) && (!s.next_index.y || last_plane);
+}
+
 // Runs after the last ready lane of a warp. Once all have ended it picks the looping fiber.
 __HIPLOADER_OPAQUE Fiber* next_fiber(Warp& warp) {
   if (!warp.unusual && warp.ready == warp.live) return exchange_at_once(warp);
   Scheduler& s = *scheduler;
   end_turn(s, warp);
-  while (s.live) {
+  while (s.live || !plain_loop_can_go_on(s)) {
     if (s.warp->ready || (s.warp->exchanging && meet_lanes(*s.warp))) return link(*s.warp);
     if (++s.warp != s.warps_end) continue;
     if (s.begun < s.threads) return begin_warp(s), s.warp->lanes;

@@ -28,19 +28,19 @@ struct Parameter {
   unsigned offset, size, element_size;
 };
 
-// Runs the thread at threadIdx on a fiber, and otherwise all threads from there until one waits.
+// Runs the thread at threadIdx on a fiber, and otherwise the box of threads from there on, until one waits.
 template <class Body, bool... Flags>
 __attribute__((noinline)) void run_threads(const void* erased) {
   const Body body = *(const Body*)erased;
   const bool alone = running;
-  const unsigned width = blockDim.x, height = blockDim.y;
+  const unsigned width = (Flags || ...) ? blockDim.x * scheduler->joined : blockDim.x, height = blockDim.y;
   const uint3 first = {threadIdx.x, threadIdx.y, threadIdx.z};
   const uint3 end = alone ? uint3{first.x + 1, first.y + 1, first.z + 1} : uint3{width, height, blockDim.z};
   if (first.x >= max_threads || end.x > max_threads) __builtin_unreachable();
-  for (unsigned z = first.z, y = first.y, from = first.x; z < end.z; ++z, y = 0) {
-    for (; y < end.y; ++y, from = 0) {
+  for (unsigned z = first.z; z < end.z; ++z) {
+    for (unsigned y = first.y; y < end.y; ++y) {
       const unsigned long row = (z * height + y) * width;
-      for (int x = from; x < (int)end.x; ++x) {
+      for (int x = first.x; x < (int)end.x; ++x) {
         threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
         Body own = body;
         own(row + x, Flags...);
@@ -65,10 +65,19 @@ __HIPLOADER_INLINE void each_thread(const Body& body, bool all_must_meet = false
   run_block(run_threads<Body>, &body, all_must_meet);
 }
 
-// Body is told whether the whole block is inside the range that it checks for.
-template <class Body>
-__HIPLOADER_INLINE void each_thread_guarded(bool inside, const Body& body) {
-  run_block(inside ? run_threads<Body, true> : run_threads<Body, false>, &body, false);
+// Body is told whether the whole block is inside the range that it checks for. If it cannot tell
+// the difference, such blocks that lie side by side run as one: long rows vectorise better.
+template <bool Join, class Inside, class Body>
+__HIPLOADER_INLINE void each_thread_guarded(const Inside& inside, const Body& body) {
+  const unsigned x = blockIdx.x, y = blockIdx.y, z = blockIdx.z;
+  Scheduler& s = *scheduler;
+  unsigned count = 0;
+#pragma GCC unroll 1
+  while (inside({x + count, y, z}) && ++count <= s.blocks_left && Join && x + count < gridDim.x && (count + 1) * blockDim.x <= max_threads) {
+  }
+  s.joined = count;
+  run_block(count ? run_threads<Body, true> : run_threads<Body, false>, &body, false);
+  if (Join && count) blockIdx.x += count - 1, s.blocks_left -= count - 1;
 }
 
 __HIPLOADER_INLINE bool indexes_fit(unsigned block, unsigned size) { return (block + 1ul) * size <= __INT_MAX__; }
@@ -89,15 +98,16 @@ inline void run_blocks(Context*, Context*) {
   const void* function = launch.kernel->function();
   const unsigned long blocks = launch.blocks, chunk = launch.chunk;
   unsigned* stop = launch.stop;
+  unsigned long& left = scheduler->blocks_left;
   const bool no_shared = !launch.shared_bytes;
   if (no_shared && dynamic_shared) *dynamic_shared = unused_shared_mark;
 
   do {
-    unsigned long block = __atomic_fetch_add(&launch.next_block, chunk, __ATOMIC_RELAXED);
+    const unsigned long block = __atomic_fetch_add(&launch.next_block, chunk, __ATOMIC_RELAXED);
     if (block >= blocks) break;
     const unsigned long end = block + chunk < blocks ? block + chunk : blocks, row = block / grid.x;
     blockIdx = {unsigned(block % grid.x), unsigned(row % grid.y), unsigned(row / grid.y)};
-    for (; block < end && !__atomic_load_n(stop, __ATOMIC_RELAXED); ++block) {
+    for (left = end - block; left-- && !__atomic_load_n(stop, __ATOMIC_RELAXED);) {
       invoke(function, args);
       if (no_shared && dynamic_shared && *dynamic_shared != unused_shared_mark)
         fail(Failure::misuse, "%s", "the block wrote to extern __shared__ memory, but the launch asked for 0 bytes of it");
