@@ -2,14 +2,20 @@ package crash
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 )
 
 // The processes that a confined plugin starts are traced too, but not for
 // stacks. It lets each fork be counted as it happens, keeps the sandbox from
 // causing EINTR in them, and has the kernel kill them if the reaper dies.
 const followForks = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
+
+// sentToThread is SI_TKILL, the si_code of a signal from tgkill.
+const sentToThread = -6
 
 // inDescendant reports whether a traced thread belongs to another process.
 func (t *Tracer) inDescendant(thread int) bool {
@@ -24,13 +30,19 @@ func (t *Tracer) resumeDescendant(thread int, status unix.WaitStatus) {
 		_ = unix.Kill(thread, unix.SIGKILL)
 	case event == 0:
 		signal = status.StopSignal()
-		if registers := (unix.PtraceRegs{}); unix.PtraceGetRegs(thread, &registers) == nil {
-			restartWatchedCall(thread, &registers)
+		info, registers, ok := readDelivery(thread)
+		if !ok {
+			break
+		}
+		t.undoInterruption(thread, signal, &registers)
+		if sender := int32(info.address); signal == sandbox.ReleaseSignal && info.code == sentToThread && int(sender) == os.Getpid() {
+			request, signal = unix.PTRACE_DETACH, 0
+			t.threadEnded(thread)
 		}
 	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
 		request = unix.PTRACE_LISTEN // stays stopped, as it would untraced
 	}
-	_ = ptrace(request, thread, uintptr(signal)) // fails only if the thread has been killed
+	t.continueThread(request, thread, signal)
 }
 
 func isFork(status unix.WaitStatus) bool {

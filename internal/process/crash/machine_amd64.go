@@ -1,10 +1,6 @@
 package crash
 
-import (
-	"golang.org/x/sys/unix"
-
-	"github.com/hiploader/hiploader/internal/process/sandbox"
-)
+import "golang.org/x/sys/unix"
 
 // enterHandler stops the thread again at the start of its signal handler,
 // whose context alone tells a read from a write.
@@ -25,13 +21,22 @@ func accessKind(thread int, r *unix.PtraceRegs) string {
 	return "read"
 }
 
-// restartWatchedCall keeps a signal from failing a call, such as open, that is
-// interruptible only because it waits for the sandbox's seccomp listener.
-func restartWatchedCall(thread int, r *unix.PtraceRegs) {
-	const restartIfAsked, restartAlways = -512, -513 // ERESTARTSYS, ERESTARTNOINTR
-	if result := int64(r.Rax); result == restartIfAsked && sandbox.Brokered(systemCall(r)) {
-		result = restartAlways
-		r.Rax = uint64(result)
-		_ = unix.PtraceSetRegs(thread, r) // fails only if the thread has been killed
-	}
+func callArguments(r *unix.PtraceRegs) [6]uint64 {
+	return [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
 }
+
+// callError is the error of the system call that the thread is returning from, or 0.
+func callError(r *unix.PtraceRegs) unix.Errno {
+	if systemCall(r) < 0 || int64(r.Rax) >= 0 {
+		return 0
+	}
+	return unix.Errno(-r.Rax)
+}
+
+func setCallError(thread int, r *unix.PtraceRegs, errno unix.Errno) {
+	r.Rax = -uint64(errno)
+	_ = unix.PtraceSetRegs(thread, r) // fails only if the thread has been killed
+}
+
+// olderWaits are the calls of neverRestarted that newer architectures lack.
+var olderWaits = map[int]timeout{unix.SYS_EPOLL_WAIT: {milliseconds, 3, 0}}

@@ -31,12 +31,20 @@ type signalInfo struct {
 // enteredHandler is the si_code of the stop that ends a step into a signal handler.
 const enteredHandler = int32(unix.SIGTRAP)
 
+// readDelivery fails only if the thread has been killed.
+func readDelivery(thread int) (info signalInfo, registers unix.PtraceRegs, ok bool) {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	ok = errno == 0 && unix.PtraceGetRegs(thread, &registers) == nil
+	return info, registers, ok
+}
+
 // signalled notes a signal that is about to be delivered, and says how to resume.
 func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver unix.Signal) {
-	var info signalInfo
-	var raw unix.PtraceRegs
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
-	if errno != 0 || unix.PtraceGetRegs(thread, &raw) != nil {
+	info, raw, ok := readDelivery(thread)
+	if number == systemCallStop {
+		return unix.PTRACE_CONT, 0
+	}
+	if !ok {
 		return unix.PTRACE_CONT, number
 	}
 	if number == detachSignal && info.code == detachCode {
@@ -45,7 +53,7 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 	}
 	if !slices.Contains(crashSignals, number) {
 		t.lastOther = &delivery{Signal{Number: number, Code: info.code}, unwind.FromPtrace(&raw)}
-		restartWatchedCall(thread, &raw)
+		t.undoInterruption(thread, number, &raw)
 		return unix.PTRACE_CONT, number
 	}
 	previous := t.signals[thread]

@@ -34,7 +34,8 @@ type Tracer struct {
 	gone    chan struct{}
 	seized  map[int]bool // threads that have not stopped yet
 
-	descendants map[int]bool // traced threads of other processes
+	descendants map[int]bool          // traced threads of other processes
+	restarted   map[int]restartedCall // by thread
 	detaching   bool
 
 	mu        sync.Mutex
@@ -59,6 +60,7 @@ func Trace(pid, canary int, ready, forked func(), report func(Ending)) *Tracer {
 	process, _ := os.FindProcess(pid) // cannot fail on Linux
 	t := &Tracer{pid: pid, process: process, canary: canary, ready: sync.OnceFunc(ready), forked: forked, report: report, gone: make(chan struct{})}
 	t.seized, t.descendants, t.signals = map[int]bool{}, map[int]bool{}, map[int]*delivery{}
+	t.restarted = map[int]restartedCall{}
 	go t.run()
 	return t
 }
@@ -128,6 +130,9 @@ func (t *Tracer) run() {
 		switch {
 		case !status.Stopped():
 			t.threadEnded(thread)
+		case status.StopSignal() == systemCallStop && !t.detaching:
+			t.followRestart(thread)
+			t.continueThread(unix.PTRACE_CONT, thread, 0)
 		case t.inDescendant(thread):
 			t.resumeDescendant(thread, status)
 		default:
@@ -140,7 +145,7 @@ func (t *Tracer) run() {
 // seize starts to trace a thread, and those that it starts from now on. It may
 // be starting one at this moment, so the search is repeated at its first stop.
 func (t *Tracer) seize(thread int) bool {
-	options := uintptr(unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_EXITKILL)
+	options := uintptr(unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACESYSGOOD)
 	if t.forked != nil {
 		options |= followForks
 	}
@@ -174,7 +179,7 @@ func (t *Tracer) resume(thread int, status unix.WaitStatus) {
 	if t.detaching {
 		request = unix.PTRACE_DETACH
 	}
-	_ = ptrace(request, thread, uintptr(signal)) // fails only if the thread has been killed
+	t.continueThread(request, thread, signal)
 }
 
 func (t *Tracer) exiting(thread int) {
@@ -258,6 +263,7 @@ func (t *Tracer) threadEnded(thread int) {
 	delete(t.seized, thread)
 	delete(t.descendants, thread)
 	delete(t.signals, thread)
+	delete(t.restarted, thread)
 	if t.awaited[thread] {
 		delete(t.awaited, thread)
 		if len(t.awaited) == 0 && t.space != nil {

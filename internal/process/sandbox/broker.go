@@ -51,18 +51,6 @@ var attributeCalls = map[string]operands{
 // signalCalls have their target as the first argument.
 var signalCalls = []string{"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"}
 
-// Brokered reports whether a system call may wait for the broker.
-func Brokered(number int) bool {
-	if architecture == nil {
-		return false
-	}
-	name := architecture.SyscallNumbers[number]
-	_, file := fileCalls[name]
-	_, attribute := attributeCalls[name]
-	// connect is left out: where the network is allowed, it may really be interrupted.
-	return file || attribute || slices.Contains(signalCalls, name) || name == "prctl"
-}
-
 func (b *broker) run() {
 	defer b.log.Close()
 	if b.listener == nil {
@@ -100,6 +88,9 @@ func (b *broker) decide(c *call) response {
 	if slices.Contains(signalCalls, name) {
 		return b.checkSignal(c)
 	}
+	if name == "ptrace" {
+		return b.checkTrace(c)
+	}
 	if name == "prctl" {
 		return finish(nil) // PR_SET_DUMPABLE, which would lock the broker out
 	}
@@ -117,10 +108,14 @@ func (b *broker) observeWrite(c *call, name string, at operands, flags int) resp
 		return proceed
 	}
 	if match := threadName().FindStringSubmatch(where.rest); match != nil && at.value != none {
-		return b.openInstead(c, fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags)
+		fd, err := unix.Open(fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags&unix.O_ACCMODE|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return proceed
+		}
+		return b.listener.addFd(c, fd, flags)
 	}
 	if where.rest == "/tmp" && flags&unix.O_TMPFILE == unix.O_TMPFILE { // libc's tmpfile ignores TMPDIR
-		return b.openInstead(c, b.rules.Scratch, flags)
+		return b.openTmpfile(c, flags, c.args[at.value+1])
 	}
 
 	target := where.resolve()
@@ -144,15 +139,6 @@ func (b *broker) observeWrite(c *call, name string, at operands, flags int) resp
 
 func (b *broker) canWrite(path string) bool {
 	return within(path, b.rules.Write) || within(path, devicePaths())
-}
-
-// openInstead answers a call to open with a file of the broker's choice.
-func (b *broker) openInstead(c *call, path string, flags int) response {
-	fd, err := unix.Open(path, flags&(unix.O_ACCMODE|unix.O_TMPFILE)|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return proceed
-	}
-	return b.listener.addFd(c, fd, flags)
 }
 
 func (b *broker) changeAttribute(c *call, name string, at operands) error {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,9 +43,15 @@ func (b *broker) locate(c *call, at operands) (location, error) {
 	if !filepath.IsAbs(path) {
 		return location{base, path}, nil
 	}
-	for alias, meaning := range map[string]string{"/dev/fd": "", "/dev/stdin": "/0", "/dev/stdout": "/1", "/dev/stderr": "/2"} {
-		if within(path, []string{alias}) {
-			path = "/proc/self/fd" + meaning + path[len(alias):]
+	return b.locateAbsolute(c, path)
+}
+
+var descriptorAliases = [][2]string{{"/dev/fd", ""}, {"/dev/stdin", "/0"}, {"/dev/stdout", "/1"}, {"/dev/stderr", "/2"}}
+
+func (b *broker) locateAbsolute(c *call, path string) (location, error) {
+	for _, alias := range descriptorAliases {
+		if within(path, alias[:1]) {
+			path = "/proc/self/fd" + alias[1] + path[len(alias[0]):]
 		}
 	}
 	if !strings.HasPrefix(path, "/proc/") {
@@ -77,9 +84,61 @@ func (b *broker) locateInProc(c *call, path string) (location, error) {
 	return location{process + link[1], "." + link[2]}, nil
 }
 
+// maxLinks is how many links the kernel follows in one path.
+const maxLinks = 40
+
+// find opens what a location means to the caller. If that is missing, end is where its links lead.
+func (b *broker) find(c *call, where location, flags int) (fd int, end location, err error) {
+	if fd, err = where.openWith(flags, unix.RESOLVE_NO_SYMLINKS); !errors.Is(err, unix.ELOOP) {
+		return fd, where, err
+	}
+	for range maxLinks {
+		if fd, err = where.open(flags); !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOENT) {
+			break
+		}
+		next, refusal := b.followLink(c, where)
+		if refusal != nil || next == where {
+			return -1, where, cmp.Or(refusal, err)
+		}
+		where = next
+	}
+	return fd, where, err
+}
+
+// followLink takes one step along a link that open cannot: one that leads to a missing
+// file, or into /proc. The result is checked as if the caller had named it.
+func (b *broker) followLink(c *call, where location) (location, error) {
+	parent, name := where.split()
+	folder := parent.resolve()
+	if folder == "" && len(parent.rest) < len(where.rest) { // the link comes earlier
+		next, err := b.followLink(c, parent)
+		if next == parent {
+			return where, nil
+		}
+		return location{next.base, cmp.Or(next.rest, ".") + "/" + name}, err
+	}
+	path := filepath.Join(folder, name)
+	if rest, ok := strings.CutPrefix(path, b.ownProc); ok {
+		return b.locateInProc(c, "/proc/self/"+rest)
+	}
+	if strings.HasPrefix(path, "/proc/") {
+		return b.locateInProc(c, path)
+	}
+	target, err := os.Readlink(path)
+	if err != nil || folder == "" {
+		return where, nil
+	}
+	if !filepath.IsAbs(target) {
+		target = folder + "/" + target
+	}
+	return b.locateAbsolute(c, target)
+}
+
 // open follows no link under /proc but the base. Any other would be followed
 // with the reaper's rights, and perhaps to the reaper's own descriptors.
-func (l location) open(flags int) (int, error) {
+func (l location) open(flags int) (int, error) { return l.openWith(flags, unix.RESOLVE_NO_MAGICLINKS) }
+
+func (l location) openWith(flags int, resolve uint64) (int, error) {
 	if l.rest == "" {
 		return unix.Open(l.base, flags|unix.O_CLOEXEC, 0)
 	}
@@ -91,7 +150,7 @@ func (l location) open(flags int) (int, error) {
 		}
 		defer unix.Close(base)
 	}
-	return unix.Openat2(base, l.rest, &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_MAGICLINKS})
+	return unix.Openat2(base, l.rest, &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: resolve})
 }
 
 // split parts the location into its folder and its last name.
@@ -137,7 +196,7 @@ func (b *broker) processOf(c *call) int {
 			return guess
 		}
 	}
-	b.lastCaller = int(procfs.ReadTable(fmt.Sprintf("/proc/%d/status", c.thread)).Number("Tgid"))
+	b.lastCaller = int(procfs.ReadStatus(int(c.thread)).Number("Tgid"))
 	return b.lastCaller
 }
 

@@ -25,7 +25,7 @@ type Policy struct {
 	Write   []string // further files and folders that may be changed; they must exist
 	Net     bool     // allow the network, Unix sockets included
 	Env     []string // further variables: NAME passes the host's, NAME=VALUE sets one
-	Trace   bool     // allow ptrace, if Landlock keeps it to the process's own tree
+	Trace   bool     // allow ptrace even with no broker, if Landlock keeps it to the process's own tree
 	Off     bool     // no confinement
 	Require bool     // refuse to start where the kernel lacks a protection
 }

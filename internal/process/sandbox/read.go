@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,24 +21,28 @@ var publicFile = lazy.Regexp(`^(/|/(stat|statm|status|comm|cgroup))?$`)
 // leave one to the kernel: the caller could swap the path for that of a hidden
 // file, which Landlock allows.
 func (b *broker) openForReading(c *call, at operands, flags int) response {
-	if err := b.checkProgram(c); err != nil {
-		return finish(err)
-	}
 	where, err := b.locate(c, at)
 	if err != nil {
 		return finish(err)
 	}
 	find := unix.O_PATH | flags&(unix.O_NOFOLLOW|unix.O_DIRECTORY)
-	found, err := where.open(find)
+	found, end, err := b.find(c, where, find)
 	if errors.Is(err, unix.ENOENT) && flags&unix.O_CREAT != 0 {
-		if err = b.create(where, int(c.args[at.value+1])); err == nil {
-			found, err = where.open(find)
+		var created int
+		if created, err = b.create(c, end, flags, c.args[at.value+1]); err == nil {
+			return b.listener.addFd(c, created, flags)
+		}
+		if errors.Is(err, unix.EEXIST) { // another process was quicker
+			found, _, err = b.find(c, where, find)
 		}
 	}
 	if err != nil {
 		return finish(err)
 	}
 	defer unix.Close(found)
+	if err := b.checkProgram(int(c.thread)); err != nil {
+		return finish(err)
+	}
 	path := pathOf(found)
 	// A link such as /proc/mounts goes through /proc/self, which here is the reaper.
 	if rest, ok := strings.CutPrefix(path, b.ownProc); ok && !strings.HasPrefix(where.rest, b.ownProc) {
@@ -54,7 +57,10 @@ func (b *broker) openForReading(c *call, at operands, flags int) response {
 	if err := unix.Fstat(found, &info); err != nil {
 		return finish(err)
 	}
+	kind := info.Mode & unix.S_IFMT
 	switch {
+	case kind == unix.S_IFDIR && flags&unix.O_CREAT != 0:
+		return finish(unix.EISDIR)
 	case path == "" && flags&unix.O_DIRECTORY != 0:
 		return proceed // too deep to have a name; Landlock lists only the folders that are readable whole
 	case path == "":
@@ -63,7 +69,6 @@ func (b *broker) openForReading(c *call, at operands, flags int) response {
 		return finish(unix.EACCES)
 	}
 	// This thread answers all of the plugin's calls, so it must not block.
-	kind := info.Mode & unix.S_IFMT
 	mayBlock := kind != unix.S_IFREG && kind != unix.S_IFDIR && flags&unix.O_NONBLOCK == 0
 	reopen := flags&^(unix.O_CREAT|unix.O_EXCL|unix.O_NOFOLLOW) | unix.O_CLOEXEC | unix.O_NOCTTY
 	if mayBlock {
@@ -116,8 +121,8 @@ func (b *broker) permitProc(c *call, path string) bool {
 
 // checkProgram refuses every file to a program that is itself hidden. Landlock
 // lets it start, and a preloaded library could then read it from memory.
-func (b *broker) checkProgram(c *call) error {
-	link := fmt.Sprintf("/proc/%d/exe", c.thread)
+func (b *broker) checkProgram(thread int) error {
+	link := fmt.Sprintf("/proc/%d/exe", thread)
 	var info unix.Stat_t
 	if err := unix.Stat(link, &info); err != nil || idOf(&info) == b.lastProgram {
 		return err
@@ -129,43 +134,4 @@ func (b *broker) checkProgram(c *call) error {
 	}
 	b.lastProgram = idOf(&info)
 	return nil
-}
-
-// create makes an empty file, as for a lock that is opened with O_RDONLY|O_CREAT.
-func (b *broker) create(where location, mode int) error {
-	parent, name := where.split()
-	folder, err := parent.open(unix.O_PATH)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(folder)
-	if path := pathOf(folder); !within(path, b.rules.Write) {
-		b.logRefusal(refusedEntry, filepath.Join(path, name))
-		return unix.EACCES
-	}
-	if err := unix.Mknodat(folder, name, unix.S_IFREG|uint32(mode)&0o777, 0); !errors.Is(err, unix.EEXIST) {
-		return err
-	}
-	return nil
-}
-
-// awaitWriter ends the open of a FIFO once that has a writer, as the kernel would.
-func (b *broker) awaitWriter(c *call, fifo, flags int) {
-	defer blockSignals()()
-	var probe [2]int
-	if unix.Pipe2(probe[:], unix.O_CLOEXEC) == nil {
-		for b.listener.pending(c) {
-			// tee consumes nothing, and returns 0 only for an empty FIFO without a writer.
-			if n, _ := unix.Tee(fifo, probe[1], 1, unix.SPLICE_F_NONBLOCK); n != 0 {
-				break
-			}
-			if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fifo)}}, 0); n > 0 {
-				break // a writer has come and gone
-			}
-			time.Sleep(time.Millisecond)
-		}
-		unix.Close(probe[0])
-		unix.Close(probe[1])
-	}
-	b.listener.respond(c, b.listener.addFd(c, fifo, flags))
 }

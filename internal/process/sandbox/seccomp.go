@@ -42,9 +42,6 @@ func installFilter(net, trace bool, abi int) (calls *listener, filtered bool) {
 	}
 	if abi > 0 && canBroker() { // a kernel with Landlock has all that the broker needs
 		program := brokeredFilters[net]()
-		if trace {
-			program = assemble(filterGroups(net, trace, abi, true))
-		}
 		for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
 			if fd, ok := loadFilter(program, flags|unix.SECCOMP_FILTER_FLAG_NEW_LISTENER); ok {
 				return newListener(fd), true
@@ -75,7 +72,9 @@ func filterGroups(net, trace bool, abi int, brokered bool) []seccomp.SyscallGrou
 		when(forbid, "prlimit64", 0, seccomp.NotEqual, 0),
 		always(ask, slices.Collect(maps.Keys(attributeCalls))...),
 	}
-	if !trace || abi == 0 {
+	if brokered {
+		groups = append(groups, always(ask, "ptrace"))
+	} else if !trace || abi == 0 {
 		groups = append(groups, always(forbid, "ptrace"))
 	}
 	if abi < abiTruncate {

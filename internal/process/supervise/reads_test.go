@@ -93,9 +93,9 @@ func TestOpensForReadingBehaveAsNative(t *testing.T) {
 
 	// The reaper opens the file, but /proc/self must never mean the reaper.
 	assert.Equal(t, "cat\n<nil>", p.must(t, "shell ln -s /proc/self ~/self; cat ~/self/comm"))
-	for fd := range 32 {
-		assert.NotEqual(t, allowed, p.must(t, fmt.Sprintf("try_read %s/self/fd/%d", p.child.Scratch, fd)))
-	}
+	assert.Equal(t, "piped\n<nil>", p.must(t, "shell echo piped | cat ~/self/fd/0"))
+	assert.Equal(t, "<nil>", p.must(t, "shell for fd in $(seq 6 32); do head -c0 ~/self/fd/$fd 2>&- && test ! -e /dev/fd/$fd && echo $fd; done; true"))
+	assert.Contains(t, p.must(t, fmt.Sprintf("shell ln -s /proc/%d/cwd ~/host; ls ~/host/", os.Getpid())), "denied")
 }
 
 func TestHomeGivesOnlyTheCodeAtItsTop(t *testing.T) {

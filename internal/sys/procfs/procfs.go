@@ -76,12 +76,16 @@ func ReadTable(path string) Table {
 
 // Number returns a line's value, with sizes in bytes, or 0 if there is none.
 func (t Table) Number(name string) int64 {
-	_, rest, _ := strings.Cut(string(t), "\n"+name+":")
-	line, _, _ := strings.Cut(rest, "\n")
-	digits, kibibytes := strings.CutSuffix(strings.TrimSpace(line), " kB")
+	digits, kibibytes := strings.CutSuffix(t.text(name), " kB")
 	number, _ := strconv.ParseInt(digits, 10, 64)
 	if kibibytes {
 		return number << 10
 	}
 	return number
+}
+
+func (t Table) text(name string) string {
+	_, rest, _ := strings.Cut(string(t), "\n"+name+":")
+	line, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(line)
 }
