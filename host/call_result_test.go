@@ -72,6 +72,42 @@ func TestLineTablesAloneDoNotMakeAFunctionVoid(t *testing.T) {
 	requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: build(t, functions, "-g1")}))
 }
 
+func TestAVoidFunctionIsKnownInASourceWithoutTypes(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "a.c")
+	require.NoError(t, os.WriteFile(source, []byte("void lazyLoad(void) {}"), 0o600))
+	assert.Contains(t, host.RunCall(t.Context(), host.Config{}, host.Call{Path: source}).Message, "returns void")
+}
+
+func TestSeparateDebugFilesAreRead(t *testing.T) {
+	const detach = ` && objcopy --only-keep-debug a.so a.debug && objcopy --strip-all --add-gnu-debuglink=a.debug a.so`
+	for name, script := range map[string]string{
+		"build ID": `cc -g -shared -fPIC a.c -o a.so -Wl,--build-id` + detach + ` && mkdir .debug && mv a.debug .debug`,
+		"checksum": `cc -g -shared -fPIC a.c -o a.so -Wl,--build-id=none` + detach,
+		"split":    `mkdir o && cc -gdwarf-5 -gsplit-dwarf -O1 -c -fPIC a.c -o o/a.o && cc -shared o/a.o -o a.so`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			folder := t.TempDir()
+			call := host.Call{Path: filepath.Join(folder, "a.so")}
+			makeLibrary := func(result string) {
+				source := result + " lazyLoad(void) { return 1; }\nint crash(void) { return *(volatile int*)8; }"
+				require.NoError(t, os.WriteFile(filepath.Join(folder, "a.c"), []byte(source), 0o600))
+				command := exec.Command("sh", "-c", "rm -rf o .debug && "+script)
+				command.Dir = folder
+				log, err := command.CombinedOutput()
+				require.NoError(t, err, "%s", log)
+			}
+			makeLibrary("double")
+			assert.Contains(t, host.RunCall(t.Context(), host.Config{}, call).Message, "returns double")
+			assert.Contains(t, host.RunCall(t.Context(), host.Config{}, host.Call{Path: call.Path, Symbol: "crash"}).Message, "crash (a.c:2)")
+
+			makeLibrary("int")
+			require.NoError(t, os.Rename(call.Path, call.Path+".1"))
+			makeLibrary("double") // whose debug file is now that of another build
+			requireStatus(t, report.Pass, host.RunCall(t.Context(), host.Config{}, host.Call{Path: call.Path + ".1"}))
+		})
+	}
+}
+
 func TestAMissingReturnIsFoundWhereverItIsWritten(t *testing.T) {
 	folder := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "cases.h"), []byte(`#include <stdio.h>
@@ -87,7 +123,10 @@ API int conditional(void) {
 API int conditional(int unused) {
 #endif
 }
-CASE(correct, if (1) return 0)`
+CASE(correct, if (1) return 0)
+static int helper(int x) { if (x) return 0; }
+API int byHelper(void) { return helper(getchar() > 0); }
+API int bySoundHelper(void) { return helper(getchar() < 0); }`
 	for name, start := range map[string]string{
 		"a.c":   "#define API\n#define INNER recurses()\n",
 		"a.cc":  "#define API extern \"C\"\n#define INNER 0\n",
@@ -98,6 +137,7 @@ CASE(correct, if (1) return 0)`
 		for symbol, message := range map[string]string{
 			"nothing": "returns void", "included": "without returning a value (cases.h:4)",
 			"byMacro": name + ":2)", "conditional": name + ":8)", "correct": "returned 0", "recurses": "returned 0",
+			"byHelper": "helper reached its end without returning a value (" + name + ":10)", "bySoundHelper": "returned 0",
 		} {
 			step := host.RunCall(t.Context(), host.Config{}, host.Call{Path: source, Symbol: symbol})
 			assert.Contains(t, step.Message, message, name)

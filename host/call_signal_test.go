@@ -91,9 +91,11 @@ func TestProgramsEndAsTheyDoNatively(t *testing.T) {
 		"exit-again":        "returned 5",
 		"_exit":             "returned 0",
 		"_Exit-in-signal":   "returned 7",
+		"exit-in-signal":    "returned 7",
 		"_exit-in-handler":  "returned 8",
 		"_exit-in-child":    "returned 9",
 		"quick_exit":        "returned 10",
+		"child-crashes":     "returned 11",
 		"last-thread":       "returned 0",
 		"last-thread-exits": "returned 6",
 		"last-thread-dies":  "aborted",
@@ -122,6 +124,7 @@ int main(int argc, char** argv) {
 
 func TestAFloodIsBufferedAndLosesNothing(t *testing.T) {
 	library := build(t, `#include <stdio_ext.h>
+#include <sys/wait.h>
 extern "C" int order() { putchar('a'); fputs("b", stderr); printf("c%d", 1); write(1, "d", 1); puts("e"); return 0; }
 extern "C" int flood() {
   for (int i = 0; i < 20000000 && __fpending(stdout) < 100; i++) putchar_unlocked('x');
@@ -129,7 +132,12 @@ extern "C" int flood() {
   printf("the end");
   if (getenv("CRASH")) abort();
   return 0;
-}`)
+}
+extern "C" int childFloods() { int status; if (!fork()) exit(flood()); return wait(&status), status; }`)
+	child := host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "childFloods"})
+	requireStatus(t, report.Pass, child)
+	assert.True(t, strings.HasSuffix(child.Output, "xxthe end"))
+
 	assert.Equal(t, "abc1de\n", host.RunCall(t.Context(), host.Config{}, host.Call{Path: library, Symbol: "order"}).Output)
 	for status, env := range map[report.Status][]string{report.Pass: nil, report.Faulted: {"CRASH=1"}} {
 		step := host.RunCall(t.Context(), host.Config{Env: env}, host.Call{Path: library, Symbol: "flood"})

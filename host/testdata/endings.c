@@ -17,7 +17,7 @@ static void stop(int status, void* unused) { abort(); }
 static void again(void) { exit(5); }
 static void slow(void) { usleep(50000); }
 static void leave(void) { _exit(8); }
-static void leaveBySignal(int signal) { _Exit(7); }
+static void leaveBySignal(int signal) { is("exit-in-signal") ? exit(7) : _Exit(7); }
 static void quick(void) { fputs("quick", stderr); }
 static void nothing(int signal) {}
 __attribute__((constructor)) static void first(void) { on_exit(tell, "constructor's"), atexit(slow); }
@@ -50,7 +50,7 @@ int main(int argc, char** argv) {
   if (is("abort-on-exit")) return on_exit(stop, NULL);
   if (is("exit-again")) return atexit(again);
   if (is("_exit")) _exit(0);
-  if (is("_Exit-in-signal")) {
+  if (is("_Exit-in-signal") || is("exit-in-signal")) {
     static char stack[1 << 16];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = leaveBySignal, .sa_flags = SA_ONSTACK}, NULL);
@@ -59,6 +59,8 @@ int main(int argc, char** argv) {
   if (is("_exit-in-handler")) return atexit(leave);
   if (is("_exit-in-child") && vfork() == 0) _exit(9);
   if (is("_exit-in-child")) wait(ends), _exit(WEXITSTATUS(ends[0]));
+  if (is("child-crashes") && fork() == 0) return *(volatile int*)0;
+  if (is("child-crashes")) return wait(ends), WTERMSIG(ends[0]);
   if (is("quick_exit")) at_quick_exit(quick), quick_exit(10);
   pthread_create(&thread, NULL, work, &thread);
   pthread_exit(NULL);

@@ -18,6 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/unwind"
+	"github.com/hiploader/hiploader/internal/sys/debugfile"
 )
 
 // Call calls a function of a library, in a fresh process.
@@ -103,7 +104,7 @@ func allowLibrary(spec *plugin.Spec, path string, files []string, pluginDir stri
 	if pluginDir != "" {
 		folders = sandbox.PluginFolders(pluginDir)
 	}
-	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, files)
+	spec.Sandbox.Read = slices.Concat(spec.Sandbox.Read, files, debugfile.Hidden(path))
 	spec.Sandbox.Folders = slices.Concat(spec.Sandbox.Folders, folders)
 }
 

@@ -10,12 +10,10 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/internal/process/unwind"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
-
-// floodWrites is how many write calls make a flood. They take about 50 ms.
-const floodWrites = 50_000
 
 // stdioFile is the start of glibc's FILE, whose layout is part of its ABI.
 type stdioFile struct {
@@ -26,11 +24,9 @@ type stdioFile struct {
 	bufferEnd   atomic.Uintptr
 }
 
-const unbufferedFlag = 2 // _IO_UNBUFFERED
-
 var (
 	cStdout      *stdioFile
-	stdoutBuffer [4096]byte // as glibc has for a pipe
+	stdoutBuffer [unwind.StdoutBytes]byte
 )
 
 // unbufferStdout keeps what C prints in order with stderr, and safe from a crash.
@@ -45,7 +41,7 @@ func unbufferStdout() error {
 	file := *dl.Pointer[uintptr](stdout)
 	purego.SyscallN(setvbuf, file, dl.Address(stdoutBuffer[:]), fullyBuffered, 1)
 	cStdout = dl.Pointer[stdioFile](file)
-	cStdout.flags.Or(unbufferedFlag)
+	cStdout.flags.Or(unwind.Unbuffered)
 	return nil
 }
 
@@ -82,10 +78,10 @@ func (w *FloodWatch) Check() {
 		w.before = w.writes()
 	}
 	start := dl.Address(stdoutBuffer[:])
-	if cStdout.bufferStart.Load() == start && w.writes()-w.before > floodWrites {
+	if cStdout.bufferStart.Load() == start && w.writes()-w.before > unwind.FloodWrites {
 		w.flooded = true
 		cStdout.bufferEnd.Store(start + uintptr(len(stdoutBuffer)))
-		cStdout.flags.And(^uint32(unbufferedFlag))
+		cStdout.flags.And(^uint32(unwind.Unbuffered))
 	}
 }
 

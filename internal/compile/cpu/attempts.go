@@ -57,7 +57,7 @@ func (b *build) compileHIP(u *unit, object string) error {
 func (b *build) attempt(u *unit, fallbacks rewrite.Fallbacks, object string) error {
 	compile := func(text string) error { return b.rewriteAndTranslate(u, text, fallbacks, object) }
 	if u.hostCode {
-		return falloff.Compile(u.preprocessed, compile)
+		return falloff.Compile(u.preprocessed, b.alone, compile)
 	}
 	return compile(u.preprocessed)
 }

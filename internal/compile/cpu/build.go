@@ -22,6 +22,7 @@ type build struct {
 	scratch run.Scratch
 	// plainCode is set for a library that has nothing to do with a GPU.
 	plainCode bool
+	alone     bool // as falloff.IsAlone says
 }
 
 // unit is one source of a build.

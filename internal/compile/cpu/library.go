@@ -34,6 +34,7 @@ func (c libraryCompiler) Compile(scratch run.Scratch, l driver.Library) (run.Out
 	if !b.clang && slices.ContainsFunc(b.options.compiler, checksUndefined().MatchString) { // deviceFlags would turn its reports into traps
 		b.options.compiler = append([]string{"-fno-sanitize-undefined-trap-on-error"}, b.options.compiler...)
 	}
+	b.alone = falloff.IsAlone(l)
 	units := b.libraryUnits(l.Files)
 	if err := run.Each(len(units), func(i int) error { return b.preprocessUnit(units[i]) }); err != nil {
 		return run.Output{}, err
@@ -99,7 +100,7 @@ func (b *build) compileObject(u *unit, object string) error {
 	if u.language != "c" {
 		return b.compileHIP(u, object)
 	}
-	return falloff.Compile(u.preprocessed, func(text string) error {
+	return falloff.Compile(u.preprocessed, b.alone, func(text string) error {
 		input, err := b.scratch.Write(filepath.Join(u.folder, "plain.i"), text)
 		if err != nil {
 			return err

@@ -28,7 +28,7 @@ func TestOnlyTheEndsOfExportedFunctionsAreMarked(t *testing.T) {
 		"function<int(int)> f{g}; struct S : B<f(1)> {};":     "",
 		"# 1 \"a.h\" 1 3\nint f() {}":                         "",
 		"int f() { g(); return 1; }":                          "",
-		"void f() {} int main() {} static int g() {}":         "",
+		"void f() {} int main() {}":                           "",
 		"__device__ int f() {} template <class T> T g() {}":   "",
 		"struct __align__(8) S { int f() {} }; int A::f() {}": "",
 		"int a[] = {f()}; auto g = []() {};":                  "",
@@ -42,15 +42,31 @@ func TestOnlyTheEndsOfExportedFunctionsAreMarked(t *testing.T) {
 			ends = append(ends, fmt.Sprint(end.line))
 		}
 		assert.Equal(t, want, strings.Join(ends, " "), source)
-		assert.Equal(t, want == "", mark(source) == source, source)
+		assert.Equal(t, want == "", mark(source, true) == source, source)
 	}
+}
+
+func TestAHelperIsReportedOnlyIfEveryCallUsesItsResult(t *testing.T) {
+	for calls, want := range map[string]bool{
+		"return f(1, (2));": true, "x = f(); if (f()) {} while (!(f())) {}": true, "(f()) != 0; return (f());": true, "f() ? g() : g();": true,
+		"": false, "f();": false, "x = f(); f();": false, "return f(), 0;": false, "(void)f();": false, "(void)(f());": false, "void(f());": false,
+		"if (f(), x) {}": false, "x && f();": false, "x ? f() : f();": false, "for (;; f()) {}": false, "x = f(); p = f;": false, "x = ({ f(); 1; });": false,
+	} {
+		text := "# 1 \"a.c\"\nstatic int f(); static int f() {}\nvoid g() { " + calls + " }"
+		assert.Equal(t, want, strings.Contains(mark(text, false), ", 1);}"), calls)
+		text = strings.ReplaceAll(text, "static", "")
+		assert.Equal(t, want, strings.Contains(mark(text, true), ", 1);}"), calls)
+		assert.NotContains(t, mark(text, false), ", 1);}")
+	}
+	assert.NotContains(t, mark("# 1 \"a.c\"\nVoid f() {} void g() { return f(); }", true), ", 1);}")
 }
 
 func FuzzMark(f *testing.F) {
 	f.Add("int f() { R\"(")
+	f.Add("# 1\nint f() {} x = f(")
 	f.Add("#if\\")
 	f.Add("(){}'\\")
 	f.Fuzz(func(t *testing.T, source string) {
-		assert.GreaterOrEqual(t, strings.Count(mark(source), "\n"), strings.Count(source, "\n"))
+		assert.GreaterOrEqual(t, strings.Count(mark(source, true), "\n"), strings.Count(source, "\n"))
 	})
 }

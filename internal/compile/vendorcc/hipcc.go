@@ -57,7 +57,7 @@ func (hipcc) translate(u *unit, text string) (log string, err error) {
 		extension = ".c"
 	}
 	const onlyOnHost = "#ifdef __HIP_DEVICE_COMPILE__\n#define " + falloff.Function + "(...)\n#endif\n"
-	err = falloff.Compile(onlyOnHost+text, func(text string) (err error) {
+	err = falloff.Compile(onlyOnHost+text, u.alone, func(text string) (err error) {
 		log, err = u.step(text, extension, slices.Concat(u.direct, []string{"-c", "-o", u.path(".o")}, u.listReads()), nil)
 		return err
 	})

@@ -107,7 +107,7 @@ func (nvcc) translate(u *unit, text string) (log string, err error) {
 	direct := slices.DeleteFunc(slices.Concat(u.direct, toObject), func(word string) bool { return word == asCUDA })
 	filed := append(listAssembled, "-fpreprocessed", "-fno-show-column", "-fno-diagnostics-show-caret") // the columns are not the user's
 	var hostLog string
-	err = falloff.Compile(string(preprocessed), func(text string) (err error) {
+	err = falloff.Compile(string(preprocessed), u.alone, func(text string) (err error) {
 		hostLog, err = u.step(text, extension, direct, filed)
 		return err
 	})

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/falloff"
 	"github.com/hiploader/hiploader/internal/compile/option"
 	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
@@ -67,10 +68,11 @@ type build struct {
 	*compiler
 	options
 	scratch run.Scratch
+	alone   bool // as falloff.IsAlone says
 }
 
 func (c *compiler) Compile(scratch run.Scratch, l driver.Library) (output run.Output, err error) {
-	b := &build{compiler: c, scratch: scratch}
+	b := &build{compiler: c, scratch: scratch, alone: falloff.IsAlone(l)}
 	if b.options, err = c.parse(slices.Concat(l.Options, l.LinkOptions)); err != nil {
 		return output, err
 	}

@@ -22,13 +22,17 @@ func (c *call) catchMissingReturn() {
 // fallOffHandler ends the call if the result is needed, as a C++ compiler may have put a trap or nothing after the hook.
 var fallOffHandler = sync.OnceValue(func() uintptr {
 	return purego.NewCallback(func(end *falloff.End) {
-		c, name := latest.Load(), dl.GoString(end.Function)
-		if mangled := fmt.Sprint(len(name), name); name != c.Symbol && !strings.Contains(c.Symbol, mangled) {
+		c, name, advice := latest.Load(), dl.GoString(end.Function), surviveAdvice
+		switch mangled := fmt.Sprint(len(name), name); {
+		case end.Caller == 0:
+			if advice = "its caller uses the result"; !c.NeedsResult {
+				return
+			}
+		case name != c.Symbol && !strings.Contains(c.Symbol, mangled):
 			return // it was inlined in the function
 		}
-		c.fellOff = fmt.Errorf("%s reached its end without returning a value (%s): %s", c.Symbol, filepath.Base(dl.GoString(end.Place)), surviveAdvice)
-		if c.NeedsResult {
-			c.end(Result{Value: new("")}, c.close)
+		c.fellOff.Store(new(fmt.Errorf("%s reached its end without returning a value (%s): %s", name, filepath.Base(dl.GoString(end.Place)), advice)))
+		if c.NeedsResult && c.end(Result{Value: new("")}, c.close) {
 			parkThread()
 		}
 	})

@@ -13,6 +13,7 @@ import (
 
 // libc holds the addresses of what this package needs of the GNU C library.
 type libc struct {
+	self, getAttributes, getStack, freeAttributes                      uintptr
 	dladdr1, fflush, onExit, cxaFinalize, callTLSDestructors, environ  uintptr
 	sigaction, getpid, setStackSize, setThreadDefaults, cxaAtQuickExit uintptr
 }
@@ -30,6 +31,7 @@ var openLibc = sync.OnceValues(func() (*libc, error) {
 		cxaFinalize: find("__cxa_finalize"), callTLSDestructors: find("__call_tls_dtors"),
 		environ: find("environ"), cxaAtQuickExit: find("__cxa_at_quick_exit"),
 		getpid: find("getpid"), setStackSize: find("pthread_attr_setstacksize"), setThreadDefaults: find("pthread_setattr_default_np"),
+		self: find("pthread_self"), getAttributes: find("pthread_getattr_np"), getStack: find("pthread_attr_getstack"), freeAttributes: find("pthread_attr_destroy"),
 		sigaction: find("__sigaction"), // the name that sanitizers do not intercept
 	}
 	return c, missing
@@ -63,6 +65,16 @@ func (c *libc) divertExit(handle func(status int32) bool) {
 		}
 	})
 	purego.SyscallN(c.onExit, handleUnlessForked, handler)
+}
+
+// noteStack tells handleUnlessForked where this thread's stack is. Its last quarter is seldom in use.
+func (c *libc) noteStack() {
+	var attributes [8]uint64 // pthread_attr_t
+	self, _, _ := purego.SyscallN(c.self)
+	purego.SyscallN(c.getAttributes, self, uintptr(unsafe.Pointer(&attributes)))
+	purego.SyscallN(c.getStack, uintptr(unsafe.Pointer(&attributes)), uintptr(unsafe.Pointer(&stackStart)), uintptr(unsafe.Pointer(&stackSize)))
+	purego.SyscallN(c.freeAttributes, uintptr(unsafe.Pointer(&attributes)))
+	spareStack = (stackStart + stackSize/4) &^ 15
 }
 
 // setThreadStack sets the stack size of threads that start from now on.

@@ -69,11 +69,11 @@ type call struct {
 	library    *dl.Library
 	finalizers []uintptr
 	declared   resultType
-	fellOff    error // it reached its end without a return
 
 	inMain       atomic.Bool
-	exitedAtOnce atomic.Bool  // by _exit or its like
-	ender        atomic.Int64 // the thread that ended the call, by returning or by exit
+	exitedAtOnce atomic.Bool           // by _exit or its like
+	fellOff      atomic.Pointer[error] // a function reached its end without a return
+	ender        atomic.Int64          // the thread that ended the call, by returning or by exit
 	afterExit    atomic.Pointer[func(status int32)]
 	done         chan outcome
 }
@@ -95,6 +95,7 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 	}
 	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, done: make(chan outcome, 1)}
 	latest.Store(c)
+	keepFaultHandlersFromChildren()
 	if restore := defaultSignals(); !c.Last {
 		defer restore()
 	}
@@ -139,6 +140,7 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 }
 
 func (c *call) run() {
+	c.libc.noteStack()
 	if c.Last { // it is registered before the library's handlers, and so runs after them
 		c.libc.divertExit(func(status int32) bool {
 			finish := c.afterExit.Swap(nil)
@@ -164,8 +166,7 @@ func (c *call) run() {
 
 func (c *call) open() (function uintptr, err error) {
 	c.progress.Enter(driver.DlopenPhase)
-	hasDebugInfo, err := checkFile(c.Path)
-	if err != nil {
+	if err := checkFile(c.Path); err != nil {
 		return 0, err
 	}
 	binding := dl.Now
@@ -192,18 +193,14 @@ func (c *call) open() (function uintptr, err error) {
 	case isData:
 		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
 	}
-	if hasDebugInfo {
-		c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
-	}
+	c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
 	switch {
 	case c.declared.kind == structResult:
 		return 0, fmt.Errorf("%s returns %s, so it cannot be called: call a function that returns an int, or void with --returns void", c.Symbol, c.declared.name)
 	case c.declared.kind == otherResult && c.NeedsResult:
 		return 0, fmt.Errorf("%s returns %s, which cannot be judged: %s", c.Symbol, c.declared.name, surviveAdvice)
 	}
-	if c.Argv == nil { // main may fall off its end
-		c.catchMissingReturn()
-	}
+	c.catchMissingReturn()
 	return function, nil
 }
 
@@ -218,7 +215,7 @@ func (c *call) invoke(function uintptr) Result {
 		c.inMain.Store(true)
 	}
 	register, _, _ := purego.SyscallN(callUnlessForked, argc, argv, envp, function)
-	if c.fellOff != nil {
+	if c.fellOff.Load() != nil {
 		return Result{Value: new("")}
 	}
 	return Result{Returned: int32(register), Value: c.declared.read(uint64(register))}
@@ -233,8 +230,8 @@ func (c *call) end(result Result, release func() (unloaded bool, err error)) boo
 	c.libc.flush()
 	c.announce(result)
 	err := c.checkAftermath(c.library)
-	if err == nil && c.NeedsResult {
-		err = c.fellOff
+	if fellOff := c.fellOff.Load(); err == nil && c.NeedsResult && fellOff != nil {
+		err = *fellOff
 	}
 	if err != nil {
 		c.done <- outcome{result, err}

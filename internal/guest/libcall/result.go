@@ -3,10 +3,11 @@ package libcall
 import (
 	"debug/dwarf"
 	"debug/elf"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/hiploader/hiploader/internal/text/lazy"
+	"github.com/hiploader/hiploader/internal/sys/debugfile"
 )
 
 // resultType is the type that a function is declared to return.
@@ -52,6 +53,16 @@ func declaredResult(path, symbol string, address uint64) (declared resultType) {
 		return declared
 	}
 	defer file.Close()
+	if !debugfile.HasInfo(file) {
+		separate := debugfile.Open(path, file)
+		if separate == nil {
+			return declared
+		}
+		defer separate.Close()
+		if file, err = elf.NewFile(separate); err != nil {
+			return declared
+		}
+	}
 	debug, err := file.DWARF()
 	if err != nil {
 		return declared
@@ -61,12 +72,26 @@ func declaredResult(path, symbol string, address uint64) (declared resultType) {
 	if err != nil {
 		return declared
 	}
+	if unit.Tag == dwarf.TagSkeletonUnit {
+		if debug = debugfile.Split(path, file, unit); debug == nil {
+			return declared
+		}
+		entries = debug.Reader()
+		if unit, _ = entries.Next(); unit == nil {
+			return declared
+		}
+	}
+	return resultInUnit(debug, entries, unit, symbol)
+}
+
+// resultInUnit reads on from a unit's first entry.
+func resultInUnit(debug *dwarf.Data, entries *dwarf.Reader, unit *dwarf.Entry, symbol string) resultType {
 	producer, _ := unit.Val(dwarf.AttrProducer).(string)
 	hasTypes, found := false, false
 	for !found || !hasTypes && !describesTypes(producer) {
 		entry, _ := entries.Next()
 		if entry == nil || entry.Tag == dwarf.TagCompileUnit {
-			return declared
+			return resultType{}
 		}
 		hasTypes = hasTypes || entry.Tag == dwarf.TagBaseType
 		if defines(debug, entry, symbol) {
@@ -82,12 +107,18 @@ func declaredResult(path, symbol string, address uint64) (declared resultType) {
 	return resultType{kind: otherResult, name: "void"}
 }
 
-var fullDebugOption = lazy.Regexp(`^GNU (C|GIMPLE).* -g(gdb)?[23]?( |$)`)
-
 // describesTypes reports whether a function that this compiler lists without a type
-// returns void. At -g1 GCC lists all so, and clang lists none as external.
+// returns void. At -g1 GCC lists all so, and clang lists none as external. The last level counts.
 func describesTypes(producer string) bool {
-	return strings.Contains(producer, "clang") || !strings.Contains(producer, " -g1") && fullDebugOption().MatchString(producer)
+	if !strings.HasPrefix(producer, "GNU C") && !strings.HasPrefix(producer, "GNU GIMPLE") {
+		return strings.Contains(producer, "clang")
+	}
+	for _, option := range slices.Backward(strings.Fields(producer)) {
+		if level, isDebug := strings.CutPrefix(strings.Replace(option, "-ggdb", "-g", 1), "-g"); isDebug && len(level) <= 1 && level != "z" {
+			return level != "0" && level != "1"
+		}
+	}
+	return strings.Contains(producer, " -gdwarf")
 }
 
 func defines(debug *dwarf.Data, entry *dwarf.Entry, symbol string) bool {

@@ -5,6 +5,8 @@
 #define ETIMEDOUT 110
 #define SYS_exit_group 231
 #define SYS_getpid 39
+#define SYS_kill 62
+#define SYS_rt_sigaction 13
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
@@ -14,6 +16,8 @@ GLOBL ·exitUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·exitUnlessForked(SB)/8, $exit<>(SB)
 GLOBL ·quickExitUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·quickExitUnlessForked(SB)/8, $quickExit<>(SB)
+GLOBL ·faultUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·faultUnlessForked(SB)/8, $fault<>(SB)
 GLOBL ·maskHandler(SB), NOPTR|RODATA, $8
 DATA ·maskHandler(SB)/8, $mask<>(SB)
 GLOBL ·timeOutHandler(SB), NOPTR|RODATA, $8
@@ -41,10 +45,26 @@ TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
 	SYSCALL
 	CMPQ AX, ·ownPID(SB)
 	JNE  child
-	JMP  SI
+	MOVQ 0(FS), AX // a thread's descriptor is at the top of its stack
+	SUBQ ·stackStart(SB), AX
+	CMPQ AX, ·stackSize(SB)
+	JCC  direct
+	MOVQ SP, AX
+	SUBQ ·stackStart(SB), AX
+	CMPQ AX, ·stackSize(SB)
+	JCS  direct
+	PUSHQ BX
+	MOVQ SP, BX
+	MOVQ ·spareStack(SB), SP
+	CALL SI
+	MOVQ BX, SP
+	POPQ BX
 
 child:
 	RET
+
+direct:
+	JMP SI
 
 TEXT quickExit<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ SI, DI
@@ -60,6 +80,29 @@ TEXT exit<>(SB), NOSPLIT|NOFRAME, $0
 leave:
 	POPQ DI
 	MOVQ $SYS_exit_group, AX
+	SYSCALL
+	RET
+
+TEXT fault<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL DI, DI
+	MOVQ $SYS_getpid, AX
+	SYSCALL
+	CMPQ AX, ·ownPID(SB)
+	JNE  child
+	LEAQ ·faultHandlers(SB), AX
+	MOVQ (AX)(DI*8), AX
+	JMP  AX
+
+child:
+	MOVQ AX, R8
+	LEAQ ·defaultAction(SB), SI
+	XORL DX, DX
+	MOVQ $8, R10
+	MOVQ $SYS_rt_sigaction, AX
+	SYSCALL
+	MOVQ DI, SI
+	MOVQ R8, DI
+	MOVQ $SYS_kill, AX
 	SYSCALL
 	RET
 

@@ -5,6 +5,8 @@
 #define ETIMEDOUT 110
 #define SYS_exit_group 94
 #define SYS_getpid 172
+#define SYS_kill 129
+#define SYS_rt_sigaction 134
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
@@ -14,6 +16,8 @@ GLOBL ·exitUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·exitUnlessForked(SB)/8, $exit<>(SB)
 GLOBL ·quickExitUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·quickExitUnlessForked(SB)/8, $quickExit<>(SB)
+GLOBL ·faultUnlessForked(SB), NOPTR|RODATA, $8
+DATA ·faultUnlessForked(SB)/8, $fault<>(SB)
 GLOBL ·maskHandler(SB), NOPTR|RODATA, $8
 DATA ·maskHandler(SB)/8, $mask<>(SB)
 GLOBL ·timeOutHandler(SB), NOPTR|RODATA, $8
@@ -51,10 +55,32 @@ TEXT handle<>(SB), NOSPLIT|NOFRAME, $0
 	CMP  R0, R9
 	BNE  child
 	MOVD R10, R0
-	JMP  (R1)
+	MOVD $·stackStart(SB), R9
+	MOVD (R9), R9
+	MOVD $·stackSize(SB), R10
+	MOVD (R10), R10
+	MRS  TPIDR_EL0, R11 // a thread's descriptor is at the top of its stack
+	SUB  R9, R11
+	CMP  R10, R11
+	BHS  direct
+	MOVD RSP, R12
+	SUB  R9, R12, R11
+	CMP  R10, R11
+	BLO  direct
+	MOVD $·spareStack(SB), R9
+	MOVD (R9), R9
+	SUB  $16, R9
+	STP  (R12, R30), (R9)
+	MOVD R9, RSP
+	CALL (R1)
+	LDP  (RSP), (R12, R30)
+	MOVD R12, RSP
 
 child:
 	RET
+
+direct:
+	JMP (R1)
 
 TEXT quickExit<>(SB), NOSPLIT|NOFRAME, $0
 	MOVD R1, R0
@@ -70,6 +96,32 @@ TEXT exit<>(SB), NOSPLIT|NOFRAME, $0
 leave:
 	MOVD R19, R0
 	MOVD $SYS_exit_group, R8
+	SVC
+	RET
+
+TEXT fault<>(SB), NOSPLIT|NOFRAME, $0
+	MOVWU R0, R10
+	MOVD  $SYS_getpid, R8
+	SVC
+	MOVD  R0, R11
+	MOVD  R10, R0
+	MOVD  $·ownPID(SB), R9
+	MOVD  (R9), R9
+	CMP   R11, R9
+	BNE   child
+	MOVD  $·faultHandlers(SB), R9
+	MOVD  (R9)(R10<<3), R9
+	JMP   (R9)
+
+child:
+	MOVD $·defaultAction(SB), R1
+	MOVD $0, R2
+	MOVD $8, R3
+	MOVD $SYS_rt_sigaction, R8
+	SVC
+	MOVD R11, R0
+	MOVD R10, R1
+	MOVD $SYS_kill, R8
 	SVC
 	RET
 

@@ -62,7 +62,7 @@ func defaultSignals() (restore func()) {
 	actions := make([]kernelAction, lastSignal+1) // the zero value is the default
 	swapAll := func() {
 		for signal := unix.Signal(1); signal <= lastSignal; signal++ {
-			if !slices.Contains([]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, cancelSignal, setIDSignal}, signal) {
+			if !slices.Contains(faultSignals, signal) && signal != cancelSignal && signal != setIDSignal {
 				actions[signal] = swapKernelAction(signal, actions[signal])
 			}
 		}
@@ -70,6 +70,17 @@ func defaultSignals() (restore func()) {
 	swapAll()
 	return swapAll
 }
+
+var faultSignals = []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE}
+
+// keepFaultHandlersFromChildren lets a forked child die of a bad access. Go's handler would make that exit status 2.
+var keepFaultHandlersFromChildren = sync.OnceFunc(func() {
+	for _, signal := range faultSignals {
+		action := swapKernelAction(signal, kernelAction{})
+		faultHandlers[signal], action[0] = action[0], faultUnlessForked
+		swapKernelAction(signal, action)
+	}
+})
 
 // goThreadMask blocks every signal but setIDSignal.
 const goThreadMask uint64 = 0xfffffffefffbfeff

@@ -70,7 +70,8 @@ type usage struct {
 	tree     []int
 	forks    int // since the tree was listed
 	files    fileUsage
-	nextLook *time.Timer // at its files
+	flooded  map[int]bool // descendants that bufferFloods has dealt with
+	nextLook *time.Timer  // at its files
 }
 
 func newMonitor() *monitor {
@@ -86,7 +87,7 @@ func (m *monitor) add(p *plugin, trace func() *crash.Tracer) {
 	defer m.mu.Unlock()
 	p.tracer = trace()
 	pause := pauseFor(min(p.limits.Memory, p.limits.Scratch), longestFilePause)
-	m.plugins[p] = &usage{tree: []int{p.pid}, nextLook: time.AfterFunc(pause, func() { m.pollFiles(p) })}
+	m.plugins[p] = &usage{tree: []int{p.pid}, flooded: map[int]bool{}, nextLook: time.AfterFunc(pause, func() { m.pollFiles(p) })}
 	m.schedule(p.limits.Memory)
 }
 
@@ -121,6 +122,7 @@ func (m *monitor) poll() {
 		m.scanProcesses()
 	}
 	for p, used := range m.plugins {
+		used.bufferFloods()
 		if memory := p.memory(used.tree, used.files); memory > p.limits.Memory {
 			m.kill(p, driver.MemoryExhausted, humanize.IBytes(uint64(p.limits.Memory))+" of memory", "--memory")
 		} else {

@@ -15,6 +15,7 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/internal/sys/debugfile"
 	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
@@ -91,7 +92,22 @@ func (s *Space) load(m *mapping) *module {
 	if err != nil {
 		return nil
 	}
-	return newModule(file, func() { file.Close() })
+	loaded := newModule(file, func() { file.Close() })
+	if loaded != nil && !debugfile.HasInfo(loaded.file) && !isRuntime(filepath.Base(path)) {
+		loaded.useDebugFile(path)
+	}
+	return loaded
+}
+
+func (m *module) useDebugFile(path string) {
+	file := guarded(func() (*os.File, error) { return debugfile.Open(path, m.file), nil })
+	if file == nil {
+		return
+	}
+	closeOwn := m.close
+	if debug := newModule(file, func() { file.Close(); closeOwn() }); debug != nil {
+		m.symbols, m.debug, m.close = debug.symbols, debug.debug, debug.close
+	}
 }
 
 func newModule(image io.ReaderAt, release func()) *module {

@@ -88,27 +88,3 @@ func (s *Space) word(address uint64) uint64 {
 	_, _ = s.read(data[:], address)
 	return binary.NativeEndian.Uint64(data[:])
 }
-
-// Unflushed returns the end of what waits in the buffer of C's stdout.
-func (s *Space) Unflushed() []byte {
-	// Where glibc's FILE has _IO_write_base and _IO_write_ptr.
-	const baseOffset, endOffset, limit = 32, 40, 64 << 10
-	for _, m := range s.mappings {
-		if !strings.Contains(m.path, "/libc.so") {
-			continue
-		}
-		libc := s.locate(m.start)
-		if libc.module == nil {
-			break
-		}
-		file := libc.module.symbolNamed("_IO_2_1_stdout_") + m.start - libc.address
-		base, end := s.word(file+baseOffset), s.word(file+endOffset)
-		if end <= base {
-			break
-		}
-		data := make([]byte, min(end-base, limit))
-		n, _ := s.read(data, end-uint64(len(data)))
-		return data[:n]
-	}
-	return nil
-}

@@ -18,3 +18,11 @@ func ReadMemory(thread int, data []byte, address uint64) (int, error) {
 	}, 0)
 	return max(n, 0), err
 }
+
+// WriteMemory writes to another process.
+func WriteMemory(thread int, data []byte, address uint64) error {
+	local := unix.Iovec{Base: &data[0]}
+	local.SetLen(len(data))
+	_, err := unix.ProcessVMWritev(thread, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	return err
+}
