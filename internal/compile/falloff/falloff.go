@@ -33,8 +33,8 @@ type End struct {
 	_ structs.HostLayout
 	// Function and Place are C strings: its name, and its closing brace as FILE:LINE.
 	Function, Place uintptr
-	// Caller is where it returns to, or 0 if that is in the library, which is known to use the result.
-	Caller uintptr
+	// Used is 0 unless every call in the library is known to use the result.
+	Used uintptr
 }
 
 // prologue is a system header, so that the user's options find nothing to warn of.
@@ -42,10 +42,9 @@ const prologue = `# 1 "<hiploader>" 3
 struct hiploader_hook { unsigned long caller; void (*report)(const char**, void*); void* context; };
 __attribute__((weak, visibility("default"))) struct hiploader_hook ` + HookVariable + `;
 __attribute__((weak, visibility("hidden"))) void ` + Function + `(const char* function, const char* place, void* caller, int used) {
-  const char* end[3] = {function, place, (const char*)caller};
+  const char* end[3] = {function, place, used ? "" : 0};
   struct hiploader_hook* hook = &` + HookVariable + `;
-  if ((unsigned long)caller - hook->caller < 32) hook->report(end, hook->context);
-  else if (used && hook->report) end[2] = 0, hook->report(end, hook->context);
+  if ((unsigned long)caller - hook->caller < 32 || (used && hook->report)) hook->report(end, hook->context);
 }
 # 1 "<hiploader>"
 `

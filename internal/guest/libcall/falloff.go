@@ -23,13 +23,10 @@ func (c *call) catchMissingReturn() {
 var fallOffHandler = sync.OnceValue(func() uintptr {
 	return purego.NewCallback(func(end *falloff.End) {
 		c, name, advice := latest.Load(), dl.GoString(end.Function), surviveAdvice
-		switch mangled := fmt.Sprint(len(name), name); {
-		case end.Caller == 0:
-			if advice = "its caller uses the result"; !c.NeedsResult {
-				return
+		if mangled := fmt.Sprint(len(name), name); name != c.Symbol && !(strings.HasPrefix(c.Symbol, "_Z") && strings.Contains(c.Symbol, mangled)) {
+			if advice = "its caller uses the result"; end.Used == 0 || !c.NeedsResult {
+				return // it was only inlined in the function, or nothing depends on it
 			}
-		case name != c.Symbol && !strings.Contains(c.Symbol, mangled):
-			return // it was inlined in the function
 		}
 		c.fellOff.Store(new(fmt.Errorf("%s reached its end without returning a value (%s): %s", name, filepath.Base(dl.GoString(end.Place)), advice)))
 		if c.NeedsResult && c.end(Result{Value: new("")}, c.close) {
