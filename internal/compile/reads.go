@@ -51,6 +51,7 @@ func (t Toolchain) policy(j job) sandbox.Policy {
 	for _, name := range option.ToolVariables {
 		p.Folders = append(p.Folders, filepath.SplitList(os.Getenv(name))...)
 	}
+	p.NoPrograms = j.usesStockCompiler()
 	if t.Untrusted {
 		return p
 	}
@@ -64,12 +65,20 @@ func (t Toolchain) policy(j job) sandbox.Policy {
 
 var plainOption = lazy.Regexp(`^-(?:[DUIlLO].*|-?std=.*|W[-a-z]+|-?fmad=.*|-?use_fast_math|ffast-math)$`)
 
+// usesStockCompiler reports that no option or variable can name a program for the job to run.
+func (j job) usesStockCompiler() bool {
+	variables := slices.Concat(option.ToolVariables, []string{"CC", "CXX", "CCC_OVERRIDE_OPTIONS"})
+	return j.Target.Backend == driver.CPU && j.hasPlainOptions() && !slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" })
+}
+
+func (j job) hasPlainOptions() bool {
+	_, options := j.named()
+	return !slices.ContainsFunc(options, func(word string) bool { return !plainOption().MatchString(word) })
+}
+
 // mayHideReads reports whether a plugin's options could keep a file off the
 // compiler's list of those that it read, as -MMD does.
-func (t Toolchain) mayHideReads(j job) bool {
-	_, options := j.named()
-	return t.Untrusted && slices.ContainsFunc(options, func(word string) bool { return !plainOption().MatchString(word) })
-}
+func (t Toolchain) mayHideReads(j job) bool { return t.Untrusted && !j.hasPlainOptions() }
 
 // checkReads fails unless the job's worker could read each file. It is for the
 // reads that the kernel does not see: those of a cached compile, and those of the

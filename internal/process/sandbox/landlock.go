@@ -73,6 +73,9 @@ func (s *ruleset) grant(r *Rules, brokered bool) error {
 		return nil
 	}
 	err := errors.Join(s.allow(readAccess, r.Program), s.allow(deviceAccess, devicePaths()...), s.allow(everyAccess, r.Write...))
+	if brokered && len(r.Direct) > 0 {
+		return errors.Join(err, s.allow(readAccess, r.Direct...))
+	}
 	if brokered {
 		return errors.Join(err, s.allow(readAccess, slices.Concat(r.System, r.Read)...), s.allow(programAccess, r.Folders...))
 	}

@@ -67,14 +67,17 @@ func toolPaths() (paths []string) {
 	for _, name := range []string{"LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"} {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
-	compilers := strings.Fields(os.Getenv("CC") + " " + os.Getenv("CXX") + " cc c++ g++ clang++ gcc as ld")
 	key := strings.Join(os.Environ(), "\x00")
 	folders, known := compilerFolders.Load(key)
 	if !known {
-		folders = resolveAll(installations(compilers), toolkitFolders())
+		folders = resolveAll(installations(compilers()), toolkitFolders())
 		compilerFolders.Store(key, folders)
 	}
 	return slices.DeleteFunc(append(resolveAll(paths), folders.([]string)...), func(path string) bool { return within(path, systemPaths()) })
+}
+
+func compilers() []string {
+	return strings.Fields(os.Getenv("CC") + " " + os.Getenv("CXX") + " cc c++ g++ clang++ gcc as ld")
 }
 
 // compilerFolders, by environment, saves a search for every start.

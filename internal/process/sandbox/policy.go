@@ -5,6 +5,8 @@
 // Landlock can only allow a folder whole, and it lets a program run only if that
 // may be read. So it is given the code's folders whole, and every open for
 // reading is made by a broker in the reaper, which leaves out the hidden files.
+// Where no program there need run, Landlock is given only what is readable whole,
+// and the broker leaves the opens of that to the kernel.
 package sandbox
 
 import (
@@ -26,8 +28,10 @@ type Policy struct {
 	Net     bool     // allow the network, Unix sockets included
 	Env     []string // further variables: NAME passes the host's, NAME=VALUE sets one
 	Trace   bool     // allow ptrace even with no broker, if Landlock keeps it to the process's own tree
-	Off     bool     // no confinement
-	Require bool     // refuse to start where the kernel lacks a protection
+	// NoPrograms says that no program in Folders or the working folder need run, which makes opens quicker.
+	NoPrograms bool
+	Off        bool // no confinement
+	Require    bool // refuse to start where the kernel lacks a protection
 }
 
 // Rules is a Policy with the defaults added and links resolved, ready for Confine.
@@ -39,6 +43,7 @@ type Rules struct {
 	Broad   []string // folders such as a home, of which only the code files at the top are readable
 	Deny    []string
 	DenyIDs []fileID
+	Direct  []string // if set, Landlock allows no other folder, so opens in these are left to the kernel
 	Write   []string
 	Scratch string
 	Net     bool
@@ -72,12 +77,25 @@ func (p Policy) Rules(executable, workDir, scratch string) (*Rules, error) {
 			r.Folders = append(r.Folders, folder)
 		}
 	}
+	linked := false
 	for _, path := range r.Deny {
 		if info := (unix.Stat_t{}); unix.Stat(path, &info) == nil {
-			r.DenyIDs = append(r.DenyIDs, idOf(&info))
+			r.DenyIDs, linked = append(r.DenyIDs, idOf(&info)), linked || info.Nlink > 1
 		}
 	}
+	if p.NoPrograms && executable != "" && !linked && len(p.Write) == 0 && len(installations(compilers())) == 0 {
+		r.Direct = r.wholeFolders()
+	}
 	return r, nil
+}
+
+// wholeFolders lists what is readable outside Folders and /proc, or nothing if part of that is closed.
+func (r *Rules) wholeFolders() []string {
+	roots := slices.DeleteFunc(slices.Concat(r.System, r.Read), func(root string) bool { return root == "/proc" })
+	if slices.ContainsFunc(roots, func(root string) bool { return !r.canReadAll(root) || root == "/" || within(root, []string{"/proc"}) }) {
+		return nil
+	}
+	return append(roots, r.Scratch)
 }
 
 // resolveAll also drops repeats, and names that lead to no file.

@@ -18,8 +18,8 @@ import (
 var publicFile = lazy.Regexp(`^(/|/(stat|statm|status|comm|cgroup))?$`)
 
 // openForReading makes a read-only open on the caller's behalf. It must not
-// leave one to the kernel: the caller could swap the path for that of a hidden
-// file, which Landlock allows.
+// leave one to the kernel while Landlock allows a hidden file: the caller could
+// swap the path for that of one.
 func (b *broker) openForReading(c *call, at operands, flags int) response {
 	where, err := b.locate(c, at)
 	if err != nil {
@@ -40,10 +40,13 @@ func (b *broker) openForReading(c *call, at operands, flags int) response {
 		return finish(err)
 	}
 	defer unix.Close(found)
+	path := pathOf(found)
+	if within(path, b.rules.Direct) && flags&unix.O_TRUNC == 0 {
+		return proceed // a swapped path could reach only what is as readable
+	}
 	if err := b.checkProgram(int(c.thread)); err != nil {
 		return finish(err)
 	}
-	path := pathOf(found)
 	// A link such as /proc/mounts goes through /proc/self, which here is the reaper.
 	if rest, ok := strings.CutPrefix(path, b.ownProc); ok && !strings.HasPrefix(where.rest, b.ownProc) {
 		if found, err = (location{rest: fmt.Sprintf("/proc/%d/%s", b.processOf(c), rest)}).open(find); err != nil {

@@ -64,6 +64,24 @@ func TestHiddenFilesAreClosed(t *testing.T) {
 	assert.Equal(t, "0", p.must(t, "race_for_hidden "+p.child.Scratch))
 }
 
+func TestOpensLeftToTheKernelReachNothingHidden(t *testing.T) {
+	project := newTree(t, "_env", ".env", "tool", "want")
+	whole := newTree(t, "_env", "other")
+	shellIn(t, project, "ln -sf "+whole+"/_env _env; ln -s "+project+"/tool "+whole+"/link")
+	policy := sandbox.Policy{NoPrograms: true, Read: []string{whole}, Deny: []string{project + "/want"}}
+	p := confined(t, policy, in(project))
+	p.assertReads(t, allowed, "tool", "_env", whole+"/link", "/proc/self/status")
+	p.assertReads(t, denied, ".env", "want", fmt.Sprintf("/proc/%d/cmdline", os.Getpid()))
+	assert.Contains(t, p.Hint(), "--allow-read "+project+"/.env")
+	assert.Equal(t, "0", p.must(t, "race_for_hidden "+p.child.Scratch))
+
+	// Landlock would allow each of these with its folder.
+	shellIn(t, project, "ln want "+whole+"/hard")
+	confined(t, policy, in(project)).assertReads(t, denied, whole+"/hard")
+	policy.Deny = []string{whole + "/other"}
+	confined(t, policy, in(project)).assertReads(t, denied, whole+"/other")
+}
+
 func TestProgramsInTheWorkingFolderRun(t *testing.T) {
 	project := newTree(t, "data", "a/b/tool")
 	shellIn(t, project, "cp /bin/cat a/cat; cp "+probes+" a/libnear.so")
