@@ -8,6 +8,8 @@ import (
 	"os"
 	"runtime"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/sys/debugfile"
 )
 
 var ownMachine = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]
@@ -15,32 +17,39 @@ var ownMachine = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_
 // checkFile refuses what dlopen would hang on (a pipe), crash on (a truncated
 // file) or call missing (another processor's code). It leaves the rest to dlopen,
 // whose messages are the ones that people know.
-func checkFile(path string) error {
+func checkFile(path string) (hasDebugInfo bool, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil
+		return false, nil
 	}
 	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", path)
+		return false, fmt.Errorf("%s is not a regular file", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil
+		return false, nil
 	}
 	defer file.Close()
 
 	var header elf.Header64
 	if binary.Read(file, binary.LittleEndian, &header) != nil || string(header.Ident[:4]) != elf.ELFMAG ||
 		elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 || elf.Data(header.Ident[elf.EI_DATA]) != elf.ELFDATA2LSB {
-		return nil
+		return false, nil
 	}
 	if machine := elf.Machine(header.Machine); machine != ownMachine {
-		return fmt.Errorf("%s is built for %s, not for this machine's %s", path, machineName(machine), machineName(ownMachine))
+		return false, fmt.Errorf("%s is built for %s, not for this machine's %s", path, machineName(machine), machineName(ownMachine))
 	}
 	if !isWhole(file, header, uint64(info.Size())) {
-		return fmt.Errorf("%s is truncated: its headers describe more than its %d bytes", path, info.Size())
+		return false, fmt.Errorf("%s is truncated: its headers describe more than its %d bytes", path, info.Size())
 	}
-	return nil
+	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
+	parsed, err := elf.NewFile(file)
+	if err != nil || debugfile.HasInfo(parsed) {
+		return err == nil, nil
+	}
+	separate := debugfile.Open(path, parsed)
+	defer separate.Close()
+	return separate != nil, nil
 }
 
 func isWhole(file io.ReaderAt, header elf.Header64, size uint64) bool {

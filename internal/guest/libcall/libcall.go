@@ -166,20 +166,21 @@ func (c *call) run() {
 
 func (c *call) open() (function uintptr, err error) {
 	c.progress.Enter(driver.DlopenPhase)
-	if err := checkFile(c.Path); err != nil {
+	hasDebugInfo, err := checkFile(c.Path)
+	if err != nil {
 		return 0, err
 	}
 	binding := dl.Now
 	if c.Lazy {
 		binding = dl.Lazy
 	}
-	inUse := dl.IsLoaded(c.Path)
+	earlier := dl.Loaded()
 	if c.library, err = dl.Open(c.Path, binding); err != nil {
 		return 0, err
 	}
 	guest.ExitIfDisconnected()
 	object := c.library.LinkMap()
-	if !inUse {
+	if _, inUse := earlier[object.Base]; !inUse {
 		c.finalizers = finalizersOf(object)
 	}
 
@@ -193,7 +194,9 @@ func (c *call) open() (function uintptr, err error) {
 	case isData:
 		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
 	}
-	c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
+	if hasDebugInfo { // under the sandbox, opening a file is slow
+		c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
+	}
 	switch {
 	case c.declared.kind == structResult:
 		return 0, fmt.Errorf("%s returns %s, so it cannot be called: call a function that returns an int, or void with --returns void", c.Symbol, c.declared.name)
@@ -295,10 +298,11 @@ func (c *call) close() (unloaded bool, err error) {
 	// GNU OpenMP's idle threads spin in its code, so unmapping that is a race that
 	// any sound user of it can lose. The error says only that it is not loaded.
 	_, _ = dl.Hold("libgomp.so.1")
+	base, path := c.library.LinkMap().Base, c.library.LinkMap().Path()
 	if err := c.library.Close(); err != nil {
 		return false, err
 	}
-	if unloaded = !dl.IsLoaded(c.Path); unloaded {
+	if unloaded = dl.Loaded()[base] != path; unloaded {
 		c.finalizers = nil
 		c.wakeThreads()
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"structs"
 	"sync"
-	"unsafe"
 
 	"github.com/ebitengine/purego"
 )
@@ -44,34 +43,39 @@ var errNotLoaded = errors.New("the library is not loaded")
 func Hold(soname string) (*Library, error) {
 	// For a library that is not loaded, dlopen would search the whole library path before it failed.
 	stem, _, _ := strings.Cut(soname, ".")
-	if !anyFileStartsWith(stem) {
-		return nil, errNotLoaded
+	for _, path := range Loaded() {
+		if strings.HasPrefix(filepath.Base(path), stem) {
+			return Open(soname, Lazy|noLoad)
+		}
 	}
-	return Open(soname, Lazy|noLoad)
-}
-
-// anyFileStartsWith looks at the names of the loaded objects, without a system call.
-func anyFileStartsWith(prefix string) bool {
-	iterate, err := Process.Symbol("dl_iterate_phdr")
-	if err != nil {
-		return true // dlopen can still tell
-	}
-	found, _, _ := purego.SyscallN(iterate, matchPrefix(), uintptr(unsafe.Pointer(CString(prefix))))
-	return int32(found) != 0
+	return nil, errNotLoaded
 }
 
 // objectInfo is the start of struct dl_phdr_info.
 type objectInfo struct {
-	_       structs.HostLayout
-	_, path uintptr
+	_          structs.HostLayout
+	base, path uintptr
 }
 
-// matchPrefix is made once, as callbacks are never freed.
-var matchPrefix = sync.OnceValue(func() uintptr {
-	return purego.NewCallback(func(object *objectInfo, _, prefix uintptr) (stop int32) {
-		if strings.HasPrefix(filepath.Base(GoString(object.path)), GoString(prefix)) {
-			return 1
-		}
+var listing struct {
+	sync.Mutex
+	paths map[uintptr]string
+}
+
+// listObject is made once, as callbacks are never freed.
+var listObject = sync.OnceValue(func() uintptr {
+	return purego.NewCallback(func(object *objectInfo, _, _ uintptr) (stop int32) {
+		listing.paths[object.base] = GoString(object.path)
 		return 0
 	})
 })
+
+// Loaded returns the path of each object in this process, by its Base. It opens no file.
+func Loaded() map[uintptr]string {
+	iterate, _ := Process.Symbol("dl_iterate_phdr") // every glibc has it
+	listing.Lock()
+	defer listing.Unlock()
+	listing.paths = map[uintptr]string{}
+	purego.SyscallN(iterate, listObject(), 0)
+	return listing.paths
+}
