@@ -62,7 +62,7 @@ func closing(tokens []string, at int) int {
 func usesValue(tokens []string, first, last int, isNotVoid bool) bool {
 	for ; first >= 2 && last+1 < len(tokens); first, last = first-1, last+1 {
 		switch before, after := tokens[first-1], tokens[last+1]; {
-		case before == "=" || before == "!" || strings.Contains("=!<>?+-*/%&|^", after):
+		case before == "=" || before == "!" || strings.ContainsAny(after[:1], "=!<>?+-*/%&|^"):
 			return true
 		case before == "return":
 			return after == ";" && isNotVoid

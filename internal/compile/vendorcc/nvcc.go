@@ -105,7 +105,7 @@ func (nvcc) translate(u *unit, text string) (log string, err error) {
 	}
 	// With -x cu, nvcc would start again.
 	direct := slices.DeleteFunc(slices.Concat(u.direct, toObject), func(word string) bool { return word == asCUDA })
-	filed := append(listAssembled, "-fpreprocessed", "-fno-show-column", "-fno-diagnostics-show-caret") // the columns are not the user's
+	filed := append([]string{"-fpreprocessed", "-fno-show-column", "-fno-diagnostics-show-caret"}, listAssembled...) // the columns are not the user's
 	var hostLog string
 	err = falloff.Compile(string(preprocessed), u.alone, func(text string) (err error) {
 		hostLog, err = u.step(text, extension, direct, filed)

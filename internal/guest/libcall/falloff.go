@@ -23,7 +23,8 @@ func (c *call) catchMissingReturn() {
 var fallOffHandler = sync.OnceValue(func() uintptr {
 	return purego.NewCallback(func(end *falloff.End) {
 		c, name, advice := latest.Load(), dl.GoString(end.Function), surviveAdvice
-		if mangled := fmt.Sprint(len(name), name); name != c.Symbol && !(strings.HasPrefix(c.Symbol, "_Z") && strings.Contains(c.Symbol, mangled)) {
+		isMangled := strings.HasPrefix(c.Symbol, "_Z") && strings.Contains(c.Symbol, fmt.Sprint(len(name), name))
+		if name != c.Symbol && !isMangled {
 			if advice = "its caller uses the result"; end.Used == 0 || !c.NeedsResult {
 				return // it was only inlined in the function, or nothing depends on it
 			}

@@ -31,7 +31,7 @@ var importKinds = map[string][]uint32{
 // Rebind makes the object call function in place of those that it imports by these names.
 func (m *LinkMap) Rebind(function uintptr, names ...string) {
 	tags, page := m.Tags(), uintptr(os.Getpagesize())
-	for table, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} {
+	for table, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} { //nolint:misspell // ELF's name
 		for _, relocation := range unsafe.Slice(Pointer[elf.Rela64](tags[table]), tags[size]/unsafe.Sizeof(elf.Rela64{})) {
 			if !slices.Contains(importKinds, elf.R_TYPE64(relocation.Info)) {
 				continue
