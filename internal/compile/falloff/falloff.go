@@ -72,8 +72,9 @@ func mark(text string, alone bool) string {
 	ends, isPreprocessed := functionEnds(text), strings.HasPrefix(text, "# ")
 	if isPreprocessed && len(ends) > 0 {
 		tokens := allTokens(text)
+		mentions := mentionsOf(ends, tokens)
 		for i, end := range ends {
-			ends[i].used = (alone || end.static) && end.name != "" && alwaysUsed(tokens, end.function)
+			ends[i].used = (alone || end.static) && alwaysUsed(tokens, end.function, mentions[end.name])
 		}
 	}
 	ends = slices.DeleteFunc(ends, func(end functionEnd) bool { return end.static && !end.used })

@@ -27,6 +27,7 @@ func TestOnlyTheEndsOfExportedFunctionsAreMarked(t *testing.T) {
 
 		"function<int(int)> f{g}; struct S : B<f(1)> {};":     "",
 		"# 1 \"a.h\" 1 3\nint f() {}":                         "",
+		"int f() { int volatile ___ = 1; ::exit(___); }":      "",
 		"int f() { g(); return 1; }":                          "",
 		"void f() {} int main() {}":                           "",
 		"__device__ int f() {} template <class T> T g() {}":   "",

@@ -51,6 +51,7 @@ func functionEnds(source string) (ends []functionEnd) {
 		if depth == 1 && endsStatement(previous) && token != "}" && token != ";" {
 			returns = token == "return"
 		}
+		returns = returns || token == "___" && previous == "(" // nvcc ends the host's copy of a device function with exit(___)
 		switch {
 		case token == "{" && depth == 0 && opensScope(header):
 			scopes++

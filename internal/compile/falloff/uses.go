@@ -10,20 +10,37 @@ import (
 // valueType matches the last token of a type that cannot be a name for void.
 var valueType = lazy.Regexp(`^(\*|int|long|short|char|unsigned|bool|_Bool|float|double|s?size_t|u?int\d+_t|(hip|cuda)Error_t)$`)
 
+// mention is a place where a function's name stands.
+type mention struct {
+	at            int // among the tokens
+	inParentheses bool
+}
+
+func mentionsOf(ends []functionEnd, tokens []string) map[string][]mention {
+	mentions, nesting := map[string][]mention{}, 0
+	for _, end := range ends {
+		mentions[end.name] = nil
+	}
+	for i, token := range tokens {
+		if token == "(" {
+			nesting++
+		} else if token == ")" {
+			nesting--
+		} else if earlier, wanted := mentions[token]; wanted {
+			mentions[token] = append(earlier, mention{i, nesting > 0})
+		}
+	}
+	return mentions
+}
+
 // alwaysUsed reports whether the tokens call a function, and use its result each time.
 // C lets a function fall off its end otherwise. Any mention that is not understood counts as no use.
-func alwaysUsed(tokens []string, function function) (used bool) {
-	nesting := 0 // of parentheses
-	for i, token := range tokens {
-		switch {
-		case token == "(":
-			nesting++
-		case token == ")":
-			nesting--
-		case token != function.name:
+func alwaysUsed(tokens []string, function function, mentions []mention) (used bool) {
+	for _, mention := range mentions {
+		switch i := mention.at; {
 		case i == 0 || i+1 == len(tokens) || tokens[i+1] != "(":
 			return false
-		case nesting == 0 && tokens[i-1] == function.result && (isWord(function.result[0]) || function.result == "*"): // a declaration, or a use by *
+		case !mention.inParentheses && tokens[i-1] == function.result && (isWord(function.result[0]) || function.result == "*"): // a declaration, or a use by *
 		case usesValue(tokens, i, closing(tokens, i+1), valueType().MatchString(function.result)):
 			used = true
 		default:
