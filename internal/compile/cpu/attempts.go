@@ -82,7 +82,7 @@ const amdDialect = "-D__HIPLOADER_AMD_DIALECT__"
 var (
 	firstError = lazy.Regexp(`error: .*`)
 	// missesAMD matches the errors of a source that counts on AMD's vector classes and pairs, or on what hipcc brings along.
-	missesAMD = lazy.Regexp(`\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|half2|bfloat162|__atomic_fetch|\bstd\b`)
+	missesAMD = lazy.Regexp(`\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|narrowing|half2|bfloat162|__atomic_fetch|\bstd\b`)
 )
 
 // builtIn has the headers that hiprtc needs no include for, and the words that
@@ -90,6 +90,7 @@ var (
 var builtIn = []struct{ header, names string }{
 	{"hip/hip_fp16.h", `(__)?half2?|__\w*half\w*`},
 	{"hip/hip_bfloat16.h", `hip_bfloat16`},
+	{"hip/hip_math_constants.h", `HIP_[A-Z0-9_]+`},
 	{"hip/hip_complex.h", `(make_)?hip\w*Complex`},
 	{"hip/hip_cooperative_groups.h", `cooperative_groups|namespace name`},
 }

@@ -54,6 +54,7 @@ var nvrtc = &dialect{
 	onDemand: []onDemandHeader{
 		{"hip/hip_fp16.h", lazy.Regexp(`"(?:__)?half2?(?:_raw)?" is undefined|"__\w*half\w*" is undefined`)},
 		{"hip/hip_cooperative_groups.h", lazy.Regexp(`must be a (?:class or )?namespace name`)},
+		{"hip/hip_math_constants.h", lazy.Regexp(`"HIP_[A-Z0-9_]+" is undefined`)},
 		{"hip/hip_complex.h", lazy.Regexp(`hip(?:Float|Double)?Complex`)},
 		bfloatHeader,
 	},

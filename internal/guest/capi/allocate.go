@@ -2,6 +2,9 @@ package capi
 
 import (
 	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
@@ -93,6 +96,11 @@ func (rt *hipRuntime) hostRegister(address uintptr, bytes uint, flags uint32) er
 	if address == 0 || int(bytes) <= 0 || address+uintptr(bytes) < address || flags&^allHostRegisterFlags != 0 {
 		return driver.InvalidValue
 	}
+	// Syncing does nothing here, but fails unless every page is mapped.
+	inPage := address % uintptr(os.Getpagesize())
+	if _, _, errno := unix.Syscall(unix.SYS_MSYNC, address-inPage, inPage+uintptr(bytes), unix.MS_ASYNC); errno == unix.ENOMEM {
+		return driver.InvalidValue
+	}
 	if !rt.rememberIfVacant(&region{base: address, bytes: int(bytes), origin: fromHostRegister, flags: flags}) {
 		return alreadyRegistered
 	}
@@ -163,7 +171,7 @@ func (rt *hipRuntime) hint(address uintptr, bytes uint, device int32) error {
 			return err
 		}
 	}
-	if !rt.deviceRegionAt(address).holds(address, bytes) {
+	if r := rt.deviceRegionAt(address); bytes == 0 || !r.holds(address, bytes) || r.origin == fromMalloc {
 		return driver.InvalidValue
 	}
 	return nil

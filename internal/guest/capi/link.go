@@ -48,12 +48,10 @@ func (rt *hipRuntime) compileForLinking(p *program) plainResult {
 // link is a hiprtcLinkState.
 type link struct{ program }
 
-func (rt *hipRuntime) linkCreate(options uint32, _, _ uintptr, out *handle) plainResult {
-	switch {
-	case out == nil:
+// linkCreate ignores its options, which only tune a GPU's code.
+func (rt *hipRuntime) linkCreate(count uint32, options, values uintptr, out *handle) plainResult {
+	if out == nil || count > 0 && (options == 0 || values == 0) {
 		return rtcInvalidInput
-	case options > 0:
-		return rtcInvalidOption
 	}
 	*out = rt.links.add(&link{program{Program: hip.Program{Headers: map[string]string{}}}})
 	return rtcSuccess
@@ -85,9 +83,12 @@ func (rt *hipRuntime) linkAddData(h handle, inputType int32, image uintptr, byte
 }
 
 func (rt *hipRuntime) linkAddFile(h handle, inputType int32, path uintptr, options uint32, _, _ uintptr) plainResult {
+	if _, err := rt.links.get(h); err != nil || path == 0 || inputType != bitcodeInput {
+		return rtcInvalidInput
+	}
 	data, err := os.ReadFile(dl.GoString(path))
 	if err != nil {
-		return rtcInvalidInput
+		return rtcCreationFailure
 	}
 	return rt.linkAdd(h, inputType, data, options)
 }

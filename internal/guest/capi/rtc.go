@@ -15,6 +15,7 @@ import (
 // The values of hiprtcResult.
 const (
 	rtcSuccess              plainResult = 0
+	rtcCreationFailure      plainResult = 2
 	rtcInvalidInput         plainResult = 3
 	rtcInvalidProgram       plainResult = 4
 	rtcInvalidOption        plainResult = 5
@@ -182,10 +183,11 @@ func (p *program) failed(err error) plainResult {
 // sizeGetter and getter are the pair of entry points that hand out one of a program's results.
 func (rt *hipRuntime) sizeGetter(result func(*program) []byte) any {
 	return func(h handle, out *uint) plainResult {
+		if out == nil {
+			return rtcInvalidInput
+		}
 		return rt.withProgram(h, func(p *program) plainResult {
-			if put(out, uint(len(result(p)))) != nil {
-				return rtcInvalidInput
-			}
+			*out = uint(len(result(p)))
 			return rtcSuccess
 		})
 	}
@@ -193,10 +195,10 @@ func (rt *hipRuntime) sizeGetter(result func(*program) []byte) any {
 
 func (rt *hipRuntime) getter(result func(*program) []byte) any {
 	return func(h handle, out *byte) plainResult {
+		if out == nil {
+			return rtcInvalidInput
+		}
 		return rt.withProgram(h, func(p *program) plainResult {
-			if out == nil {
-				return rtcInvalidInput
-			}
 			copy(unsafe.Slice(out, len(result(p))), result(p))
 			return rtcSuccess
 		})

@@ -199,6 +199,7 @@ CHECK(overlappingRegistrations) {
   OK(pin(1, 1));
   OK(pin(5, 1));
   for (int first : {1, 2, 5}) OK(hipHostUnregister(pages + first * page));
+  ON_CPU(GIVES(hipErrorInvalidValue, pin(0, 1ULL << 34)));
   OK(pin(0, 8));
   OK(hipHostUnregister(pages));
   free(pages);

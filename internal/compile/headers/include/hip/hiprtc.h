@@ -51,7 +51,7 @@ HIPLOADER_FORWARD_RTC(hiprtcGetBitcode, (hiprtcProgram program, char* bitcode), 
 
 typedef struct ihiprtcLinkState* hiprtcLinkState;
 
-// A link takes no options, and only bitcode.
+// A link takes only bitcode.
 typedef hipJitOption hiprtcJIT_option;
 typedef hipJitInputType hiprtcJITInputType;
 

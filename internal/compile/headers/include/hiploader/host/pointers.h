@@ -42,7 +42,13 @@ HIPLOADER_DRIVER(hipPointerSetAttribute, (const void* value, hipPointer_attribut
 
 static inline hipError_t hipDrvPointerGetAttributes(unsigned count, hipPointer_attribute* attributes, void** values, hipDeviceptr_t ptr) {
   hipError_t error = count && attributes && values ? hipSuccess : hiploaderFail(hipErrorInvalidValue);
-  for (unsigned i = 0; i < count && !error; i++) error = hipPointerGetAttribute(values[i], attributes[i], ptr);
+  hipPointerAttribute_t all;
+  if (!error) error = hipPointerGetAttributes(&all, ptr);
+  for (unsigned i = 0; i < count && !error; i++) {
+    // Here it is no error that the host cannot reach the memory.
+    if (attributes[i] == HIP_POINTER_ATTRIBUTE_HOST_POINTER && values[i]) *(void**)values[i] = all.hostPointer;
+    else error = hipPointerGetAttribute(values[i], attributes[i], ptr);
+  }
   return error;
 }
 
