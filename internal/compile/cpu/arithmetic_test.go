@@ -30,6 +30,8 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 		{"(int)(float)(int)negative * 2 + (int)values[1]", -4 + 7},
 		{"values[(int)(negative / -2)]", 7},
 		{"lrintf(huge * huge) >> 32 & llround(1e30 * huge) >> 32", math.MaxInt32},
+		{"huge", math.MaxInt32},
+		{"declared<unsigned short>(negative) + declared<float>(2.5f) * 2", 5},
 		{"(bool)(1 / huge) + sizeof(int) * 2", 9},
 		{"~0u >> bits", 0},
 		{"-8 >> bits", -1},
@@ -44,6 +46,7 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 	}
 	var source strings.Builder
 	source.WriteString(`template <class To> __device__ To convert(float x) { return (To)x; }
+		template <class To> __device__ To declared(float x) { const To value = x; return value; }
 		template <class Inner> struct Outer { Inner value; };
 		enum { Width = 3 };
 		__global__ void k(int* out, float negative, float huge, int bits) {
@@ -66,7 +69,7 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 
 func TestWhatCannotGiveAGPUsValueFaults(t *testing.T) {
 	const source = `__global__ void converts(int* out, float x) {
-		*out = x;
+		*out += x;
 	}
 	struct Bits { unsigned field : 9; };
 	__global__ void shifts(int* out, int count) {

@@ -68,6 +68,9 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 	if u.rewritten.DeviceCode || !u.hostCode {
 		tuning = b.deviceFlags(fallbacks.LeavesShifts())
 		u.rewritten.Text += manifestSection
+		if fallbacks.LeavesShifts() {
+			u.rewritten.Text += keepShiftHandler
+		}
 	}
 	input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), u.rewritten.Text)
 	if err != nil {
@@ -76,6 +79,9 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 	return b.translate(u, commonFlags, b.cxxFlags(), b.optimiserFlags(), tuning, b.options.compiler, []string{input, "-c", "-o", object})
 }
 
+// keepShiftHandler makes the compiler emit what its checks of shifts call.
+const keepShiftHandler = "static auto* __hiploader_shift_handler __attribute__((used)) = __hiploader::bad_shift;\n"
+
 // amdDialect is for a source that needs it. What AMD and NVIDIA both accept has NVIDIA's meaning.
 const amdDialect = "-D__HIPLOADER_AMD_DIALECT__"
 
@@ -83,6 +89,8 @@ var (
 	firstError = lazy.Regexp(`error: .*`)
 	// missesAMD matches the errors of a source that counts on AMD's vector classes and pairs, or on what hipcc brings along.
 	missesAMD = lazy.Regexp(`\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|narrowing|half2|bfloat162|__atomic_fetch|\bstd\b`)
+	// noSuchMember matches an error about a member of a vector. AMD's have only one more.
+	noSuchMember = lazy.Regexp(`[1-4]' has no member named|no member named '\w+' in '\w+[1-4]'`)
 )
 
 // builtIn has the headers that hiprtc needs no include for, and the words that
@@ -110,7 +118,7 @@ func (u *unit) missingFlags(log string) (flags []string) {
 	switch {
 	case mends:
 		return flags
-	case missesAMD().MatchString(first) && !slices.Contains(u.flags, amdDialect):
+	case missesAMD().MatchString(first) && (!noSuchMember().MatchString(first) || strings.Contains(first, "value_type")) && !slices.Contains(u.flags, amdDialect):
 		return []string{amdDialect}
 	}
 	return nil

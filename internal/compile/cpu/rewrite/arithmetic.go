@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// C++ leaves undefined a shift by a type's width or more, and a cast of a float that does
+// C++ leaves undefined a shift by a type's width or more, and a conversion of a float that does
 // not fit the integer. A GPU defines both. The operators of hiploader/cpu/arithmetic.h give
 // its values, and leave operands of any other type as they are.
 
@@ -27,15 +27,47 @@ func (s *source) defineArithmetic(f function) (changed bool) {
 				changed = true
 			}
 		case "(":
-			if target, operand, ok := s.castAt(i); ok && !s.isInteger(operand) {
-				s.before(operand.start, "(__hiploader::Saturate<"+s.join(target, " ")+">(), ")
-				s.after(operand.end-1, ")")
-				changed = true
+			if target, operand, ok := s.castAt(i); ok {
+				changed = s.saturate(s.join(target, " "), operand) || changed
 			}
 		}
 	}
+	statement{children: s.statements(f.body)}.any(func(one statement) bool {
+		changed = one.kind == simple && s.saturateStores(one) || changed
+		return false
+	})
 	return changed
 }
+
+func (s *source) saturate(target string, operand span) (changed bool) {
+	if operand.empty() || s.at(operand.start) == "{" || s.isInteger(operand) {
+		return false
+	}
+	s.before(operand.start, "(__hiploader::Saturate<"+target+">(), ")
+	s.after(operand.end-1, ")")
+	return true
+}
+
+// saturateStores is for `int i = x;` and `out[i] = x;`, the commonest conversions that have no cast.
+func (s *source) saturateStores(one statement) (changed bool) {
+	d, declares := s.declaration(one.content())
+	for _, variable := range d.declarators {
+		isPlain := variable.name == variable.start && s.at(variable.name+1) == "="
+		if isPlain && s.mayBeInteger(d.specifiers) && !s.contains(d.specifiers, notInTypes) {
+			changed = s.saturate(s.join(d.specifiers, " "), span{variable.name + 2, variable.end}) || changed
+		}
+	}
+	equals := s.find(one.start, "=", ";", ",", "?")
+	target := span{one.start, equals}
+	if declares || s.at(equals) != "=" || !s.isName(one.start) && s.at(one.start) != "*" || s.find(equals, ",", ";") != one.end-1 ||
+		s.contains(span{equals + 1, one.end}, assignments) ||
+		s.endOfUnary(one.start) != equals || s.contains(target, openingBrace) {
+		return changed
+	}
+	return s.saturate("decltype("+s.join(target, " ")+")", span{equals + 1, one.end - 1})
+}
+
+var openingBrace = set("{")
 
 // isShift is false for a >> that may close two lists of template arguments.
 func (s *source) isShift(i int) bool {
@@ -65,7 +97,7 @@ func (ts tokens) isInteger(operand span) bool {
 	if operand.end == operand.start+1 && ts[operand.start].kind == literal {
 		return !strings.ContainsAny(first, ".eEpP")
 	}
-	return first == "sizeof" || operand.end == operand.start+3 && (first == "threadIdx" || blockBuiltIns[first])
+	return first == "__null" || operand.end == operand.start+3 && (first == "threadIdx" || blockBuiltIns[first])
 }
 
 // castAt finds a cast that may be to an integer, from the parenthesis of `(T)x`, `T(x)` or `static_cast<T>(x)`.

@@ -32,7 +32,7 @@ var (
 type index struct{ spelledType, axis string }
 
 // hoistGuard makes the comparisons in a kernel's first `if` depend on the flag
-// __hiploader_inside, and returns the condition under which a block may set it.
+// __hiploader_inside, and returns the condition under which __hiploader_block may set it.
 func (s *source) hoistGuard(f function, params []parameter) (condition string) {
 	whole := statement{kind: compound, children: s.statements(f.body)}
 	if f.body.end-f.body.start > maxGuardedTokens || s.passes(whole) > maxUnrolled ||
@@ -164,9 +164,9 @@ func (s *source) hoistComparisons(guard statement, indexes map[string]index, fix
 			continue
 		}
 		// A comparison that comes out the same for the first and last threads does so for all.
-		conditions = append(conditions, fmt.Sprintf("__hiploader::indexes_fit(blockIdx.%s, blockDim.%[1]s)", i.axis))
+		conditions = append(conditions, fmt.Sprintf("__hiploader::indexes_fit(__hiploader_block.%s, blockDim.%[1]s)", i.axis))
 		for _, thread := range []string{"0", "blockDim." + i.axis + " - 1"} {
-			conditions = append(conditions, fmt.Sprintf("((%s)(blockIdx.%s * blockDim.%[2]s + %s) %s) == %t",
+			conditions = append(conditions, fmt.Sprintf("((%s)(__hiploader_block.%s * blockDim.%[2]s + %s) %s) == %t",
 				i.spelledType, i.axis, thread, s.join(span{term.start + 1, term.end}, " "), !leaves))
 		}
 		s.before(term.start, fmt.Sprintf("(__hiploader_inside ? %t : ", !leaves))

@@ -69,7 +69,7 @@ func (s *source) kernel(f function) {
 	}
 	call := "each_thread([=" + captures + "](unsigned long) "
 	if inside := s.hoistGuard(f, params); inside != "" {
-		call = fmt.Sprintf("each_thread_guarded<%t>([=](uint3 blockIdx) { return %s; }, [=%s](unsigned long, bool __hiploader_inside) ",
+		call = fmt.Sprintf("each_thread_guarded<%t>([=](uint3 __hiploader_block) { return %s; }, [=%s](unsigned long, bool __hiploader_inside) ",
 			s.mayJoinBlocks(f), inside, captures)
 	}
 	s.after(f.body.start-1, "__hiploader::"+call+specifiers+" -> void {")

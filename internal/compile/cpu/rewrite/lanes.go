@@ -16,12 +16,12 @@ func (s *source) mayConverge(f function, part span) bool {
 }
 
 // place has a statement record that the thread has got to it.
-func (s *source) place(one statement) {
+func (s *source) place(one statement, place string) {
 	if one.kind == compound || one.kind == labelled && s.at(one.start) != "[" || one.empty() {
 		return
 	}
 	s.keepStoresInStep(one)
-	mark := fmt.Sprintf("__hiploader_place.enter(%d); ", one.start)
+	mark := fmt.Sprintf("%s.enter(%d); ", place, one.start)
 	if s.joins[one.start] {
 		mark += fmt.Sprintf("__hiploader::lockstep(%d); ", one.start)
 	}
@@ -62,7 +62,7 @@ func (s *source) findStores(one statement) {
 		return
 	}
 	for target, equals := range s.targets(one) {
-		if s.contains(target, elementMarks) && !s.contains(target, set("{")) {
+		if s.contains(target, elementMarks) && !s.contains(target, openingBrace) {
 			s.stores[equals] = true
 		}
 	}

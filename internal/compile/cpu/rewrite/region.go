@@ -140,7 +140,7 @@ func (c *cutter) declareArray(v *variable) string {
 	}
 	return fmt.Sprintf("auto %s_probe = [=](unsigned long __hiploader_rank __attribute__((unused))) { %s%s"+
 		"%sreturn __hiploader::Private<decltype(%s), %d, __alignof__(%[5]s)>(); }; decltype(%[1]s_probe(0)) %[1]s; ",
-		v.array(), context.String(), c.spellDeclaration(v), v.checkKeep(c.contains(v.initialiser, set("{"))), v.word, v.number)
+		v.array(), context.String(), c.spellDeclaration(v), v.checkKeep(c.contains(v.initialiser, openingBrace)), v.word, v.number)
 }
 
 // keepMessage marks a variable that cannot outlive its region.
@@ -188,9 +188,9 @@ func (c *cutter) spellDeclaration(v *variable) string {
 		c.spell(v.specifiers), c.spell(span{v.start, v.name}), constant, c.spell(span{v.name, v.initialiser.start}), c.spell(v.initialiser), v.checks)
 }
 
-// isMadeInPlace is true unless v is surely a scalar that can be copied to its array: an object may point into itself.
+// isMadeInPlace is true unless v is surely a scalar, with a value to copy to its array: an object may point into itself.
 func (v *variable) isMadeInPlace() bool {
-	return v.home == referenced || v.home == copied && v.kind != scalarType
+	return v.home == referenced || v.home == copied && (v.kind != scalarType || v.initialiser.empty())
 }
 
 // respell changes the declarations in a region that cannot stand as they are. Their initialisers stay on their lines.

@@ -164,28 +164,34 @@ func (s *source) markWaits(f function, statements []statement) {
 
 func (s *source) markBody(statements []statement, placed bool) {
 	whole := statement{kind: compound, span: span{statements[0].start, statements[len(statements)-1].end}, children: statements}
-	s.mark(whole, placed)
-	if placed {
-		s.wrap(whole.span, "__hiploader::Place __hiploader_place; ", "")
+	if place := fmt.Sprint("__hiploader_body", whole.start); placed {
+		s.mark(whole, place)
+		s.wrap(whole.span, "__hiploader::Place "+place+"; ", "")
+	} else {
+		s.mark(whole, "")
 	}
 	if whole.any(func(one statement) bool { return one.kind == jump && s.yields[one.start] }) {
 		s.wrap(whole.span, "unsigned __hiploader_jumps = 0; ", "")
 	}
 }
 
-// mark makes loops yield, and has each statement say where the thread is if it is placed.
-func (s *source) mark(one statement, placed bool) {
+// mark makes loops yield. If there is a place, each statement records in it where the thread is.
+func (s *source) mark(one statement, place string) {
+	inner := place
+	if one.kind == loop && place != "" {
+		inner = fmt.Sprint("__hiploader_loop", one.start)
+	}
 	for _, child := range one.children {
 		if one.kind == labelled && s.at(one.start) == "[" && child.kind != compound { // an attribute must stay with its statement
 			continue
 		}
-		if s.mark(child, placed); placed && one.kind != compound && one.kind != labelled {
+		if s.mark(child, inner); place != "" && one.kind != compound && one.kind != labelled {
 			s.wrap(child.span, "{ ", " }")
 		}
 	}
-	if one.kind == loop && placed {
-		s.wrap(one.children[0].span, "{ __hiploader::Pass __hiploader_pass{__hiploader_place}; ", " }")
-		s.wrap(one.span, "{ __hiploader::Place __hiploader_place; ", " }")
+	if inner != place {
+		s.wrap(one.children[0].span, fmt.Sprintf("{ __hiploader::Pass %s_pass{%[1]s}; ", inner), " }")
+		s.wrap(one.span, "{ __hiploader::Place "+inner+"; ", " }")
 	}
 	if one.kind == loop && s.yields[one.start] {
 		s.wrap(one.children[0].span, fmt.Sprintf("{ __hiploader::spin(__hiploader_passes%d); ", one.start), " }")
@@ -194,7 +200,7 @@ func (s *source) mark(one statement, placed bool) {
 	if one.kind == jump && s.yields[one.start] {
 		s.wrap(one.span, "{ __hiploader::spin(__hiploader_jumps); ", " }")
 	}
-	if placed {
-		s.place(one)
+	if place != "" {
+		s.place(one, place)
 	}
 }

@@ -4,6 +4,7 @@
 //   a << n    becomes  a << Shift() << n
 //   a <<= n   becomes  a <<= ShiftCount() = n
 //   (int)x    becomes  (int)(Saturate<int>(), x)
+//   a = x     becomes  a = (Saturate<decltype(a)>(), x)
 #pragma once
 #pragma GCC system_header
 
@@ -90,7 +91,7 @@ __HIPLOADER_OPERATOR __attribute__((no_sanitize("float-cast-overflow"))) Integer
   return __builtin_is_constant_evaluated() ? end : end ^ hidden_zero;
 }
 
-// A cast saturates to at least 32 bits, and then drops those that do not fit.
+// A conversion saturates to at least 32 bits, and then drops those that do not fit.
 template <class Target>
 struct Saturate {
   template <class _Real, class To = Target,
@@ -101,29 +102,32 @@ struct Saturate {
   }
 };
 
+template <class Target>
+struct Saturate<Target&> : Saturate<Target> {};
+template <class Target>
+struct Saturate<volatile Target> : Saturate<Target> {};
+
 // What the rewrite does not see, the compiler checks. Its checks call these, by a sanitizer's names.
 struct SourceLine {
   const char* file;
   unsigned line;
 };
 
-#define __HIPLOADER_HANDLER static __attribute__((used, cold))
-__HIPLOADER_HANDLER void bad_conversion(const SourceLine*) __asm__("__ubsan_handle_float_cast_overflow");
-__HIPLOADER_HANDLER void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds");
-__HIPLOADER_HANDLER void bad_path() __asm__("__ubsan_handle_builtin_unreachable");
+static void bad_conversion(const SourceLine*) __asm__("__ubsan_handle_float_cast_overflow") __attribute__((used, cold));
+static inline void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds");
 
 void bad_conversion(const SourceLine* at) {
-  if (in_kernel())
-    fail(Failure::misuse, "the float at %s:%d does not fit its integer: a GPU saturates it, and so does a cast such as (int)x here", at->file, at->line);
+  if (!in_kernel()) return;
+  hidden_zero = at->line == 0;  // else the optimiser would see that nothing changes it
+  fail(Failure::misuse, "the float at %s:%d does not fit its integer: a GPU saturates it, and so does a cast such as (int)x here", at->file, at->line);
 }
 
 void bad_shift(const SourceLine* at) {
   if (in_kernel()) fail(Failure::misuse, "the shift at %s:%d is by its type's width or more: test the count first", at->file, at->line);
 }
 
-void bad_path() {
-  hidden_zero = 1;  // else the optimiser would see that nothing changes it
-  __builtin_trap();
-}
-
 }  // namespace __hiploader
+
+#ifndef __clang__
+extern "C" void __ubsan_handle_builtin_unreachable(void*) __asm__("abort");
+#endif
