@@ -89,8 +89,9 @@ var (
 	firstError = lazy.Regexp(`error: .*`)
 	// missesAMD matches the errors of a source that counts on AMD's vector classes and pairs, or on what hipcc brings along.
 	missesAMD = lazy.Regexp(`\bu?(char|short|int|long|longlong|float|double)[1-4]\b|hip\w*Complex|value_type|narrowing|half2|bfloat162|__atomic_fetch|\bstd\b`)
-	// noSuchMember matches an error about a member of a vector. AMD's have only one more.
+	// noSuchMember matches an error about a member of a vector.
 	noSuchMember = lazy.Regexp(`[1-4]' has no member named|no member named '\w+' in '\w+[1-4]'`)
+	amdMember    = lazy.Regexp(`'(data|value_type)'`)
 )
 
 // builtIn has the headers that hiprtc needs no include for, and the words that
@@ -118,7 +119,7 @@ func (u *unit) missingFlags(log string) (flags []string) {
 	switch {
 	case mends:
 		return flags
-	case missesAMD().MatchString(first) && (!noSuchMember().MatchString(first) || strings.Contains(first, "value_type")) && !slices.Contains(u.flags, amdDialect):
+	case missesAMD().MatchString(first) && (!noSuchMember().MatchString(first) || amdMember().MatchString(first)) && !slices.Contains(u.flags, amdDialect):
 		return []string{amdDialect}
 	}
 	return nil

@@ -3,13 +3,14 @@ package rewrite
 // outline is what the source declares outside functions. It is by name alone: all
 // things of one name are taken together, whatever their namespace or class.
 type outline struct {
-	definitions    []definition // the user's, in order
-	signatures     map[string][]signature
-	aliases        map[string][]span // the types that a name stands for
-	classes        map[string]bool
-	libraryClasses map[string]bool // those that only our own headers define
-	enums          map[string]bool
-	templates      map[string]bool
+	definitions      []definition // the user's, in order
+	signatures       map[string][]signature
+	libraryFunctions map[string][]span // the declarations of those that may be left out
+	aliases          map[string][]span // the types that a name stands for
+	classes          map[string]bool
+	libraryClasses   map[string]bool // those that only our own headers define
+	enums            map[string]bool
+	templates        map[string]bool
 	// typeParameters are those of the user's templates.
 	typeParameters map[string]bool
 }
@@ -36,7 +37,7 @@ type signature struct {
 
 func (s *source) readOutline() {
 	s.outline = outline{
-		signatures: map[string][]signature{}, aliases: map[string][]span{},
+		signatures: map[string][]signature{}, aliases: map[string][]span{}, libraryFunctions: map[string][]span{},
 		classes: map[string]bool{}, libraryClasses: map[string]bool{},
 		enums: map[string]bool{}, templates: map[string]bool{}, typeParameters: map[string]bool{},
 	}
@@ -159,6 +160,9 @@ func (s *source) readFunction(d definition, i, limit int, class string) definiti
 	}
 	if s.isName(name) && !s.contains(f.head, kernelWord) { // a kernel cannot be called from another
 		d.names = append(d.names, f.name)
+	}
+	if class == "" && s.isName(name) {
+		s.noteLibraryFunction(f, d.span)
 	}
 	s.signatures[f.name] = append(s.signatures[f.name], f)
 	return d

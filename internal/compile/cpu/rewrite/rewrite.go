@@ -101,6 +101,9 @@ func (s *source) deviceCode() {
 			s.markWaits(f, s.statements(f.body))
 		}
 	}
+	if len(s.Fallbacks) == 0 { // else there was an error, for which the compiler may suggest any of its names
+		s.pruneLibrary()
+	}
 }
 
 func (s *source) eraseQualifier(i int) {

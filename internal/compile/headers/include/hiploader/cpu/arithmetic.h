@@ -115,6 +115,7 @@ struct SourceLine {
 
 static void bad_conversion(const SourceLine*) __asm__("__ubsan_handle_float_cast_overflow") __attribute__((used, cold));
 static inline void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds");
+static void bad_path() __asm__("__ubsan_handle_builtin_unreachable") __attribute__((used, cold));
 
 void bad_conversion(const SourceLine* at) {
   if (!in_kernel()) return;
@@ -126,8 +127,6 @@ void bad_shift(const SourceLine* at) {
   if (in_kernel()) fail(Failure::misuse, "the shift at %s:%d is by its type's width or more: test the count first", at->file, at->line);
 }
 
-}  // namespace __hiploader
+void bad_path() { __builtin_trap(); }
 
-#ifndef __clang__
-extern "C" void __ubsan_handle_builtin_unreachable(void*) __asm__("abort");
-#endif
+}  // namespace __hiploader

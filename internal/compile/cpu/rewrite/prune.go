@@ -1,0 +1,55 @@
+package rewrite
+
+import "strings"
+
+// Reading the device library is most of what a small kernel takes to compile. A function
+// that nothing names cannot be called, so those are taken out first.
+
+// noteLibraryFunction is for the declaration of a function in a namespace.
+func (s *source) noteLibraryFunction(f signature, declaration span) {
+	at := s.tokens[f.params.end]
+	// The rewrite itself names what is in hiploader/cpu.
+	if at.inLibrary() && !strings.Contains(at.file, "/cpu/") && !f.implicit && !s.contains(f.head, keptWords) {
+		s.libraryFunctions[f.name] = append(s.libraryFunctions[f.name], declaration)
+	}
+}
+
+// keptWords mark what is there for its own sake.
+var keptWords = set("used __used__ constructor __global__")
+
+func (s *source) pruneLibrary() {
+	candidate := make([]bool, len(s.tokens))
+	for _, declarations := range s.libraryFunctions {
+		for _, declaration := range declarations {
+			for i := range s.in(declaration) {
+				candidate[i] = true
+			}
+		}
+	}
+	var keep func(i int)
+	keep = func(i int) {
+		if s.tokens[i].kind != word {
+			return
+		}
+		declarations, unused := s.libraryFunctions[s.at(i)]
+		if !unused {
+			return
+		}
+		delete(s.libraryFunctions, s.at(i))
+		for _, declaration := range declarations {
+			for j := range s.in(declaration) {
+				keep(j)
+			}
+		}
+	}
+	for i := range s.tokens {
+		if !candidate[i] {
+			keep(i)
+		}
+	}
+	for _, declarations := range s.libraryFunctions {
+		for _, declaration := range declarations {
+			s.erase(declaration)
+		}
+	}
+}
