@@ -131,7 +131,7 @@ func (rt *hipRuntime) copying(p *copyParams) (operation, error) {
 	if queued && dst.contiguous() && src.contiguous() && !overlap {
 		return func(s *hip.Stream) error { return dst.buffer(dev, s).CopyFrom(src.buffer(dev, s)) }, nil
 	}
-	queue := onHost
+	queue := rt.onHost
 	if queued {
 		queue = inBackground
 	}
@@ -257,6 +257,10 @@ func (rt *hipRuntime) filling(p pitched, extent triple, value, valueBytes uint32
 
 func (rt *hipRuntime) fill(p *pitched, extent *triple, value, valueBytes uint32, stream handle, wait int32) error {
 	filling, err := rt.filling(*p, *extent, value, valueBytes)
+	// A GPU does not wait for a fill of device memory, so here it must not wait for earlier work.
+	if r := rt.regionAt(p.address); err == nil && wait != 0 && r != nil && r.origin == fromMalloc && rt.isBusy(stream) {
+		wait = 0
+	}
 	if err == nil {
 		err = rt.enqueue(stream, filling)
 	}

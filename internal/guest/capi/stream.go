@@ -1,6 +1,8 @@
 package capi
 
 import (
+	"errors"
+
 	"github.com/ebitengine/purego"
 
 	"github.com/hiploader/hiploader/hip"
@@ -31,8 +33,14 @@ type operation func(*hip.Stream) error
 func nothing(*hip.Stream) error { return nil }
 
 // onHost is work that the calling thread does, once the stream has reached it.
-func onHost(work func()) operation {
+func (rt *hipRuntime) onHost(work func()) operation {
 	return func(s *hip.Stream) error {
+		// Only queued work puts a stream behind the default stream's.
+		if s != rt.opened.Load().DefaultStream() {
+			if err := hooks.CallInOrder(s, func() {}); err != nil {
+				return err
+			}
+		}
 		err := s.Wait(forever)
 		if err == nil {
 			work()
@@ -136,6 +144,11 @@ func (rt *hipRuntime) streamQuery(h handle) error {
 		return err
 	}
 	return ready(s.Done(forever))
+}
+
+func (rt *hipRuntime) isBusy(h handle) bool {
+	s, err := rt.stream(h)
+	return err == nil && errors.Is(ready(s.Done(forever)), driver.NotReady)
 }
 
 func ready(done bool, err error) error {

@@ -306,6 +306,10 @@ CHECK(waitsCoverOnlyTheirOwnWork) {
     OK(hipStreamQuery(second));
   });
   ON_CPU(whileBlocked([&] {
+    waitForHost<<<1, 1>>>(flags);
+    OK(hipMemset(value + 1, 0, sizeof(int)));
+  }));
+  ON_CPU(whileBlocked([&] {
     add<<<1, 1, 0, second>>>(value, 0);
     waitForHost<<<1, 1>>>(flags);
     OK(hipStreamSynchronize(second));
@@ -323,6 +327,22 @@ CHECK(waitsCoverOnlyTheirOwnWork) {
     GIVES(hipErrorNotReady, hipEventElapsedTime(&milliseconds, event, event));
   });
   GIVES(111, read(value));
+}
+
+__global__ void setLate(int* value) {
+  for (long long start = clock64(); clock64() - start < 20'000'000;) {
+  }
+  *value = 7;
+}
+
+CHECK(copiesOnAStreamFollowTheDefaultStream) {
+  int *value = zeros(1), got = 0;
+  hipStream_t stream;
+  OK(hipStreamCreate(&stream));
+  setLate<<<1, 1>>>(value);
+  OK(hipMemcpyAsync(&got, value, sizeof got, hipMemcpyDeviceToHost, stream));
+  OK(hipStreamSynchronize(stream));
+  GIVES(7, got);
 }
 
 // Each thread has a stream of its own, and the default stream waits for them all.

@@ -192,29 +192,35 @@ static inline hipError_t hipGetSymbolAddress(void** ptr, const void* symbol) {
   return error;
 }
 
+// Also checks the direction of a copy, which must not be the reverse one.
+static inline hipError_t hiploaderSymbolCopy(const void* symbol, size_t offset, size_t bytes, hipMemcpyKind kind, hipMemcpyKind reverse) {
+  if (kind == hipMemcpyHostToHost || kind == reverse) return hiploaderFail(hipErrorInvalidMemcpyDirection);
+  return hiploaderSymbolRange(symbol, offset, bytes);
+}
+
 static inline hipError_t hipMemcpyToSymbol(const void* symbol, const void* src, size_t bytes, size_t offset HIPLOADER_DEFAULT(0),
                                            hipMemcpyKind kind HIPLOADER_DEFAULT(hipMemcpyHostToDevice)) {
-  hipError_t error = hiploaderSymbolRange(symbol, offset, bytes);
+  hipError_t error = hiploaderSymbolCopy(symbol, offset, bytes, kind, hipMemcpyDeviceToHost);
   return error ? error : hipMemcpy((char*)symbol + offset, src, bytes, kind);
 }
 
 static inline hipError_t hipMemcpyFromSymbol(void* dst, const void* symbol, size_t bytes, size_t offset HIPLOADER_DEFAULT(0),
                                              hipMemcpyKind kind HIPLOADER_DEFAULT(hipMemcpyDeviceToHost)) {
-  hipError_t error = hiploaderSymbolRange(symbol, offset, bytes);
+  hipError_t error = hiploaderSymbolCopy(symbol, offset, bytes, kind, hipMemcpyHostToDevice);
   return error ? error : hipMemcpy(dst, (const char*)symbol + offset, bytes, kind);
 }
 
 static inline hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* src, size_t bytes, size_t offset HIPLOADER_DEFAULT(0),
                                                 hipMemcpyKind kind HIPLOADER_DEFAULT(hipMemcpyHostToDevice),
                                                 hipStream_t stream HIPLOADER_DEFAULT(0)) {
-  hipError_t error = hiploaderSymbolRange(symbol, offset, bytes);
+  hipError_t error = hiploaderSymbolCopy(symbol, offset, bytes, kind, hipMemcpyDeviceToHost);
   return error ? error : hipMemcpyAsync((char*)symbol + offset, src, bytes, kind, stream);
 }
 
 static inline hipError_t hipMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t bytes, size_t offset HIPLOADER_DEFAULT(0),
                                                   hipMemcpyKind kind HIPLOADER_DEFAULT(hipMemcpyDeviceToHost),
                                                   hipStream_t stream HIPLOADER_DEFAULT(0)) {
-  hipError_t error = hiploaderSymbolRange(symbol, offset, bytes);
+  hipError_t error = hiploaderSymbolCopy(symbol, offset, bytes, kind, hipMemcpyHostToDevice);
   return error ? error : hipMemcpyAsync(dst, (const char*)symbol + offset, bytes, kind, stream);
 }
 
