@@ -69,7 +69,7 @@ func ExampleKernel_Launch() {
 	fmt.Println(scale.Launch(hip.Over(3, 256), integers, float32(2), int32(3)))
 	fmt.Println(scale.Launch(hip.Over(3, 256), nil, 2.0, int32(3)))
 	// Output:
-	// scale<float>: argument 1: expected float*, given a buffer of int32
+	// scale<float>: argument 1: expected float*, given a buffer of int32; convert it to float32
 	// scale<float>: argument 2: expected float (4 bytes), given float64 (8 bytes); convert it to float32
 }
 
