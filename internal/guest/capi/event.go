@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+	"sync/atomic"
 	"time"
 
 	"github.com/hiploader/hiploader/hip"
@@ -19,7 +20,8 @@ const (
 
 type event struct {
 	*hip.Event
-	untimed bool
+	untimed  bool
+	recorded atomic.Bool
 	capturePoint
 }
 
@@ -61,6 +63,7 @@ func (rt *hipRuntime) eventRecord(eventHandle, streamHandle handle) error {
 	if err != nil || rt.captureRecord(e, s) {
 		return err
 	}
+	e.recorded.Store(true)
 	return e.Record(s.Stream)
 }
 
@@ -116,7 +119,7 @@ func (rt *hipRuntime) eventElapsedTime(milliseconds *float32, startHandle, endHa
 		if err != nil {
 			return err
 		}
-		if e.untimed {
+		if e.untimed || !e.recorded.Load() {
 			return driver.InvalidHandle
 		}
 		ends[i] = e.Event

@@ -53,7 +53,8 @@ static inline hipError_t hipMemAllocPitch(hipDeviceptr_t* ptr, size_t* pitch, si
 #define hipDeviceMallocUncached 3
 #define hipDeviceMallocContiguous 4
 static inline hipError_t hipExtMallocWithFlags(void** ptr, size_t bytes, unsigned flags) {
-  return flags > hipDeviceMallocContiguous ? hiploaderFail(hipErrorInvalidValue) : hipMalloc(ptr, bytes);
+  const int oneWord = flags != hipMallocSignalMemory || bytes == sizeof(uint64_t);
+  return flags > hipDeviceMallocContiguous || !oneWord ? hiploaderFail(hipErrorInvalidValue) : hipMalloc(ptr, bytes);
 }
 #ifdef __cplusplus
 template <class _Type> hipError_t hipExtMallocWithFlags(_Type** ptr, size_t bytes, unsigned flags) {
