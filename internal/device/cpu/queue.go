@@ -95,14 +95,14 @@ func (q *queue) launchAll(launches []driver.Launch) {
 	q.mu.Lock()
 	wasIdle := q.markBusy()
 	q.mu.Unlock()
-	for i := 0; i < len(launches) && q.device.err() == nil; i++ {
-		if wasIdle {
-			q.device.run(&launches[i])
-		} else {
-			_, _ = q.add(work{launch: launches[i]}) // fails only with the device
+	if !wasIdle {
+		for _, l := range launches {
+			_, _ = q.add(work{launch: l}) // fails only with the device
 		}
+		return
 	}
-	if wasIdle && !q.markIdle() {
+	q.device.run(launches...)
+	if !q.markIdle() {
 		go q.drain()
 	}
 }
@@ -119,7 +119,7 @@ func (q *queue) drain() {
 			if w := &batch[i]; w.action != nil {
 				w.action()
 			} else {
-				q.device.run(&w.launch)
+				q.device.run(w.launch)
 			}
 			if q.device.err() == nil && q.done.Add(1) >= q.wakeAt.Load() {
 				q.wake(q.done.Load())

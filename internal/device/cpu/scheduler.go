@@ -52,11 +52,13 @@ func (s *scheduler) fail(err error) {
 	}
 }
 
-// run returns once the launch has ended.
-func (s *scheduler) run(l *driver.Launch) {
+// run returns once the launches have ended, or the device has failed.
+func (s *scheduler) run(launches ...driver.Launch) {
 	t := s.takeTeam()
-	if err := t.run(l); err != nil {
-		s.fail(err)
+	for i := 0; i < len(launches) && s.err() == nil; i++ {
+		if err := t.run(&launches[i]); err != nil {
+			s.fail(err)
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
