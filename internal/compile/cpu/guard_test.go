@@ -63,7 +63,19 @@ func TestBlocksThatRunAsOneCoverTheGridOnce(t *testing.T) {
 	#define INDEXES int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
 	__global__ void joined(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += abs(x % 5) + 1; }
 	__global__ void own_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += threadIdx.x + 1; }
-	__global__ void hidden_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += Column{} + 1; }`
+	__global__ void hidden_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += Column{} + 1; }
+	struct Start { int column = threadIdx.x; };
+	__global__ void initialised_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) { Start start; out[y * n + x] += start.column + 1; } }
+	__shared__ int unrelated;
+	__global__ void in_step(volatile int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] = x % 5 + 1; }
+	__global__ void waits(int* out, int n) {
+		INDEXES
+		if (x > 0 && x < n && y < 77) {
+			volatile int passes = 0;
+			for (int done = 0; done < 1;) done = ++passes > 256;
+			out[y * n + x] += x % 5 + 1;
+		}
+	}`
 	const width, height = 1498, 77
 	want := make([]int32, width*height)
 	for i := range want {

@@ -104,7 +104,8 @@ func (s *source) mayJoinBlocks(f function) bool {
 		i, ok := s.index(d.specifiers, one)
 		return ok && i.axis == "x"
 	})
-	if sum < 0 || s.withImplicitCalls().has(f) {
+	mayWait := s.converging.has(f) || s.firstWait(f, f.body) >= 0 // fibers are for the threads of one block
+	if sum < 0 || mayWait || s.withImplicitCalls().has(f) || s.withPositionedObjects().has(f) {
 		return false
 	}
 	for i, text := range s.in(f.body) {
@@ -127,6 +128,16 @@ func (s *source) withImplicitCalls() *reach {
 		s.implicitCalls = s.reachOfImplicit(func(signature) bool { return true })
 	}
 	return s.implicitCalls
+}
+
+var positionWords = set("threadIdx blockIdx __lane_id")
+
+// withPositionedObjects is the code that may make an object whose members start from the thread's position.
+func (s *source) withPositionedObjects() *reach {
+	if s.positionedObjects == nil {
+		s.positionedObjects = s.reachOf(func(i int) bool { return positionWords[s.at(i)] }).unnamed()
+	}
+	return s.positionedObjects
 }
 
 // onlyReads reports whether an expression has no assignment and no call.

@@ -36,9 +36,9 @@ func (s *source) placeConditionalCalls(f function) {
 	conditionalEnd := 0
 	for i := f.body.start; i < f.body.end; i++ {
 		switch text := s.at(i); {
-		case typeOfWords[text], text == "sizeof":
+		case typeOfWords[text], text == "sizeof", text == "constexpr" && s.at(i-1) == "if":
 			i = s.next(i+1) - 1
-		case text == "constexpr" && s.at(i-1) != "if", text == "static_assert":
+		case text == "constexpr", text == "static_assert", text == "__shared__":
 			i = s.find(i, ";")
 		case text == "?", text == "||", text == "&&" && !s.isKnownType(span{i - 1, i}):
 			conditionalEnd = max(conditionalEnd, s.find(i, ";", "{"))
@@ -49,8 +49,8 @@ func (s *source) placeConditionalCalls(f function) {
 			}
 			isObject := s.signatures[text] == nil && !s.isMember(i) && !s.isTypeName(i) && s.isVariable(text, span{f.params.start, f.body.end + 1})
 			if s.at(open) == "(" && (masklessOperations[text] || s.converging.names[text] && !s.isTypeName(i) || isObject) {
-				s.before(s.operandStart(open), fmt.Sprintf("([&]() -> decltype(auto) { __hiploader::Place __hiploader_call(%d); return ", i))
-				s.after(s.partner(open), "; }())")
+				s.before(s.operandStart(open), fmt.Sprintf("(__hiploader::Call(%d), ", i))
+				s.after(s.partner(open), ")")
 			}
 		}
 	}

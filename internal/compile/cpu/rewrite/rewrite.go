@@ -48,10 +48,11 @@ type source struct {
 	sharedEverywhere map[string]bool  // those in namespaces
 	dynamic          map[string]bool  // the extern ones in namespaces, by qualified name
 
-	keepsAddress  map[span]bool            // by parameters
-	variableNames map[span]map[string]bool // by function
-	implicitCalls *reach
-	keeping       *reach
+	keepsAddress      map[span]bool            // by parameters
+	variableNames     map[span]map[string]bool // by function
+	implicitCalls     *reach
+	keeping           *reach
+	positionedObjects *reach
 }
 
 func newSource(preprocessed string, options Options) *source {

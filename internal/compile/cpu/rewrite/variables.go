@@ -37,7 +37,7 @@ var (
 // isStatic reports whether a statement declares a type, a constant or memory of the whole block.
 func (c *cutter) isStatic(s span) bool {
 	for i := s.start; i < s.end && c.at(i) != "=" && c.at(i) != "("; i = c.nextInType(i) {
-		if staticWords[c.at(i)] || c.at(i) == "{" && typeKeys[c.at(s.start)] && c.next(i) == s.end {
+		if staticWords[c.at(i)] || c.at(i) == "{" && c.next(i) == s.end && c.isTypeHead(span{s.start, i}) {
 			return true
 		}
 	}
@@ -45,6 +45,21 @@ func (c *cutter) isStatic(s span) bool {
 	return len(d.declarators) > 0 && c.contains(d.specifiers, constWord) && !slices.ContainsFunc(d.declarators, func(one declarator) bool {
 		return one.pointer || c.kindOf(d.specifiers) != scalarType || c.valueOf(d.specifiers, one).dependence != 0
 	})
+}
+
+// isTypeHead tells what stands before the braces of `struct Pair {...}` from `struct Pair p{...}`.
+// The members of a union with no name are variables.
+func (ts tokens) isTypeHead(head span) bool {
+	if key := ts.at(head.start); !typeKeys[key] || key == "typename" || key == "union" && head.end == head.start+1 {
+		return false
+	}
+	names := 0
+	for i := head.start; i < head.end && ts.at(i) != ":"; i = ts.nextInType(i) {
+		if ts.isName(i) && ts.at(i) != "final" {
+			names++
+		}
+	}
+	return names <= 1
 }
 
 // valueOf reads the initialiser of a variable that is a scalar, or that the compiler will check to be one.

@@ -131,3 +131,19 @@ KERNEL(explicit_reference_argument) { int a = 0; set<Reference>(a, T); __syncthr
 
 __device__ int max(int x) { return x + T; }
 KERNEL(overload_reads_the_thread) { int a = max(n); __syncthreads(); EXPECT(a == n + T); }
+
+__device__ int thread() { return T; }
+struct Traits { using Index = int; };
+KERNEL(braces_after_a_struct_key) { struct Total total{thread()}; __syncthreads(); EXPECT(total.v == T); }
+KERNEL(braces_after_typename) { typename Traits::Index t{thread()}; __syncthreads(); EXPECT(t == T); }
+
+struct Larger { __device__ const int& operator()(const int& a, const int& b) const { return a < b ? b : a; } };
+KERNEL(result_refers_to_an_argument) { Larger larger; int v = __shfl_xor(T, 1); EXPECT((n ? larger(v + 100, n + 1) : 0) == (T ^ 1) + 100); }
+struct Lanes {
+  static constexpr __device__ int size() { return 2; }
+  __device__ int sum(int v) { return v + __shfl_xor(v, 1); }
+};
+KERNEL(constant_call_after_a_condition) {
+  __shared__ int s[sizeof n ? Lanes::size() : 1];
+  if constexpr (sizeof s > 1 && Lanes::size() == 2) EXPECT(Lanes().sum(1) == 2);
+}

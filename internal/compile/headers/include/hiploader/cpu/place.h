@@ -21,9 +21,23 @@ struct Place {
   // For a call that some lanes of the statement may not make. It comes before their next.
   explicit Place(int position) : order(outer ? 2 * outer->made : 0), position(position) { set_innermost_place(this); }
   Place(const Place&) = delete;
-  ~Place() { set_innermost_place(outer); }
+  ~Place() {
+    if (innermost_place() == this) set_innermost_place(outer);
+  }
 
   void enter(int statement) { position = statement, made = 0; }
+};
+
+// `f(x)` becomes `(Call(position), f(x))`, which leaves the place once the call is over.
+// The arguments live to the end of the statement, so the result may refer to one.
+struct Call : Place {
+  using Place::Place;
+
+  template <class Result>
+  __HIPLOADER_INLINE Result operator,(Result&& result) {
+    set_innermost_place(outer);
+    return static_cast<Result&&>(result);
+  }
 };
 
 // One pass through the body of a loop.
