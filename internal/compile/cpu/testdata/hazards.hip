@@ -145,5 +145,6 @@ struct Lanes {
 };
 KERNEL(constant_call_after_a_condition) {
   __shared__ int s[sizeof n ? Lanes::size() : 1];
-  if constexpr (sizeof s > 1 && Lanes::size() == 2) EXPECT(Lanes().sum(1) == 2);
+  out[T] = same<char[sizeof n ? Lanes::size() : 1], char[2]>;
+  if constexpr (sizeof s > 1 && Lanes::size() == 2) EXPECT(Lanes().sum(out[T]) == 2);
 }
