@@ -64,16 +64,23 @@ func (m magnitudes) quantile(share float64) float64 {
 
 func magnitudesOf(ctx context.Context, a Array) (magnitudes, error) {
 	var mu sync.Mutex
-	all := new(histogram)
+	var all *histogram
 	err := a.Each(ctx, func(chunk []byte, _ int) error {
 		part := histogramOf(a.Type, chunk)
 		mu.Lock()
 		defer mu.Unlock()
+		if all == nil {
+			all = part
+			return nil
+		}
 		for b := range part.bins {
 			all.add(b)
 		}
 		return nil
 	})
+	if all == nil {
+		return nil, err
+	}
 	return slices.Collect(all.bins), err
 }
 

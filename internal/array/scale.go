@@ -37,6 +37,16 @@ func ScaleOf(ctx context.Context, want Array) (Scale, error) {
 	return m.scale(want.Type.Class == Complex), err
 }
 
+// ScaleOfOne is the Scale of an array whose elements all equal s.
+func ScaleOfOne(s Scalar) Scale {
+	var parts [2]float64
+	decode(parts[:], s.Type, s.Bytes)
+	if size := math.Hypot(parts[0], parts[1]); finite(size) {
+		return Scale{Main: size}
+	}
+	return Scale{}
+}
+
 func (m magnitudes) scale(isComplex bool) Scale {
 	median, large := m.quantile(0.5), m.quantile(0.95)
 	if len(m) > 0 && m.negative() == m.count() && median < 1e3 { // log-probabilities

@@ -95,11 +95,7 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Ru
 		rule.Atol = *b.list.Atol
 		return nil
 	}
-	sample := *buf.want
-	if buf.arg.want.number != nil {
-		sample.Shape = nil // one element tells all
-	}
-	scale, err := array.ScaleOf(ctx, sample)
+	scale, err := buf.scale(ctx)
 	atol := func(scale float64) float64 {
 		if b.list.Rtol == nil && scale > 0 {
 			return max(rule.Rtol*scale, underflow[buf.contents.Type.Part()])
@@ -108,6 +104,15 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Ru
 	}
 	rule.Atol, rule.SmallAtol, rule.SmallUpTo = atol(scale.Main), atol(scale.Small), scale.SmallUpTo
 	return err
+}
+
+// scale needs no estimate if one number is wanted throughout.
+func (b *buffer) scale(ctx context.Context) (array.Scale, error) {
+	if b.arg.want.number == nil {
+		return array.ScaleOf(ctx, *b.want)
+	}
+	number, err := b.arg.want.number.As(b.contents.Type)
+	return array.ScaleOfOne(number), err
 }
 
 func explain(v array.Verdict, rule array.Rule, shape array.Shape) string {

@@ -59,7 +59,11 @@ type budget struct {
 	limit, spent time.Duration
 }
 
+// period is long where nothing can be compiling, since setting a timer that is due soon wakes another thread.
 func (w *watchdog) period() time.Duration {
+	if w.process.Device != nil {
+		return w.running.limit
+	}
 	return min(clockTick, max(w.running.limit, time.Millisecond))
 }
 

@@ -85,6 +85,10 @@ func (p *Process) Annotate(step *report.Step) {
 	if step.Fault != nil {
 		step.Fault.Frames = slices.Clone(step.Fault.Frames[:min(len(step.Fault.Frames), maxFrames)])
 	}
+	if p.Device != nil && step.Status == report.Pass { // the next check is waiting for the process
+		step.Phase = ""
+		return
+	}
 	p.noteUnsupported(step)
 	if hint := p.Hint(); step.Status != report.Pass {
 		step.Hint = cmp.Or(step.Hint, hint)

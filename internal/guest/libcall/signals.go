@@ -116,13 +116,17 @@ func (c *call) maskGoThreads() {
 
 	const signal = unix.SIGSTKFLT // Go never blocks it
 	old := c.libc.swapAction(signal, handledBy(maskHandler))
-	_, others := c.threads()
-	for _, thread := range others {
-		_ = unix.Tgkill(os.Getpid(), thread, signal) // it may have ended
-	}
-	masked, deadline := fmt.Sprintf("\nSigBlk:\t%016x", goThreadMask), time.Now().Add(busyThreadLimit)
-	for _, thread := range others {
-		for status := statusOf(thread); status != "" && !strings.Contains(status, masked) && time.Now().Before(deadline); status = statusOf(thread) {
+	// Go may still be starting a thread, so the threads are listed again until all have the mask.
+	masked := fmt.Sprintf("\nSigBlk:\t%016x", goThreadMask)
+	for deadline, sent := time.Now().Add(time.Second), true; sent && time.Now().Before(deadline); {
+		_, others := c.threads()
+		sent = false
+		for _, thread := range others {
+			if status := statusOf(thread); status != "" && !strings.Contains(status, masked) {
+				sent = unix.Tgkill(os.Getpid(), thread, signal) == nil || sent
+			}
+		}
+		if sent {
 			spin.Nap(50 * time.Microsecond)
 		}
 	}
