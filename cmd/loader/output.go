@@ -103,7 +103,8 @@ func (a *app) saveFailure(args []string, failed *report.Report) {
 	for _, arg := range args {
 		if arg == "--" {
 			break
-		} else if strings.HasPrefix(arg, "--") {
+		}
+		if strings.HasPrefix(arg, "--") {
 			words = append(words, strings.SplitN(arg, "=", 2)...)
 		} else {
 			words = append(words, arg)
