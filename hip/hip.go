@@ -59,6 +59,7 @@ const (
 	ScratchExhausted  = driver.ScratchExhausted
 	TooManyProcesses  = driver.TooManyProcesses
 	OutOfBounds       = driver.OutOfBounds
+	Race              = driver.Race
 	DeviceAssert      = driver.DeviceAssert
 	DeviceError       = driver.DeviceError
 	BarrierDivergence = driver.BarrierDivergence

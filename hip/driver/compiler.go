@@ -12,6 +12,9 @@ type Program struct {
 	Names []string
 	// Options are -D, -U, -I, -O, -std, --fmad and the like.
 	Options []string
+	// Checked asks for code that a [Checker] can check, and that still runs unchanged elsewhere.
+	// A device in checked mode sets it itself.
+	Checked bool
 }
 
 // Library is host and device source to be built into a shared library.
@@ -19,6 +22,8 @@ type Library struct {
 	Files []SourceFile
 	// Options go to the compiler and LinkOptions (-l, -L) to the linker.
 	Options, LinkOptions []string
+	// Checked is as in a Program.
+	Checked bool
 }
 
 // SourceFile is a .c, .cc, .cpp, .hip or .cu file. Its Text is what is

@@ -17,6 +17,7 @@ const (
 	ScratchExhausted  FaultKind = "out-of-space"
 	TooManyProcesses  FaultKind = "too-many-processes"
 	OutOfBounds       FaultKind = "out-of-bounds"
+	Race              FaultKind = "race"
 	DeviceAssert      FaultKind = "device-assert"
 	DeviceError       FaultKind = "device-error"
 	BarrierDivergence FaultKind = "barrier-divergence"
@@ -26,11 +27,11 @@ const (
 // FaultKinds lists them all.
 var FaultKinds = []FaultKind{
 	Crash, Exit, Timeout, MemoryExhausted, ScratchExhausted, TooManyProcesses,
-	OutOfBounds, DeviceAssert, DeviceError, BarrierDivergence, Protocol,
+	OutOfBounds, Race, DeviceAssert, DeviceError, BarrierDivergence, Protocol,
 }
 
-// Fault describes how code crashed, hung or broke a rule. It is the error that ends a device or a plugin
-// process.
+// Fault describes how code crashed, hung or broke a rule. Unless it was Caught, it is the error that ends
+// a device or a plugin process.
 type Fault struct {
 	Kind    FaultKind
 	Message string // one line
@@ -40,6 +41,15 @@ type Fault struct {
 	ExitCode *int    // of an Exit
 	Frames   []Frame // innermost first
 	Output   string  // what the process printed, bounded
+
+	// Finding is the record behind Message, if a kernel's checks made one. A driver may set it on a fault
+	// that it cannot survive, and checked mode then words Message from it.
+	Finding *Finding
+	// Source quotes the lines that Message names.
+	Source []SourceLine
+	// Caught says that the kernel's checks skipped the bad access. The device and its buffers live on.
+	// No driver sets it.
+	Caught bool `json:"-"`
 
 	// Launches names the kernels that may be to blame: exactly one in checked
 	// mode, else those launched since the last successful wait.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -72,7 +73,7 @@ func (t Toolchain) Program(ctx context.Context, target driver.Target, p driver.P
 	request := cache.Request{
 		Sources:  []driver.SourceFile{{Path: p.File, Text: p.Source}},
 		Options:  p.Options,
-		Settings: [][]string{{"program"}, p.Names},
+		Settings: [][]string{{"program", strconv.FormatBool(p.Checked)}, p.Names},
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
 		request.Sources = append(request.Sources, driver.SourceFile{Path: name, Text: p.Headers[name]})
@@ -88,7 +89,7 @@ func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.L
 	return t.compile(ctx, job{Target: target, Library: &l}, cache.Request{
 		Sources:  l.Files,
 		Options:  slices.Concat(l.Options, l.LinkOptions),
-		Settings: [][]string{{"library"}, l.LinkOptions},
+		Settings: [][]string{{"library", strconv.FormatBool(l.Checked)}, l.LinkOptions},
 	})
 }
 
