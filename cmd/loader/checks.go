@@ -12,16 +12,22 @@ import (
 	"github.com/hiploader/hiploader/internal/engine/suite"
 )
 
-// checkFlags are those of every command that runs checks.
-type checkFlags struct {
+// engineFlags say how every check is run.
+type engineFlags struct {
 	deviceFlags
 	compilerFlags
 	sandboxFlags
-	reportFlags
 	Timeout limit `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
 	limitFlags
 
-	Jobs     uint16 `group:"Many checks" short:"j" help:"Checks at once. By default it suits the cores and GPUs." placeholder:"N"`
+	Jobs uint16 `group:"Many checks" short:"j" help:"Checks at once. By default it suits the cores and GPUs." placeholder:"N"`
+}
+
+// checkFlags are those of the commands that run a fixed set of checks, and report on it.
+type checkFlags struct {
+	engineFlags
+	reportFlags
+
 	Filter   string `group:"Many checks" help:"Run only the checks whose name, or plugin/name, matches." placeholder:"REGEXP"`
 	FailFast bool   `group:"Many checks" help:"Stop at the first step that does not pass."`
 	Shard    string `group:"Many checks" help:"Run part I of N, from 0. With auto, Slurm or Kubernetes says which." placeholder:"I/N|auto"`
@@ -40,12 +46,7 @@ func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	var saved []string
-	for _, check := range checks {
-		in, out := check.Files()
-		inputs, saved = append(inputs, in...), append(saved, out...)
-	}
-	if err := cmp.Or(refuseOverwrite(append(f.paths(), saved...), inputs), arrayContents().refuseLoss(saved...)); err != nil {
+	if err := refuseLoss(checks, inputs, f.paths()); err != nil {
 		return err
 	}
 	out, err := f.open(a, plan.Checks)
@@ -53,9 +54,19 @@ func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 		return err
 	}
 	return out.finish(plan.Run(a.ctx, suite.Options{
-		Options:  engine.Options{Config: engine.Config(f.config(a)), AllDevices: f.Device == nil, Jobs: int(f.Jobs), CompilerOptions: f.options()},
+		Options:  f.engineOptions(a),
 		FailFast: f.FailFast, OnStep: out.step, OnCheck: out.checkDone,
 	}))
+}
+
+// refuseLoss fails if the arrays that the checks save, or the other outputs, would replace a file that must be kept.
+func refuseLoss(checks []engine.Check, inputs, outputs []string) error {
+	var saved []string
+	for _, check := range checks {
+		in, out := check.Files()
+		inputs, saved = append(inputs, in...), append(saved, out...)
+	}
+	return cmp.Or(refuseOverwrite(append(outputs, saved...), inputs), arrayContents().refuseLoss(saved...))
 }
 
 func (f *checkFlags) plan(checks []engine.Check) (_ *suite.Plan, err error) {
@@ -74,7 +85,11 @@ func (f *checkFlags) plan(checks []engine.Check) (_ *suite.Plan, err error) {
 	return suite.NewPlan(checks, filter, shard)
 }
 
-func (f *checkFlags) config(a *app) host.Config {
+func (f *engineFlags) engineOptions(a *app) engine.Options {
+	return engine.Options{Config: engine.Config(f.config(a)), AllDevices: f.Device == nil, Jobs: int(f.Jobs), CompilerOptions: f.options()}
+}
+
+func (f *engineFlags) config(a *app) host.Config {
 	config := hostConfig(a, f.deviceFlags, f.sandboxFlags, f.limitFlags)
 	config.Checked = true
 	config.Timeout, config.CompileTimeout = time.Duration(f.Timeout), time.Duration(f.CompileTimeout)

@@ -30,10 +30,15 @@ func ReadSource(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return DecodeSource(path, string(raw))
+}
+
+// DecodeSource is ReadSource of a file that holds raw.
+func DecodeSource(path, raw string) (string, error) {
 	if len(raw) > maxSourceBytes {
 		return "", fmt.Errorf("%s is larger than the %d MiB that a source file may be", path, maxSourceBytes>>20)
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}

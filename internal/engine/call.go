@@ -25,6 +25,7 @@ import (
 type Call struct {
 	// Files is one library, or sources that are built into one.
 	Files                []string
+	Text                 string // if set, the source, which the one file only names
 	Options, LinkOptions []string
 	// Symbol is the function. If it is empty, [DefaultSymbol].
 	Symbol string
@@ -111,7 +112,9 @@ func allowLibrary(spec *plugin.Spec, path string, files []string, pluginDir stri
 func (c Call) build(t *task) (library compile.Result, err error) {
 	t.phase = report.Compile
 	input := driver.Library{Options: t.compilerOptions(c.Options), LinkOptions: c.LinkOptions}
-	if input.Files, err = compile.ReadSources(c.Files); err != nil {
+	if c.Text != "" {
+		input.Files = []driver.SourceFile{{Path: c.Files[0], Text: c.Text}}
+	} else if input.Files, err = compile.ReadSources(c.Files); err != nil {
 		return library, err
 	}
 	err = t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {

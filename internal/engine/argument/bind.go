@@ -13,6 +13,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/internal/array"
 	"github.com/hiploader/hiploader/internal/array/npy"
+	"github.com/hiploader/hiploader/internal/array/shm"
 )
 
 // Limiter runs one request to a device within the check's time limit. Reading
@@ -98,7 +99,7 @@ func (b *Binding) bindBuffer(buf *buffer) (err error) {
 	if err != nil {
 		return err
 	}
-	if buf.arg.save != "" {
+	if buf.arg.save != "" && !shm.IsName(buf.arg.save) {
 		if err := unix.Access(filepath.Dir(buf.arg.save)+"/", unix.W_OK); err != nil {
 			return fmt.Errorf("cannot save %s: its folder: %w", buf.arg.save, err)
 		}
@@ -125,6 +126,9 @@ func (b *Binding) bindBuffer(buf *buffer) (err error) {
 }
 
 func (b *Binding) open(path string) (array.Array, error) {
+	if shm.IsName(path) {
+		return b.list.Shared.Open(path)
+	}
 	file, err := npy.Open(path)
 	if err != nil {
 		return array.Array{}, err

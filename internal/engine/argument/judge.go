@@ -11,7 +11,6 @@ import (
 
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/array"
-	"github.com/hiploader/hiploader/internal/array/npy"
 )
 
 // wrongResult is the error of a kernel that ran, and did not give what was wanted.
@@ -30,7 +29,7 @@ func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
 			continue
 		}
 		if buf.arg.save != "" {
-			if err := npy.Save(ctx, buf.arg.save, b.result(ctx, buf)); err != nil {
+			if err := b.list.saveArray(ctx, buf.arg.save, b.result(ctx, buf)); err != nil {
 				return fmt.Errorf("saving %s: %w", buf.arg.save, err)
 			}
 			step.Saved = append(step.Saved, buf.arg.save)

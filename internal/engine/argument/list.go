@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hiploader/hiploader/internal/array/shm"
 )
 
 // List is the arguments of one check, and the settings that they are made and compared with.
@@ -20,6 +22,8 @@ type List struct {
 	// Rtol and Atol replace the tolerances that each buffer's type and wanted values give.
 	Rtol, Atol *float64
 	Seed       uint64 // of fill=random
+	// Shared holds the arrays that are named "shm:...".
+	Shared *shm.Lease
 }
 
 // Validate finds the mistakes that need no file to be read.
@@ -52,7 +56,7 @@ func (l List) WithoutSaving() *List {
 // Files lists the .npy files that hold inputs, that hold wanted values, and that are written.
 func (l *List) Files() (inputs, wanted, saved []string) {
 	add := func(paths *[]string, path string) {
-		if path != "" {
+		if path != "" && !shm.IsName(path) {
 			*paths = append(*paths, path)
 		}
 	}
@@ -72,7 +76,7 @@ func (l *List) Files() (inputs, wanted, saved []string) {
 // Resolve makes a relative path start from dir. Unlike filepath.Join it keeps
 // "..", which means something else after a link.
 func Resolve(dir, path string) string {
-	if dir == "" || dir == "." || filepath.IsAbs(path) {
+	if dir == "" || dir == "." || filepath.IsAbs(path) || shm.IsName(path) {
 		return path
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + path

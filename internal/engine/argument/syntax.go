@@ -120,7 +120,7 @@ func (a *Arg) parseBase(text, dir string) (err error) {
 	if a.null = text == "null"; a.null {
 		return nil
 	}
-	if match := newBuffer().FindStringSubmatch(text); match != nil && match[1] != "hex" && !isNpy(text) {
+	if match := newBuffer().FindStringSubmatch(text); match != nil && match[1] != "hex" && !isArray(text) {
 		if a.elem, err = array.ParseType(match[1]); err == nil {
 			a.shape, err = array.ParseShape(strings.Split(match[2], "x"))
 		}
@@ -145,7 +145,7 @@ func (a *Arg) parseOption(key, setting, dir string) error {
 		}
 		return err
 	case "save":
-		if a.save = Resolve(dir, setting); !isNpy(setting) {
+		if a.save = Resolve(dir, setting); !isArray(setting) {
 			return fmt.Errorf("save is %q, but must name a .npy file", setting)
 		}
 		return nil
@@ -178,7 +178,7 @@ func (a *Arg) contents(seed uint64, position int) (array.Array, error) {
 }
 
 func parseValue(text, dir string) (value, error) {
-	if isNpy(text) {
+	if isArray(text) {
 		return value{path: Resolve(dir, text)}, nil
 	}
 	if digits, ok := strings.CutPrefix(text, "hex:"); ok {

@@ -27,6 +27,9 @@ func (s *Spec) Compile(ctx context.Context, tools compile.Toolchain, target driv
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
+	if s.Text != "" {
+		return s.compileSource(ctx, tools, target, s.Text, globals)
+	}
 	if compile.IsSource(s.File) {
 		source, err := compile.ReadSource(s.File)
 		if err != nil {

@@ -21,6 +21,7 @@ const MaxRepeat = 10_000_000
 type Spec struct {
 	// File is source or a code object, and Kernel a name or a name expression.
 	File, Kernel string
+	Text         string   // if set, the source, which File only names
 	Options      []string // for the compiler
 	Shape        hip.Shape
 	// Repeat is the number of further launches, which are timed.

@@ -30,6 +30,7 @@ type draft struct {
 	shared                     int64
 	seed                       int
 	link                       bool
+	code, filename             string
 }
 
 func newDraft(dir string) draft {
@@ -43,7 +44,7 @@ func (d *draft) apply(given table, at place) error {
 		if !known {
 			return here.errorf("%w", cmp.Or(commandLineOnly(name), unknown("key", spelling, slices.Sorted(maps.Keys(keys)))))
 		}
-		if name == "library" {
+		if name == "library" || name == "code" {
 			name = "source"
 		}
 		if other, ok := d.places[name]; ok && other.table == at.table {
@@ -68,6 +69,9 @@ func (d draft) build(given table, at place) (check engine.Check, err error) {
 		if own := keys[canonical(spelling)].kind; own != either && own != kind {
 			return check, at.of(spelling).errorf("%s is for a %s, but this check is a %s: only a launch has a kernel, and only a call a symbol", spelling, own, kind)
 		}
+	}
+	if err := d.useCode(); err != nil {
+		return check, err
 	}
 	if len(d.files) == 0 {
 		return check, at.errorf(`the check has no file; add source = "FILE" or library = "FILE"`)

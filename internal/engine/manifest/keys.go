@@ -41,6 +41,8 @@ var keys = map[string]key{
 	"name":            field(either, text, func(d *draft) *string { return &d.check.Name }),
 	"source":          field(either, words, func(d *draft) *[]string { return &d.files }),
 	"library":         field(either, words, func(d *draft) *[]string { return &d.files }),
+	"code":            field(either, text, func(d *draft) *string { return &d.code }),
+	"filename":        field(either, sourceName, func(d *draft) *string { return &d.filename }),
 	"args":            field(either, words, func(d *draft) *[]string { return &d.args }),
 	"include":         field(either, words, func(d *draft) *[]string { return &d.includes }),
 	"define":          field(either, assignments, func(d *draft) *[]string { return &d.defines }),

@@ -43,10 +43,10 @@ func harmlessEnv(value any) ([]string, error) {
 	return settings, err
 }
 
-// checkOutput keeps what the host writes for a plugin inside that plugin's folder.
+// checkOutput keeps what the host writes for a plugin inside that plugin's folder. A check of no plugin has none.
 func checkOutput(dir, path string) error {
 	inside, err := filepath.Rel(resolved(dir), resolved(path))
-	if err != nil || !filepath.IsLocal(inside) {
+	if dir != "" && (err != nil || !filepath.IsLocal(inside)) {
 		return fmt.Errorf("a plugin saves only within its own folder, and %s is outside it", path)
 	}
 	return nil

@@ -1,0 +1,127 @@
+// Package shm reads and writes arrays in memory that the host shares with its
+// client. The client decides where each one lies, and names it in place of a
+// .npy file as "shm:OFFSET:TYPE:SHAPE". No plugin is given this memory.
+package shm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
+
+var arrayName = lazy.Regexp(`^shm:(\d+):(\w+):([\dx]+)$`)
+
+// IsName reports whether text names a shared array.
+func IsName(text string) bool {
+	return strings.HasPrefix(text, "shm:") && arrayName().MatchString(text)
+}
+
+// Memory is a mapping of the whole shared file. It lasts as long as the process,
+// so the pages that a client reuses are faulted in only once.
+type Memory []byte
+
+// Map maps the file of a descriptor, and closes that so that no child inherits it.
+func Map(fd int) (Memory, error) {
+	// Reading past the end of a file that has shrunk would kill the host.
+	if seals, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0); err != nil || seals&unix.F_SEAL_SHRINK == 0 {
+		return nil, fmt.Errorf("descriptor %d is not a memfd that is sealed with F_SEAL_SHRINK", fd)
+	}
+	defer unix.Close(fd)
+	var info unix.Stat_t
+	if err := unix.Fstat(fd, &info); err != nil {
+		return nil, err
+	}
+	memory, err := unix.Mmap(fd, 0, int(info.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	// A core dump would fill in the whole sparse file.
+	return memory, unix.Madvise(memory, unix.MADV_DONTDUMP)
+}
+
+// Lease is one request's access to the Memory. A nil Lease has no arrays.
+type Lease struct {
+	mu     sync.RWMutex
+	memory Memory
+	ended  bool
+}
+
+// Lease starts a request.
+func (m Memory) Lease() *Lease {
+	if m == nil {
+		return nil
+	}
+	return &Lease{memory: m}
+}
+
+// End lets the client reuse the request's arrays. From then on they read as zeros and
+// ignore writes, so a check that is replayed later sees nothing of another's.
+func (l *Lease) End() {
+	if l != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.ended = true
+	}
+}
+
+// Open returns the array of that name.
+func (l *Lease) Open(name string) (array.Array, error) {
+	a, bytes, err := l.find(name)
+	a.Read = func(dst []byte, first int) error {
+		l.mu.RLock()
+		defer l.mu.RUnlock()
+		if l.ended {
+			clear(dst)
+		} else {
+			copy(dst, bytes[first*a.Type.Size:])
+		}
+		return nil
+	}
+	return a, err
+}
+
+// Save overwrites the array of that name with from.
+func (l *Lease) Save(ctx context.Context, name string, from array.Array) error {
+	to, bytes, err := l.find(name)
+	if err != nil {
+		return err
+	}
+	if to.Type != from.Type || to.Shape.Len() != from.Shape.Len() {
+		return fmt.Errorf("the buffer holds %v of shape %v", from.Type, from.Shape)
+	}
+	return from.Each(ctx, func(chunk []byte, first int) error {
+		l.mu.RLock()
+		defer l.mu.RUnlock()
+		if !l.ended {
+			copy(bytes[first*to.Type.Size:], chunk)
+		}
+		return nil
+	})
+}
+
+// find returns an array's type and shape, and its bytes.
+func (l *Lease) find(name string) (a array.Array, bytes []byte, err error) {
+	if l == nil {
+		return a, nil, errors.New(name + " needs `loader serve --shared-memory`")
+	}
+	parts := arrayName().FindStringSubmatch(name)
+	if a.Type, err = array.ParseType(parts[2]); err != nil {
+		return a, nil, err
+	}
+	if a.Shape, err = array.ParseShape(strings.Split(parts[3], "x")); err != nil {
+		return a, nil, err
+	}
+	offset, err := strconv.Atoi(parts[1])
+	if err != nil || offset > len(l.memory)-a.Bytes() {
+		return a, nil, fmt.Errorf("%s lies outside the %d bytes of shared memory", name, len(l.memory))
+	}
+	return a, l.memory[offset:][:a.Bytes()], nil
+}
