@@ -59,13 +59,13 @@ func (c *console) step(s *report.Step) {
 	if c.progress != nil {
 		w = c.progress
 	}
-	if s.Status != report.Pass {
+	if !s.Status.OK() {
 		c.notPassed.Add(1)
 	}
 	if s.Device != nil {
 		c.printer.Device(w, *s.Device)
 	}
-	if s.Status != report.Pass || !c.hidePasses {
+	if !s.Status.OK() || !c.hidePasses {
 		c.printer.Step(w, s)
 	}
 }

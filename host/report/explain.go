@@ -43,7 +43,10 @@ func evidence(s *Step) (parts []string) {
 		parts = append(parts, english.Plural(*s.Compared, "element matches", "elements match"))
 	}
 	if t := s.KernelSeconds; t != nil {
-		parts = append(parts, fmt.Sprintf("kernel: median %s, least %s of %d", duration(t.Median), duration(t.Min), t.N))
+		parts = append(parts, fmt.Sprintf("median %s of %d (%s to %s)", duration(t.Median), t.N, duration(t.P10), duration(t.P90)))
+	}
+	if s.Speedup > 0 {
+		parts = append(parts, times(s.Speedup)+" as fast as "+s.Reference)
 	}
 	if s.Code != "" {
 		parts = append(parts, s.Code+" code")

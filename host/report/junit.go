@@ -20,6 +20,8 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		suite.Cases = append(suite.Cases, junitCase{&steps[i]})
 		if isFailure(steps[i].Status) {
 			suite.Failures++
+		} else if steps[i].Status == Skip {
+			suite.Skipped++
 		} else if steps[i].Status != Pass {
 			suite.Errors++
 		}
@@ -46,6 +48,7 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr,omitempty"`
 	Time     string      `xml:"time,attr"`
 	Cases    []junitCase `xml:"testcase"`
 }
@@ -54,6 +57,10 @@ type junitProblem struct {
 	Type    string `xml:"type,attr"`
 	Message string `xml:"message,attr"`
 	Details string `xml:",chardata"`
+}
+
+type junitSkip struct {
+	Message string `xml:"message,attr"`
 }
 
 // junitCase makes its text only as it is written, which keeps a long report small.
@@ -67,9 +74,12 @@ func (c junitCase) MarshalXML(e *xml.Encoder, start xml.StartElement) error {
 		Time    string        `xml:"time,attr"`
 		Failure *junitProblem `xml:"failure"`
 		Error   *junitProblem `xml:"error"`
+		Skipped *junitSkip    `xml:"skipped"`
 		Output  string        `xml:"system-out,omitempty"`
 	}{Class: Line(cmp.Or(s.Plugin, "loader")), Name: Line(s.Name), Time: junitTime(s.Seconds), Output: Text(s.Output)}
-	if s.Status != Pass {
+	if s.Status == Skip {
+		element.Skipped = &junitSkip{Text(s.Message)}
+	} else if s.Status != Pass {
 		problem := &junitProblem{Type: string(s.Status), Message: Text(s.Message), Details: explain(s, false)}
 		if isFailure(s.Status) {
 			element.Failure = problem

@@ -57,6 +57,9 @@ func Merge(parts []Part) (*Report, error) {
 	if merged.Suite.Steps = new(len(merged.Steps)); len(merged.Steps) == 0 {
 		merged.SetError(errors.New("no shard ran any check"))
 	}
+	if len(parts) > 1 && merged.NotRun == 0 {
+		merged.RefuseEmptySweeps()
+	}
 	return merged, nil
 }
 

@@ -50,11 +50,11 @@ func (p *Printer) Summary(w io.Writer, r *Report) {
 	for i := range r.Steps {
 		s := &r.Steps[i]
 		counts[s.Status]++
-		if p.Many && s.Status != Pass {
+		if p.Many && !s.Status.OK() {
 			fmt.Fprint(w, "\n"+p.line(s)+indent(explain(s, true)))
 		}
 	}
-	if len(r.Steps) > 0 {
+	if p.rankings(w, r); len(r.Steps) > 0 {
 		fmt.Fprintln(w)
 	}
 	if r.Protections != nil {
@@ -106,6 +106,7 @@ func tally(counts map[Status]int, notRun int) string {
 	add(counts[Error], "error", "errors")
 	add(counts[Faulted], "fault", "faults")
 	add(counts[Unavailable], "unavailable", "unavailable")
+	add(counts[Skip], "skipped", "skipped")
 	add(notRun, "not run", "not run")
 	return strings.Join(parts, ", ")
 }

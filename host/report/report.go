@@ -3,6 +3,7 @@
 package report
 
 import (
+	"fmt"
 	"os"
 	"slices"
 
@@ -96,6 +97,24 @@ func (r *Report) SetError(err error) {
 		r.Message += "\n"
 	}
 	r.Message += err.Error()
+}
+
+// RefuseEmptySweeps records an error for each sweep whose variants were all skipped.
+// It is for a whole run: a shard may hold only the skipped ones.
+func (r *Report) RefuseEmptySweeps() {
+	ran := map[string]bool{}
+	for i := range r.Steps {
+		if s := &r.Steps[i]; s.Sweep != "" && s.Status != Skip {
+			ran[FullName(s.Plugin, s.Sweep)] = true
+		}
+	}
+	for i := range r.Steps {
+		s := &r.Steps[i]
+		if name := FullName(s.Plugin, s.Sweep); s.Sweep != "" && !ran[name] {
+			ran[name] = true
+			r.SetError(fmt.Errorf("every variant of %s was skipped, the first because: %s", name, s.Message))
+		}
+	}
 }
 
 // InterruptedExitCode is that of a process which Ctrl-C stopped.

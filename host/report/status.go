@@ -17,19 +17,23 @@ const (
 	Error       Status = "error"       // bad input
 	Faulted     Status = "fault"       // the code crashed, hung or broke a rule
 	Unavailable Status = "unavailable" // this machine lacks something
+	Skip        Status = "skip"        // it did not run, and that is no failure: a variant of a sweep that the device cannot run
 )
 
 var byExitCode = []Status{Pass, Fail, Error, Faulted, Unavailable}
 
 // Valid reports whether s is one of the verdicts.
-func (s Status) Valid() bool { return slices.Contains(byExitCode, s) }
+func (s Status) Valid() bool { return s == Skip || slices.Contains(byExitCode, s) }
 
-// ExitCode ranks the verdicts from 0 to 4. One that is not valid is an error.
+// OK reports whether s lets a run pass.
+func (s Status) OK() bool { return s == Pass || s == Skip }
+
+// ExitCode ranks the verdicts from 0 to 4. A skip ranks as a pass. One that is not valid is an error.
 func (s Status) ExitCode() int {
 	if !s.Valid() {
 		s = Error
 	}
-	return slices.Index(byExitCode, s)
+	return max(slices.Index(byExitCode, s), 0)
 }
 
 // Worst returns the verdict with the higher exit code.

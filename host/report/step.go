@@ -56,6 +56,13 @@ type Step struct {
 	Saved         []string    `json:"saved,omitempty"`
 	Mismatch      *Mismatch   `json:"mismatch,omitempty"`
 	KernelSeconds *Timing     `json:"kernel_seconds,omitempty"`
+	Resources     *Resources  `json:"resources,omitempty"`
+
+	// Reference names what the step was judged against. Speedup is that reference's median time over the step's.
+	Reference string  `json:"reference,omitempty"`
+	Speedup   float64 `json:"speedup,omitempty"`
+	// Sweep names the check of which this step is one variant.
+	Sweep string `json:"sweep,omitempty"`
 
 	// Device and Protections describe the step's process. A report lists them once.
 	Device      *driver.Info `json:"-"`
@@ -82,6 +89,8 @@ type Mismatch struct {
 	Got      Number `json:"got"`
 	Want     Number `json:"want"`
 	MaxError Number `json:"max_error"`
+	// Where says how the wrong elements lie: "all in row 3", "the last 24", "everywhere".
+	Where string `json:"where,omitempty"`
 }
 
 // Tolerance is what a buffer of floats was compared with.
@@ -118,11 +127,23 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Timing summarises N launches, in seconds.
+// Timing summarises N timed runs, in seconds. A tenth took less than P10, and a tenth more than P90.
 type Timing struct {
 	Min    float64 `json:"min"`
+	P10    float64 `json:"p10"`
 	Median float64 `json:"median"`
+	P90    float64 `json:"p90"`
 	N      int     `json:"n"`
+}
+
+// Resources are what a kernel takes of a multiprocessor. What is not known is zero or nil.
+type Resources struct {
+	Registers int `json:"registers,omitempty"` // of each thread
+	// SpillBytes is each thread's stack frame: its spilled registers, and its arrays that are kept in memory.
+	SpillBytes  *int `json:"spill_bytes,omitempty"`
+	SharedBytes int  `json:"shared_bytes"` // of each block, static and dynamic
+	// Occupancy is the share of a multiprocessor's threads that the kernel can keep resident, up to 1.
+	Occupancy float64 `json:"occupancy,omitempty"`
 }
 
 // FullName is "plugin/name", or the name alone where there is no plugin.

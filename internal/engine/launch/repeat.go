@@ -46,6 +46,6 @@ func (r *run) repeat(ctx context.Context) error {
 	}
 	slices.Sort(seconds)
 	n := len(seconds)
-	r.step.KernelSeconds = &report.Timing{Min: seconds[0], Median: (seconds[(n-1)/2] + seconds[n/2]) / 2, N: n}
+	r.step.KernelSeconds = &report.Timing{Min: seconds[0], P10: seconds[n/10], P90: seconds[n-1-n/10], Median: (seconds[(n-1)/2] + seconds[n/2]) / 2, N: n}
 	return nil
 }

@@ -33,7 +33,7 @@ func (r *record) step(check int, s report.Step) {
 	if r.options.OnStep != nil && r.err == nil {
 		r.err = r.options.OnStep(&s)
 	}
-	if r.err != nil || r.options.FailFast && s.Status != report.Pass {
+	if r.err != nil || r.options.FailFast && !s.Status.OK() {
 		r.stop()
 	}
 	r.budget.Charge(&s) // OnStep has seen the whole
@@ -68,6 +68,8 @@ func (r *record) finish(interrupted bool) *report.Report {
 		out.SetError(r.err)
 	case len(out.Steps) == 0 && suite.Shards == 1:
 		out.SetError(r.plan.nothingRan())
+	case suite.Shards == 1 && out.NotRun == 0:
+		out.RefuseEmptySweeps()
 	}
 	return out
 }
