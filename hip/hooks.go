@@ -1,11 +1,13 @@
 package hip
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/checked"
 	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
@@ -25,6 +27,20 @@ func init() {
 		k.conn, k.function = d.conn.Load(), describe(description)
 		k.function.Handle, k.function.MaxThreads, k.function.StaticShared = handle, d.info.MaxThreads, description.StaticShared
 		return k
+	}
+	hooks.Pack = func(kernel any, args []any) (packed []byte, err error) {
+		k := kernel.(*Kernel)
+		err = k.module.dev.locked(context.Background(), nil, func(c *connection) error {
+			defer func() { packed = bytes.Clone(k.packed) }()
+			return k.pack(c, args)
+		})
+		return packed, err
+	}
+	hooks.VerifyForeign = func(ctx context.Context, device any, call *driver.Launch) error {
+		d := device.(*Device)
+		return d.locked(ctx, d.defaultStream, func(c *connection) error {
+			return d.unlocked(func() error { return checked.VerifyForeign(ctx, c.Device, call) })
+		})
 	}
 	hooks.CallInOrder = func(stream any, function func()) error {
 		s := stream.(*Stream)

@@ -64,7 +64,7 @@ func TestCallVerdicts(t *testing.T) {
 		"missing symbol":     {host.Call{Symbol: "absent"}, report.Error, report.Dlsym, "undefined symbol: absent; it exports crash,"},
 		"dependency's":       {host.Call{Symbol: "getpid", Expect: "any"}, report.Error, report.Dlsym, "libc.so.6"},
 		"variable":           {host.Call{Symbol: "variable"}, report.Error, report.Dlsym, "not a function"},
-		"not extern C":       {host.Call{Symbol: "mangled"}, report.Error, report.Dlsym, `extern "C"`},
+		"not extern C":       {host.Call{Symbol: "mangled"}, report.Pass, "", "mangled returned 0"},
 		"bad expect":         {host.Call{Expect: "18446744073709551616"}, report.Error, report.Start, "64 bits"},
 		"long, type unknown": {host.Call{Expect: "4294967303"}, report.Error, report.Call, "-g"},
 		"expect of void":     {host.Call{Expect: "0", Returns: "void"}, report.Error, report.Start, "void"},

@@ -54,6 +54,8 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 		pluginpb.Describe.ServedBy(s.Describe), pluginpb.ListDevices.ServedBy(s.ListDevices), pluginpb.OpenDevice.ServedBy(s.OpenDevice),
 		pluginpb.BuildKernels.ServedBy(s.BuildKernels), pluginpb.BuildLibrary.ServedBy(s.BuildLibrary),
 		pluginpb.RunCheck.ServedBy(s.RunCheck), pluginpb.Call.ServedBy(s.Call),
+		pluginpb.OpenFunction.ServedBy(s.OpenFunction), pluginpb.NewBuffer.ServedBy(s.NewBuffer),
+		pluginpb.Invoke.ServedBy(s.Invoke), pluginpb.CloseFunction.ServedBy(s.CloseFunction),
 	}}, nil)
 	remote.Register(grpcServer, guest.File(pluginpb.DeviceMemoryFile), func() (driver.Native, error) {
 		return backend.Open(settings.Selection)

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,6 +34,8 @@ type server struct {
 	device  func() (*hip.Device, error)
 	opened  atomic.Pointer[wirepb.DeviceInfo]
 	kernels *hip.Module
+	// function is the one that is being given data.
+	function *libcall.Function
 }
 
 func newServer(providers []Provider, settings pluginpb.Settings, announce *progress.Writer) *server {
@@ -130,24 +130,4 @@ func (s *server) BuildLibrary(_ context.Context, request *pluginpb.BuildRequest)
 		return nil, fmt.Errorf("check %q has no library", check.Name)
 	}
 	return &pluginpb.Code{Source: &pluginpb.Source{File: check.Library.File, Text: []byte(check.Library.Source)}}, nil
-}
-
-func (s *server) Call(ctx context.Context, request *pluginpb.CallRequest) (*pluginpb.CallResult, error) {
-	call := libcall.Request{Path: string(request.GetPath()), Symbol: request.GetSymbol(), Lazy: request.GetLazy(), Last: request.GetLast(), NeedsResult: request.GetNeedsResult()}
-	for _, arg := range request.GetArgv() {
-		call.Argv = append(call.Argv, string(arg))
-	}
-	if image := request.GetImage(); len(image) > 0 {
-		// The file outlives the process, so that a crash in it can be traced.
-		folder, err := os.MkdirTemp("", "library")
-		if err != nil {
-			return nil, err
-		}
-		call.Path = filepath.Join(folder, call.Path)
-		if err := os.WriteFile(call.Path, image, 0o500); err != nil {
-			return nil, err
-		}
-	}
-	result, err := libcall.Run(ctx, call, s.progress)
-	return &pluginpb.CallResult{Returned: result.Returned, Value: result.Value, Unloaded: result.Unloaded, Device: s.opened.Load()}, err
 }

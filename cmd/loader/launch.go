@@ -17,15 +17,26 @@ type launchCommand struct {
 	Kernel      string   `arg:"" help:"A name, or a name expression such as 'saxpy<float>'."`
 	Grid        string   `required:"" help:"Blocks in the grid." placeholder:"X[,Y,Z]"`
 	Block       string   `required:"" help:"Threads in a block." placeholder:"X[,Y,Z]"`
-	Arg         []string `help:"The kernel's next argument." placeholder:"ARG"`
 	Shared      string   `help:"Size of the extern __shared__ array." default:"0" placeholder:"BYTES"`
 	Cooperative bool     `help:"Allow barriers across the grid."`
 	Set         []string `help:"Set a __device__ or __constant__ variable to a number, hex:BYTES or a .npy file." placeholder:"GLOBAL=VALUE"`
-	Rtol        *float64 `help:"Relative tolerance. By default 1e-9 for f64, 1e-4 for f32, 2e-3 for f16 and 2e-2 for bf16." placeholder:"X"`
-	Atol        *float64 `help:"Absolute tolerance. By default rtol times the typical size of the wanted values, leaving out masks." placeholder:"X"`
-	Seed        uint64   `help:"Seed of fill=random." placeholder:"N"`
 	Repeat      int      `help:"Time N more launches, with the buffers restored before each." placeholder:"N"`
+	argumentFlags
 	checkFlags
+}
+
+// argumentFlags give a kernel or a function its data, and say how the results are compared.
+type argumentFlags struct {
+	Arg  []string `help:"The next argument." placeholder:"ARG"`
+	Rtol *float64 `help:"Relative tolerance. By default 1e-9 for f64, 1e-4 for f32, 2e-3 for f16 and 2e-2 for bf16." placeholder:"X"`
+	Atol *float64 `help:"Absolute tolerance. By default rtol times the typical size of the wanted values, leaving out masks." placeholder:"X"`
+	Seed uint64   `help:"Seed of fill=random." placeholder:"N"`
+}
+
+func (f argumentFlags) list() (list argument.List, err error) {
+	list = argument.List{Rtol: f.Rtol, Atol: f.Atol, Seed: f.Seed}
+	list.Args, err = argument.Parse(f.Arg, "")
+	return list, err
 }
 
 func (*launchCommand) Help() string {
@@ -70,9 +81,9 @@ func (c *launchCommand) check() (check engine.Check, err error) {
 		return check, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", c.Shared)
 	}
 	spec.Shape.SharedBytes, spec.Shape.Cooperative = int(shared), c.Cooperative
-	check = engine.Check{Name: c.Kernel, Code: engine.Launch{Spec: spec}, Args: argument.List{Rtol: c.Rtol, Atol: c.Atol, Seed: c.Seed}}
+	check = engine.Check{Name: c.Kernel, Code: engine.Launch{Spec: spec}}
 	var setErr error
-	check.Args.Args, err = argument.Parse(c.Arg, "")
+	check.Args, err = c.list()
 	check.Args.Set, setErr = argument.ParseSettings(c.Set, "")
 	return check, cmp.Or(err, setErr, check.Validate())
 }

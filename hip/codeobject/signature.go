@@ -63,6 +63,16 @@ func label(lowered string, parsed demangle.AST) string {
 	}
 }
 
+// Signature decodes the parameters in a function's lowered name, if that is a mangled one. It leaves 0 in
+// Offset, and in Size where the name does not tell it.
+func Signature(lowered string) (params []Param, isMangled bool) {
+	ast := parseMangled(lowered)
+	return signature(ast), ast != nil
+}
+
+// TypeNamed describes the struct or other named type that is spelt so, such as __half or float4.
+func TypeNamed(spelling string) Type { return typeOf(&demangle.Name{Name: spelling}, false) }
+
 // signature decodes the parameters in a function's lowered name. It leaves 0 in
 // Offset, and in Size where the name does not tell it.
 func signature(lowered demangle.AST) []Param {

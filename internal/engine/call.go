@@ -32,7 +32,18 @@ type Call struct {
 	// Argv are the arguments of main, after Argv0, which is by default the first file's absolute path.
 	Argv0 string
 	Argv  []string
+	// Inherits says when the check's arguments are passed, if they were written for several checks.
+	Inherits Inheritance
 }
+
+// Inheritance says whether a function gets the arguments of a plugin.toml's defaults, which may be meant for kernels only.
+type Inheritance int
+
+// The kinds of Inheritance. By default the arguments are the check's own.
+const (
+	UnlessRefused Inheritance = iota + 1 // unless the function is known to have no parameters
+	IfDeclared                           // only if it is known to have some
+)
 
 func (c Call) inputs() []string { return c.Files }
 
@@ -40,7 +51,7 @@ func (c Call) inputs() []string { return c.Files }
 func (c Call) request(expect Expect) (*pluginpb.CallRequest, rule, error) {
 	symbol := cmp.Or(c.Symbol, DefaultSymbol)
 	if len(c.Argv) > 0 && symbol != "main" {
-		return nil, rule{}, fmt.Errorf("only the symbol main takes arguments, and the symbol is %s", symbol)
+		return nil, rule{}, fmt.Errorf("only the symbol main takes a command line, and the symbol is %s; a function's data goes in --arg", symbol)
 	}
 	if strings.Contains(symbol+strings.Join(c.Argv, ""), "\x00") {
 		return nil, rule{}, errors.New("a symbol or an argument cannot hold a NUL byte")
@@ -58,44 +69,74 @@ func (c Call) request(expect Expect) (*pluginpb.CallRequest, rule, error) {
 	return request, rule, cmp.Or(err, pathErr)
 }
 
+// library is a Call whose code is ready to load.
+type library struct {
+	Call
+	request *pluginpb.CallRequest
+	rule    rule
+	// path is the first file's, and files are those that loading reads.
+	path      string
+	files     []string
+	origin    string // empty unless it was built here
+	sanitizer sanitizer.Runtime
+}
+
 func (c Call) prepare(t *task) (func(), error) {
-	request, rule, err := c.request(t.Expect)
-	if err != nil {
+	l, err := c.library(t)
+	return func() {
+		if len(t.Args.Args) > 0 {
+			step := t.withFunction(l, t.config.Checked, false, t.runFunction)
+			if !errors.Is(step.Err, errNoParams) {
+				t.emit(step)
+				return
+			}
+		}
+		t.emit(t.withProcess(l, t.config.Checked, func(p *plugin.Process, step *report.Step) { t.call(p, l.request, l.rule, step) }))
+	}, err
+}
+
+// library builds the sources, if there are any.
+func (c Call) library(t *task) (l *library, err error) {
+	l = &library{Call: c}
+	if l.request, l.rule, err = c.request(t.Expect); err != nil {
 		return nil, err
 	}
-	path, origin := string(request.Path), ""
-	if len(c.Files) > 1 || compile.IsSource(path) {
-		library, err := c.build(t)
+	if l.path = string(l.request.Path); len(c.Files) > 1 || compile.IsSource(l.path) {
+		built, err := c.build(t)
 		if err != nil {
 			return nil, err
 		}
-		name := "lib" + strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".so"
-		request.Path, request.Image, origin = []byte(name), library.Image, library.Origin()
+		if t.phase = report.Dlsym; len(t.Args.Args) > 0 {
+			if err := refuseKernel(built.Image, *t.builtFor, l.request.Symbol); err != nil {
+				return nil, err
+			}
+		}
+		name := "lib" + strings.TrimSuffix(filepath.Base(l.path), filepath.Ext(l.path)) + ".so"
+		l.request.Path, l.request.Image, l.origin = []byte(name), built.Image, built.Origin()
 	}
 	t.phase = report.Start
-	files := append(sandbox.LibraryFiles(path), sandbox.ImageFiles(request.Image)...)
-	runtime, err := sanitizer.Find(request.Image, files)
+	l.files = append(sandbox.LibraryFiles(l.path), sandbox.ImageFiles(l.request.Image)...)
+	l.sanitizer, err = sanitizer.Find(l.request.Image, l.files)
+	return l, err
+}
+
+// withProcess returns the step that work makes in a fresh process, which may load the library.
+func (t *task) withProcess(l *library, checked bool, work func(*plugin.Process, *report.Step)) report.Step {
+	began, spec := time.Now(), t.spec(t.device)
+	spec.Sanitizer, spec.Checked = l.sanitizer, checked
+	allowLibrary(&spec, l.path, l.files, t.Dir)
+	p, err := t.device.pool.take(t.ctx, spec, true)
 	if err != nil {
-		return nil, err
+		return failedStep(report.Start, err, began)
 	}
-	return func() {
-		began, spec := time.Now(), t.spec(t.device)
-		spec.Sanitizer = runtime
-		allowLibrary(&spec, path, files, t.Dir)
-		p, err := t.device.pool.take(t.ctx, spec, true)
-		if err != nil {
-			t.emit(failedStep(report.Start, err, began))
-			return
-		}
-		defer t.device.pool.discard(p)
-		step := report.Step{Code: origin}
-		t.call(p.Process, request, rule, &step)
-		if p.Annotate(&step); origin != "" { // the name of a library that was built here means nothing to the user
-			built := regexp.MustCompile(`(/[^:]*/)?` + regexp.QuoteMeta(strings.ToValidUTF8(string(request.Path), "\uFFFD")))
-			step.Message = built.ReplaceAllLiteralString(step.Message, strings.Join(c.Files, " "))
-		}
-		t.emit(step)
-	}, nil
+	defer t.device.pool.discard(p)
+	step := report.Step{Code: l.origin}
+	work(p.Process, &step)
+	if p.Annotate(&step); l.origin != "" { // the name of a library that was built here means nothing to the user
+		built := regexp.MustCompile(`(/[^:]*/)?` + regexp.QuoteMeta(strings.ToValidUTF8(string(l.request.Path), "\uFFFD")))
+		step.Message = built.ReplaceAllLiteralString(step.Message, strings.Join(l.Files, " "))
+	}
+	return step
 }
 
 // allowLibrary lets a process read the files of a library and its dependencies, and its folder or that of its source.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -73,7 +74,9 @@ func (c *Check) Validate() (err error) {
 	case Launch:
 		err = code.Validate()
 	case Call:
-		_, _, err = code.request(c.Expect)
+		if _, _, err = code.request(c.Expect); code.Symbol == "main" && len(c.Args.Args) > 0 {
+			err = errors.New("main takes a command line, after --, and no --arg")
+		}
 	}
 	return cmp.Or(c.Args.Validate(), err)
 }

@@ -36,6 +36,13 @@ var (
 	// that of a native library. The handle is one that the driver of the *hip.Device would give.
 	Adopt func(device any, handle uint64, description codeobject.Kernel) any
 
+	// Pack checks arguments as a launch of the *hip.Kernel would, and lays them out as its parameters say.
+	Pack func(kernel any, args []any) ([]byte, error)
+
+	// VerifyForeign has a *hip.Device in checked mode verify the buffers among the arguments of a host function, whose
+	// work has finished without passing through the device.
+	VerifyForeign func(ctx context.Context, device any, call *driver.Launch) error
+
 	// CallInOrder queues a function on a *hip.Stream of the CPU device in this process.
 	CallInOrder func(stream any, function func()) error
 

@@ -3,6 +3,7 @@ package argument
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ type Limiter func(ctx context.Context, work func(context.Context) error) error
 type Binding struct {
 	// Values are the arguments as package hip takes them, once Upload has returned.
 	Values []any
+	// Allocate, if set, makes the buffers of a function's arguments, which are not freed. host asks for ordinary memory.
+	Allocate func(ctx context.Context, position, bytes int, host bool) (*hip.Buffer[byte], error)
 
 	list    *List
 	dev     *hip.Device
@@ -91,6 +94,9 @@ func (b *Binding) bindArgument(position int, arg *Arg, param codeobject.Type) (e
 }
 
 func (b *Binding) bindBuffer(buf *buffer) (err error) {
+	if buf.arg.host && b.Allocate == nil {
+		return errors.New("a kernel cannot read ordinary memory, so host is only for the argument of a function")
+	}
 	if buf.arg.isNew() {
 		buf.contents, err = buf.arg.contents(b.list.Seed, buf.position)
 	} else {

@@ -32,7 +32,12 @@ func (b *Binding) Upload(ctx context.Context, keepCopy bool) error {
 			continue
 		}
 		var err error
-		if buf.memory, err = b.allocate(ctx, buf.contents.Bytes()); err == nil {
+		if b.Allocate != nil {
+			buf.memory, err = b.Allocate(ctx, buf.position, buf.contents.Bytes(), buf.arg.host)
+		} else {
+			buf.memory, err = b.allocate(ctx, buf.contents.Bytes())
+		}
+		if err == nil {
 			b.Values[buf.position], err = goTypes[buf.contents.Type.String()].buffer(buf.memory)
 		}
 		if err != nil {

@@ -17,7 +17,7 @@ type value struct {
 	path   string
 }
 
-// Arg is a kernel's argument.
+// Arg is an argument of a kernel or a function.
 type Arg struct {
 	text string
 	value
@@ -31,6 +31,7 @@ type Arg struct {
 	save    string
 	want    *value
 	partial bool
+	host    bool // in ordinary memory, for a function
 }
 
 func (a *Arg) isNew() bool    { return a.elem != array.Type{} }
@@ -67,6 +68,8 @@ func parseArg(text, dir string) (Arg, error) {
 			err = fmt.Errorf("%s is given twice", key)
 		case field == "partial":
 			a.partial = true
+		case field == "host":
+			a.host = true
 		default:
 			err = a.parseOption(key, setting, dir)
 		}
@@ -79,7 +82,7 @@ func parseArg(text, dir string) (Arg, error) {
 }
 
 var (
-	startsField     = lazy.Regexp(`^\s*((fill|save|want)=|partial\s*$)`)
+	startsField     = lazy.Regexp(`^\s*((fill|save|want)=|(partial|host)\s*$)`)
 	looksLikeOption = lazy.Regexp(`^\s*\w+=[^/]*$`)
 	newBuffer       = lazy.Regexp(`^(\w+):(.*)$`)
 )
@@ -156,7 +159,7 @@ func (a *Arg) parseOption(key, setting, dir string) error {
 		}
 		return err
 	}
-	return fmt.Errorf("after a buffer come fill=, save=, want= and partial (with no value), not %q", key)
+	return fmt.Errorf("after a buffer come fill=, save=, want=, partial and host (with no value), not %q", key)
 }
 
 // contents is what a new buffer holds at first.

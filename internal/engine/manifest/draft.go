@@ -145,21 +145,30 @@ func (d *draft) launchCode(options []string, at place) (engine.Code, error) {
 		return nil, d.places["source"].errorf("a launch takes one file, which may include others")
 	}
 	spec.File, spec.Options = argument.Resolve(d.dir, d.files[0]), options
-	spec.Shape.SharedBytes, list.Seed = int(d.shared), uint64(d.seed)
-	var err error
-	if list.Args, err = argument.Parse(d.args, d.dir); err != nil {
-		return nil, d.places["args"].errorf("%w", err)
-	}
-	_, _, saved := list.Files()
-	for _, path := range saved {
-		if err := checkOutput(d.dir, path); err != nil {
-			return nil, d.places["args"].errorf("%w", err)
-		}
+	spec.Shape.SharedBytes = int(d.shared)
+	err := d.parseArgs()
+	if err != nil {
+		return nil, err
 	}
 	if list.Set, err = argument.ParseSettings(d.set, d.dir); err != nil {
 		return nil, d.places["set"].errorf("%w", err)
 	}
 	return engine.Launch{Spec: spec}, nil
+}
+
+func (d *draft) parseArgs() (err error) {
+	list := &d.check.Args
+	list.Seed = uint64(d.seed)
+	if list.Args, err = argument.Parse(d.args, d.dir); err != nil {
+		return d.places["args"].errorf("%w", err)
+	}
+	_, _, saved := list.Files()
+	for _, path := range saved {
+		if err := checkOutput(d.dir, path); err != nil {
+			return d.places["args"].errorf("%w", err)
+		}
+	}
+	return nil
 }
 
 func (d *draft) callCode(options []string, at place) (engine.Code, error) {
@@ -168,9 +177,19 @@ func (d *draft) callCode(options []string, at place) (engine.Code, error) {
 	for _, library := range d.libraries {
 		call.LinkOptions = append(call.LinkOptions, "-l"+library)
 	}
-	// Defaults may hold the arguments of launches.
-	if call.Symbol == "main" || d.places["args"].table == at.table {
+	// The arguments in the defaults may be meant for launches, or for main.
+	inherited, besideSymbol := d.places["args"].table != at.table, d.places["args"].table == d.places["symbol"].table
+	if call.Symbol == "main" {
 		call.Argv = d.args
+	} else if err := d.parseArgs(); err != nil {
+		if !inherited || besideSymbol {
+			return nil, err
+		}
+		d.check.Args.Args = nil
+	} else if inherited && (call.Symbol == "" || d.launch.Kernel != "" || d.launch.Shape.Grid != hip.Dim3{}) {
+		call.Inherits = engine.IfDeclared
+	} else if inherited {
+		call.Inherits = engine.UnlessRefused
 	}
 	if len(d.files) > 1 && (d.places["link"] != place{} && !d.link || slices.ContainsFunc(d.files, isBuilt)) {
 		return nil, d.places["source"].errorf("several files must be sources that are linked as one; otherwise give each a check of its own")

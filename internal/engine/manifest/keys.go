@@ -64,9 +64,9 @@ var keys = map[string]key{
 	"shared":      field(launches, size, func(d *draft) *int64 { return &d.shared }),
 	"cooperative": field(launches, flag, func(d *draft) *bool { return &d.launch.Shape.Cooperative }),
 	"set":         field(launches, assignments, func(d *draft) *[]string { return &d.set }),
-	"rtol":        field(launches, tolerance, func(d *draft) **float64 { return &d.check.Args.Rtol }),
-	"atol":        field(launches, tolerance, func(d *draft) **float64 { return &d.check.Args.Atol }),
-	"seed":        field(launches, count, func(d *draft) *int { return &d.seed }),
+	"rtol":        field(either, tolerance, func(d *draft) **float64 { return &d.check.Args.Rtol }),
+	"atol":        field(either, tolerance, func(d *draft) **float64 { return &d.check.Args.Atol }),
+	"seed":        field(either, count, func(d *draft) *int { return &d.seed }),
 	"repeat":      field(launches, count, func(d *draft) *int { return &d.launch.Repeat }),
 
 	"symbol":       field(calls, text, func(d *draft) *string { return &d.call.Symbol }),

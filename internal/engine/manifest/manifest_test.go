@@ -89,10 +89,10 @@ func TestEveryKeyReachesItsCheck(t *testing.T) {
 
 		library := checks[1].Code.(engine.Call)
 		require.Equal(t, engine.Check{
-			Plugin: "my kernels", Name: "libk.so", Code: library, Expect: engine.Expect{Result: "1", Fault: hip.Crash, Phase: report.Dlopen},
+			Plugin: "my kernels", Name: "libk.so", Code: library, Args: checks[1].Args, Expect: engine.Expect{Result: "1", Fault: hip.Crash, Phase: report.Dlopen},
 			Timeout: time.Second, Env: []string{"MODE=fast"}, Dir: "my kernels", Definition: checks[0].Definition,
 		}, checks[1])
-		require.Equal(t, []any{[]string{"my kernels/libk.so"}, "selfTest", 0}, []any{library.Files, library.Symbol, len(library.Argv)})
+		require.Equal(t, []any{[]string{"my kernels/libk.so"}, "selfTest", 0, engine.IfDeclared}, []any{library.Files, library.Symbol, len(library.Argv), library.Inherits})
 
 		program := checks[2].Code.(engine.Call)
 		require.Equal(t, []string{"my kernels/main.hip", "my kernels/util.cc"}, program.Files)

@@ -114,17 +114,23 @@ func timeout(message string) *driver.Fault {
 // ask makes one RPC within limits. If the process dies, the error says how.
 func ask[Request, Reply any](ctx context.Context, p *Process, limits Limits, method wire.Method[Request, Reply], request *Request) (reply *Reply, err error) {
 	err = p.Limit(ctx, limits, func(ctx context.Context) (err error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		go func() { // a process that is stuck in a driver keeps its socket open after the kill
-			select {
-			case <-p.Done():
-				cancel()
-			case <-ctx.Done():
-			}
-		}()
-		reply, err = method.Send(ctx, p.Conn(), request)
-		return p.Explain(context.WithoutCancel(ctx), err)
+		reply, err = send(ctx, p, method, request)
+		return err
 	})
 	return reply, err
+}
+
+// send is ask without a limit.
+func send[Request, Reply any](ctx context.Context, p *Process, method wire.Method[Request, Reply], request *Request) (*Reply, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() { // a process that is stuck in a driver keeps its socket open after the kill
+		select {
+		case <-p.Done():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	reply, err := method.Send(ctx, p.Conn(), request)
+	return reply, p.Explain(context.WithoutCancel(ctx), err)
 }

@@ -51,7 +51,8 @@ type Process struct {
 	// Device is set if the host drives the device, and the process came from [Start].
 	Device *hip.Device
 
-	ordinal  int // of its device, as the user counts
+	attached *hip.Device // through which the host reaches the buffers of a function
+	ordinal  int         // of its device, as the user counts
 	memory   *os.File
 	progress *progress.Reader
 }
@@ -160,6 +161,9 @@ func (p *Process) Healthy() bool {
 func (p *Process) Close() error {
 	if p.Device != nil {
 		return p.Device.Close()
+	}
+	if p.attached != nil {
+		return p.attached.Close()
 	}
 	defer p.closeFiles()
 	return p.Process.Close()

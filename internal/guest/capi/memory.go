@@ -21,8 +21,9 @@ const (
 	fromMallocManaged
 	fromHostAlloc
 	fromHostRegister
-	fromLibrary // a __device__ variable of a native library
-	fromModule  // a __device__ variable of a module
+	fromArgument // a buffer that the host passes to a function, and that lives as long as the process
+	fromLibrary  // a __device__ variable of a native library
+	fromModule   // a __device__ variable of a module
 )
 
 // region is memory that the device reaches. On the CPU device, the host reaches it at the same address.

@@ -44,12 +44,20 @@ func checkFile(path string) (hasDebugInfo bool, err error) {
 	}
 	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
 	parsed, err := elf.NewFile(file)
+	if err == nil && isExecutable(parsed) {
+		return false, fmt.Errorf("%s is an executable, not a library: run it with `loader exec`", path)
+	}
 	if err != nil || debugfile.HasInfo(parsed) {
 		return err == nil, nil
 	}
 	separate := debugfile.Open(path, parsed)
 	defer separate.Close()
 	return separate != nil, nil
+}
+
+func isExecutable(file *elf.File) bool {
+	flags, _ := file.DynValue(elf.DT_FLAGS_1) // dlopen will say what is damaged
+	return file.Type == elf.ET_EXEC || len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0
 }
 
 func isWhole(file io.ReaderAt, header elf.Header64, size uint64) bool {

@@ -12,10 +12,10 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// catchMissingReturn sets the hook of a library that was built here.
-func (c *call) catchMissingReturn() {
+// catchMissingReturn sets the hook of a library that was built here. The function will return to just after caller.
+func (c *call) catchMissingReturn(caller uintptr) {
 	if hook, err := c.library.Symbol(falloff.HookVariable); err == nil {
-		*dl.Pointer[falloff.Hook](hook) = falloff.Hook{Caller: callUnlessForked, Report: handleUnlessForked, Context: fallOffHandler()}
+		*dl.Pointer[falloff.Hook](hook) = falloff.Hook{Caller: caller, Report: handleUnlessForked, Context: fallOffHandler()}
 	}
 }
 
@@ -23,7 +23,7 @@ func (c *call) catchMissingReturn() {
 var fallOffHandler = sync.OnceValue(func() uintptr {
 	return purego.NewCallback(func(end *falloff.End) {
 		c, name, advice := latest.Load(), dl.GoString(end.Function), surviveAdvice
-		isMangled := strings.HasPrefix(c.Symbol, "_Z") && strings.Contains(c.Symbol, fmt.Sprint(len(name), name))
+		isMangled := strings.HasPrefix(c.symbol, "_Z") && strings.Contains(c.symbol, fmt.Sprint(len(name), name))
 		if name != c.Symbol && !isMangled {
 			if advice = "its caller uses the result"; end.Used == 0 || !c.NeedsResult {
 				return // it was only inlined in the function, or nothing depends on it

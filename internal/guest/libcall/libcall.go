@@ -1,5 +1,6 @@
 // Package libcall loads a library into the plugin process, calls one function
 // and unloads it, so that constructors and destructors are part of the test.
+// [Run] does all that at once, and [Open] is for a function that is given data.
 // Signals, exit and pthread_exit work for the library as they do in a C program.
 package libcall
 
@@ -17,6 +18,7 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/guest"
@@ -62,13 +64,16 @@ type call struct {
 	ctx      context.Context
 	progress *progress.Writer
 	libc     *libc
+	flood    *guest.FloodWatch
+	withData bool // it belongs to a Function
 
 	thread         int // that makes the call
 	earlierThreads []int
 
 	library    *dl.Library
 	finalizers []uintptr
-	declared   resultType
+	symbol     string // as the library exports it
+	declared   declaration
 
 	inMain       atomic.Bool
 	exitedAtOnce atomic.Bool           // by _exit or its like
@@ -89,25 +94,36 @@ const surviveAdvice = "make it return an int, or use --returns void to ask only 
 
 // Run makes the call. After an error, the phase last announced is the one that failed.
 func Run(ctx context.Context, request Request, announce *progress.Writer) (Result, error) {
-	libc, err := openLibc()
+	c, err := newCall(ctx, request, announce)
 	if err != nil {
 		return Result{}, err
 	}
-	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, done: make(chan outcome, 1)}
-	latest.Store(c)
-	keepFaultHandlersFromChildren()
 	if restore := defaultSignals(); !c.Last {
 		defer restore()
 	}
-	flood := guest.WatchFlood()
-	defer flood.Close()
+	defer c.flood.Close()
+	c.startThread(c.run)
+	return c.await()
+}
+
+func newCall(ctx context.Context, request Request, announce *progress.Writer) (*call, error) {
+	libc, err := openLibc()
+	if err != nil {
+		return nil, err
+	}
+	c := &call{Request: request, ctx: ctx, progress: announce, libc: libc, flood: guest.WatchFlood(), done: make(chan outcome, 1)}
+	latest.Store(c)
+	keepFaultHandlersFromChildren()
+	return c, nil
+}
+
+// await returns the next outcome of the calling thread.
+func (c *call) await() (Result, error) {
 	defer func() {
 		if !c.exitedAtOnce.Load() {
-			libc.flush()
+			c.libc.flush()
 		}
 	}()
-	c.startThread(c.run)
-
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	for awaited := c.thread; ; {
@@ -116,7 +132,7 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 			return ended.Result, ended.err
 		case <-poll.C:
 		}
-		flood.Check()
+		c.flood.Check()
 		ender := int(c.ender.Load())
 		awaited = cmp.Or(ender, awaited)
 		if awaited == 0 || isAlive(awaited) {
@@ -133,13 +149,24 @@ func Run(ctx context.Context, request Request, announce *progress.Writer) (Resul
 			go func() {
 				runtime.LockOSThread()
 				setMask(0)
-				libc.exit(0)
+				c.libc.exit(0)
 			}()
 		}
 	}
 }
 
 func (c *call) run() {
+	function, err := c.load()
+	if err != nil {
+		c.done <- outcome{err: err}
+		return
+	}
+	c.catchMissingReturn(callUnlessForked)
+	c.end(c.invoke(function), c.close)
+}
+
+// load readies this thread for the library, opens that and finds the function.
+func (c *call) load() (function uintptr, err error) {
 	c.libc.noteStack()
 	if c.Last { // it is registered before the library's handlers, and so runs after them
 		c.libc.divertExit(func(status int32) bool {
@@ -153,15 +180,10 @@ func (c *call) run() {
 	if c.Argv != nil {
 		c.libc.atQuickExit(quickExitUnlessForked)
 	}
-	function, err := c.open()
-	if err != nil {
-		c.done <- outcome{err: err}
-		return
-	}
-	if usesSignals(c.library.LinkMap()) {
+	if function, err = c.open(); err == nil && usesSignals(c.library.LinkMap()) {
 		c.maskGoThreads()
 	}
-	c.end(c.invoke(function), c.close)
+	return function, err
 }
 
 func (c *call) open() (function uintptr, err error) {
@@ -185,8 +207,8 @@ func (c *call) open() (function uintptr, err error) {
 	}
 
 	c.progress.Enter(driver.DlsymPhase)
-	if function, err = c.library.Symbol(c.Symbol); err != nil {
-		return 0, fmt.Errorf("%w%s", err, suggestSymbol(c.Path, c.Symbol))
+	if function, err = c.findSymbol(); err != nil {
+		return 0, err
 	}
 	switch owner, isData := c.libc.definition(function); {
 	case owner != object:
@@ -195,15 +217,19 @@ func (c *call) open() (function uintptr, err error) {
 		return 0, fmt.Errorf("%s in %s is a variable, not a function", c.Symbol, c.Path)
 	}
 	if hasDebugInfo { // under the sandbox, opening a file is slow
-		c.declared = declaredResult(c.Path, c.Symbol, uint64(function-object.Base))
+		c.declared = declarationOf(c.Path, c.symbol, uint64(function-object.Base))
 	}
-	switch {
+	if !c.declared.hasParams {
+		c.declared.params, c.declared.hasParams = codeobject.Signature(c.symbol)
+	}
+	switch params := c.declared.params; {
+	case len(params) > 0 && c.Argv == nil && !c.withData:
+		return 0, fmt.Errorf("%s: expected %d arguments (%s), given 0; pass each with --arg", c.Symbol, len(params), codeobject.SpellParams(params))
 	case c.declared.kind == structResult:
 		return 0, fmt.Errorf("%s returns %s, so it cannot be called: call a function that returns an int, or void with --returns void", c.Symbol, c.declared.name)
 	case c.declared.kind == otherResult && c.NeedsResult:
 		return 0, fmt.Errorf("%s returns %s, which cannot be judged: %s", c.Symbol, c.declared.name, surviveAdvice)
 	}
-	c.catchMissingReturn()
 	return function, nil
 }
 
@@ -218,6 +244,10 @@ func (c *call) invoke(function uintptr) Result {
 		c.inMain.Store(true)
 	}
 	register, _, _ := purego.SyscallN(callUnlessForked, argc, argv, envp, function)
+	return c.resultIn(register)
+}
+
+func (c *call) resultIn(register uintptr) Result {
 	if c.fellOff.Load() != nil {
 		return Result{Value: new("")}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/internal/sys/debugfile"
 )
 
@@ -45,8 +46,15 @@ func (t resultType) read(register uint64) *string {
 	return nil
 }
 
-// declaredResult looks up the function at an address of a library in its debug information.
-func declaredResult(path, symbol string, address uint64) (declared resultType) {
+// declaration is what is known of a function's type.
+type declaration struct {
+	resultType
+	params    []codeobject.Param
+	hasParams bool // params is known, though it may be empty
+}
+
+// declarationOf looks up the function at an address of a library in its debug information.
+func declarationOf(path, symbol string, address uint64) (declared declaration) {
 	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
 	file, err := elf.Open(path)
 	if err != nil {
@@ -81,30 +89,32 @@ func declaredResult(path, symbol string, address uint64) (declared resultType) {
 			return declared
 		}
 	}
-	return resultInUnit(debug, entries, unit, symbol)
+	return declarationInUnit(debug, entries, unit, symbol)
 }
 
-// resultInUnit reads on from a unit's first entry.
-func resultInUnit(debug *dwarf.Data, entries *dwarf.Reader, unit *dwarf.Entry, symbol string) resultType {
+// declarationInUnit reads on from a unit's first entry.
+func declarationInUnit(debug *dwarf.Data, entries *dwarf.Reader, unit *dwarf.Entry, symbol string) declaration {
 	producer, _ := unit.Val(dwarf.AttrProducer).(string)
-	hasTypes, found := false, false
-	for !found || !hasTypes && !describesTypes(producer) {
+	var found *dwarf.Entry
+	for hasTypes := false; found == nil || !hasTypes && !describesTypes(producer); {
 		entry, _ := entries.Next()
 		if entry == nil || entry.Tag == dwarf.TagCompileUnit {
-			return resultType{}
+			return declaration{}
 		}
 		hasTypes = hasTypes || entry.Tag == dwarf.TagBaseType
 		if defines(debug, entry, symbol) {
-			if result := attribute(debug, entry, dwarf.AttrType); result != nil {
-				return typeAt(debug, result)
-			}
-			found = true
+			found, hasTypes = entry, hasTypes || attribute(debug, entry, dwarf.AttrType) != nil
 		}
 		if entry.Tag != dwarf.TagNamespace {
 			entries.SkipChildren()
 		}
 	}
-	return resultType{kind: otherResult, name: "void"}
+	declared := declaration{resultType: resultType{kind: otherResult, name: "void"}}
+	if result := attribute(debug, found, dwarf.AttrType); result != nil {
+		declared.resultType = typeAt(debug, result)
+	}
+	declared.params, declared.hasParams = paramsOf(debug, found)
+	return declared
 }
 
 // describesTypes reports whether a function that this compiler lists without a type

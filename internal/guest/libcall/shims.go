@@ -8,6 +8,8 @@ var (
 	// callUnlessForked(a, b, c, function) returns function(a, b, c), or in a
 	// forked child exits with that.
 	callUnlessForked uintptr
+	// callWithFrame(frame) calls the function of a [frame] with its arguments. That returns to just after frameCaller.
+	callWithFrame, frameCaller uintptr
 	// handleUnlessForked(status, handler) calls handler(status), except in a forked child. Go cannot be entered
 	// from a signal stack or a coroutine's, so there the calling thread first moves to spareStack.
 	handleUnlessForked uintptr

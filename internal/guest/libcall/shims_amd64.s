@@ -10,6 +10,10 @@
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
+GLOBL ·callWithFrame(SB), NOPTR|RODATA, $8
+DATA ·callWithFrame(SB)/8, $loadFrame<>(SB)
+GLOBL ·frameCaller(SB), NOPTR|RODATA, $8
+DATA ·frameCaller(SB)/8, $callFrame<>(SB)
 GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
 GLOBL ·exitUnlessForked(SB), NOPTR|RODATA, $8
@@ -38,6 +42,49 @@ TEXT call<>(SB), NOSPLIT|NOFRAME, $0
 parent:
 	MOVQ BX, AX
 	POPQ BX
+	RET
+
+TEXT loadFrame<>(SB), NOSPLIT|NOFRAME, $0
+	SUBQ $8, SP
+	MOVQ BP, (SP)
+	MOVQ SP, BP
+	MOVQ DI, R10
+	MOVQ frame_stackWords(R10), CX
+	MOVQ frame_stack(R10), SI
+
+push:
+	TESTQ CX, CX
+	JEQ   registers
+	DECQ  CX
+	MOVQ  (SI)(CX*8), AX
+	SUBQ  $8, SP
+	MOVQ  AX, (SP)
+	JMP   push
+
+registers:
+	MOVQ (frame_integers+0)(R10), DI
+	MOVQ (frame_integers+8)(R10), SI
+	MOVQ (frame_integers+16)(R10), DX
+	MOVQ (frame_integers+24)(R10), CX
+	MOVQ (frame_integers+32)(R10), R8
+	MOVQ (frame_integers+40)(R10), R9
+	MOVQ (frame_floats+0)(R10), X0
+	MOVQ (frame_floats+8)(R10), X1
+	MOVQ (frame_floats+16)(R10), X2
+	MOVQ (frame_floats+24)(R10), X3
+	MOVQ (frame_floats+32)(R10), X4
+	MOVQ (frame_floats+40)(R10), X5
+	MOVQ (frame_floats+48)(R10), X6
+	MOVQ (frame_floats+56)(R10), X7
+	MOVQ frame_function(R10), R11
+	MOVQ $8, AX // the vector registers that a variadic function must save
+	JMP  callFrame<>(SB)
+
+TEXT callFrame<>(SB), NOSPLIT|NOFRAME, $0
+	CALL R11
+	MOVQ BP, SP
+	MOVQ (SP), BP
+	ADDQ $8, SP
 	RET
 
 TEXT handle<>(SB), NOSPLIT|NOFRAME, $0

@@ -10,6 +10,10 @@
 
 GLOBL ·callUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·callUnlessForked(SB)/8, $call<>(SB)
+GLOBL ·callWithFrame(SB), NOPTR|RODATA, $8
+DATA ·callWithFrame(SB)/8, $loadFrame<>(SB)
+GLOBL ·frameCaller(SB), NOPTR|RODATA, $8
+DATA ·frameCaller(SB)/8, $callFrame<>(SB)
 GLOBL ·handleUnlessForked(SB), NOPTR|RODATA, $8
 DATA ·handleUnlessForked(SB)/8, $handle<>(SB)
 GLOBL ·exitUnlessForked(SB), NOPTR|RODATA, $8
@@ -44,6 +48,42 @@ TEXT call<>(SB), NOSPLIT|NOFRAME, $0
 parent:
 	LDP (RSP), (R19, R30)
 	ADD $16, RSP
+	RET
+
+TEXT loadFrame<>(SB), NOSPLIT|NOFRAME, $0
+	SUB  $16, RSP
+	STP  (R29, R30), (RSP)
+	MOVD RSP, R29
+	MOVD R0, R9
+	MOVD frame_stackWords(R9), R10
+	MOVD frame_stack(R9), R11
+	ADD  R10<<3, R11
+
+push:
+	CBZ   R10, registers
+	SUB   $2, R10
+	LDP.W -16(R11), (R12, R13)
+	SUB   $16, RSP
+	STP   (R12, R13), (RSP)
+	JMP   push
+
+registers:
+	LDP   (frame_integers+0)(R9), (R0, R1)
+	LDP   (frame_integers+16)(R9), (R2, R3)
+	LDP   (frame_integers+32)(R9), (R4, R5)
+	LDP   (frame_integers+48)(R9), (R6, R7)
+	FLDPD (frame_floats+0)(R9), (F0, F1)
+	FLDPD (frame_floats+16)(R9), (F2, F3)
+	FLDPD (frame_floats+32)(R9), (F4, F5)
+	FLDPD (frame_floats+48)(R9), (F6, F7)
+	MOVD  frame_function(R9), R9
+	JMP   callFrame<>(SB)
+
+TEXT callFrame<>(SB), NOSPLIT|NOFRAME, $0
+	CALL (R9)
+	MOVD R29, RSP
+	LDP  (RSP), (R29, R30)
+	ADD  $16, RSP
 	RET
 
 TEXT handle<>(SB), NOSPLIT|NOFRAME, $0

@@ -605,7 +605,9 @@ type CallResult struct {
 	Device *wirepb.DeviceInfo `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
 	// The result as the function's declared type has it: a decimal integer, "true"
 	// or "false", or "" for none of these. Unset if the type is unknown.
-	Value         *string `protobuf:"bytes,4,opt,name=value,proto3,oneof" json:"value,omitempty"`
+	Value *string `protobuf:"bytes,4,opt,name=value,proto3,oneof" json:"value,omitempty"`
+	// Of an invocation: from its start until all its work was done.
+	Nanoseconds   int64 `protobuf:"varint,5,opt,name=nanoseconds,proto3" json:"nanoseconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -668,6 +670,281 @@ func (x *CallResult) GetValue() string {
 	return ""
 }
 
+func (x *CallResult) GetNanoseconds() int64 {
+	if x != nil {
+		return x.Nanoseconds
+	}
+	return 0
+}
+
+// Function describes the function that OpenFunction has found.
+type Function struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its parameters, as JSON of []codeobject.Param. Empty if the library does not record them.
+	Params []byte `protobuf:"bytes,1,opt,name=params,proto3" json:"params,omitempty"`
+	// Whether it is known to return an integer or a bool.
+	ReturnsInteger bool `protobuf:"varint,2,opt,name=returns_integer,json=returnsInteger,proto3" json:"returns_integer,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Function) Reset() {
+	*x = Function{}
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Function) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Function) ProtoMessage() {}
+
+func (x *Function) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Function.ProtoReflect.Descriptor instead.
+func (*Function) Descriptor() ([]byte, []int) {
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Function) GetParams() []byte {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
+func (x *Function) GetReturnsInteger() bool {
+	if x != nil {
+		return x.ReturnsInteger
+	}
+	return false
+}
+
+type BufferRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Bytes int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// Ordinary memory, and not the device's.
+	Host          bool `protobuf:"varint,2,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BufferRequest) Reset() {
+	*x = BufferRequest{}
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BufferRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BufferRequest) ProtoMessage() {}
+
+func (x *BufferRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BufferRequest.ProtoReflect.Descriptor instead.
+func (*BufferRequest) Descriptor() ([]byte, []int) {
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *BufferRequest) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *BufferRequest) GetHost() bool {
+	if x != nil {
+		return x.Host
+	}
+	return false
+}
+
+type Buffer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the function is to be given.
+	Address uint64 `protobuf:"varint,1,opt,name=address,proto3" json:"address,omitempty"`
+	// Where the device holds the contents between calls. It differs only for ordinary memory beside a GPU.
+	OnDevice      uint64 `protobuf:"varint,2,opt,name=on_device,json=onDevice,proto3" json:"on_device,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Buffer) Reset() {
+	*x = Buffer{}
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Buffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Buffer) ProtoMessage() {}
+
+func (x *Buffer) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Buffer.ProtoReflect.Descriptor instead.
+func (*Buffer) Descriptor() ([]byte, []int) {
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Buffer) GetAddress() uint64 {
+	if x != nil {
+		return x.Address
+	}
+	return 0
+}
+
+func (x *Buffer) GetOnDevice() uint64 {
+	if x != nil {
+		return x.OnDevice
+	}
+	return 0
+}
+
+type Invocation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Args  []*Word                `protobuf:"bytes,1,rep,name=args,proto3" json:"args,omitempty"`
+	// It is an error if the function reaches its end without returning a value.
+	NeedsResult   bool `protobuf:"varint,2,opt,name=needs_result,json=needsResult,proto3" json:"needs_result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Invocation) Reset() {
+	*x = Invocation{}
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Invocation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Invocation) ProtoMessage() {}
+
+func (x *Invocation) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Invocation.ProtoReflect.Descriptor instead.
+func (*Invocation) Descriptor() ([]byte, []int) {
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Invocation) GetArgs() []*Word {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *Invocation) GetNeedsResult() bool {
+	if x != nil {
+		return x.NeedsResult
+	}
+	return false
+}
+
+// Word is one argument, as a register holds it.
+type Word struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bits          uint64                 `protobuf:"fixed64,1,opt,name=bits,proto3" json:"bits,omitempty"`
+	IsFloat       bool                   `protobuf:"varint,2,opt,name=is_float,json=isFloat,proto3" json:"is_float,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Word) Reset() {
+	*x = Word{}
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Word) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Word) ProtoMessage() {}
+
+func (x *Word) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_process_pluginpb_plugin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Word.ProtoReflect.Descriptor instead.
+func (*Word) Descriptor() ([]byte, []int) {
+	return file_internal_process_pluginpb_plugin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Word) GetBits() uint64 {
+	if x != nil {
+		return x.Bits
+	}
+	return 0
+}
+
+func (x *Word) GetIsFloat() bool {
+	if x != nil {
+		return x.IsFloat
+	}
+	return false
+}
+
 var File_internal_process_pluginpb_plugin_proto protoreflect.FileDescriptor
 
 const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
@@ -719,14 +996,31 @@ const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
 	"\x04lazy\x18\x04 \x01(\bR\x04lazy\x12\x12\n" +
 	"\x04last\x18\x05 \x01(\bR\x04last\x12\x14\n" +
 	"\x05image\x18\x06 \x01(\fR\x05image\x12!\n" +
-	"\fneeds_result\x18\a \x01(\bR\vneedsResult\"\x9d\x01\n" +
+	"\fneeds_result\x18\a \x01(\bR\vneedsResult\"\xbf\x01\n" +
 	"\n" +
 	"CallResult\x12\x1a\n" +
 	"\breturned\x18\x01 \x01(\x05R\breturned\x12\x1a\n" +
 	"\bunloaded\x18\x02 \x01(\bR\bunloaded\x122\n" +
 	"\x06device\x18\x03 \x01(\v2\x1a.hiploader.wire.DeviceInfoR\x06device\x12\x19\n" +
-	"\x05value\x18\x04 \x01(\tH\x00R\x05value\x88\x01\x01B\b\n" +
-	"\x06_valueB>Z<github.com/hiploader/hiploader/internal/process/pluginpbb\x06proto3"
+	"\x05value\x18\x04 \x01(\tH\x00R\x05value\x88\x01\x01\x12 \n" +
+	"\vnanoseconds\x18\x05 \x01(\x03R\vnanosecondsB\b\n" +
+	"\x06_value\"K\n" +
+	"\bFunction\x12\x16\n" +
+	"\x06params\x18\x01 \x01(\fR\x06params\x12'\n" +
+	"\x0freturns_integer\x18\x02 \x01(\bR\x0ereturnsInteger\"9\n" +
+	"\rBufferRequest\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\bR\x04host\"?\n" +
+	"\x06Buffer\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\x04R\aaddress\x12\x1b\n" +
+	"\ton_device\x18\x02 \x01(\x04R\bonDevice\"[\n" +
+	"\n" +
+	"Invocation\x12*\n" +
+	"\x04args\x18\x01 \x03(\v2\x16.hiploader.plugin.WordR\x04args\x12!\n" +
+	"\fneeds_result\x18\x02 \x01(\bR\vneedsResult\"5\n" +
+	"\x04Word\x12\x12\n" +
+	"\x04bits\x18\x01 \x01(\x06R\x04bits\x12\x19\n" +
+	"\bis_float\x18\x02 \x01(\bR\aisFloatB>Z<github.com/hiploader/hiploader/internal/process/pluginpbb\x06proto3"
 
 var (
 	file_internal_process_pluginpb_plugin_proto_rawDescOnce sync.Once
@@ -740,7 +1034,7 @@ func file_internal_process_pluginpb_plugin_proto_rawDescGZIP() []byte {
 	return file_internal_process_pluginpb_plugin_proto_rawDescData
 }
 
-var file_internal_process_pluginpb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_internal_process_pluginpb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_internal_process_pluginpb_plugin_proto_goTypes = []any{
 	(*Description)(nil),       // 0: hiploader.plugin.Description
 	(*Check)(nil),             // 1: hiploader.plugin.Check
@@ -752,21 +1046,27 @@ var file_internal_process_pluginpb_plugin_proto_goTypes = []any{
 	(*CheckResult)(nil),       // 7: hiploader.plugin.CheckResult
 	(*CallRequest)(nil),       // 8: hiploader.plugin.CallRequest
 	(*CallResult)(nil),        // 9: hiploader.plugin.CallResult
-	nil,                       // 10: hiploader.plugin.Source.HeadersEntry
-	(*wirepb.DeviceInfo)(nil), // 11: hiploader.wire.DeviceInfo
+	(*Function)(nil),          // 10: hiploader.plugin.Function
+	(*BufferRequest)(nil),     // 11: hiploader.plugin.BufferRequest
+	(*Buffer)(nil),            // 12: hiploader.plugin.Buffer
+	(*Invocation)(nil),        // 13: hiploader.plugin.Invocation
+	(*Word)(nil),              // 14: hiploader.plugin.Word
+	nil,                       // 15: hiploader.plugin.Source.HeadersEntry
+	(*wirepb.DeviceInfo)(nil), // 16: hiploader.wire.DeviceInfo
 }
 var file_internal_process_pluginpb_plugin_proto_depIdxs = []int32{
 	1,  // 0: hiploader.plugin.Description.checks:type_name -> hiploader.plugin.Check
-	11, // 1: hiploader.plugin.DeviceList.devices:type_name -> hiploader.wire.DeviceInfo
-	11, // 2: hiploader.plugin.BuildRequest.device:type_name -> hiploader.wire.DeviceInfo
+	16, // 1: hiploader.plugin.DeviceList.devices:type_name -> hiploader.wire.DeviceInfo
+	16, // 2: hiploader.plugin.BuildRequest.device:type_name -> hiploader.wire.DeviceInfo
 	5,  // 3: hiploader.plugin.Code.source:type_name -> hiploader.plugin.Source
-	10, // 4: hiploader.plugin.Source.headers:type_name -> hiploader.plugin.Source.HeadersEntry
-	11, // 5: hiploader.plugin.CallResult.device:type_name -> hiploader.wire.DeviceInfo
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	15, // 4: hiploader.plugin.Source.headers:type_name -> hiploader.plugin.Source.HeadersEntry
+	16, // 5: hiploader.plugin.CallResult.device:type_name -> hiploader.wire.DeviceInfo
+	14, // 6: hiploader.plugin.Invocation.args:type_name -> hiploader.plugin.Word
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_internal_process_pluginpb_plugin_proto_init() }
@@ -782,7 +1082,7 @@ func file_internal_process_pluginpb_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_process_pluginpb_plugin_proto_rawDesc), len(file_internal_process_pluginpb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,4 +22,10 @@ const (
 	BuildLibrary wire.Method[BuildRequest, Code]        = "/" + Service + "/BuildLibrary"
 	RunCheck     wire.Method[CheckRequest, CheckResult] = "/" + Service + "/RunCheck"
 	Call         wire.Method[CallRequest, CallResult]   = "/" + Service + "/Call"
+
+	// A function with data is opened, given buffers, invoked any number of times, and closed. The process then has no further use.
+	OpenFunction  wire.Method[CallRequest, Function]     = "/" + Service + "/OpenFunction"
+	NewBuffer     wire.Method[BufferRequest, Buffer]     = "/" + Service + "/NewBuffer"
+	Invoke        wire.Method[Invocation, CallResult]    = "/" + Service + "/Invoke"
+	CloseFunction wire.Method[emptypb.Empty, CallResult] = "/" + Service + "/CloseFunction"
 )
