@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
@@ -42,6 +44,15 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 		{"(word <<= bits)", 0},
 		{"(word >>= bits - 39)", 3},
 		{"(make_int2(1, 2) << bits - 39).y", 4},
+		{"(Bits{1}.field << bits - 39) - 33 < 0", 1},
+		{"((narrow.field) >> bits - 40) - 33 < 0", 1},
+		{"(Bits{1}.whole << bits - 39) - 33 < 0", 0},
+		{"Width << bits", 0},
+		{"(Red << bits - 39) + (Red >> bits)", 77},
+		{"Pixel(negative, bits).cast + Pixel(negative, bits).plain", 0},
+		{"Pixel(negative, bits).mask", 0},
+		{"Defaults{bits, negative}.mask | Defaults{bits, negative}.cast", 0},
+		{"by_default()", 0},
 		{"Outer<Outer<int>>{{2}}.value.value << Width", 16},
 	}
 	var source strings.Builder
@@ -49,9 +60,21 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 		template <class To> __device__ To declared(float x) { const To value = x; return value; }
 		template <class Inner> struct Outer { Inner value; };
 		enum { Width = 3 };
+		enum Colour { Red = 1 };
+		__device__ int operator<<(Colour, int count) { return count * 77; }
+		struct Bits { unsigned field : 4, whole : 32; };
+		struct Pixel {
+			unsigned char cast;
+			unsigned plain, mask;
+			__device__ Pixel(float plain, int bits) : cast((unsigned)plain), plain(plain), mask{~0u >> bits} {}
+		};
+		struct Defaults { int bits; float x; unsigned mask = ~0u >> bits, cast{(unsigned)x}; };
+		__device__ int forty = 40;
+		__device__ unsigned by_default(unsigned mask = ~0u >> forty) { return mask; }
 		__global__ void k(int* out, float negative, float huge, int bits) {
 			__shared__ float values[1 << Width];
 			values[1] = 7.9f;
+			const Bits narrow{1};
 	`)
 	for i, c := range cases {
 		fmt.Fprintf(&source, "{ unsigned word = 6; out[%d] = %s; }\n", i, c.expression)
@@ -92,5 +115,33 @@ func TestWhatCannotGiveAGPUsValueFaults(t *testing.T) {
 		assert.Equal(t, []int32{8}, got)
 		_, err = launch("shifts", int32(40))
 		assert.ErrorContains(t, err, "the shift at mine.hip:7")
+	})
+}
+
+func TestHostCodeKeepsItsOwnArithmetic(t *testing.T) {
+	library := driver.Library{Files: []driver.SourceFile{{Path: "both.hip", Text: `
+		#include <numeric>
+		__host__ __device__ float error(float x) { return x * x - (1 + 0x1p-11f); }
+		constexpr unsigned low_bits(int count) { return ~0u >> (32 - count); }
+		__global__ void k(float* out, float x, int zero) { out[0] = x * x - (1 + 0x1p-11f), out[1] = low_bits(zero); }
+		volatile float input = 1 + 0x1p-12f; // its square has a bit that a float cannot hold
+		extern "C" int check() {
+			float x = input, *out;
+			hipMallocManaged(&out, 8);
+			k<<<1, 1>>>(out, x, 0);
+			hipDeviceSynchronize();
+			#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+			const bool unfused = __builtin_cpu_supports("avx2") && out[0] != 0x1p-24f;
+			#else
+			const bool unfused = false;
+			#endif
+			const int wrong = (error(x) != 0) | (std::inner_product(&x, &x + 1, &x, -1 - 0x1p-11f) != 0) << 1 | unfused << 2 | (out[1] != 0) << 3;
+			hipFree(out);
+			return wrong;
+		}`}}}
+	toolkittest.EachCompiler(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "both.so")
+		buildLibrary(t, library, path)
+		assert.Zero(t, call(t, path, "check"))
 	})
 }

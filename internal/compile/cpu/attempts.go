@@ -63,7 +63,7 @@ func (b *build) attempt(u *unit, fallbacks rewrite.Fallbacks, object string) err
 }
 
 func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fallbacks, object string) error {
-	u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, Fallbacks: fallbacks})
+	u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, FuseDeviceCode: b.fusesDeviceCodeAlone(u), Fallbacks: fallbacks})
 	tuning := b.hostOnlyFlags()
 	if u.rewritten.DeviceCode || !u.hostCode {
 		tuning = b.deviceFlags(fallbacks.LeavesShifts())
@@ -76,7 +76,7 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 	if err != nil {
 		return err
 	}
-	return b.translate(u, commonFlags, b.cxxFlags(), b.optimiserFlags(), tuning, b.options.compiler, []string{input, "-c", "-o", object})
+	return b.translate(u, commonFlags, b.cxxFlags(), b.optimiserFlags(), b.fuseFlags(u), tuning, b.options.compiler, []string{input, "-c", "-o", object})
 }
 
 // keepShiftHandler makes the compiler emit what its checks of shifts call.

@@ -63,7 +63,7 @@ func (b *build) hostOnlyFlags() []string {
 // deviceFlags are for a file with device code. Fibers switch stacks behind the back of stack
 // protections. The sanitizers' checks call hiploader/cpu/arithmetic.h, and need no library.
 func (b *build) deviceFlags(checkShifts bool) []string {
-	flags := strings.Fields("-ffp-contract=fast -fno-math-errno -fno-trapping-math -fcf-protection=none -fno-stack-protector -fno-stack-clash-protection")
+	flags := strings.Fields("-fno-math-errno -fno-trapping-math -fcf-protection=none -fno-stack-protector -fno-stack-clash-protection")
 	if b.clang {
 		flags = append(flags, "-fno-strict-return", "-fno-strict-float-cast-overflow")
 	} else {
@@ -76,6 +76,17 @@ func (b *build) deviceFlags(checkShifts bool) []string {
 	}
 	return append(flags, b.options.level.Flags...)
 }
+
+// fuseFlags let device code do a*b+c in one operation. The host code of hipcc and nvcc does not, so in a
+// source that has some, the rewrite and the headers turn that on for the device code alone.
+func (b *build) fuseFlags(u *unit) []string {
+	if u.hostCode || b.options.unfused {
+		return []string{"-ffp-contract=off"}
+	}
+	return []string{"-ffp-contract=fast"}
+}
+
+func (b *build) fusesDeviceCodeAlone(u *unit) bool { return u.hostCode && !b.options.unfused }
 
 // linkFlags end with a mark that makes dlopen refuse a processor that lacks the instructions.
 func (b *build) linkFlags(tuned bool) []string {

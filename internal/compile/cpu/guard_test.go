@@ -59,13 +59,16 @@ func TestRangeChecksHoldAtEveryEdge(t *testing.T) {
 
 // A worker takes several blocks at a time only from a large grid.
 func TestBlocksThatRunAsOneCoverTheGridOnce(t *testing.T) {
-	const source = `struct Column { __device__ operator int() const { return threadIdx.x; } };
+	const source = `#include <hip/hip_cooperative_groups.h>
+	struct Column { __device__ operator int() const { return threadIdx.x; } };
 	#define INDEXES int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
 	__global__ void joined(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += abs(x % 5) + 1; }
 	__global__ void own_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += threadIdx.x + 1; }
 	__global__ void hidden_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] += Column{} + 1; }
 	struct Start { int column = threadIdx.x; };
 	__global__ void initialised_column(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) { Start start; out[y * n + x] += start.column + 1; } }
+	struct Rank { int rank = cooperative_groups::thread_block::thread_rank(); };
+	__global__ void ranked(int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) { Rank own; out[y * n + x] += own.rank - threadIdx.y * 5 + 1; } }
 	__shared__ int unrelated;
 	__global__ void in_step(volatile int* out, int n) { INDEXES if (x > 0 && x < n && y < 77) out[y * n + x] = x % 5 + 1; }
 	__global__ void waits(int* out, int n) {

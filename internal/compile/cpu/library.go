@@ -86,6 +86,9 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 		default:
 			u.flags = []string{"-D__HIP__", "-D__HIPCC__", "-D__HIP_PLATFORM_AMD__"}
 		}
+		if b.fusesDeviceCodeAlone(u) {
+			u.flags = append(u.flags, "-D__HIPLOADER_FUSE_DEVICE_CODE__")
+		}
 		cxx = append(cxx, u)
 	}
 	if len(cxx) > 1 {

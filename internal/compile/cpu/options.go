@@ -17,6 +17,7 @@ type options struct {
 	cxxStandard  string
 	cStandard    string
 	fibersOnly   bool
+	unfused      bool // a*b+c is rounded twice in device code too
 }
 
 // fibersOnlyOption turns off the cutting of kernels at their barriers.
@@ -53,6 +54,8 @@ func (o *options) addPlain(word string) {
 	case gpuOnly().MatchString(word):
 	case word == fibersOnlyOption:
 		o.fibersOnly = true
+	case word == "-ffp-contract=off":
+		o.unfused = true
 	case word == "-Ofast": // it would change the rounding of the whole process
 		o.compiler = append(o.compiler, "-O3")
 	case strings.HasPrefix(word, "-Wl,"), !strings.HasPrefix(word, "-"):
@@ -70,11 +73,10 @@ func (o *options) add(name, value string) (err error) {
 			o.level, err = findLevel(value)
 		}
 	case "--fmad":
-		contract, ok := map[string]string{"true": "fast", "false": "off"}[value]
-		if !ok {
+		if value != "true" && value != "false" {
 			return option.Errorf("--fmad is true or false, not %s", value)
 		}
-		o.compiler = append(o.compiler, "-ffp-contract="+contract)
+		o.unfused = value == "false"
 	case "-std":
 		if strings.Contains(value, "++") {
 			o.cxxStandard = oldStandard().ReplaceAllString(value, "++17")

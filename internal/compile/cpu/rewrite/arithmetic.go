@@ -9,16 +9,83 @@ import (
 // not fit the integer. A GPU defines both. The operators of hiploader/cpu/arithmetic.h give
 // its values, and leave operands of any other type as they are.
 
-// defineArithmetic reports whether it changed anything.
-func (s *source) defineArithmetic(f function) (changed bool) {
-	for i, text := range s.in(f.body) {
+// defineArithmetic is for all of a function: its default arguments, its members' initialisers and its body.
+func (s *source) defineArithmetic(f function) {
+	if s.Fallbacks[s.keyOf(f)] == unchanged {
+		return
+	}
+	changed := false
+	for _, item := range s.list(f.params) {
+		if equals := s.find(item.start, "=", ","); equals < item.end {
+			changed = s.defineOperators(span{equals, item.end}) || changed
+		}
+	}
+	if colon := s.find(f.params.end+1, ":", "{"); s.at(colon) == ":" {
+		changed = s.defineOperators(span{colon, f.body.start}) || changed
+		for _, item := range s.list(span{colon + 1, f.body.start - 1}) {
+			changed = s.saturateMember(item) || changed
+		}
+	}
+	changed = s.defineOperators(f.body) || changed
+	statement{children: s.statements(f.body)}.any(func(one statement) bool {
+		changed = one.kind == simple && s.saturateStores(one) || changed
+		return false
+	})
+	if changed {
+		s.assume(s.extentOf(f))
+	}
+}
+
+// defineUnmarkedArithmetic is for what device code may run though it has no qualifier: default
+// member initialisers, and the constexpr functions of a source with host code.
+func (s *source) defineUnmarkedArithmetic() {
+	for _, value := range s.memberInitialisers {
+		lines := s.extentFrom(value.start, value.end)
+		// A lambda with a qualifier is among the functions.
+		if s.Fallbacks[lines.key] != unchanged && !s.contains(value, markedWords) && s.defineOperators(value) {
+			s.assume(lines)
+		}
+	}
+	if !s.HostCode {
+		return
+	}
+	named := map[string]bool{}
+	var visit func(name string)
+	visitAll := func(code span) {
+		for _, name := range s.in(code) {
+			visit(name)
+		}
+	}
+	visit = func(name string) {
+		if named[name] {
+			return
+		}
+		named[name] = true
+		for _, f := range s.signatures[name] {
+			if f.body.start > 0 && s.mayRunOnDevice(f) && !s.contains(f.head, markedWords) {
+				s.defineArithmetic(f.function())
+				visitAll(f.rest)
+			}
+		}
+	}
+	visit("operator")
+	for _, f := range s.functions {
+		visitAll(span{f.head.start, f.body.end})
+	}
+}
+
+var markedWords = set("__device__ __global__")
+
+// defineOperators rewrites the shifts and casts in some code, and reports whether there were any.
+func (s *source) defineOperators(code span) (changed bool) {
+	for i, text := range s.in(code) {
 		if !strings.Contains(s.tokens[i].out, text) { // it has been erased
 			continue
 		}
 		switch text {
 		case "<<", ">>":
 			if s.isShift(i) && !s.isSmallCount(i+1) {
-				s.after(i, " __hiploader::Shift() "+text)
+				s.after(i, " __hiploader::Promote() "+text+" __hiploader::Shift() "+text)
 				changed = true
 			}
 		case "<<=", ">>=":
@@ -32,10 +99,6 @@ func (s *source) defineArithmetic(f function) (changed bool) {
 			}
 		}
 	}
-	statement{children: s.statements(f.body)}.any(func(one statement) bool {
-		changed = one.kind == simple && s.saturateStores(one) || changed
-		return false
-	})
 	return changed
 }
 
@@ -65,6 +128,15 @@ func (s *source) saturateStores(one statement) (changed bool) {
 		return changed
 	}
 	return s.saturate("decltype("+s.join(target, " ")+")", span{equals + 1, one.end - 1})
+}
+
+// saturateMember is for `count(x)` among a constructor's initialisers.
+func (s *source) saturateMember(item span) (changed bool) {
+	open := item.start + 1
+	if s.at(open) != "(" || s.next(open) != item.end || s.isTypeName(item.start) || s.find(open+1, ",", "...") != item.end-1 {
+		return false
+	}
+	return s.saturate("decltype(this->"+s.at(item.start)+")", s.inside(open))
 }
 
 var openingBrace = set("{")
@@ -173,3 +245,13 @@ func (ts tokens) beginsOperand(i int) bool {
 	text := ts.at(i)
 	return ts.isName(i) || text == "(" || text == "this" || casts[text] || builtinTypes[text] && ts.at(i+1) == "(" || text != "" && ts[i].kind == literal
 }
+
+// fuse lets clang++ make a*b+c one operation in a function that the host cannot call. With g++ that is
+// decided where code is inlined, in hiploader/cpu/kernel.h.
+func (s *source) fuse(f function) {
+	if open := f.body.start - 1; s.FuseDeviceCode && s.Clang && !s.contains(f.head, hostWords) {
+		s.after(open, "\n#pragma clang fp contract(fast)"+s.tokens[open].marker())
+	}
+}
+
+var hostWords = set("__host__ constexpr")

@@ -63,8 +63,8 @@ func (s *source) addUnmarkedFunctions() {
 	}
 	for _, signatures := range s.signatures {
 		for _, f := range signatures {
-			if !f.body.empty() && !marked[f.body] && !s.HostCode && s.mayRunOnDevice(f) {
-				s.functions = append(s.functions, function{head: span{f.head.start, f.body.start - 1}, name: f.name, params: f.params, body: f.body})
+			if f.body.start > 0 && !marked[f.body] && !s.HostCode && s.mayRunOnDevice(f) {
+				s.functions = append(s.functions, f.function())
 			}
 		}
 	}

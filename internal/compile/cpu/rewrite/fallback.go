@@ -9,7 +9,13 @@ import (
 )
 
 // Fallbacks name the functions that are to be changed less than others.
-type Fallbacks map[location]fallback
+type Fallbacks map[key]fallback
+
+// key names a function or an initialiser by its first line.
+type key struct {
+	location
+	nested bool // it is a lambda or a local class's function, which may share that line
+}
 
 type fallback uint8
 
@@ -19,41 +25,58 @@ const (
 	uncut
 	// unchanged neither cuts a function nor touches its arithmetic. Its errors are the user's.
 	unchanged
+	// constant is for a nested function that is evaluated while compiling, which cannot then hold a Place.
+	constant
 )
 
 // extent is the lines of a function.
 type extent struct {
-	location
+	key
 	lastLine int32
 }
 
-func (ts tokens) keyOf(f function) location { return ts[f.params.start-1].location() }
-
-// assume notes that an error in f may be ours.
-func (s *source) assume(f function) {
-	s.result.assuming = append(s.result.assuming, extent{s.keyOf(f), s.tokens[f.body.end].line})
+func (ts tokens) extentFrom(first, last int) extent {
+	return extent{key{location: ts[first].location()}, ts[last].line}
 }
+
+func (ts tokens) extentOf(f function) extent { return ts.extentFrom(f.params.start-1, f.body.end) }
+
+func (ts tokens) keyOf(f function) key { return ts.extentOf(f).key }
+
+// assume notes that an error in those lines may be ours.
+func (s *source) assume(lines extent) { s.result.assuming = append(s.result.assuming, lines) }
+
+var aboutConstants = lazy.Regexp(`non-\W*constexpr|non-literal`)
 
 var diagnostic = lazy.Regexp(`(?m)^(.+?):(\d+):(?:\d+:)? +(.*)$`)
 
 // Retreat adds to earlier the functions that a compiler's errors lie in, and reports
 // whether there are any: the source may compile with those fallbacks.
 func (r Result) Retreat(earlier Fallbacks, log string) (next Fallbacks, changed bool) {
-	messages := map[location]string{}
+	messages := map[key]string{}
 	for _, match := range diagnostic().FindAllStringSubmatch(log, -1) {
 		file, message := match[1], match[3]
 		line, _ := strconv.Atoi(match[2])
 		for _, f := range r.assuming {
 			name, err := strconv.Unquote(f.file)
 			if (err != nil || name == file) && int(f.line) <= line && line <= int(f.lastLine) && !strings.HasPrefix(message, "warning") {
-				messages[f.location] += message
+				messages[f.key] += message
 			}
 		}
 	}
 	next = Fallbacks{}
 	maps.Copy(next, earlier)
+	for f := range messages {
+		if f.nested && aboutConstants().MatchString(log) {
+			next[f] = constant
+		}
+	}
+	if !maps.Equal(next, earlier) { // the function around it may then compile as it is
+		return next, true
+	}
 	for f, message := range messages {
 		switch {
+		case f.nested:
 		case strings.Contains(message, keepMessage):
 			next[f] = uncut
 		case strings.Contains(message, checkMessage):
@@ -62,7 +85,12 @@ func (r Result) Retreat(earlier Fallbacks, log string) (next Fallbacks, changed 
 			next[f] = unchanged
 		}
 	}
-	return next, !maps.Equal(next, earlier)
+	if maps.Equal(next, earlier) {
+		return next, false
+	}
+	// The nested functions may have been blamed for these errors. Those that are constant will show it again.
+	maps.DeleteFunc(next, func(f key, _ fallback) bool { return f.nested })
+	return next, true
 }
 
 // Assumed reports whether a line of a compiler's log is about an assumption of the rewrite's, and not about the user's code.

@@ -110,16 +110,22 @@ func (s *source) mayJoinBlocks(f function) bool {
 	}
 	for i, text := range s.in(f.body) {
 		inSum := d.declarators[sum].start <= i && i < d.declarators[sum].end
-		switch {
-		case (text == "threadIdx" || text == "blockIdx") && !inSum && (s.at(i+1) != "." || s.at(i+2) == "x"):
-			return false
-		case text == "__shared__", s.sharedNames[text] != nil && s.sharedEverywhere[text]:
-			return false
-		case text == "(" && (s.isName(i-1) && !s.isMath(s.at(i-1)) || s.closes(i-1) && !s.endsHeader(i-1) || s.at(i-1) == ">"):
+		if !inSum && s.mayReadColumn(i) || text == "__shared__" || s.sharedEverywhere[text] {
 			return false
 		}
 	}
 	return true
+}
+
+// mayReadColumn matches a use of threadIdx.x or blockIdx.x, and any call but to the math library.
+func (s *source) mayReadColumn(i int) bool {
+	switch s.at(i) {
+	case "threadIdx", "blockIdx":
+		return s.at(i+1) != "." || s.at(i+2) == "x"
+	case "(":
+		return s.isName(i-1) && !s.isMath(s.at(i-1)) || s.closes(i-1) && !s.endsHeader(i-1) || s.at(i-1) == ">"
+	}
+	return false
 }
 
 // withImplicitCalls is the code that may run an operator, a constructor or a destructor of the user's.
@@ -130,12 +136,16 @@ func (s *source) withImplicitCalls() *reach {
 	return s.implicitCalls
 }
 
-var positionWords = set("threadIdx blockIdx __lane_id")
-
-// withPositionedObjects is the code that may make an object whose members start from the thread's position.
+// withPositionedObjects is the code that may make an object whose members may start from the thread's position.
 func (s *source) withPositionedObjects() *reach {
 	if s.positionedObjects == nil {
-		s.positionedObjects = s.reachOf(func(i int) bool { return positionWords[s.at(i)] }).unnamed()
+		seeds := map[int]bool{}
+		for _, value := range s.memberInitialisers {
+			for i := range s.in(value) {
+				seeds[i] = s.mayReadColumn(i)
+			}
+		}
+		s.positionedObjects = s.reachOf(func(i int) bool { return seeds[i] })
 	}
 	return s.positionedObjects
 }

@@ -60,7 +60,7 @@ func (s *source) kernel(f function) {
 	s.after(f.body.start-1, prologue)
 	if isCut {
 		s.after(f.body.start-1, c.prologue)
-		s.assume(f)
+		s.assume(s.extentOf(f))
 		return
 	}
 	specifiers := "mutable " + alwaysInline

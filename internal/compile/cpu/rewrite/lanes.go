@@ -48,20 +48,12 @@ func (s *source) placeConditionalCalls(f function) {
 				open = s.nextInType(open)
 			}
 			isObject := s.signatures[text] == nil && !s.isMember(i) && !s.isTypeName(i) && s.isVariable(text, span{f.params.start, f.body.end + 1})
-			if s.at(open) == "(" && (masklessOperations[text] || s.converging.names[text] && !s.isTypeName(i) && !s.isConstant(text) || isObject) {
-				s.before(s.operandStart(open), fmt.Sprintf("(__hiploader::Call(%d), ", i))
+			if s.at(open) == "(" && (masklessOperations[text] || s.converging.names[text] && !s.isTypeName(i) || isObject) {
+				s.before(s.operandStart(open), fmt.Sprintf("((__builtin_is_constant_evaluated() ? __hiploader::Call() : __hiploader::Place(%d).call()), ", i))
 				s.after(s.partner(open), ")")
 			}
 		}
 	}
-}
-
-// isConstant reports whether each of the user's functions of a name is like `static constexpr int size() { return 4; }`.
-func (s *source) isConstant(name string) bool {
-	return !s.isLibrarys(name) && !slices.ContainsFunc(s.signatures[name], func(f signature) bool {
-		value := span{f.body.start + 1, f.body.end - 1}
-		return s.isUsersFunction(f) && (!s.contains(f.head, constexprWord) || !f.params.empty() || s.at(f.body.start) != "return" || !s.onlyReads(value))
-	})
 }
 
 // findStores notes the assignments of a statement that are to an element or a member.

@@ -13,6 +13,8 @@ type outline struct {
 	templates        map[string]bool
 	// typeParameters are those of the user's templates.
 	typeParameters map[string]bool
+	// memberInitialisers are the default ones of the user's classes, each from its = or {.
+	memberInitialisers []span
 }
 
 // definition is a declaration in a namespace. A class is one, with all its members.
@@ -33,6 +35,10 @@ type signature struct {
 	body   span // zero unless it is a definition
 	// implicit is set for an operator or a constructor, which a call need not name.
 	implicit bool
+}
+
+func (f signature) function() function {
+	return function{head: span{f.head.start, f.body.start - 1}, name: f.name, params: f.params, body: f.body}
 }
 
 func (s *source) readOutline() {
@@ -99,6 +105,8 @@ func (s *source) readDeclaration(start, limit int, class string) (d definition) 
 				member, d.template = inner.end, d.template || inner.template
 				if s.at(member-1) == "}" { // a function
 					d.names = append(d.names, inner.names...)
+				} else if !inner.class && !s.tokens[member-1].system {
+					s.noteMemberInitialiser(inner.span)
 				}
 			}
 			key = ""
@@ -123,6 +131,17 @@ func (s *source) readDeclaration(start, limit int, class string) (d definition) 
 	d.end = min(i+1, limit)
 	return d
 }
+
+func (s *source) noteMemberInitialiser(member span) {
+	for i := member.start; i < member.end && !notData[s.at(i)] && (s.at(i) != "(" || s.at(i+1) == "*"); i = s.nextInType(i) {
+		if s.at(i) == "=" || s.at(i) == "{" {
+			s.memberInitialisers = append(s.memberInitialisers, span{i, member.end - 1})
+			return
+		}
+	}
+}
+
+var notData = set("static using enum operator")
 
 var endsDeclarator = set("; , = [ { __attribute__")
 

@@ -21,6 +21,8 @@ type Options struct {
 	HostCode bool
 	// FibersOnly stops kernels from being cut into loops at their barriers.
 	FibersOnly bool
+	// FuseDeviceCode is for a source that is compiled with no fused multiply-adds, for its host code's sake.
+	FuseDeviceCode bool
 	// Fallbacks come from an earlier result that did not compile.
 	Fallbacks Fallbacks
 }
@@ -33,7 +35,7 @@ type Result struct {
 	// Variables has the unqualified names of its __device__ and __constant__ variables.
 	Variables map[string]bool
 
-	assuming []extent // the functions that may not compile because of what was done to them
+	assuming []extent // the code that may not compile because of what was done to them
 }
 
 // source is one that is being rewritten.
@@ -87,15 +89,15 @@ func (s *source) deviceCode() {
 	s.readOutline()
 	s.addUnmarkedFunctions()
 	s.findWaits()
+	s.defineUnmarkedArithmetic()
 	for _, f := range s.functions {
 		s.refuseUnsupported(f)
 		s.signIndexes(f)
 		s.numberBarriers(f)
 		s.dropRestrict(f)
 		s.placeConditionalCalls(f)
-		if s.Fallbacks[s.keyOf(f)] != unchanged && s.defineArithmetic(f) {
-			s.assume(f)
-		}
+		s.defineArithmetic(f)
+		s.fuse(f)
 		if f.kernel {
 			s.kernel(f)
 		} else {

@@ -23,9 +23,10 @@ type waits struct {
 	// These may be looping or meeting in an operator, a constructor or a destructor.
 	loopingUnnamed, meetingUnnamed *reach
 
-	yields map[int]bool // the loops and gotos that yield
-	joins  map[int]bool // the statements before which a warp's lanes join up
-	stores map[int]bool // the assignments that may be to volatile memory
+	yields  map[int]bool // the loops and gotos that yield
+	entered map[int]bool // the loops that a jump leads into
+	joins   map[int]bool // the statements before which a warp's lanes join up
+	stores  map[int]bool // the assignments that may be to volatile memory
 }
 
 var (
@@ -69,7 +70,7 @@ func (s *source) meets(i int) bool {
 }
 
 func (s *source) findWaits() {
-	s.yields, s.joins, s.stores = map[int]bool{}, map[int]bool{}, map[int]bool{}
+	s.yields, s.entered, s.joins, s.stores = map[int]bool{}, map[int]bool{}, map[int]bool{}, map[int]bool{}
 	s.watching = s.reachOf(s.watches)
 	s.volatiles = s.reachOf(func(i int) bool { return s.at(i) == "volatile" && !asmWords[s.at(i-1)] })
 	watched := slices.ContainsFunc(s.functions, s.watching.has)
@@ -157,28 +158,60 @@ func (s *source) markWaits(f function, statements []statement) {
 	}
 	placed := s.converging.has(f) && !s.contains(f.head, constexprWord)
 	for _, body := range s.nestedBodies(statements) {
-		s.markBody(s.statements(body), placed && s.mayConverge(f, body))
+		s.markBody(s.statements(body), placed && s.mayConverge(f, body) && s.assumeNotConstant(body))
 	}
 	s.markBody(statements, placed && s.mayConverge(f, span{statements[0].start, statements[len(statements)-1].end}))
 }
 
+// assumeNotConstant is false once the compiler has found a nested body to be needed in a constant expression.
+func (s *source) assumeNotConstant(body span) bool {
+	if s.contains(body, masklessOperations) {
+		return true
+	}
+	lines := s.extentFrom(s.declarationStart(body.start-1), body.end)
+	lines.nested = true
+	s.assume(lines)
+	return s.Fallbacks[lines.key] != constant
+}
+
 func (s *source) markBody(statements []statement, placed bool) {
 	whole := statement{kind: compound, span: span{statements[0].start, statements[len(statements)-1].end}, children: statements}
+	s.findEnteredLoops(whole)
 	if place := fmt.Sprint("__hiploader_body", whole.start); placed {
 		s.mark(whole, place)
 		s.wrap(whole.span, "__hiploader::Place "+place+"; ", "")
 	} else {
 		s.mark(whole, "")
 	}
-	if whole.any(func(one statement) bool { return one.kind == jump && s.yields[one.start] }) {
+	if whole.any(func(one statement) bool { return (one.kind == jump || s.entered[one.start]) && s.yields[one.start] }) {
 		s.wrap(whole.span, "unsigned __hiploader_jumps = 0; ", "")
 	}
+}
+
+// findEnteredLoops finds those that a switch or a goto jumps into. Such a jump may pass no variable of ours.
+func (s *source) findEnteredLoops(whole statement) {
+	whole.any(func(l statement) bool {
+		if l.kind == loop {
+			s.entered[l.start] = s.hasCase(l) || l.any(func(label statement) bool {
+				return label.kind == labelled && whole.any(func(from statement) bool {
+					return s.at(from.start) == "goto" && s.at(from.start+1) == s.at(label.start) && (from.start < l.start || from.start >= l.end)
+				})
+			})
+		}
+		return false
+	})
+}
+
+// hasCase reports whether a statement has a label of a switch around it.
+func (ts tokens) hasCase(one statement) bool {
+	first := ts.at(one.start)
+	return first == "case" || first == "default" || one.kind != selection && slices.ContainsFunc(one.children, ts.hasCase)
 }
 
 // mark makes loops yield. If there is a place, each statement records in it where the thread is.
 func (s *source) mark(one statement, place string) {
 	inner := place
-	if one.kind == loop && place != "" {
+	if one.kind == loop && place != "" && !s.entered[one.start] {
 		inner = fmt.Sprint("__hiploader_loop", one.start)
 	}
 	for _, child := range one.children {
@@ -193,12 +226,15 @@ func (s *source) mark(one statement, place string) {
 		s.wrap(one.children[0].span, fmt.Sprintf("{ __hiploader::Pass %s_pass{%[1]s}; ", inner), " }")
 		s.wrap(one.span, "{ __hiploader::Place "+inner+"; ", " }")
 	}
-	if one.kind == loop && s.yields[one.start] {
+	switch {
+	case !s.yields[one.start]:
+	case one.kind == jump:
+		s.wrap(one.span, "{ __hiploader::spin(__hiploader_jumps); ", " }")
+	case s.entered[one.start]:
+		s.wrap(one.children[0].span, "{ __hiploader::spin(__hiploader_jumps); ", " }")
+	default:
 		s.wrap(one.children[0].span, fmt.Sprintf("{ __hiploader::spin(__hiploader_passes%d); ", one.start), " }")
 		s.wrap(one.span, fmt.Sprintf("{ unsigned __hiploader_passes%d = 0; ", one.start), " }")
-	}
-	if one.kind == jump && s.yields[one.start] {
-		s.wrap(one.span, "{ __hiploader::spin(__hiploader_jumps); ", " }")
 	}
 	if place != "" {
 		s.place(one, place)

@@ -148,3 +148,38 @@ KERNEL(constant_call_after_a_condition) {
   out[T] = same<char[sizeof n ? Lanes::size() : 1], char[2]>;
   if constexpr (sizeof s > 1 && Lanes::size() == 2) EXPECT(Lanes().sum(out[T]) == 2);
 }
+
+template <int Size> struct Warp {
+  static constexpr __device__ int times(int factor) { return Size * factor; }
+  __device__ int sum(int v) { return v + __shfl_xor(v, 1); }
+};
+KERNEL(constant_call_with_arguments) {
+  const int size = sizeof n ? Warp<2>::times(2) : 1;
+  EXPECT((same<char[size], char[sizeof n && Warp<1>::times(1) ? Warp<2>::times(2) : 1]> && Warp<2>().sum(1) == 2));
+}
+KERNEL(constant_lambda) {
+  constexpr auto twice = [](int x) { return 2 * x; };
+  auto sum_to = [=](int x) { int sum = 0; while (x) sum += x > 1 ? twice(x--) : x--; return sum; };
+  constexpr int six = twice(3), eleven = sum_to(3);
+  __syncthreads();
+  EXPECT(__shfl_xor(six, 1) == 6 && eleven == 11 && sum_to(n) == 29);
+}
+
+KERNEL(case_in_a_loop) {
+  int i = 0, count = 0;
+  switch (n % 2) {
+    case 0: do { count++;
+    case 1: count += __any(1); } while (++i < 3);
+  }
+  atomicAdd(out + T, count == 5);
+}
+KERNEL(goto_into_a_loop) {
+  int count = 0;
+  if (n) goto middle;
+  while (count < 4) {
+    count++;
+  middle:
+    count += __any(1);
+  }
+  atomicAdd(out + T, count == 5);
+}

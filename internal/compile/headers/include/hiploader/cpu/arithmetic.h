@@ -1,7 +1,7 @@
 // The values that an NVIDIA GPU gives where C++ gives none. The rewrite puts these
 // operators into device code, where they leave operands of other types as they are:
 //
-//   a << n    becomes  a << Shift() << n
+//   a << n    becomes  a << Promote() << Shift() << n
 //   a <<= n   becomes  a <<= ShiftCount() = n
 //   (int)x    becomes  (int)(Saturate<int>(), x)
 //   a = x     becomes  a = (Saturate<decltype(a)>(), x)
@@ -26,6 +26,17 @@ constexpr bool is_integer<_Type&> = is_integer<_Type>;
 
 template <bool Condition, class _Type = int>
 using only_if = typename __hip_internal::enable_if<Condition, _Type>::type;
+
+template <class _Type>
+_Type value_of();
+void take_integer(long long);
+
+template <class _Type, class = void>
+constexpr bool is_unscoped_enum = false;
+template <class _Type>
+constexpr bool is_unscoped_enum<_Type, decltype(take_integer(only_if<__is_enum(_Type), _Type>()))> = true;
+template <class _Type>
+constexpr bool is_unscoped_enum<_Type&> = is_unscoped_enum<_Type>;
 
 #define __HIPLOADER_OPERATOR __attribute__((always_inline, artificial)) constexpr
 
@@ -55,6 +66,11 @@ struct Counted {
   Integer count;
 };
 
+// An integer is shifted by zero with the language's own operator, which alone knows how a bit-field is promoted.
+struct Promote {
+  __HIPLOADER_OPERATOR operator int() const { return 0; }
+};
+
 struct Shift {};
 
 struct ShiftCount {
@@ -64,7 +80,14 @@ struct ShiftCount {
   __HIPLOADER_OPERATOR Other&& operator=(Other&& count) const { return static_cast<Other&&>(count); }
 };
 
-#define __HIPLOADER_SHIFT(shift, assign)                                                                                     \
+// An unscoped enumeration is shifted as an integer, unless it has an operator of its own.
+#define __HIPLOADER_SHIFT(shift, assign, is_built_in)                                                                        \
+  template <class Left, class = void>                                                                                        \
+  constexpr bool is_built_in = is_integer<Left> || is_unscoped_enum<Left>;                                                   \
+  template <class Left>                                                                                                      \
+  constexpr bool is_built_in<Left, decltype(void(operator shift(value_of<only_if<is_unscoped_enum<Left>, Left>>(), 0)))> = false; \
+  template <class Other, only_if<!is_built_in<Other>> = 0>                                                                   \
+  __HIPLOADER_OPERATOR Other&& operator shift(Other&& value, Promote) { return static_cast<Other&&>(value); }                \
   template <class Integer, only_if<is_integer<Integer>> = 0>                                                                 \
   __HIPLOADER_OPERATOR auto operator shift(Integer value, Shift) { return Shifted<decltype(+value)>{+value}; }               \
   template <class Other, only_if<!is_integer<Other>> = 0>                                                                    \
@@ -74,8 +97,8 @@ struct ShiftCount {
     if constexpr (is_integer<Target>) return (target = target shift Shift() shift by.count);                                 \
     else return target assign by.count;                                                                                      \
   }
-__HIPLOADER_SHIFT(<<, <<=)
-__HIPLOADER_SHIFT(>>, >>=)
+__HIPLOADER_SHIFT(<<, <<=, has_built_in_left_shift)
+__HIPLOADER_SHIFT(>>, >>=, has_built_in_right_shift)
 
 // The optimiser must not know the ends of a range: as constant indexes into shared memory they would not link.
 static int hidden_zero;

@@ -28,9 +28,17 @@ struct Parameter {
   unsigned offset, size, element_size;
 };
 
+// Host code is compiled with no fused multiply-adds. What g++ inlines into a function with this has them.
+// Before version 12 it would also reset the function's other options.
+#if defined(__HIPLOADER_FUSE_DEVICE_CODE__) && !defined(__clang__) && __GNUC__ >= 12
+#define __HIPLOADER_FUSED __attribute__((optimize("fp-contract=fast")))
+#else
+#define __HIPLOADER_FUSED
+#endif
+
 // Runs the thread at threadIdx on a fiber, and otherwise the box of threads from there on, until one waits.
 template <class Body, bool... Flags>
-__attribute__((noinline)) void run_threads(const void* erased) {
+__HIPLOADER_FUSED __attribute__((noinline)) void run_threads(const void* erased) {
   const Body body = *(const Body*)erased;
   const bool alone = running;
   const unsigned width = (Flags || ...) ? blockDim.x * scheduler->joined : blockDim.x, height = blockDim.y;

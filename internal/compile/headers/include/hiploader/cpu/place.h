@@ -8,6 +8,18 @@
 
 namespace __hiploader {
 
+// `f(x)` becomes `(Place(position).call(), f(x))`, which leaves the place once the call is over. A constant
+// expression has `Call()` instead. The arguments live to the end of the statement, so the result may refer to one.
+struct Call {
+  Place* outer = nullptr;
+
+  template <class Result>
+  __HIPLOADER_INLINE constexpr Result operator,(Result&& result) const {
+    if (!__builtin_is_constant_evaluated()) set_innermost_place(outer);
+    return static_cast<Result&&>(result);
+  }
+};
+
 // The rewrite puts one in each function and around each loop that may lead to such an operation.
 struct Place {
   Place* outer = innermost_place();
@@ -26,18 +38,7 @@ struct Place {
   }
 
   void enter(int statement) { position = statement, made = 0; }
-};
-
-// `f(x)` becomes `(Call(position), f(x))`, which leaves the place once the call is over.
-// The arguments live to the end of the statement, so the result may refer to one.
-struct Call : Place {
-  using Place::Place;
-
-  template <class Result>
-  __HIPLOADER_INLINE Result operator,(Result&& result) {
-    set_innermost_place(outer);
-    return static_cast<Result&&>(result);
-  }
+  Call call() const { return {outer}; }
 };
 
 // One pass through the body of a loop.
