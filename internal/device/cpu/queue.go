@@ -94,6 +94,9 @@ func (q *queue) do(action func()) (ticket, error) {
 func (q *queue) launchAll(launches []driver.Launch) {
 	q.mu.Lock()
 	wasIdle := q.markBusy()
+	if wasIdle {
+		q.queued++ // another goroutine may wait for the stream meanwhile
+	}
 	q.mu.Unlock()
 	if !wasIdle {
 		for _, l := range launches {
@@ -102,6 +105,7 @@ func (q *queue) launchAll(launches []driver.Launch) {
 		return
 	}
 	q.device.run(launches...)
+	q.finish()
 	if !q.markIdle() {
 		go q.drain()
 	}
@@ -121,11 +125,16 @@ func (q *queue) drain() {
 			} else {
 				q.device.run(w.launch)
 			}
-			if q.device.err() == nil && q.done.Add(1) >= q.wakeAt.Load() {
-				q.wake(q.done.Load())
-			}
+			q.finish()
 		}
 		clear(batch)
+	}
+}
+
+// finish counts one piece of work as done.
+func (q *queue) finish() {
+	if q.device.err() == nil && q.done.Add(1) >= q.wakeAt.Load() {
+		q.wake(q.done.Load())
 	}
 }
 

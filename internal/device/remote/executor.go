@@ -29,19 +29,32 @@ type executor struct {
 	batched []*stream // those that may have a batch
 	waits   []wait
 	polled  time.Time
+
+	relief *relief // set on the CPU device
+}
+
+// command is one of the ring's, with its payload.
+type command struct {
+	ring.Command
+	payload []byte
 }
 
 type stream struct {
 	handle driver.Stream
 	batch  []driver.Launch
+	args   []byte // of the batch, where that may outlast the ring's copy
 }
 
 func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor {
 	printer, _ := s.device.(driver.Printer)
-	return &executor{
+	e := &executor{
 		server: s, device: s.device, printer: printer, ring: reader, onDevice: onDevice, spinner: s.newSpinner(),
 		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{},
 	}
+	if s.device.Info().Backend == driver.CPU {
+		e.relief = &relief{}
+	}
+	return e
 }
 
 func (e *executor) run() {
@@ -49,6 +62,9 @@ func (e *executor) run() {
 	defer runtime.UnlockOSThread()
 	spin.WakeOnTime()
 	err := e.serve()
+	if errors.Is(err, errRelieved) {
+		return
+	}
 	// A GPU's driver prints a failed assertion only in a wait.
 	if fault := driver.AsFault(err); fault.Kind == driver.DeviceAssert {
 		for _, s := range e.streams {
@@ -72,6 +88,9 @@ func (e *executor) serve() error {
 		}
 		return err != nil || e.ring.Waiting()
 	}
+	if err = e.resume(); err != nil {
+		return err
+	}
 	for {
 		if !e.spinner.Until(somethingToDo) {
 			// A GPU answers without using a core, but cannot wake a sleeping host. Spin a little longer to do that
@@ -89,29 +108,33 @@ func (e *executor) serve() error {
 		if err := e.ring.Drain(commandsPerRound, execute); err != nil {
 			return err
 		}
-		if err := e.flushAll(); err != nil {
+		if err := e.endRound(); err != nil {
 			return err
 		}
-		e.ring.Release()
 	}
 }
 
-func (e *executor) flush(s *stream) error {
+// flush is given the command that comes next on the stream, if there is one.
+func (e *executor) flush(s *stream, next command) error {
 	batch := s.batch
 	if len(batch) == 0 {
 		return nil
 	}
-	s.batch = batch[:0]
+	s.batch, s.args = batch[:0], s.args[:0]
+	if e.relief != nil {
+		return e.launchWatched(s, batch, next)
+	}
 	return e.device.LaunchAll(batch)
 }
 
-func (e *executor) flushAll() error {
+func (e *executor) endRound() error {
 	for _, s := range e.batched {
-		if err := e.flush(s); err != nil {
+		if err := e.flush(s, command{}); err != nil {
 			return err
 		}
 	}
 	e.batched = e.batched[:0]
+	e.ring.Release()
 	return nil
 }
 
@@ -134,7 +157,7 @@ func (e *executor) execute(c ring.Command, payload []byte) error {
 	if c.Op == opLaunch {
 		return e.batch(s, c, payload)
 	}
-	if err := e.flush(s); err != nil {
+	if err := e.flush(s, command{c, payload}); err != nil {
 		return err
 	}
 	return e.executeOnStream(s, c, payload)
@@ -148,6 +171,10 @@ func (e *executor) batch(s *stream, c ring.Command, args []byte) error {
 	if len(s.batch) == 0 {
 		e.batched = append(e.batched, s)
 	}
+	if e.relief != nil {
+		s.args = append(s.args, args...)
+		args = s.args[len(s.args)-len(args):]
+	}
 	s.batch = append(s.batch, driver.Launch{
 		Function: function, Stream: s.handle, Grid: c.Grid, Block: c.Block, SharedBytes: c.Value, Cooperative: c.B != 0, Args: args,
 	})
@@ -158,7 +185,7 @@ func (e *executor) executeOnStream(s *stream, c ring.Command, payload []byte) er
 	ctx := context.Background()
 	switch c.Op {
 	case opUpload:
-		return e.device.Upload(ctx, s.handle, driver.Ptr(c.A), payload)
+		return e.upload(s, driver.Ptr(c.A), payload)
 	case opCopy:
 		return e.device.Copy(s.handle, driver.Ptr(c.A), driver.Ptr(c.B), int(c.C))
 	case opFill:
