@@ -9,13 +9,15 @@ import (
 	"github.com/hiploader/hiploader/host"
 )
 
+// These tests are of the canaries and unmapped pages, which are all that guards a kernel with no checks of its own.
+
 const offByOne = `
 template <class T> __global__ void copy(T* out, const T* in) { out[threadIdx.x] = in[threadIdx.x]; }
 template <class T> __global__ void accumulate(T* out, const T* in) { out[threadIdx.x] += in[threadIdx.x]; }
 extern "C" __global__ void indirect(unsigned** table, int at) { table[0][at] = 1; }`
 
 func TestCheckedModeCatchesAccessOutOfBounds(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff})
 	module := load(t, dev, basics)
 	poke, peek, fold := kernel(t, module, "poke"), kernel(t, module, "peek"), kernel(t, module, "fold")
 	for _, c := range []struct {
@@ -60,21 +62,21 @@ func overrun[T any](t *testing.T, dev *hip.Device, name string) {
 }
 
 func TestCanariesShowWritesMadeOfOtherCanaries(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff})
 	overrun[uint8](t, dev, "copy<unsigned char>")
 	overrun[float32](t, dev, "accumulate<float>")
 	overrun[float64](t, dev, "accumulate<double>")
 }
 
 func TestCheckedModeSeesBuffersReachedThroughMemory(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff, NoSpare: true})
 	indirect, x := kernel(t, load(t, dev, offByOne), "indirect"), upload(t, dev, make([]uint32, 3))
 	require.NoError(t, indirect.Launch(one, upload(t, dev, []hip.Ptr{x.Ptr()}), int32(3)))
 	require.Contains(t, requireFault(t, dev.Wait(t.Context()), hip.OutOfBounds).Message, "indirect: write past the end of a buffer, at offset 12")
 }
 
 func TestCheckedModeHoldsMoreBuffersThanItHasFences(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff, NoSpare: true})
 	poke := kernel(t, load(t, dev, basics), "poke")
 	var last *hip.Buffer[uint32]
 	for range 40_000 {
@@ -85,7 +87,7 @@ func TestCheckedModeHoldsMoreBuffersThanItHasFences(t *testing.T) {
 }
 
 func TestAWaitReportsAnOverrunThatOnlyFreeFinds(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff, NoSpare: true})
 	indirect := kernel(t, load(t, dev, offByOne), "indirect")
 	var x *hip.Buffer[uint32]
 	for range 20 { // more than one launch verifies
@@ -98,7 +100,7 @@ func TestAWaitReportsAnOverrunThatOnlyFreeFinds(t *testing.T) {
 }
 
 func TestCheckedModeCatchesARawPointerToAFreedBuffer(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true, NoSpare: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff, NoSpare: true})
 	module, freed := load(t, dev, basics), upload(t, dev, []uint32{1})
 	dangling := freed.Ptr()
 	require.NoError(t, freed.Free())

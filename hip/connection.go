@@ -21,6 +21,8 @@ type connection struct {
 	fault    *Fault
 	reported bool // whether a caller has been given the fault
 	owned    bool // whether the fault is known to belong to one stream
+	// caught holds the faults that the device has survived, until a wait reports them. It is nil outside checked mode.
+	caught *inbox[*Fault]
 
 	// clock counts queued operations, so that "before" has a meaning across streams.
 	clock uint64
@@ -55,7 +57,9 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 	}
 	c.interrupter, _ = opened.(driver.Interrupter)
 	if d.options.Checked {
-		if c.Device, err = checked.New(ctx, opened, d.internal.LaunchRecord); err != nil {
+		c.caught = new(inbox[*Fault])
+		options := checked.Options{Sanitize: d.options.Sanitize, LaunchRecord: d.internal.LaunchRecord, OnCaught: c.addCaught, OnNote: d.internal.OnNote}
+		if c.Device, err = checked.New(ctx, opened, options); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}
@@ -121,7 +125,11 @@ func (c *connection) moduleLocked(ctx context.Context, m *Module) (*loadedModule
 	if loaded := c.modules[m]; loaded != nil {
 		return loaded, nil
 	}
-	handle, err := c.Load(ctx, m.object.Image)
+	loader := c.Device
+	if m.unchecked {
+		loader = c.raw
+	}
+	handle, err := loader.Load(ctx, m.object.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +150,7 @@ func (c *connection) function(ctx context.Context, k *Kernel) (*driver.Function,
 	if function := loaded.functions[k]; function != nil {
 		return function, nil
 	}
-	function := describe(k.description)
+	function := k.describe()
 	if err := c.Resolve(ctx, loaded.handle, function); err != nil {
 		return nil, err
 	}

@@ -61,7 +61,12 @@ func (b *Buffer[T]) DownloadTo(ctx context.Context, dst []T) error {
 		return b.block.dev.bounded(ctx, cmp.Or(b.stream, b.block.dev.defaultStream).wait)
 	}
 	bytes := asBytes(dst)
-	return b.run(ctx, reading, func(q *queue, src Ptr) error { return q.download(ctx, bytes, src) })
+	return b.run(ctx, reading, func(q *queue, src Ptr) error {
+		if err := q.download(ctx, bytes, src); err != nil {
+			return err
+		}
+		return q.conn.takeCaught(q)
+	})
 }
 
 // CopyFrom queues a copy of src, which must have the same length and not overlap b.

@@ -14,9 +14,11 @@ import (
 
 // Options configure a Device that is made with [New].
 type Options struct {
-	// Checked catches out-of-bounds access, and blames each fault on one
+	// Checked catches out-of-bounds access and races, and blames each fault on one
 	// launch. Launches then take turns, whatever their streams.
 	Checked bool
+	// Sanitize says how much Checked looks for inside kernels. If empty, SanitizeAuto.
+	Sanitize Sanitize
 	// Restart opens the driver again after a fault. Without it, a fault is final.
 	Restart bool
 	// NoSpare saves memory by not keeping a second driver open, ready to take over after a fault.
@@ -41,6 +43,8 @@ type Device struct {
 	// conn changes under mu. It is nil between a fault and the next use.
 	conn atomic.Pointer[connection]
 
+	notes inbox[Note]
+
 	mu      sync.Mutex
 	spare   *spare
 	modules map[*Module]struct{}
@@ -58,10 +62,14 @@ func New(ctx context.Context, connect func(context.Context) (driver.Device, erro
 
 func newDevice(ctx context.Context, connect func(context.Context) (driver.Device, error), options Options, internal hooks.Options) (*Device, error) {
 	if internal.Compile == nil {
-		internal.Compile = compile.Toolchain{CacheDir: options.CacheDir}.Program
+		tools := compile.Toolchain{CacheDir: options.CacheDir}
+		internal.Compile, internal.Sources = tools.Program, tools.Sources
 	}
 	d := &Device{options: options, internal: internal, dial: connect, modules: map[*Module]struct{}{}, lost: map[*Stream]lostWork{}}
 	d.defaultStream = &Stream{dev: d}
+	if internal.OnNote == nil {
+		d.internal.OnNote = d.addNote
+	}
 	c, err := d.connect(ctx)
 	if err != nil {
 		return nil, err

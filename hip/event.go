@@ -97,6 +97,9 @@ func (e *Event) inspect(ctx context.Context, look func(*connection) error) error
 		if err = s.takeLostWork(); err == nil {
 			err = look(c)
 		}
+		if err == nil {
+			err = c.takeCaught(e.queue)
+		}
 	}
 	if err != nil {
 		return d.explain(ctx, c, s, err)

@@ -18,6 +18,9 @@ func (d *Device) explain(ctx context.Context, c *connection, s *Stream, err erro
 		return ErrClosed
 	}
 	fault, isFault := errors.AsType[*Fault](err)
+	if isFault && fault.Caught {
+		return fault
+	}
 	if isFault && c.fault == nil {
 		c.fault = d.blame(c, fault)
 		d.reset(c)
@@ -99,6 +102,9 @@ func (d *Device) blame(c *connection, found *Fault) *Fault {
 		_ = errors.As(c.Wait(context.Background(), 0), &found)
 	}
 	fault := *found
+	if earlier, ok := errors.AsType[*Fault](c.takeCaught(nil)); ok {
+		fault.Message += "; before that, " + earlier.Message
+	}
 	if len(fault.Launches) > 0 || len(c.recentKernels) == 0 {
 		return &fault
 	}

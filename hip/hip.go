@@ -40,6 +40,17 @@ type (
 	Fault = driver.Fault
 	// FaultKind classifies a Fault.
 	FaultKind = driver.FaultKind
+	// Note is something suspect that checked mode has noticed, and that is no Fault.
+	Note = driver.Note
+	// Sanitize says how much checked mode looks for inside kernels.
+	Sanitize = driver.Sanitize
+)
+
+// The levels of Sanitize.
+const (
+	SanitizeAuto = driver.SanitizeAuto
+	SanitizeAll  = driver.SanitizeAll
+	SanitizeOff  = driver.SanitizeOff
 )
 
 // The back ends.

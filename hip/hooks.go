@@ -24,7 +24,7 @@ func init() {
 	hooks.Adopt = func(device any, handle uint64, description codeobject.Kernel) any {
 		d := device.(*Device)
 		k := newKernel(&Module{dev: d}, description)
-		k.conn, k.function = d.conn.Load(), describe(description)
+		k.conn, k.function = d.conn.Load(), k.describe()
 		k.function.Handle, k.function.MaxThreads, k.function.StaticShared = handle, d.info.MaxThreads, description.StaticShared
 		return k
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/finding"
 	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
@@ -29,8 +30,12 @@ func newKernel(m *Module, description codeobject.Kernel) *Kernel {
 	return &Kernel{module: m, description: description, accepted: make([]argumentType, len(params)), packed: make([]byte, codeobject.PackedSize(params))}
 }
 
-func describe(kernel codeobject.Kernel) *driver.Function {
-	function := &driver.Function{Name: kernel.Name, Label: kernel.Label}
+func (k *Kernel) describe() *driver.Function {
+	kernel := &finding.Kernel{Kernel: k.description, ReadSource: k.module.readSource}
+	if kernel.ReadSource == nil {
+		kernel.ReadSource = k.module.dev.internal.ReadSource
+	}
+	function := &driver.Function{Name: kernel.Name, Label: kernel.Label, Owner: kernel}
 	for _, p := range kernel.Params {
 		function.Offsets = append(function.Offsets, uint32(p.Offset))
 	}

@@ -18,23 +18,31 @@ type Code struct {
 	Image  []byte
 	Log    string // the compiler's warnings
 	Cached bool   // whether it came from the compile cache
+	// Unchecked loads the code as it is even in checked mode, as for timing it.
+	Unchecked bool
+	// ReadSource returns the text of a file that the code was compiled from, or "". A fault or a note then
+	// quotes its line, and names the kernel's parameters. Compile sets it.
+	ReadSource func(file string) string
 }
 
 // Compile compiles a program for this device, in a process of its own. Source
 // that does not compile gives a [*CompileError].
 func (d *Device) Compile(ctx context.Context, program Program) (*Code, error) {
+	program.Checked = program.Checked || d.options.Checked && d.options.Sanitize != SanitizeOff
 	result, err := d.internal.Compile(ctx, d.info.Target, program)
 	if err != nil {
 		return nil, err
 	}
-	return &Code{Image: result.Image, Log: result.Log, Cached: result.Cached}, nil
+	return &Code{Image: result.Image, Log: result.Log, Cached: result.Cached, ReadSource: d.internal.Sources(program)}, nil
 }
 
 // Module is a code object that has been loaded on a device: a set of kernels, with its own copy of each
 // global variable. A Module and its kernels stay valid across a reset.
 type Module struct {
-	dev    *Device
-	object *codeobject.Object
+	dev        *Device
+	object     *codeobject.Object
+	unchecked  bool
+	readSource func(file string) string
 	// unloading is set when Unload begins, and refuses new work. unused is set once queued work has finished
 	// too.
 	unloading, unused atomic.Bool
@@ -62,13 +70,15 @@ func (d *Device) Load(ctx context.Context, code *Code) (*Module, error) {
 	if code == nil {
 		return nil, driver.Errorf(driver.InvalidValue, "the code is nil")
 	}
-	return d.LoadBytes(ctx, code.Image)
+	own := *code
+	own.Image = bytes.Clone(code.Image)
+	return d.load(ctx, own)
 }
 
 // LoadBytes loads a code object, or this device's part of a bundle. The caller
 // may overwrite image as soon as it returns.
 func (d *Device) LoadBytes(ctx context.Context, image []byte) (*Module, error) {
-	return d.load(ctx, bytes.Clone(image))
+	return d.Load(ctx, &Code{Image: image})
 }
 
 // LoadFile is LoadBytes of a file's contents.
@@ -80,15 +90,15 @@ func (d *Device) LoadFile(ctx context.Context, path string) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := d.load(ctx, image)
+	m, err := d.load(ctx, Code{Image: image})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
 }
 
-func (d *Device) load(ctx context.Context, image []byte) (*Module, error) {
-	file, err := codeobject.Read(image)
+func (d *Device) load(ctx context.Context, code Code) (*Module, error) {
+	file, err := codeobject.Read(code.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +106,7 @@ func (d *Device) load(ctx context.Context, image []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Module{dev: d, object: object, kernels: map[string]*Kernel{}, globals: map[string]*global{}}
+	m := &Module{dev: d, object: object, unchecked: code.Unchecked, readSource: code.ReadSource, kernels: map[string]*Kernel{}, globals: map[string]*global{}}
 	err = d.locked(ctx, d.defaultStream, func(c *connection) error {
 		err := d.unlocked(func() error {
 			_, err := c.module(ctx, m)

@@ -14,8 +14,9 @@ type Config struct {
 	Backend  Backend // if empty, LOADER_BACKEND
 	Device   int
 	WarpSize int // of the CPU device: 32, the default, or 64
-	// Checked is [Options.Checked].
-	Checked bool
+	// Checked and Sanitize are as in [Options].
+	Checked  bool
+	Sanitize Sanitize
 	// CacheDir holds compiled code. If empty, LOADER_CACHE or the user's cache folder.
 	CacheDir string
 }
@@ -27,5 +28,5 @@ func Open(ctx context.Context, config Config) (*Device, error) {
 	if config.CacheDir == "" {
 		config.CacheDir = compile.DefaultCacheDir()
 	}
-	return New(ctx, connect, Options{Checked: config.Checked, CacheDir: config.CacheDir})
+	return New(ctx, connect, Options{Checked: config.Checked, Sanitize: config.Sanitize, CacheDir: config.CacheDir})
 }

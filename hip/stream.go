@@ -54,6 +54,8 @@ func (d *Device) wait(ctx context.Context) error {
 	defer d.mu.Unlock()
 	if err = d.drain(ctx, c); err != nil {
 		err = d.explain(ctx, c, d.defaultStream, err)
+	} else if caught := c.takeCaught(nil); caught != nil {
+		return caught
 	}
 	if errors.Is(err, context.Canceled) {
 		return err
@@ -108,7 +110,7 @@ func (s *Stream) Done(ctx context.Context) (done bool, err error) {
 		}
 		return err
 	})
-	return done, err
+	return done && err == nil, err
 }
 
 // inspect calls look on the queue of s, unless its work was lost.
@@ -126,7 +128,10 @@ func (s *Stream) inspect(ctx context.Context, look func(*queue) error) error {
 		if err != nil {
 			return err
 		}
-		return look(q)
+		if err := look(q); err != nil {
+			return err
+		}
+		return c.takeCaught(q)
 	})
 }
 
@@ -141,6 +146,9 @@ func (s *Stream) Close(ctx context.Context) error {
 		if s.queue.conn == c {
 			if err := s.queue.close(ctx); err != nil {
 				return err
+			}
+			if caught := c.takeCaught(s.queue); caught != nil {
+				return caught
 			}
 		}
 		lost, wasLost := s.dev.lost[s]

@@ -22,8 +22,10 @@ type Config struct {
 	Backend  hip.Backend // if empty, LOADER_BACKEND
 	Device   int
 	WarpSize int // of the CPU device: 32, the default, or 64
-	// Checked catches out-of-bounds access, and blames each fault on one launch.
+	// Checked catches out-of-bounds access and races, and blames each fault on one launch.
 	Checked bool
+	// Sanitize says how much Checked looks for inside kernels. If empty, hip.SanitizeAuto.
+	Sanitize hip.Sanitize
 	// NoSpare saves the memory of the process that [Open] keeps warm for after a fault.
 	NoSpare bool
 	// CacheDir holds compiled code. If empty, LOADER_CACHE or the user's cache folder.

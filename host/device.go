@@ -33,8 +33,9 @@ func open(ctx context.Context, config Config, options hip.Options, started func(
 		return device, err
 	}
 	tools := engine.Config(config).Toolchain()
-	options.Checked, tools.Timeout = config.Checked, 0 // on a device, contexts set the deadlines
-	dev, err := hooks.NewDevice(ctx, connect, options, hooks.Options{Compile: tools.Program})
+	options.Checked, options.Sanitize = config.Checked, config.Sanitize
+	tools.Timeout = 0 // on a device, contexts set the deadlines
+	dev, err := hooks.NewDevice(ctx, connect, options, hooks.Options{Compile: tools.Program, Sources: tools.Sources})
 	return dev.(*hip.Device), err
 }
 

@@ -52,8 +52,13 @@ func (s *server) openDevice() (*hip.Device, error) {
 		}
 		return device, err
 	}
-	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked}, hooks.Options{
-		LaunchRecord: s.progress.LaunchRecord,
+	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked, Sanitize: s.settings.Sanitize}, hooks.Options{
+		LaunchRecord: s.progress.LaunchRecord, OnNote: s.progress.Note,
+		Sources: compile.Toolchain{}.Sources,
+		ReadSource: func(file string) string {
+			text, _ := compile.ReadSource(file) // the sandbox decides what can be quoted
+			return text
+		},
 		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {
 			defer s.progress.Compiling()()
 			return compile.Toolchain{}.Program(ctx, target, program) // with no cache, which a plugin must not write to

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/engine/suite"
@@ -17,7 +18,8 @@ type engineFlags struct {
 	deviceFlags
 	compilerFlags
 	sandboxFlags
-	Timeout limit `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
+	Sanitize driver.Sanitize `group:"Device" help:"Checks inside kernels: ${enum}. Auto may look for races in only some blocks." enum:"auto,all,off" default:"auto" placeholder:"LEVEL"`
+	Timeout  limit           `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
 	limitFlags
 
 	Jobs uint16 `group:"Many checks" short:"j" help:"Checks at once. By default it suits the cores and GPUs." placeholder:"N"`
@@ -91,7 +93,7 @@ func (f *engineFlags) engineOptions(a *app) engine.Options {
 
 func (f *engineFlags) config(a *app) host.Config {
 	config := hostConfig(a, f.deviceFlags, f.sandboxFlags, f.limitFlags)
-	config.Checked = true
+	config.Checked, config.Sanitize = true, f.Sanitize
 	config.Timeout, config.CompileTimeout = time.Duration(f.Timeout), time.Duration(f.CompileTimeout)
 	return config
 }

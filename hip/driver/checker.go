@@ -32,7 +32,8 @@ type Checker interface {
 	// that cannot be checked is loaded as it is, and its launches give an Unchecked finding.
 	LoadChecked(ctx context.Context, image []byte) (Module, error)
 	// Allow gives the exact bounds of a new buffer, which lies within a block from Alloc or AllocFenced.
-	// Later launches may use nothing else of that block. The driver knows of host memory and globals itself.
+	// Later launches may use nothing else of that block. An earlier launch may still be running. The driver
+	// knows of host memory and globals itself.
 	Allow(buffer Ptr, bytes int) error
 	// Forbid undoes Allow. The block stays allocated, and may get another buffer.
 	Forbid(buffer Ptr) error

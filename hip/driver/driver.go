@@ -29,6 +29,7 @@ type Function struct {
 	Name    string   // lowered
 	Label   string   // as a person would write it
 	Offsets []uint32 // of each parameter in Launch.Args
+	Owner   any      // what package hip knows of the kernel; a driver ignores it
 
 	// Device.Resolve fills in the rest.
 	Handle       uint64

@@ -15,7 +15,8 @@ type Finding struct {
 	// Object is what the access was meant for. Checked mode finds its own buffers, so a driver sets
 	// this only for a shared array or a variable.
 	Object Object
-	// Detail is the expression of a FailedAssertion, or the whole sentence of an Unchecked finding.
+	// Detail is the expression of a FailedAssertion, or the whole sentence of an Unchecked finding. For
+	// any other kind it may add a remedy.
 	Detail string
 }
 
@@ -72,7 +73,7 @@ type Object struct {
 	Name  string // as the source has it, or lowered; empty for dynamic shared memory
 	Base  uint64
 	Bytes int
-	// ElementBytes is the size of an element. If it is 0, the size of the access stands in.
+	// ElementBytes is the size of an element. If it is 0, the declaration in the source stands in.
 	ElementBytes int
 }
 

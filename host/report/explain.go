@@ -48,6 +48,9 @@ func evidence(s *Step) (parts []string) {
 	if s.Speedup > 0 {
 		parts = append(parts, times(s.Speedup)+" as fast as "+s.Reference)
 	}
+	if len(s.Notes) > 0 {
+		parts = append(parts, english.Plural(len(s.Notes), "note", ""))
+	}
 	if s.Code != "" {
 		parts = append(parts, s.Code+" code")
 	}
@@ -67,6 +70,7 @@ func explain(s *Step, withOutput bool) string {
 	}
 	row("", strings.Split(s.Message, "\n")[1:]...)
 	if s.Fault != nil {
+		row("source", quote(s.Fault.Source)...)
 		row("fault", Line(describeFault(s)))
 		row("stack", stack(s.Fault.Frames)...)
 	} else if s.Status != Pass {
@@ -81,6 +85,9 @@ func explain(s *Step, withOutput bool) string {
 			text += fmt.Sprintf(", or %s for values up to %s", t.SmallAtol, t.SmallUpTo)
 		}
 		row("tolerance", Line(text))
+	}
+	for _, note := range s.Notes {
+		row("note", append([]string{Line(string(note.Kind) + ": " + note.Message)}, quote(note.Source)...)...)
 	}
 	if s.Unloaded != nil && !*s.Unloaded {
 		row("note", "the library stayed loaded after dlclose")
@@ -97,6 +104,16 @@ func explain(s *Step, withOutput bool) string {
 	row("hint", Line(s.Hint))
 	row("repeat", Line(s.Command))
 	return out.String()
+}
+
+// quote gives a line for each line of source that could be read.
+func quote(source []driver.SourceLine) (lines []string) {
+	for _, s := range source {
+		if s.Text != "" {
+			lines = append(lines, Line(fmt.Sprintf("%s:%d | %s", s.File, s.Line, strings.ReplaceAll(s.Text, "\t", " "))))
+		}
+	}
+	return lines
 }
 
 func describeFault(s *Step) string {

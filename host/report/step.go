@@ -38,6 +38,8 @@ type Step struct {
 	// Output is what the code or its compiler printed, bounded.
 	Output string `json:"output,omitempty"`
 	Fault  *Fault `json:"fault,omitempty"`
+	// Notes hold what is suspect, but decides nothing.
+	Notes []driver.Note `json:"notes,omitempty"`
 	// Hint suggests a remedy, such as an --allow-read flag.
 	Hint string `json:"hint,omitempty"`
 	// Command repeats a step that did not pass.
@@ -79,6 +81,8 @@ type Fault struct {
 	ExitCode *int             `json:"exit_code,omitempty"`
 	Frames   []driver.Frame   `json:"frames,omitempty"`
 	Launches []string         `json:"launches,omitempty"`
+	// Source quotes the lines that the message names.
+	Source []driver.SourceLine `json:"source,omitempty"`
 }
 
 // Mismatch is the first buffer of a launch that differs from what was wanted.
@@ -179,7 +183,7 @@ func (s *Step) SetError(phase Phase, err error) {
 }
 
 func describe(f *driver.Fault) *Fault {
-	out := &Fault{Kind: f.Kind, Signal: f.Signal, ExitCode: f.ExitCode, Frames: f.Frames, Launches: f.Launches}
+	out := &Fault{Kind: f.Kind, Signal: f.Signal, ExitCode: f.ExitCode, Frames: f.Frames, Launches: f.Launches, Source: f.Source}
 	if f.Address != nil {
 		out.Address = fmt.Sprintf("%#x", *f.Address)
 	}

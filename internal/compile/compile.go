@@ -39,6 +39,8 @@ type Toolchain struct {
 	Timeout time.Duration
 	// Untrusted says that a plugin wrote the input. The folders that it names are then not opened for it.
 	Untrusted bool
+	// Checked sets the Checked field of every program and library.
+	Checked bool
 }
 
 // DefaultCacheDir is LOADER_CACHE, else a folder in the user's cache folder,
@@ -70,6 +72,7 @@ func (r Result) Origin() string {
 
 // Program compiles a code object.
 func (t Toolchain) Program(ctx context.Context, target driver.Target, p driver.Program) (Result, error) {
+	p.Checked = p.Checked || t.Checked
 	request := cache.Request{
 		Sources:  []driver.SourceFile{{Path: p.File, Text: p.Source}},
 		Options:  p.Options,
@@ -86,6 +89,7 @@ func (t Toolchain) Library(ctx context.Context, target driver.Target, l driver.L
 	if len(l.Files) == 0 {
 		return Result{}, errors.New("a library needs at least one source file")
 	}
+	l.Checked = l.Checked || t.Checked
 	return t.compile(ctx, job{Target: target, Library: &l}, cache.Request{
 		Sources:  l.Files,
 		Options:  slices.Concat(l.Options, l.LinkOptions),

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/option"
+	"github.com/hiploader/hiploader/internal/compile/run"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
@@ -102,4 +104,33 @@ func (t Toolchain) checkReads(j job, files []string) error {
 		return &driver.CompileError{Message: "cannot read the source", Hint: hint}
 	}
 	return nil
+}
+
+// Sources returns a function that gives the text of a file of the program, so that a report can quote it.
+// The name comes from a plugin, so the result is "" for any file that the program's compile could not read.
+func (t Toolchain) Sources(p driver.Program) func(file string) string {
+	return func(file string) string {
+		named := func(name string) bool {
+			return name != "" && strings.HasSuffix("/"+filepath.Clean(file), "/"+filepath.Clean(name))
+		}
+		main, _ := filepath.Abs(cmp.Or(p.File, run.UnnamedSource)) // if the working folder is gone, no other file is found either
+		if path, _ := filepath.Abs(file); p.Source != "" && path == main {
+			return p.Source
+		}
+		if t.checkReads(job{Program: &p}, []string{file}) == nil {
+			if text, err := ReadSource(file); err == nil {
+				return text
+			}
+		}
+		// A text that was only in memory had its name within the compiler's scratch folder.
+		for name, text := range p.Headers {
+			if named(name) {
+				return text
+			}
+		}
+		if named(cmp.Or(p.File, run.UnnamedSource)) {
+			return p.Source
+		}
+		return ""
+	}
 }

@@ -27,6 +27,7 @@ type Check struct {
 	MemoryLimit             int64
 	Backend                 driver.Backend
 	WarpSize                int
+	Sanitize                driver.Sanitize
 	// These can only lower the engine's.
 	ScratchLimit int64
 	ProcessLimit int
@@ -91,6 +92,7 @@ func (c *Check) Files() (inputs, outputs []string) {
 func (c *Check) configure(config Config) Config {
 	config.Backend, config.WarpSize = cmp.Or(c.Backend, config.Backend), cmp.Or(c.WarpSize, config.WarpSize)
 	config.Backend = config.Spec().Backend
+	config.Sanitize = cmp.Or(c.Sanitize, config.Sanitize)
 	config.Timeout = cmp.Or(c.Timeout, config.Timeout)
 	config.CompileTimeout = cmp.Or(c.CompileTimeout, config.CompileTimeout)
 	config.MemoryLimit = cmp.Or(c.MemoryLimit, config.MemoryLimit)

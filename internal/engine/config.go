@@ -27,7 +27,9 @@ var MainCalled bool
 type Config struct {
 	Backend                   driver.Backend
 	Device, WarpSize          int
-	Checked, NoSpare          bool
+	Checked                   bool
+	Sanitize                  driver.Sanitize
+	NoSpare                   bool
 	CacheDir                  string
 	Timeout, CompileTimeout   time.Duration
 	MemoryLimit               int64
@@ -47,7 +49,8 @@ func (c Config) Spec() plugin.Spec {
 	spec := plugin.Spec{Path: c.Executable, Sandbox: c.policy(), Logger: c.Logger}
 	spec.MemoryLimit, spec.ScratchLimit, spec.ProcessLimit = c.MemoryLimit, c.ScratchLimit, c.ProcessLimit
 	spec.Selection = backend.WithDefaults(driver.Selection{Backend: c.Backend, Ordinal: c.Device, WarpSize: c.WarpSize})
-	if spec.Checked = c.Checked; spec.Path == "" && MainCalled {
+	spec.Checked, spec.Sanitize = c.Checked, cmp.Or(c.Sanitize, driver.SanitizeAuto)
+	if spec.Path == "" && MainCalled {
 		spec.Path = plugin.Self
 	}
 	return spec
@@ -57,9 +60,12 @@ func (c Config) Spec() plugin.Spec {
 func (c Config) Toolchain() compile.Toolchain {
 	return compile.Toolchain{
 		CacheDir: cmp.Or(c.CacheDir, compile.DefaultCacheDir()), Sandbox: c.policy(), Timeout: c.limits().Compile,
-		MemoryLimit: c.MemoryLimit, ScratchLimit: c.ScratchLimit, ProcessLimit: c.ProcessLimit,
+		MemoryLimit: c.MemoryLimit, ScratchLimit: c.ScratchLimit, ProcessLimit: c.ProcessLimit, Checked: c.checksKernels(),
 	}
 }
+
+// checksKernels reports whether kernels check their own accesses.
+func (c Config) checksKernels() bool { return c.Checked && c.Sanitize != driver.SanitizeOff }
 
 func (c Config) policy() sandbox.Policy {
 	return sandbox.Policy{Read: c.AllowRead, Write: c.AllowWrite, Net: c.AllowNet, Env: c.Env, Off: c.NoSandbox, Require: c.RequireSandbox}

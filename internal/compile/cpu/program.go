@@ -38,7 +38,7 @@ func (c programCompiler) Compile(scratch run.Scratch, p driver.Program) (run.Out
 		}
 	}
 	u := &unit{
-		SourceFile: driver.SourceFile{Path: cmp.Or(p.File, "source.hip"), Text: p.Source + "\n" + nameExpressions(p.Names)},
+		SourceFile: driver.SourceFile{Path: cmp.Or(p.File, run.UnnamedSource), Text: p.Source + "\n" + nameExpressions(p.Names)},
 		folder:     folder,
 		language:   "c++",
 		flags:      slices.Concat(devicePassMacros, []string{"-D__HIP__", "-D__HIPCC__", "-D__HIPCC_RTC__", "-I", b.scratch.Path(folder), "-include", b.scratch.Header("hiploader/device.h")}),

@@ -13,10 +13,9 @@ import (
 
 // The names that a log gives to text that is not the user's source.
 const (
-	unnamedSource = "program.hip"
-	optionsFile   = "<options>"
-	namesFile     = "<name expressions>"
-	probesFile    = "<kernel types>"
+	optionsFile = "<options>"
+	namesFile   = "<name expressions>"
+	probesFile  = "<kernel types>"
 )
 
 // attempt is what is compiled along with the user's source.
@@ -86,7 +85,7 @@ func (b *build) try(a attempt) (translation, error) {
 		fmt.Fprintf(&source, "#include <%s>\n", header)
 	}
 	source.WriteString(run.Named(optionsFile, b.directives))
-	source.WriteString(run.Named(cmp.Or(b.program.File, unnamedSource), b.program.Source))
+	source.WriteString(run.Named(cmp.Or(b.program.File, run.UnnamedSource), b.program.Source))
 	source.WriteString("\n") // the last line may end with a backslash
 
 	expressions := a.probes.write(&source)
@@ -120,7 +119,7 @@ func (b *build) output() string {
 func (b *build) tidy(log string) string {
 	wrapper := regexp.MustCompile(`(?m)^In file included from .*` + regexp.QuoteMeta(mainFile) + `:\d+:\n`)
 	return strings.NewReplacer(
-		b.dialect.programName(b.scratch), cmp.Or(b.program.File, unnamedSource),
+		b.dialect.programName(b.scratch), cmp.Or(b.program.File, run.UnnamedSource),
 		b.scratch.Path(headersFolder)+"/", "",
 		b.scratch.Path(preludeFolder)+"/", "",
 		"__nv_name_map", namesFile,

@@ -59,6 +59,9 @@ func Extension(path string) string {
 
 var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 
+// UnnamedSource is what logs call a program that has no File.
+const UnnamedSource = "source.hip"
+
 // Named puts a #line directive before text, so that logs call it path.
 func Named(path, text string) string {
 	return fmt.Sprintf("#line 1 \"%s\"\n%s\n", pathEscapes.Replace(path), strings.TrimPrefix(text, "\ufeff"))

@@ -1,27 +1,43 @@
 // Package checked implements checked mode, as a driver that wraps another. It surrounds each buffer with
 // canary bytes and unmapped pages (fences), and verifies each launch before the next one starts, so that a
-// fault has exactly one launch to blame.
+// fault has exactly one launch to blame. Where the driver is a [driver.Checker], kernels also check
+// themselves, and what they find leaves the device usable.
 package checked
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/finding"
 	"github.com/hiploader/hiploader/internal/device/pool"
 	"github.com/hiploader/hiploader/internal/device/spans"
 )
+
+// Options say how much is checked, and who is told.
+type Options struct {
+	Sanitize driver.Sanitize
+	// LaunchRecord is nil, or has [LaunchRecordBytes].
+	LaunchRecord []byte
+	// OnCaught gets each fault that a kernel's checks have caught, and OnNote each note, before the wait
+	// for that launch returns.
+	OnCaught func(*driver.Fault)
+	OnNote   func(driver.Note)
+}
 
 // device runs all streams as one, except as part of [streamed]. That is a valid order, as an event can only
 // be waited for after it has been recorded.
 type device struct {
 	driver.Device
 	*worker
+	Options
+	checker driver.Checker // nil unless kernels check themselves
 	stream  driver.Stream
-	record  []byte
 	streams atomic.Uint64 // ever made
 
 	// Only the operation that has the worker's turn touches the rest.
@@ -30,7 +46,9 @@ type device struct {
 	overlapping   []*driver.Launch // still running, after giving up their turn
 	launches      int
 	slots         spans.Index[*slot]
-	freed         spans.Index[*slot] // freed slots that may still be mapped, because they are in the pool
+	freed         spans.Index[*slot] // freed slots that may still be mapped, because they are in quarantine or in the pool
+	quarantine    []*slot            // freed slots that are kept from reuse, oldest first
+	lastFreed     []finding.Buffer   // for messages, oldest first
 	live          []*slot
 	fenced        int // how many of live have fences
 	allocations   int // ever made
@@ -39,13 +57,20 @@ type device struct {
 	scratch       driver.HostMemory
 }
 
-// New wraps inner, which it then owns. record is nil, or has [LaunchRecordBytes].
-func New(ctx context.Context, inner driver.Device, record []byte) (driver.Device, error) {
+// New wraps inner, which it then owns.
+func New(ctx context.Context, inner driver.Device, options Options) (driver.Device, error) {
 	if inner.Info().FenceBytes <= 0 {
 		return nil, driver.Errorf(driver.NotSupported, "checked mode needs virtual memory management, which this device lacks")
 	}
-	d := &device{Device: inner, record: record, slots: spans.New[*slot](), freed: spans.New[*slot](), pool: pool.New(inner.Free)}
-	var err error
+	options.Sanitize = cmp.Or(options.Sanitize, driver.SanitizeAuto)
+	if !slices.Contains(driver.SanitizeLevels, options.Sanitize) {
+		return nil, driver.Errorf(driver.InvalidValue, "the sanitize level is %q: expected auto, all or off", options.Sanitize)
+	}
+	d := &device{Device: inner, Options: options, slots: spans.New[*slot](), freed: spans.New[*slot](), pool: pool.New(inner.Free)}
+	err := d.startChecks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if d.stream, err = inner.NewStream(); err != nil {
 		return nil, err
 	}

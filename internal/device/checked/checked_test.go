@@ -26,7 +26,7 @@ func (r *repeater) AllocFenced(ctx context.Context, bytes int) (_ driver.Ptr, er
 func TestMemoryGivenOutTwiceIsAFault(t *testing.T) {
 	inner, err := cpu.Open(driver.Selection{})
 	require.NoError(t, err)
-	d, err := New(t.Context(), &repeater{Device: inner}, nil)
+	d, err := New(t.Context(), &repeater{Device: inner}, Options{})
 	require.NoError(t, err)
 	defer d.Close()
 

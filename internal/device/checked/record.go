@@ -30,7 +30,7 @@ func recordIn(memory []byte) *launchRecord {
 }
 
 func (d *device) recordLaunch() {
-	if d.record == nil {
+	if d.LaunchRecord == nil {
 		return
 	}
 	var r launchRecord
@@ -41,7 +41,7 @@ func (d *device) recordLaunch() {
 			buffers = append(buffers, recordedBuffer{int64(position), int64(s.bytes), uint64(s.ptr), s.start(), s.start() + uint64(s.mapped+2*s.margin)})
 		}
 	}
-	*recordIn(d.record) = r
+	*recordIn(d.LaunchRecord) = r
 }
 
 // BlameRecordedLaunch adds the kernel and the argument to the fault of a process that crashed in a kernel.

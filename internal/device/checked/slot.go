@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/finding"
 	"github.com/hiploader/hiploader/internal/device/pool"
 	"github.com/hiploader/hiploader/internal/device/spans"
 	"github.com/hiploader/hiploader/internal/sys/round"
@@ -16,6 +17,11 @@ const (
 	// Fences cost mappings, which Linux limits, and 2 MiB each on a GPU. Past this
 	// many, or an eighth of the device's memory, further buffers get canaries only.
 	maxFenced = 8192
+	// A freed slot is not used again until this many more, or this many bytes, have been freed.
+	quarantineSlots, quarantineBytes = 16, 256 << 20
+	rememberedFrees                  = 256
+	// On the CPU device, memory costs nothing until it is touched. So only this much at each end of a buffer is poisoned.
+	poisonedEndBytes = 32 << 20
 )
 
 // slot is a fenced mapping that ends with a buffer:
@@ -70,13 +76,13 @@ func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 	if d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
 		padded = round.Up(bytes+1, driver.Alignment)
 		s = &slot{bytes: bytes, mapped: leadBytes + padded}
-		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.pool.Drain)
+		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.reclaim)
 	} else {
 		// Two neighbours may share a fence, so each is given the nearer half.
 		s = &slot{bytes: bytes, mapped: round.Up(leadBytes+padded, info.FenceBytes), margin: info.FenceBytes / 2}
 		var pooled bool
 		if s.base, pooled = d.pool.Take(s.mapped); !pooled {
-			s.base, err = pool.Allocate(ctx, s.mapped, d.AllocFenced, d.pool.Drain)
+			s.base, err = pool.Allocate(ctx, s.mapped, d.AllocFenced, d.reclaim)
 		}
 		if err == nil {
 			d.fenced++
@@ -98,11 +104,7 @@ func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 		}
 		d.allocations++
 		s.canary, s.verified = newCanary(d.allocations, s), d.launches
-		err = d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes])
-		if err == nil && len(s.canary) > leadBytes {
-			err = d.Device.Upload(ctx, d.stream, s.tail(), s.canary[leadBytes:])
-		}
-		if err != nil { // perhaps cancelled, and then the device lives on
+		if err := d.prepare(ctx, s); err != nil { // perhaps cancelled, and then the device lives on
 			return cmp.Or(d.release(s), err)
 		}
 		s.index, d.live = len(d.live), append(d.live, s)
@@ -113,6 +115,35 @@ func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
 		return 0, err
 	}
 	return s.ptr, nil
+}
+
+// prepare poisons a new buffer, writes its canaries, and lets kernels use it.
+func (d *device) prepare(ctx context.Context, s *slot) error {
+	err := cmp.Or(d.poison(ctx, s), d.Device.Upload(ctx, d.stream, s.lead(), s.canary[:leadBytes]))
+	if err == nil && len(s.canary) > leadBytes {
+		err = d.Device.Upload(ctx, d.stream, s.tail(), s.canary[leadBytes:])
+	}
+	if err == nil && d.checker != nil {
+		err = d.checker.Allow(s.ptr, s.bytes)
+	}
+	return err
+}
+
+func (d *device) poison(ctx context.Context, s *slot) error {
+	if d.Sanitize == driver.SanitizeOff || s.bytes == 0 {
+		return nil
+	}
+	head := s.bytes
+	if d.Info().Backend == driver.CPU && s.bytes > 2*poisonedEndBytes {
+		head = poisonedEndBytes
+		if err := d.Device.Fill(d.stream, s.tail()-poisonedEndBytes, driver.Poison, poisonedEndBytes); err != nil {
+			return err
+		}
+	}
+	if err := d.Device.Fill(d.stream, s.ptr, driver.Poison, head); err != nil || !d.perStream {
+		return err
+	}
+	return d.Device.Wait(ctx, d.stream) // code in this process may write to the buffer at once
 }
 
 func (d *device) Free(ptr driver.Ptr) error {
@@ -129,6 +160,12 @@ func (d *device) Free(ptr driver.Ptr) error {
 		d.live[s.index], last.index = last, s.index
 		d.live = d.live[:len(d.live)-1]
 		d.slots.Remove(s.start())
+		d.lastFreed = append(d.lastFreed[max(len(d.lastFreed)+1-rememberedFrees, 0):], finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes, Freed: true})
+		if d.checker != nil {
+			if err := d.checker.Forbid(s.ptr); err != nil {
+				return err
+			}
+		}
 		return d.release(s)
 	})
 }
@@ -140,15 +177,36 @@ func (d *device) release(s *slot) error {
 	}
 	d.fenced--
 	d.freed.Add(uint64(s.base), s.mapped, s)
-	return d.pool.Put(s.base, s.mapped)
+	d.quarantine = append(d.quarantine, s)
+	return d.shrinkQuarantine(quarantineSlots, quarantineBytes)
 }
 
-// unmapFreedArguments empties the pool if the pending launch was given a pointer to freed memory. Using
+// shrinkQuarantine moves the oldest slots to the pool, until the rest are within both limits.
+func (d *device) shrinkQuarantine(slots, bytes int) error {
+	for _, s := range d.quarantine {
+		bytes -= s.mapped
+	}
+	for len(d.quarantine) > slots || bytes < 0 {
+		s := d.quarantine[0]
+		d.quarantine, bytes = d.quarantine[1:], bytes+s.mapped
+		if err := d.pool.Put(s.base, s.mapped); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reclaim unmaps all freed memory.
+func (d *device) reclaim() error {
+	d.freed = spans.New[*slot]()
+	return cmp.Or(d.shrinkQuarantine(0, 0), d.pool.Drain())
+}
+
+// unmapFreedArguments unmaps freed memory if the pending launch was given a pointer to some. Using
 // that pointer then faults, while merely passing it does not.
 func (d *device) unmapFreedArguments() error {
 	for range d.argumentsIn(d.freed) {
-		d.freed = spans.New[*slot]()
-		return d.pool.Drain()
+		return d.reclaim()
 	}
 	return nil
 }

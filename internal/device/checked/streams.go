@@ -61,7 +61,10 @@ func (d *streamed) awaitLaunch(ctx context.Context) error {
 	d.overlapping = slices.DeleteFunc(d.overlapping, func(l *driver.Launch) bool { return l == launch })
 	d.pending, d.pendingStream = launch, named
 	d.launches++ // it may have written to canaries that have been verified since it began
-	return cmp.Or(err, d.err(), d.Device.DestroyStream(inner))
+	if err = cmp.Or(err, d.err()); err == nil {
+		err = d.report(ctx, inner)
+	}
+	return cmp.Or(err, d.Device.DestroyStream(inner))
 }
 
 func (d *streamed) Copy(s driver.Stream, dst, src driver.Ptr, bytes int) error {

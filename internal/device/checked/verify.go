@@ -2,6 +2,7 @@ package checked
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -40,6 +41,9 @@ func (d *device) verifyPending(ctx context.Context) error {
 		}
 	}
 	if err := d.verify(ctx, slots); err != nil {
+		return err
+	}
+	if err := d.report(ctx, d.stream); err != nil {
 		return err
 	}
 	d.pending = nil
@@ -83,7 +87,7 @@ func (d *device) verify(ctx context.Context, slots []*slot) error {
 		for i, s := range group {
 			var copied [canaryBytes]byte // a plugin can change the scratch memory at any moment
 			if found := copied[:copy(copied[:len(s.canary)], d.scratch.Bytes[i*canaryBytes:])]; !bytes.Equal(found, s.canary) {
-				return d.overwritten(s, found)
+				return d.overwritten(ctx, s, found)
 			}
 			s.verified = d.launches
 		}
@@ -98,7 +102,12 @@ func (d *device) fetchCanary(s *slot, to driver.Ptr) error {
 	return d.Device.Copy(d.stream, to+leadBytes, s.tail(), len(s.canary)-leadBytes)
 }
 
-func (d *device) overwritten(s *slot, found []byte) error {
+func (d *device) overwritten(ctx context.Context, s *slot, found []byte) error {
+	if d.pending != nil { // the kernel's own record says more, though it came too late to save the memory
+		if record, err := d.collect(ctx, d.stream); record != nil || err != nil {
+			return cmp.Or(err, error(&driver.Fault{Kind: driver.OutOfBounds, Finding: record}))
+		}
+	}
 	first := 0
 	for found[first] == s.canary[first] {
 		first++
@@ -145,7 +154,9 @@ func (d *device) blame(fault driver.Fault) *driver.Fault {
 		return &fault
 	}
 	Reclassify(&fault)
-	if fault.Kind == driver.OutOfBounds && fault.Address != nil {
+	if fault.Finding != nil {
+		d.pendingLaunch().Explain(&fault)
+	} else if fault.Kind == driver.OutOfBounds && fault.Address != nil {
 		if s, ok := d.slots.Find(*fault.Address, 1); ok {
 			fault.Message = "access " + d.locate(s, int(*fault.Address-uint64(s.ptr)))
 		}

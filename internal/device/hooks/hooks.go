@@ -17,6 +17,12 @@ import (
 type Options struct {
 	// Compile, if set, does the work of Device.Compile, and hip.Options.CacheDir is not used.
 	Compile func(context.Context, driver.Target, driver.Program) (compile.Result, error)
+	// Sources goes with Compile. It gives the hip.Code.ReadSource of a program.
+	Sources func(driver.Program) func(file string) string
+	// ReadSource, if set, reads the source of code that brings no way to do so.
+	ReadSource func(file string) string
+	// OnNote, if set, gets the notes in place of Device.TakeNotes.
+	OnNote func(driver.Note)
 	// LaunchRecord, if set, is shared memory in which checked mode describes each
 	// launch, so that the host can name the kernel after this process has crashed.
 	LaunchRecord []byte

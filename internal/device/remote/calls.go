@@ -87,7 +87,7 @@ func (c *client) query(ctx context.Context, command ring.Command) (bool, error) 
 	position, latest := c.ring.Written(), c.latest
 	c.pushing.Unlock()
 	limit := brief
-	if latest.Op >= opWait && c.ring.Slots[latest.Slot].Done.Load() == latest.Value {
+	if isAnswered(latest.Op) && c.ring.Slots[latest.Slot].Done.Load() == latest.Value {
 		limit = long // it has answered the last command, so it is probably waiting for a core and not busy
 	}
 	for start := time.Now(); !c.ring.Consumed(position); runtime.Gosched() {
@@ -130,10 +130,14 @@ func (c *client) Elapsed(ctx context.Context, start, end driver.Event) (time.Dur
 }
 
 func (c *client) Load(ctx context.Context, image []byte) (driver.Module, error) {
-	if !c.prints.Load() && codeobject.Prints(image) {
+	return c.load(ctx, &remotepb.Image{Bytes: image})
+}
+
+func (c *client) load(ctx context.Context, image *remotepb.Image) (driver.Module, error) {
+	if !c.prints.Load() && codeobject.Prints(image.GetBytes()) {
 		c.prints.Store(true)
 	}
-	module, err := remotepb.Load.Send(ctx, &c.conn, &remotepb.Image{Bytes: image}, afterCancel{undo: func(reply any) {
+	module, err := remotepb.Load.Send(ctx, &c.conn, image, afterCancel{undo: func(reply any) {
 		if handle := reply.(*remotepb.Module).GetHandle(); handle != 0 {
 			_ = c.Unload(context.Background(), driver.Module(handle)) // fails only by a fault, which the next call reports
 		}

@@ -42,6 +42,7 @@ type client struct {
 	conn    controlConn
 	process Process
 	file    *os.File
+	checks  bool // whether the plugin serves a driver.Checker
 
 	// ended is set before the process is stopped, or once it has died.
 	ended    atomic.Bool
@@ -87,7 +88,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 		_ = c.Close()
 		return nil, err
 	}
-	c.info, c.conn.box = info.Info(), mailboxIn(memory)
+	c.info, c.checks, c.conn.box = info.Info(), info.GetChecks(), mailboxIn(memory)
 	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Cores: int32(runtime.GOMAXPROCS(0))}
 	return c, nil
 }

@@ -199,6 +199,8 @@ func (e *executor) executeOnStream(s *stream, c ring.Command, payload []byte) er
 	case opDone:
 		done, err := e.device.Done(ctx, s.handle)
 		return e.answer(c, flag(done), err)
+	case opFindings:
+		return e.executeCheck(s, c)
 	case opDestroyStream:
 		delete(e.streams, c.Stream)
 		// Finish its waits first, since they poll the stream.
@@ -230,6 +232,8 @@ func (e *executor) executeOnDevice(c ring.Command) error {
 		return e.answer(c, uint64(ptr), err)
 	case opFree:
 		return e.device.Free(driver.Ptr(c.A))
+	case opAllow, opForbid:
+		return e.executeCheck(nil, c)
 	case opNewEvent:
 		event, err := e.device.NewEvent()
 		e.events[c.A] = event

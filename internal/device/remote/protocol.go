@@ -30,7 +30,14 @@ const (
 	opElapsed     // answered with the nanoseconds from event A to event B
 	opAlloc       // answered with the address of A bytes
 	opAllocFenced // likewise
+
+	// These are only for a plugin that says that it has checks.
+	opFindings // answered with their count; the Findings call then fetches them
+	opAllow    // C bytes at A
+	opForbid   // A
 )
+
+func isAnswered(op ring.Op) bool { return op >= opWait && op <= opFindings }
 
 func protocolFault(err error) *driver.Fault {
 	return &driver.Fault{Kind: driver.Protocol, Message: err.Error()}

@@ -25,6 +25,8 @@ type server struct {
 	device  driver.Native
 	control *ring.Control
 	failure atomic.Pointer[driver.Fault]
+	// findings are those that the executor has counted, and the host has yet to fetch.
+	findings atomic.Pointer[[]driver.Finding]
 
 	mu        sync.RWMutex
 	functions map[uint64]*driver.Function
@@ -48,6 +50,7 @@ func (s *server) methods() []grpc.MethodDesc {
 		remotepb.Open.ServedBy(s.Open), remotepb.Failure.ServedBy(s.Failure), remotepb.Pin.ServedBy(s.Pin), remotepb.Unpin.ServedBy(s.Unpin),
 		remotepb.Load.ServedBy(s.Load), remotepb.Unload.ServedBy(s.Unload), remotepb.Resolve.ServedBy(s.Resolve),
 		remotepb.Global.ServedBy(s.Global), remotepb.Occupancy.ServedBy(s.Occupancy),
+		remotepb.StartChecks.ServedBy(s.StartChecks), remotepb.Findings.ServedBy(s.Findings),
 	}
 }
 
@@ -70,7 +73,9 @@ func (s *server) Open(context.Context, *emptypb.Empty) (*wirepb.DeviceInfo, erro
 	s.control = reader.Control
 	go newExecutor(s, reader, onDevice).run()
 	go func() { s.fail(s.serveMailbox(mailboxIn(memory))) }()
-	return wirepb.NewDeviceInfo(s.device.Info()), nil
+	info := wirepb.NewDeviceInfo(s.device.Info())
+	_, info.Checks = s.device.(driver.Checker)
+	return info, nil
 }
 
 func (s *server) newSpinner() *spin.Spinner {
@@ -119,7 +124,11 @@ func (s *server) Unpin(_ context.Context, region *remotepb.Region) (*emptypb.Emp
 }
 
 func (s *server) Load(ctx context.Context, image *remotepb.Image) (*remotepb.Module, error) {
-	module, err := s.device.Load(ctx, image.GetBytes())
+	load := s.device.Load
+	if image.GetChecked() {
+		load = s.device.(driver.Checker).LoadChecked
+	}
+	module, err := load(ctx, image.GetBytes())
 	return &remotepb.Module{Handle: uint64(module)}, err
 }
 

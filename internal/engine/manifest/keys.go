@@ -54,6 +54,7 @@ var keys = map[string]key{
 	"processes":       field(either, count, func(d *draft) *int { return &d.check.ProcessLimit }),
 	"backend":         field(either, backend, func(d *draft) *driver.Backend { return &d.check.Backend }),
 	"warp-size":       field(either, warpSize, func(d *draft) *int { return &d.check.WarpSize }),
+	"sanitize":        field(either, oneOf(driver.SanitizeLevels...), func(d *draft) *driver.Sanitize { return &d.check.Sanitize }),
 	"env":             field(either, harmlessEnv, func(d *draft) *[]string { return &d.check.Env }),
 	"fault":           field(either, faultKind, func(d *draft) *driver.FaultKind { return &d.check.Expect.Fault }),
 	"phase":           field(either, phase, func(d *draft) *report.Phase { return &d.check.Expect.Phase }),

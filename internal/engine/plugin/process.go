@@ -66,7 +66,7 @@ func Start(ctx context.Context, spec Spec) (p *Process, err error) {
 		p, device, err = Connect(ctx, spec)
 		return device, err
 	}
-	dev, err := hip.New(ctx, connect, hip.Options{Checked: spec.Checked})
+	dev, err := hip.New(ctx, connect, hip.Options{Checked: spec.Checked, Sanitize: spec.Sanitize})
 	if err != nil {
 		return nil, err
 	}

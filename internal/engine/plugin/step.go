@@ -23,6 +23,7 @@ const (
 	maxMessageBytes = 4 << 10
 	maxOutputBytes  = 128 << 10
 	maxFrames       = 256
+	maxQuotes       = 4
 )
 
 // Call calls a function of a library. It leaves in step the phase that was reached and the
@@ -67,6 +68,7 @@ func runCode[Request, Reply any](ctx context.Context, p *Process, limits Limits,
 	if fault, ok := errors.AsType[*driver.Fault](err); ok {
 		checked.BlameRecordedLaunch(fault, p.progress.LaunchRecord())
 	}
+	step.Notes = append(step.Notes, p.progress.Notes()...)
 	if phase, ok := p.progress.Phase(); ok {
 		step.Phase = phase
 	}
@@ -84,6 +86,14 @@ func (p *Process) Annotate(step *report.Step) {
 	step.Message, step.Output = excerpt.Of(message, maxMessageBytes), excerpt.Of(step.Output+more, maxOutputBytes)
 	if step.Fault != nil {
 		step.Fault.Frames = slices.Clone(step.Fault.Frames[:min(len(step.Fault.Frames), maxFrames)])
+		step.Fault.Source = slices.Clone(step.Fault.Source[:min(len(step.Fault.Source), maxQuotes)])
+		for i := range step.Fault.Source {
+			line := &step.Fault.Source[i]
+			line.File, line.Text = excerpt.Of(line.File, maxMessageBytes), excerpt.Of(line.Text, maxMessageBytes)
+		}
+	}
+	if p.Device != nil {
+		step.Notes = append(step.Notes, p.Device.TakeNotes()...)
 	}
 	if p.Device != nil && step.Status == report.Pass { // the next check is waiting for the process
 		step.Phase = ""

@@ -19,7 +19,8 @@ import (
 )
 
 // The file holds the phase, what a call returned, checked mode's record of recent launches, whether
-// the CPU device has stalled, and the names of the HIP calls that were not supported, each ended by a newline.
+// the CPU device has stalled, the names of the HIP calls that were not supported, each ended by a newline,
+// and the notes, each a line of JSON.
 const (
 	wordSize         = 8
 	resultAt         = wordSize
@@ -27,7 +28,9 @@ const (
 	stalledAt        = launchRecordAt + checked.LaunchRecordBytes
 	unsupportedAt    = stalledAt + wordSize
 	unsupportedBytes = 512
-	fileSize         = unsupportedAt + unsupportedBytes
+	notesAt          = unsupportedAt + unsupportedBytes
+	notesBytes       = 32 << 10
+	fileSize         = notesAt + notesBytes
 )
 
 // resultMark is the upper half of the result's word, once there is a result.
@@ -63,11 +66,11 @@ func NewReader() (*Reader, error) {
 	return &Reader{File: file}, nil
 }
 
-// Clear forgets the last phase and result, and the unsupported calls.
+// Clear forgets the last phase and result, the unsupported calls and the notes.
 func (r *Reader) Clear() error {
 	_, err := r.File.WriteAt(make([]byte, launchRecordAt), 0)
 	if err == nil {
-		_, err = r.File.WriteAt(make([]byte, unsupportedBytes), int64(unsupportedAt))
+		_, err = r.File.WriteAt(make([]byte, unsupportedBytes+1), int64(unsupportedAt)) // a NUL ends the notes
 	}
 	return err
 }
@@ -111,10 +114,10 @@ func (r *Reader) Stalled() bool { return r.word(int64(stalledAt)) != 0 }
 
 // Writer records progress in the plugin. It keeps no descriptor that a library could close.
 type Writer struct {
-	LaunchRecord  []byte
-	Stalled       *atomic.Bool
-	phase, result *atomic.Uint64
-	unsupported   []byte
+	LaunchRecord       []byte
+	Stalled            *atomic.Bool
+	phase, result      *atomic.Uint64
+	unsupported, notes []byte
 
 	mu       sync.Mutex
 	entered  driver.Phase
@@ -131,7 +134,7 @@ func NewWriter(file *os.File) (*Writer, error) {
 	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
 	return &Writer{
 		LaunchRecord: memory[launchRecordAt:stalledAt], Stalled: (*atomic.Bool)(unsafe.Pointer(word(stalledAt))),
-		unsupported: memory[unsupportedAt:], phase: word(0), result: word(resultAt),
+		unsupported: memory[unsupportedAt:notesAt], notes: memory[notesAt:], phase: word(0), result: word(resultAt),
 	}, nil
 }
 

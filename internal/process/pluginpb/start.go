@@ -26,7 +26,8 @@ const SettingsVariable = "LOADER_PLUGIN_SETTINGS"
 // Settings hold for the whole life of a plugin process.
 type Settings struct {
 	driver.Selection
-	Checked bool
+	Checked  bool
+	Sanitize driver.Sanitize
 	// Provider chooses among those that the program serves. It is empty if there is only one.
 	Provider string
 }

@@ -127,8 +127,10 @@ func (x *Range) GetBytes() int64 {
 }
 
 type Image struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bytes         []byte                 `protobuf:"bytes,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Bytes []byte                 `protobuf:"bytes,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// Load it with checks in its kernels.
+	Checked       bool `protobuf:"varint,2,opt,name=checked,proto3" json:"checked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +170,13 @@ func (x *Image) GetBytes() []byte {
 		return x.Bytes
 	}
 	return nil
+}
+
+func (x *Image) GetChecked() bool {
+	if x != nil {
+		return x.Checked
+	}
+	return false
 }
 
 type Module struct {
@@ -456,9 +465,10 @@ const file_internal_device_remote_remotepb_remote_proto_rawDesc = "" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"7\n" +
 	"\x05Range\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\x04R\aaddress\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\x1d\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"7\n" +
 	"\x05Image\x12\x14\n" +
-	"\x05bytes\x18\x01 \x01(\fR\x05bytes\" \n" +
+	"\x05bytes\x18\x01 \x01(\fR\x05bytes\x12\x18\n" +
+	"\achecked\x18\x02 \x01(\bR\achecked\" \n" +
 	"\x06Module\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\x04R\x06handle\"d\n" +
 	"\x06Symbol\x12\x16\n" +

@@ -4,6 +4,7 @@ package remotepb
 
 import (
 	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/hiploader/hiploader/internal/process/wire"
 	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
@@ -24,4 +25,9 @@ const (
 	Resolve   wire.Method[Symbol, Function]             = "/" + Service + "/Resolve"
 	Global    wire.Method[Symbol, Range]                = "/" + Service + "/Global"
 	Occupancy wire.Method[Block, Count]                 = "/" + Service + "/Occupancy"
+
+	// These are only for a plugin whose DeviceInfo says that it has checks.
+	StartChecks wire.Method[wrapperspb.StringValue, emptypb.Empty] = "/" + Service + "/StartChecks"
+	// Findings returns a list of driver.Finding, as JSON.
+	Findings wire.Method[emptypb.Empty, wrapperspb.BytesValue] = "/" + Service + "/Findings"
 )

@@ -37,8 +37,10 @@ type DeviceInfo struct {
 	MaxShared       int32                  `protobuf:"varint,11,opt,name=max_shared,json=maxShared,proto3" json:"max_shared,omitempty"`
 	Cooperative     bool                   `protobuf:"varint,12,opt,name=cooperative,proto3" json:"cooperative,omitempty"`
 	FenceBytes      int32                  `protobuf:"varint,13,opt,name=fence_bytes,json=fenceBytes,proto3" json:"fence_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Whether its kernels can check their own accesses.
+	Checks        bool `protobuf:"varint,20,opt,name=checks,proto3" json:"checks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeviceInfo) Reset() {
@@ -162,6 +164,13 @@ func (x *DeviceInfo) GetFenceBytes() int32 {
 	return 0
 }
 
+func (x *DeviceInfo) GetChecks() bool {
+	if x != nil {
+		return x.Checks
+	}
+	return false
+}
+
 type Extent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	X             uint32                 `protobuf:"varint,1,opt,name=x,proto3" json:"x,omitempty"`
@@ -226,7 +235,7 @@ var File_internal_process_wire_wirepb_device_proto protoreflect.FileDescriptor
 
 const file_internal_process_wire_wirepb_device_proto_rawDesc = "" +
 	"\n" +
-	")internal/process/wire/wirepb/device.proto\x12\x0ehiploader.wire\"\xbd\x03\n" +
+	")internal/process/wire/wirepb/device.proto\x12\x0ehiploader.wire\"\xd5\x03\n" +
 	"\n" +
 	"DeviceInfo\x12\x18\n" +
 	"\abackend\x18\x01 \x01(\tR\abackend\x12\x12\n" +
@@ -245,7 +254,8 @@ const file_internal_process_wire_wirepb_device_proto_rawDesc = "" +
 	"max_shared\x18\v \x01(\x05R\tmaxShared\x12 \n" +
 	"\vcooperative\x18\f \x01(\bR\vcooperative\x12\x1f\n" +
 	"\vfence_bytes\x18\r \x01(\x05R\n" +
-	"fenceBytes\"2\n" +
+	"fenceBytes\x12\x16\n" +
+	"\x06checks\x18\x14 \x01(\bR\x06checks\"2\n" +
 	"\x06Extent\x12\f\n" +
 	"\x01x\x18\x01 \x01(\rR\x01x\x12\f\n" +
 	"\x01y\x18\x02 \x01(\rR\x01y\x12\f\n" +

@@ -1,0 +1,80 @@
+package checked
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/finding"
+)
+
+// startChecks turns on the checks inside kernels, if the inner device has any.
+func (d *device) startChecks(ctx context.Context) error {
+	checker, ok := d.Device.(driver.Checker)
+	if !ok || d.Sanitize == driver.SanitizeOff {
+		return nil
+	}
+	err := checker.StartChecks(ctx, d.Sanitize)
+	if err == nil {
+		d.checker = checker
+	} else if errors.Is(err, driver.NotSupported) {
+		return nil
+	}
+	return err
+}
+
+func (d *device) Load(ctx context.Context, image []byte) (driver.Module, error) {
+	if d.checker == nil {
+		return d.Device.Load(ctx, image)
+	}
+	return d.checker.LoadChecked(ctx, image)
+}
+
+// collect reports the notes of the pending launch, which has finished on the inner stream s, and returns
+// the record of its fault, if it made one.
+func (d *device) collect(ctx context.Context, s driver.Stream) (*driver.Finding, error) {
+	if d.checker == nil {
+		return nil, nil
+	}
+	findings, err := d.checker.Findings(context.WithoutCancel(ctx), s) // a record that is taken must not be lost
+	if err != nil || len(findings) == 0 {
+		return nil, err
+	}
+	for _, note := range d.pendingLaunch().Notes(findings) {
+		d.OnNote(note)
+	}
+	return finding.FirstFault(findings), nil
+}
+
+// report passes on what the pending launch has found. The device lives on.
+func (d *device) report(ctx context.Context, s driver.Stream) error {
+	found, err := d.collect(ctx, s)
+	if found != nil {
+		fault := d.blame(driver.Fault{Finding: found, Caught: true, Launches: []string{d.pending.Function.Label}})
+		fault.Stream = d.pendingStream
+		d.OnCaught(fault)
+	}
+	return err
+}
+
+func (d *device) pendingLaunch() finding.Launch {
+	kernel, known := d.pending.Function.Owner.(*finding.Kernel)
+	if !known {
+		kernel = &finding.Kernel{}
+		kernel.Label = d.pending.Function.Label
+	}
+	return finding.Launch{Kernel: kernel, Args: d.pending.Args, Buffers: d.buffers}
+}
+
+func (d *device) buffers() (buffers []finding.Buffer) {
+	for _, s := range d.live {
+		buffers = append(buffers, finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes})
+	}
+	for _, b := range slices.Backward(d.lastFreed) {
+		if d.slots.Vacant(b.Base, max(b.Bytes, 1)) {
+			buffers = append(buffers, b)
+		}
+	}
+	return buffers
+}
