@@ -28,15 +28,21 @@ var hiprtc = &dialect{
 		rule(`--?(?:ftz=false|rdc=false|Xptxas=.+|prec-(?:div|sqrt)=.+|maxrregcount=.+|restrict|extra-device-vectorization)`),
 		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),
 	},
-	ownOptions: func(_ toolkit.Toolkit, scratch run.Scratch) []string {
-		return []string{"-MD", "-MF", scratch.Path(listingFile)}
-	},
+	ownOptions:    listReads,
 	filesRead:     func(scratch run.Scratch) ([]string, error) { return scratch.Dependencies(scratch.Path(listingFile)) },
 	setUp:         checkAMDArch,
 	programName:   func(run.Scratch) string { return mainFile },
 	sharedHeaders: []string{"hiploader/device/coordinates.h"},
 	builtIn:       []string{"hip/hip_fp16.h", "cuda_fp16.h", "hip/hip_cooperative_groups.h", "cooperative_groups.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hip_bfloat16.h"},
 	onDemand:      []onDemandHeader{bfloatHeader},
+}
+
+// listReads goes past clang's driver, which since ROCm 6.4 ignores -MD when it compiles only for a device.
+func listReads(_ toolkit.Toolkit, scratch run.Scratch) (options []string) {
+	for _, word := range []string{"-dependency-file", scratch.Path(listingFile), "-MT", "program", "-sys-header-deps"} {
+		options = append(options, "-Xpreprocessor", word)
+	}
+	return options
 }
 
 // checkAMDArch asks comgr, the library beneath hiprtc, which itself crashes on an unknown target.
