@@ -45,9 +45,11 @@ type Device struct {
 
 	notes inbox[Note]
 
-	mu      sync.Mutex
-	spare   *spare
-	modules map[*Module]struct{}
+	mu    sync.Mutex
+	spare *spare
+	// discarded is closed once the connection that last failed has let go of the device.
+	discarded chan struct{}
+	modules   map[*Module]struct{}
 	// lost holds the streams whose launches were discarded by a fault, until a wait has reported that.
 	lost map[*Stream]lostWork
 	// launch is reused, so that launching allocates nothing.

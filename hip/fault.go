@@ -138,5 +138,10 @@ func (d *Device) reset(c *connection) {
 	}
 	d.conn.Store(nil)
 	c.recentKernels = nil
-	d.background.Go(c.discard)
+	discarded := make(chan struct{})
+	d.discarded = discarded
+	d.background.Go(func() {
+		defer close(discarded)
+		c.discard()
+	})
 }

@@ -173,7 +173,7 @@ func (q *queue) markFinished(upTo uint64) {
 		clear(c.recentKernels)
 		c.recentKernels = c.recentKernels[:0]
 	}
-	if d.options.Restart && !d.options.NoSpare {
+	if d.options.Restart && !d.options.NoSpare && !d.info.Exclusive {
 		d.startSpare()
 	}
 }

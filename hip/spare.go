@@ -28,7 +28,11 @@ func (d *Device) startSpare() {
 	}
 	s := &spare{ready: make(chan struct{}), changed: make(chan struct{}, 1), taken: make(chan struct{})}
 	d.spare = s
+	discarded := d.discarded
 	d.background.Go(func() {
+		if d.info.Exclusive && discarded != nil {
+			<-discarded
+		}
 		s.conn, s.err = d.connect(d.lifetime)
 		close(s.ready)
 		if s.err == nil {

@@ -32,6 +32,7 @@ type Info struct {
 	Ordinal         int    `json:"ordinal"`
 	MemoryBytes     int64  `json:"memory_bytes"`
 	Multiprocessors int    `json:"multiprocessors"`
+	Runtime         string `json:"runtime,omitempty"` // of a GPU: "CUDA 13.0", "HIP 7.2"
 
 	MaxThreads  int  `json:"-"` // in one block
 	MaxBlock    Dim3 `json:"-"`
@@ -39,4 +40,6 @@ type Info struct {
 	MaxShared   int  `json:"-"` // bytes in one block, static and dynamic together
 	Cooperative bool `json:"-"`
 	FenceBytes  int  `json:"-"` // the unit of AllocFenced
+	Unfenced    bool `json:"-"` // it has no AllocFenced; unlike FenceBytes, this is known before it is opened
+	Exclusive   bool `json:"-"` // only one process at a time may use it
 }

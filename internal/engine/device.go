@@ -58,6 +58,9 @@ func (e *Engine) expand(q *backendQueue, backend driver.Backend) {
 		gpus, _ := q.first.list() // if this fails, the checks that need a device will say why
 		for _, gpu := range gpus {
 			room := min(max(int(gpu.MemoryBytes/memoryPerSlot), 2), maxGPUSlots)
+			if gpu.Exclusive {
+				room = 1
+			}
 			if gpu.Ordinal == q.first.ordinal {
 				slots[q.first] = room
 			} else if e.options.AllDevices {
@@ -84,12 +87,19 @@ func (e *Engine) addDevice(q *backendQueue, backend driver.Backend, ordinal int)
 	config.Backend = backend
 	d := &device{ordinal: ordinal}
 	d.list = sync.OnceValues(func() ([]driver.Info, error) { return plugin.ListDevices(e.life, config.Spec()) })
+	var isExclusive func() bool
+	if backend != driver.CPU {
+		isExclusive = func() bool {
+			gpus, _ := q.first.list() // if this fails, the checks that need a device will say why
+			return slices.ContainsFunc(gpus, func(gpu driver.Info) bool { return gpu.Ordinal == ordinal && gpu.Exclusive })
+		}
+	}
 	d.pool = newPool(func(spec plugin.Spec) (*plugin.Process, error) {
 		began := time.Now()
 		p, err := plugin.Start(e.life, spec)
 		config.Logger.Info("started a process", "device", ordinal, "took", time.Since(began), "error", err)
 		return p, err
-	}, d.access.RLocker())
+	}, d.access.RLocker(), isExclusive)
 	q.devices = append(q.devices, d)
 	return d
 }

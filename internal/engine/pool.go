@@ -28,15 +28,21 @@ type pool struct {
 	// access is held to start or end a process, as either disturbs a kernel that is being timed.
 	access     sync.Locker
 	background sync.WaitGroup
+	// isExclusive, which may take a process of its own, reports whether the device allows one process only.
+	// It is nil once it has been called, or is not needed.
+	isExclusive func() bool
 
 	mu sync.Mutex
 	// live counts processes from before they start until they have ended, and ending those on their way out.
 	live, ending int
 	// wanted is how many processes the device's slots need. limit is lower while the device refuses that many.
 	wanted, limit int
-	idle          []*pooled
-	waiting       []*request // in order of arrival
-	starting      []string   // keys
+	// shared is set once the device is known to allow several processes. A library that is
+	// refused a context would only fail, so until then there is one process at a time.
+	shared   bool
+	idle     []*pooled
+	waiting  []*request // in order of arrival
+	starting []string   // keys
 }
 
 // pooled is a process, or the error of starting one.
@@ -56,8 +62,9 @@ type request struct {
 	answer  chan *pooled
 }
 
-func newPool(start func(plugin.Spec) (*plugin.Process, error), access sync.Locker) *pool {
-	return &pool{start: start, access: access, wanted: maxExiting, limit: maxExiting}
+// newPool takes a nil isExclusive for a device that is always shared.
+func newPool(start func(plugin.Spec) (*plugin.Process, error), access sync.Locker, isExclusive func() bool) *pool {
+	return &pool{start: start, access: access, isExclusive: isExclusive, shared: isExclusive == nil, wanted: maxExiting, limit: maxExiting}
 }
 
 func (p *pool) addSlot() { p.update(func() { p.wanted, p.limit = p.wanted+1, p.limit+1 }) }
@@ -118,8 +125,18 @@ func (p *pool) serve(r *request) bool {
 
 // grow starts a process for r. At the limit, it ends an idle one to make room.
 func (p *pool) grow(r *request) {
-	switch {
-	case p.live < p.limit:
+	limit := p.limit
+	if !p.shared {
+		limit = 1
+	}
+	switch isExclusive := p.isExclusive; {
+	case p.live > 0 && isExclusive != nil:
+		p.isExclusive = nil
+		p.background.Go(func() {
+			shared := !isExclusive()
+			p.update(func() { p.shared = p.shared || shared })
+		})
+	case p.live < limit:
 		p.live, p.starting = p.live+1, append(p.starting, r.key)
 		alone := p.live == 1
 		p.background.Go(func() {
@@ -128,7 +145,7 @@ func (p *pool) grow(r *request) {
 			p.access.Unlock()
 			p.update(func() { p.started(&pooled{Process: process, err: err, key: r.key}, r.spec.HostDrivesDevice, alone) })
 		})
-	case len(p.idle) > 0 && p.live-p.ending >= p.limit:
+	case len(p.idle) > 0 && p.live-p.ending >= limit:
 		p.end(p.idle[0])
 		p.idle = p.idle[1:]
 	}
@@ -138,6 +155,9 @@ func (p *pool) started(process *pooled, opensDevice, alone bool) {
 	i := slices.Index(p.starting, process.key)
 	p.starting = slices.Delete(p.starting, i, i+1)
 	if process.err == nil {
+		if process.Device != nil {
+			p.isExclusive, p.shared = nil, !process.Device.Info().Exclusive
+		}
 		p.idle = append(p.idle, process)
 		return
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func poolOfFour(start func(plugin.Spec) (*plugin.Process, error)) (*pool, plugin.Spec) {
-	p, spec := newPool(start, new(sync.RWMutex).RLocker()), Config{Backend: driver.CPU}.Spec()
+	p, spec := newPool(start, new(sync.RWMutex).RLocker(), nil), Config{Backend: driver.CPU}.Spec()
 	for range 4 {
 		p.addSlot()
 	}

@@ -18,8 +18,8 @@ func main() {
 		log.Fatal(err)
 	}
 	skipped, err := vectoradd.Provider().Precompile(context.Background(), "objects", targets...)
-	if err != nil {
-		log.Fatal(err)
+	if err != nil { // no object is needed, as the source is embedded too
+		log.Printf("vectoradd: some code objects are not embedded: %v", err)
 	}
 	for _, target := range skipped {
 		log.Printf("vectoradd: no compiler for %s, so no code object is embedded for it", target.Arch)

@@ -59,10 +59,11 @@ func runsOn(image []byte, target driver.Target) bool {
 }
 
 // Write replaces the objects that it wrote to dir before with p's for targets.
-// It returns the targets that this machine has no compiler for.
+// It returns the targets that this machine has no compiler for. A compiler that fails keeps no other's object from being written.
 func Write(ctx context.Context, dir string, p driver.Program, targets []driver.Target) (skipped []driver.Target, err error) {
 	toolchain := compile.Toolchain{CacheDir: compile.DefaultCacheDir()}
 	images := map[string][]byte{}
+	var failed error
 	for _, target := range targets {
 		code, err := toolchain.Program(ctx, target, p)
 		if _, unavailable := errors.AsType[*driver.UnavailableError](err); unavailable {
@@ -70,7 +71,8 @@ func Write(ctx context.Context, dir string, p driver.Program, targets []driver.T
 			continue
 		}
 		if err != nil {
-			return nil, fmt.Errorf("compiling for %s: %w", target.Arch, err)
+			failed = errors.Join(failed, fmt.Errorf("compiling for %s: %w", target.Arch, err))
+			continue
 		}
 		// go:embed refuses names with the colon of "gfx942:xnack-".
 		arch := strings.ReplaceAll(target.Arch, ":", "_")
@@ -84,5 +86,5 @@ func Write(ctx context.Context, dir string, p driver.Program, targets []driver.T
 	for name, image := range images {
 		err = errors.Join(err, renameio.WriteFile(filepath.Join(dir, name), image, 0o644))
 	}
-	return skipped, err
+	return skipped, errors.Join(failed, err)
 }

@@ -38,9 +38,10 @@ func TestOnlyAFittingObjectOfTheSameSourceIsFound(t *testing.T) {
 	assert.False(t, found(withOption, cpu))
 	assert.False(t, found(first, wide))
 
-	_, err = Write(t.Context(), dir, edited, []driver.Target{cpu})
-	require.NoError(t, err)
-	assert.True(t, found(edited, cpu))
+	edited.Source += "static_assert(warpSize == 32);"
+	_, err = Write(t.Context(), dir, edited, []driver.Target{wide, cpu})
+	require.ErrorContains(t, err, "compiling for")
+	assert.True(t, found(edited, cpu), "one target's failure must not cost another its object")
 	assert.False(t, found(first, cpu))
 	assert.FileExists(t, filepath.Join(dir, "mine.co"))
 }

@@ -2,13 +2,11 @@ package amd
 
 import (
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip/driver"
-	"github.com/hiploader/hiploader/internal/device/gpu"
 	"github.com/hiploader/hiploader/internal/device/gpu/abitest"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
@@ -29,9 +27,5 @@ func TestLayoutsAndConstants(t *testing.T) {
 		"maxThreads": "maxThreadsPerBlock", "maxBlock": "maxThreadsDim", "maxGrid": "maxGridSize",
 		"multiprocessors": "multiProcessorCount", "cooperative": "cooperativeLaunch", "arch": "gcnArchName",
 	})
-	claims.SameLayout(kernelNode{}, "hipKernelNodeParams", map[string]string{
-		"block": "blockDim", "extra": "extra", "function": "func", "grid": "gridDim", "params": "kernelParams", "sharedBytes": "sharedMemBytes",
-	})
-	claims.Hold("sizeof(hipKernelNodeParams) <= %d", unsafe.Sizeof(gpu.Node{}))
-	claims.Equal(map[string]int{"hipMemcpyDefault": copyDefault})
+	claims.Equal(map[string]int{"hipMemcpyDefault": copyDefault, "hipDeviceAttributeVirtualMemoryManagementSupported": attributeVirtualMemory})
 }

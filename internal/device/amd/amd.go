@@ -19,13 +19,17 @@ import (
 
 const remedy = "install ROCm 6 or 7 (or set ROCM_PATH), and see that rocminfo lists the GPU; or use --backend cpu"
 
+// vendor is no gpu.GraphVendor. Each rewrite of a node takes memory for its arguments
+// that HIP frees only with the graph, so a long run of launches would exhaust it.
 type vendor struct {
 	gpu.Calls
-	Properties  gpu.Call `amd:"hipGetDevicePropertiesR0600"`
-	SetDevice   gpu.Call `amd:"hipSetDevice"`
-	CopyAsync   gpu.Call `amd:"hipMemcpyAsync"`
-	ErrorName   gpu.Call `amd:"hipGetErrorName"`
-	ErrorString gpu.Call `amd:"hipGetErrorString"`
+	Properties      gpu.Call `amd:"hipGetDevicePropertiesR0600"`
+	DeviceAttribute gpu.Call `amd:"hipDeviceGetAttribute"`
+	Version         gpu.Call `amd:"hipRuntimeGetVersion"`
+	SetDevice       gpu.Call `amd:"hipSetDevice"`
+	CopyAsync       gpu.Call `amd:"hipMemcpyAsync"`
+	ErrorName       gpu.Call `amd:"hipGetErrorName"`
+	ErrorString     gpu.Call `amd:"hipGetErrorString"`
 }
 
 // Load opens and initialises the runtime, once.
@@ -37,12 +41,22 @@ var Load = sync.OnceValues(func() (gpu.Vendor, error) {
 	return v, gpu.Start(v, "AMD", remedy)
 })
 
-func bind() (*vendor, error) {
+// Installed reports whether there is a runtime to load.
+func Installed() bool {
+	_, err := findRuntime()
+	return err == nil
+}
+
+func findRuntime() (string, error) {
 	rocm, err := toolkit.ROCm()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	path, err := rocm.Library("libamdhip64.so.7", "libamdhip64.so.6")
+	return rocm.Library("libamdhip64.so.7", "libamdhip64.so.6")
+}
+
+func bind() (*vendor, error) {
+	path, err := findRuntime()
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +84,35 @@ func (v *vendor) ExplainLoad([]byte, driver.Code) string { return "" }
 
 // AllowShared has nothing to do: every kernel may use all shared memory.
 func (v *vendor) AllowShared(uintptr, int) error { return nil }
+
+// version is HIP's major and minor version, which are also ROCm's.
+func (v *vendor) version() (major, minor int) {
+	var number int32
+	_ = v.Version.Do(uintptr(unsafe.Pointer(&number))) // fails only for a null pointer
+	return int(number / 10_000_000), int(number / 100_000 % 100)
+}
+
+// attributeVirtualMemory is hipDeviceAttributeVirtualMemoryManagementSupported.
+const attributeVirtualMemory = 89
+
+// canFence reports whether part of a reserved range can be mapped. HIP 6.0 reports success
+// and maps nothing, and 6.1 tries to map the whole range.
+func (v *vendor) canFence(ordinal int) bool {
+	var supported int32
+	_ = v.DeviceAttribute.Do(uintptr(unsafe.Pointer(&supported)), attributeVirtualMemory, uintptr(ordinal)) // an error means no
+	major, minor := v.version()
+	return supported != 0 && (major > 6 || minor >= 2)
+}
+
+// minFenceBytes is many pages. A fault gives only its page, which must lie in the half of the fence that is next to the buffer.
+const minFenceBytes = 64 << 10
+
+func (v *vendor) FenceBytes(ordinal, granularity int) int {
+	if !v.canFence(ordinal) {
+		return 0
+	}
+	return max(granularity, minFenceBytes)
+}
 
 func (v *vendor) Explain(code driver.Code) string {
 	name, _, _ := purego.SyscallN(v.ErrorName.Address, uintptr(code))
@@ -102,6 +145,7 @@ type properties struct {
 func (v *vendor) Describe(ordinal int) (driver.Info, error) {
 	var p properties
 	err := gpu.Check(v, v.Properties, v.Properties.Do(uintptr(unsafe.Pointer(&p)), uintptr(ordinal)))
+	major, minor := v.version()
 	return driver.Info{
 		Target:          driver.Target{Backend: driver.AMD, Arch: unix.ByteSliceToString(p.arch[:]), WarpSize: int(p.warpSize)},
 		Name:            unix.ByteSliceToString(p.name[:]),
@@ -113,6 +157,8 @@ func (v *vendor) Describe(ordinal int) (driver.Info, error) {
 		MaxGrid:         p.maxGrid,
 		MaxShared:       int(p.maxShared),
 		Cooperative:     p.cooperative != 0,
+		Runtime:         fmt.Sprintf("HIP %d.%d", major, minor),
+		Unfenced:        !v.canFence(ordinal),
 	}, err
 }
 
@@ -121,21 +167,4 @@ const copyDefault = 4
 
 func (v *vendor) Copy(dst, src driver.Ptr, bytes int, s driver.Stream) error {
 	return gpu.Check(v, v.CopyAsync, v.CopyAsync.Do(uintptr(dst), uintptr(src), uintptr(bytes), copyDefault, uintptr(s)))
-}
-
-// kernelNode is hipKernelNodeParams.
-type kernelNode struct {
-	_           structs.HostLayout
-	block       driver.Dim3
-	extra       uintptr
-	function    uintptr
-	grid        driver.Dim3
-	params      uintptr
-	sharedBytes uint32
-}
-
-func (v *vendor) PutNode(node *gpu.Node, l *driver.Launch, params unsafe.Pointer) {
-	*(*kernelNode)(unsafe.Pointer(node)) = kernelNode{
-		function: uintptr(l.Function.Handle), grid: l.Grid, block: l.Block, sharedBytes: l.SharedBytes, params: uintptr(params),
-	}
 }

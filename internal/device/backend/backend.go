@@ -17,25 +17,37 @@ var All = []driver.Backend{driver.NVIDIA, driver.AMD, driver.CPU}
 
 var gpus = map[driver.Backend]struct {
 	deviceFile string
+	// hasRuntime tells whose GPU lies behind wslDeviceFile.
+	hasRuntime func() bool
 	load       func() (gpu.Vendor, error)
 }{
-	driver.NVIDIA: {"/dev/nvidiactl", nvidia.Load},
-	driver.AMD:    {"/dev/kfd", amd.Load},
+	driver.NVIDIA: {"/dev/nvidiactl", nvidia.Installed, nvidia.Load},
+	driver.AMD:    {"/dev/kfd", amd.Installed, amd.Load},
 }
+
+// wslDeviceFile stands for every GPU under WSL 2, whoever made it.
+const wslDeviceFile = "/dev/dxg"
 
 // WithDefaults names a back end: LOADER_BACKEND if s names none, and for Auto
 // the first whose GPU is present, usable or not. It loads no driver.
 func WithDefaults(s driver.Selection) driver.Selection {
 	s.Backend = cmp.Or(s.Backend, driver.Backend(os.Getenv("LOADER_BACKEND")), driver.Auto)
-	if s.Backend != driver.Auto {
-		return s
-	}
-	for _, s.Backend = range All {
-		if _, err := os.Stat(gpus[s.Backend].deviceFile); err == nil {
-			break
-		}
+	if s.Backend == driver.Auto {
+		s.Backend = firstPresent(func(path string) bool {
+			_, err := os.Stat(path)
+			return err == nil
+		})
 	}
 	return s
+}
+
+func firstPresent(exists func(path string) bool) driver.Backend {
+	for _, backend := range All {
+		if known, ok := gpus[backend]; ok && (exists(known.deviceFile) || exists(wslDeviceFile) && known.hasRuntime()) {
+			return backend
+		}
+	}
+	return driver.CPU
 }
 
 // Open opens the selected device.

@@ -59,9 +59,6 @@ type device struct {
 
 // New wraps inner, which it then owns.
 func New(ctx context.Context, inner driver.Device, options Options) (driver.Device, error) {
-	if inner.Info().FenceBytes <= 0 {
-		return nil, driver.Errorf(driver.NotSupported, "checked mode needs virtual memory management, which this device lacks")
-	}
 	options.Sanitize = cmp.Or(options.Sanitize, driver.SanitizeAuto)
 	if !slices.Contains(driver.SanitizeLevels, options.Sanitize) {
 		return nil, driver.Errorf(driver.InvalidValue, "the sanitize level is %q: expected auto, all or off", options.Sanitize)

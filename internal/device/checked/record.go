@@ -57,7 +57,7 @@ func BlameRecordedLaunch(fault *driver.Fault, memory []byte) {
 	}
 	for _, b := range r.buffers {
 		if fault.Address != nil && *fault.Address >= b.from && *fault.Address < b.to {
-			fault.Message = "access " + outside(int(b.position), int(*fault.Address-b.ptr), int(b.bytes))
+			fault.Message = badAccess(fault, outside(int(b.position), int(*fault.Address-b.ptr), int(b.bytes)))
 			break
 		}
 	}

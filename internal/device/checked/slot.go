@@ -73,7 +73,7 @@ func newCanary(serial int, s *slot) []byte {
 func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 	info := d.Info()
 	padded := round.Up(max(bytes, 1), driver.Alignment)
-	if d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
+	if info.FenceBytes <= 0 || d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
 		padded = round.Up(bytes+1, driver.Alignment)
 		s = &slot{bytes: bytes, mapped: leadBytes + padded}
 		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.reclaim)

@@ -148,6 +148,14 @@ func outside(position, offset, bytes int) string {
 	return fmt.Sprintf("%s of %s, at offset %d of its %d bytes", side, buffer, offset, bytes)
 }
 
+// badAccess words a fault whose address lies at that place. ROCm, which aborts, gives only the page.
+func badAccess(fault *driver.Fault, place string) string {
+	if fault.Signal == "SIGABRT" {
+		return "access " + place + ", or later in that page"
+	}
+	return "access " + place
+}
+
 // blame adds to a fault the launch that caused it, and the buffer that it ran off.
 func (d *device) blame(fault driver.Fault) *driver.Fault {
 	if d.pending == nil {
@@ -158,7 +166,7 @@ func (d *device) blame(fault driver.Fault) *driver.Fault {
 		d.pendingLaunch().Explain(&fault)
 	} else if fault.Kind == driver.OutOfBounds && fault.Address != nil {
 		if s, ok := d.slots.Find(*fault.Address, 1); ok {
-			fault.Message = "access " + d.locate(s, int(*fault.Address-uint64(s.ptr)))
+			fault.Message = badAccess(&fault, d.locate(s, int(*fault.Address-uint64(s.ptr))))
 		}
 	}
 	if len(d.overlapping) == 0 || len(fault.Launches) != 1 { // else the device has said which one it was

@@ -17,7 +17,9 @@ func TestSharedCallsTakeTheSameArguments(t *testing.T) {
 			return ((word<A> && word<B> && sizeof(A) == sizeof(B)) && ...);
 		}`)
 	for field := range reflect.TypeFor[Calls]().Fields() {
-		claims.Hold("alike(%s, %s)", field.Tag.Get("nvidia"), field.Tag.Get("amd"))
+		if hip := field.Tag.Get("amd"); hip != "" {
+			claims.Hold("alike(%s, %s)", field.Tag.Get("nvidia"), hip)
+		}
 	}
 }
 

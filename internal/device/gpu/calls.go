@@ -70,13 +70,14 @@ type Calls struct {
 	Launch      Call `nvidia:"cuLaunchKernel" amd:"hipModuleLaunchKernel"`
 	Cooperative Call `nvidia:"cuLaunchCooperativeKernel" amd:"hipModuleLaunchCooperativeKernel"`
 
-	NewGraph     Call `nvidia:"cuGraphCreate" amd:"hipGraphCreate"`
-	DestroyGraph Call `nvidia:"cuGraphDestroy" amd:"hipGraphDestroy"`
-	AddNode      Call `nvidia:"cuGraphAddKernelNode_v2" amd:"hipGraphAddKernelNode"`
-	Instantiate  Call `nvidia:"cuGraphInstantiateWithFlags" amd:"hipGraphInstantiateWithFlags"`
-	SetNode      Call `nvidia:"cuGraphExecKernelNodeSetParams_v2" amd:"hipGraphExecKernelNodeSetParams"`
-	LaunchGraph  Call `nvidia:"cuGraphLaunch" amd:"hipGraphLaunch"`
-	DestroyExec  Call `nvidia:"cuGraphExecDestroy" amd:"hipGraphExecDestroy"`
+	// Only a [GraphVendor] has these.
+	NewGraph     Call `nvidia:"cuGraphCreate"`
+	DestroyGraph Call `nvidia:"cuGraphDestroy"`
+	AddNode      Call `nvidia:"cuGraphAddKernelNode_v2"`
+	Instantiate  Call `nvidia:"cuGraphInstantiateWithFlags"`
+	SetNode      Call `nvidia:"cuGraphExecKernelNodeSetParams_v2"`
+	LaunchGraph  Call `nvidia:"cuGraphLaunch"`
+	DestroyExec  Call `nvidia:"cuGraphExecDestroy"`
 }
 
 // Bind fills each Call in the struct that table points to, embedded structs

@@ -35,8 +35,9 @@ type state struct {
 
 	printing atomic.Int32 // loaded modules that call printf
 
-	launching sync.Mutex
-	graphs    map[driver.Stream]*graphSet
+	launching   sync.Mutex
+	graphVendor GraphVendor // nil if launches are always made one by one
+	graphs      map[driver.Stream]*graphSet
 }
 
 // resource is a handle, by the name of the call that made it.
@@ -58,6 +59,7 @@ func Open(v Vendor, ordinal int) (driver.Native, error) {
 		}
 	}
 	d := &device{state: &state{vendor: v, calls: v.Shared(), owned: map[resource]func() error{}, graphs: map[driver.Stream]*graphSet{}}}
+	d.graphVendor, _ = v.(GraphVendor)
 	if d.info, err = v.Describe(ordinal); err != nil {
 		return nil, err
 	}

@@ -50,6 +50,7 @@ func (d *device) readGranularity() error {
 	if errors.Is(err, driver.NotSupported) {
 		return nil
 	}
+	d.info.FenceBytes = d.vendor.FenceBytes(d.info.Ordinal, d.info.FenceBytes)
 	return err
 }
 

@@ -36,7 +36,7 @@ func (d *device) rewrite(g *graph, launches []driver.Launch) error {
 }
 
 func (d *device) describeNode(l *driver.Launch) uintptr {
-	d.vendor.PutNode(&d.node, l, d.pointToArgs(l))
+	d.graphVendor.PutNode(&d.node, l, d.pointToArgs(l))
 	return uintptr(unsafe.Pointer(&d.node))
 }
 

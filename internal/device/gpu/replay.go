@@ -20,7 +20,7 @@ const (
 
 // replay runs as many of the first launches as one graph takes, which may be none.
 func (d *device) replay(launches []driver.Launch) (int, error) {
-	if len(launches) < shortestGraph {
+	if len(launches) < shortestGraph || d.graphVendor == nil {
 		return 0, nil
 	}
 	stream := launches[0].Stream

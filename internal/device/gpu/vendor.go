@@ -27,11 +27,17 @@ type Vendor interface {
 	Copy(dst, src driver.Ptr, bytes int, s driver.Stream) error
 	// AllowShared lets a function use that much dynamic shared memory.
 	AllowShared(function uintptr, bytes int) error
+	// FenceBytes is the unit of fenced allocations, given that of the virtual memory calls. It is 0 if those do not work.
+	FenceBytes(ordinal, granularity int) int
+}
+
+// GraphVendor is a Vendor whose graphs can be rewritten any number of times, and so can carry a backlog of launches.
+type GraphVendor interface {
 	// PutNode writes the vendor's description of a graph's kernel node.
 	PutNode(node *Node, l *driver.Launch, params unsafe.Pointer)
 }
 
-// Node has room for either vendor's kernel node parameters.
+// Node has room for the vendor's kernel node parameters.
 type Node [9]uint64
 
 // Check turns what a call returned into an error: a fault if the code is one

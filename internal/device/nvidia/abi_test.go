@@ -42,6 +42,8 @@ func TestLayoutsAndConstants(t *testing.T) {
 		"CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH":                attributeCooperative,
 		"CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": attributeMaxSharedOptIn,
 		"CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES":       functionMaxDynamicShared,
+		"CU_DEVICE_ATTRIBUTE_COMPUTE_MODE":                      attributeComputeMode,
+		"CU_COMPUTEMODE_EXCLUSIVE_PROCESS":                      exclusiveProcess,
 		"CUDA_ERROR_INVALID_PTX":                                invalidPTX,
 		"CUDA_ERROR_UNSUPPORTED_PTX_VERSION":                    unsupportedPTXVersion,
 		"CU_JIT_ERROR_LOG_BUFFER":                               jitErrorLog,

@@ -13,6 +13,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/gpu"
 	"github.com/hiploader/hiploader/internal/sys/dl"
+	"github.com/hiploader/hiploader/internal/sys/toolkit"
 )
 
 const remedy = "install NVIDIA's driver, 525 or later, and see that nvidia-smi works; or use --backend cpu"
@@ -34,9 +35,14 @@ type vendor struct {
 	ErrorString     gpu.Call `nvidia:"cuGetErrorString"`
 }
 
+const soname = "libcuda.so.1"
+
+// Installed reports whether the system loader would find the driver. It loads nothing.
+func Installed() bool { return toolkit.SystemLibrary(soname) != "" }
+
 // Load opens and initialises the driver, once.
 var Load = sync.OnceValues(func() (gpu.Vendor, error) {
-	v, err := bind("libcuda.so.1")
+	v, err := bind(soname)
 	if err != nil {
 		return nil, &driver.UnavailableError{Reason: "no usable NVIDIA driver: " + err.Error(), Remedy: remedy}
 	}
@@ -60,6 +66,8 @@ func (v *vendor) do(call gpu.Call, args ...uintptr) error {
 func (v *vendor) Shared() *gpu.Calls { return &v.Calls }
 func (v *vendor) Select() gpu.Call   { return v.SetContext }
 
+func (v *vendor) FenceBytes(_, granularity int) int { return granularity }
+
 func (v *vendor) Explain(code driver.Code) string {
 	var name, meaning uintptr
 	// Both leave their result null for a code that they do not know.
@@ -78,6 +86,7 @@ const (
 	attributeMaxGridX        = 5 // likewise
 	attributeWarpSize        = 10
 	attributeMultiprocessors = 16
+	attributeComputeMode     = 20
 	attributeMajor           = 75
 	attributeMinor           = 76
 	attributeCooperative     = 95
@@ -85,6 +94,9 @@ const (
 
 	functionMaxDynamicShared = 8
 )
+
+// exclusiveProcess is the CUcomputemode in which one process at a time may have a context.
+const exclusiveProcess = 3
 
 func (v *vendor) device(ordinal int) (uintptr, error) {
 	var device int32
@@ -117,12 +129,16 @@ func (v *vendor) Describe(ordinal int) (driver.Info, error) {
 		MaxGrid:         extent(attributeMaxGridX),
 		MaxShared:       attribute(attributeMaxSharedOptIn),
 		Cooperative:     attribute(attributeCooperative) != 0,
+		Exclusive:       attribute(attributeComputeMode) == exclusiveProcess,
 	}
 	var name [256]byte
+	var version int32
 	err = errors.Join(err,
+		v.do(v.DriverVersion, uintptr(unsafe.Pointer(&version))),
 		v.do(v.DeviceName, uintptr(unsafe.Pointer(&name)), uintptr(len(name)), device),
 		v.do(v.DeviceMemory, uintptr(unsafe.Pointer(&info.MemoryBytes)), device))
 	info.Name = unix.ByteSliceToString(name[:])
+	info.Runtime = fmt.Sprintf("CUDA %d.%d", version/1000, version%1000/10)
 	return info, err
 }
 
@@ -160,6 +176,8 @@ type kernelNode struct {
 	params                 uintptr
 	extra, kernel, context uintptr
 }
+
+var _ gpu.GraphVendor = (*vendor)(nil)
 
 func (v *vendor) PutNode(node *gpu.Node, l *driver.Launch, params unsafe.Pointer) {
 	*(*kernelNode)(unsafe.Pointer(node)) = kernelNode{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,6 +49,7 @@ func (p *Process) OpenDevice(ctx context.Context) (*driver.Info, error) {
 func (p *Process) info(device *wirepb.DeviceInfo) *driver.Info {
 	info := device.Info()
 	info.Ordinal, info.Name, info.Arch = p.ordinal, excerpt.Of(info.Name, maxMessageBytes), excerpt.Of(info.Arch, maxMessageBytes)
+	info.Runtime = excerpt.Of(info.Runtime, maxMessageBytes)
 	return &info
 }
 
@@ -62,25 +64,37 @@ func (s Spec) WithFewQueues() Spec {
 	return s
 }
 
-// visibleVariables list the GPUs that a vendor's runtime numbers from 0.
-var visibleVariables = map[driver.Backend]string{driver.NVIDIA: "CUDA_VISIBLE_DEVICES", driver.AMD: "HIP_VISIBLE_DEVICES"}
+// variable is the value that the process gets for an environment variable which the sandbox passes.
+func (s Spec) variable(name string) (value string, set bool) {
+	value, set = os.LookupEnv(name)
+	for _, entry := range s.Sandbox.Env {
+		if given, ok := strings.CutPrefix(entry, name+"="); ok {
+			value, set = given, true
+		}
+	}
+	return value, set
+}
+
+// visibleGPUs finds the variable that lists the GPUs which the vendor's runtime numbers from 0.
+// HIP takes an empty one as unset, and falls back to CUDA's.
+func (s Spec) visibleGPUs() (variable, list string, limited bool) {
+	const forCUDA, forHIP = "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
+	list, limited = s.variable(forCUDA)
+	own, _ := s.variable(forHIP)
+	if s.Backend == driver.NVIDIA || own == "" && list != "" {
+		return forCUDA, list, limited
+	}
+	return forHIP, own, own != ""
+}
 
 // withOneVisibleGPU makes the chosen GPU the process's device 0, since a library
 // that brings its own runtime starts on device 0 whatever was chosen.
 func (s Spec) withOneVisibleGPU() (Spec, error) {
-	variable, isGPU := visibleVariables[s.Backend]
-	if !isGPU || s.Ordinal == 0 {
+	if s.Backend != driver.NVIDIA && s.Backend != driver.AMD || s.Ordinal == 0 {
 		return s, nil
 	}
-	list, limited := os.LookupEnv(variable)
-	var env []string
-	for _, entry := range s.Sandbox.Env {
-		if name, value, sets := strings.Cut(entry, "="); name != variable {
-			env = append(env, entry)
-		} else if sets {
-			list, limited = value, true
-		}
-	}
+	variable, list, limited := s.visibleGPUs()
+	env := slices.DeleteFunc(slices.Clone(s.Sandbox.Env), func(entry string) bool { return strings.HasPrefix(entry+"=", variable+"=") })
 	chosen := strconv.Itoa(s.Ordinal)
 	if visible := strings.Split(list, ","); limited {
 		if s.Ordinal < 0 || s.Ordinal >= len(visible) {

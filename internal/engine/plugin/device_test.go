@@ -27,3 +27,19 @@ func TestALibrarySeesTheChosenGPUFirst(t *testing.T) {
 	_, err = narrow(2)
 	assert.ErrorAs(t, err, new(*driver.UnavailableError))
 }
+
+func TestHIPFallsBackToCUDAsListOfGPUs(t *testing.T) {
+	for _, c := range []struct{ hip, cuda, want string }{
+		{"", "4,5", "CUDA_VISIBLE_DEVICES=5"},
+		{"2,3", "4,5", "HIP_VISIBLE_DEVICES=3"},
+		{"", "", "HIP_VISIBLE_DEVICES=1"},
+	} {
+		t.Setenv("HIP_VISIBLE_DEVICES", c.hip)
+		t.Setenv("CUDA_VISIBLE_DEVICES", c.cuda)
+		var s Spec
+		s.Backend, s.Ordinal = driver.AMD, 1
+		s, err := s.withOneVisibleGPU()
+		require.NoError(t, err)
+		assert.Equal(t, []string{c.want}, s.Sandbox.Env)
+	}
+}

@@ -115,7 +115,7 @@ func startedROCm() *rocmCalls {
 	descriptors, _ := filepath.Glob("/proc/self/fd/*") // the pattern is well formed
 	if !slices.ContainsFunc(descriptors, func(link string) bool {
 		file, _ := os.Readlink(link)
-		return file == "/dev/kfd"
+		return file == "/dev/kfd" || file == "/dev/dxg"
 	}) {
 		return nil
 	}

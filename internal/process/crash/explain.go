@@ -52,6 +52,8 @@ func (e Ending) Explain(cause *driver.Fault, output string) *driver.Fault {
 			fault.Message += ", stopped by a signal"
 		}
 		fault.Message += where(", in ", e.Frames)
+	case signal != nil && signal.Number == unix.SIGABRT && explainROCmAbort(fault, output):
+		fault.Signal, e.Frames = "SIGABRT", nil // the frames are of the runtime's own thread
 	case signal != nil:
 		fault.Kind = signal.kind()
 		fault.Signal = cmp.Or(unix.SignalName(signal.Number), fmt.Sprintf("signal %d", signal.Number))

@@ -3,12 +3,14 @@ package reaper
 import (
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/crash"
+	"github.com/hiploader/hiploader/internal/sys/cgroup"
 	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
@@ -36,17 +38,37 @@ func (p *plugin) memory(tree []int, files fileUsage) int64 {
 	return used
 }
 
-// defaultMemory is most of what the machine, or the container, has free.
+// defaultMemory is most of what the machine, or the cgroup, has free.
 func defaultMemory() int64 {
-	free := procfs.ReadTable("/proc/meminfo").Number("MemAvailable")
-	if limit := containerLimit(); limit > 0 {
-		free = min(free, limit)
-	}
-	return free / 10 * 8
+	return min(procfs.ReadTable("/proc/meminfo").Number("MemAvailable"), cgroupRoom()) / 10 * 8
 }
 
-var containerLimit = sync.OnceValue(func() int64 {
-	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max")
-	limit, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64) // 0 if there is none
-	return limit
-})
+var ownCgroup = sync.OnceValue(func() cgroup.Memory { return cgroup.OwnMemory(os.DirFS("/")) })
+
+var mostRoom struct {
+	sync.Mutex
+	bytes    int64
+	measured time.Time
+}
+
+// cgroupRoom is the most that the cgroup has had free, so that a plugin which leaks does not lower the next one's limit.
+func cgroupRoom() int64 {
+	mostRoom.Lock()
+	defer mostRoom.Unlock()
+	if time.Since(mostRoom.measured) > time.Second {
+		mostRoom.bytes, mostRoom.measured = max(mostRoom.bytes, ownCgroup().Room()), time.Now()
+	}
+	return mostRoom.bytes
+}
+
+// end adds the limit that ended the plugin, if one did. Plugins that each keep to their
+// own can together pass the cgroup's, and the kernel then kills one.
+func (p *plugin) end(ending crash.Ending) End {
+	if !ending.Killed && ending.Status.Signal() == unix.SIGKILL && ownCgroup().Kills() > p.earlierKills {
+		ending.Killed = true
+		return End{Ending: ending, Exceeded: &driver.Fault{
+			Kind: driver.MemoryExhausted, Message: "killed by the kernel, as the job, container or machine ran out of memory (give it more, or lower --jobs)",
+		}}
+	}
+	return End{Ending: ending, Exceeded: p.exceeded.Load()}
+}

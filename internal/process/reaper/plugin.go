@@ -26,6 +26,8 @@ type plugin struct {
 	scratch  string
 	limits   Limits
 	exceeded atomic.Pointer[driver.Fault]
+	// earlierKills is how many processes of the cgroup the kernel had killed when the plugin started.
+	earlierKills int64
 }
 
 // run starts one plugin, waits for it to end, and removes its processes and scratch folder.
@@ -44,7 +46,7 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 		closeAll(files[refusalsFile:])
 		return
 	}
-	p := &plugin{shared: files[fixedFiles:], scratch: scratch, limits: command.Limits.withDefaults(scratch)}
+	p := &plugin{shared: files[fixedFiles:], scratch: scratch, limits: command.Limits.withDefaults(scratch), earlierKills: ownCgroup().Kills()}
 	defer closeAll(p.shared)
 	protections, err := c.start(p, command, scratch, files)
 	if err != nil {
@@ -65,7 +67,7 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 	}
 	c.monitor.add(p, func() *crash.Tracer {
 		return crash.Trace(p.pid, canary, ready, forked, func(ending crash.Ending) {
-			replies(End{Ending: ending, Exceeded: p.exceeded.Load()})
+			replies(p.end(ending))
 		})
 	})
 	// If the machine runs out of memory first, the OOM killer should pick the plugin.

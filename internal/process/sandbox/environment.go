@@ -11,7 +11,8 @@ var passedVariables = []string{
 	"PATH", "LD_LIBRARY_PATH", "LANG", "LANGUAGE", "LC_*", "TZ", "NO_COLOR", "LOADER_*", "GOMAXPROCS", "OMP_*",
 	"CC", "CXX", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
 	"CUDA_*", "NVCC_*", "NVIDIA_*", "CUBLAS*", "CUDNN_*", "NCCL_*",
-	"HIP_*", "HIPCC_*", "HSA_*", "ROCM_*", "ROCR_*", "ROCBLAS_*", "MIOPEN_*", "AMD_*", "GPU_*",
+	"HIP_*", "HIPCC_*", "HIPRTC_*", "HSA_*", "ROCM_*", "ROCR_*", "AMD_*", "GPU_*",
+	"HIPBLAS*", "HIPSPARSE*", "ROCBLAS_*", "ROCFFT_*", "ROCSOLVER_*", "ROCSPARSE_*", "TENSILE_*", "MIOPEN_*", "RCCL_*",
 	"OCL_ICD_*", "POCL_*",
 }
 

@@ -1,11 +1,14 @@
 package supervise
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -54,4 +57,34 @@ func TestProcessLimit(t *testing.T) {
 			assert.Less(t, strings.Count(fault.Output, "."), 64, "forks are counted as they happen")
 		}
 	}
+}
+
+// The cgroup's files are stand-ins, which only the reaper sees.
+func TestTheCgroupsMemoryLimit(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("mounting needs root")
+	}
+	files := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(files, "memory"), 0o755))
+	set := func(text string, names ...string) {
+		for _, name := range names {
+			require.NoError(t, os.WriteFile(filepath.Join(files, name), []byte(text), 0o644))
+		}
+	}
+	set(fmt.Sprintln(120<<20), "memory.max", "memory/memory.limit_in_bytes")
+	startReaperUnder(t, func() error {
+		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+			return err
+		}
+		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+			return err
+		}
+		return unix.Mount(files, "/sys/fs/cgroup", "", unix.MS_BIND, "")
+	})
+	assert.Contains(t, start(t).mustFault(t, "fill_memfd").Message, "used more than 96 MiB of memory")
+
+	assert.Equal(t, driver.Crash, start(t).mustFault(t, "shell kill -9 $PPID").Kind)
+	p := start(t)
+	set("oom_kill 1\n", "memory.events", "memory/memory.oom_control")
+	assert.Equal(t, driver.MemoryExhausted, p.mustFault(t, "shell kill -9 $PPID").Kind)
 }

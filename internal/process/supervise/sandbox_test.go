@@ -165,6 +165,13 @@ func TestEnvironmentIsAnAllowList(t *testing.T) {
 		p.must(t, `shell echo "$PRIVATE|$NVIDIA_API_KEY|$CUDA_VISIBLE_DEVICES|$PASSED|$SET|${UNSET-none}|$HOME|$TMPDIR|$GODEBUG"`))
 }
 
+func TestROCmsLibrariesGetTheirVariables(t *testing.T) {
+	for _, name := range []string{"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPBLASLT_TENSILE_LIBPATH", "RCCL_MSCCL_ENABLE"} {
+		t.Setenv(name, "host")
+		assert.Contains(t, sandbox.Policy{}.Environment("scratch"), name+"=host")
+	}
+}
+
 func TestSandboxCanBeTurnedOff(t *testing.T) {
 	t.Setenv("PRIVATE", "host")
 	p := confined(t, sandbox.Policy{Off: true})

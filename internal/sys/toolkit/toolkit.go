@@ -63,7 +63,7 @@ func (v *vendor) find() (Toolkit, error) {
 			return t, nil
 		}
 	}
-	if library := systemLibrary(v.runtimeCompilers); library != "" {
+	if library := SystemLibrary(v.runtimeCompilers...); library != "" {
 		return Toolkit{Root: rootOfLibrary(library), vendor: v}, nil
 	}
 	return Toolkit{}, v.lacks("neither " + v.compiler + " nor " + strings.Join(v.runtimeCompilers, " or ") + " was found")
@@ -137,7 +137,7 @@ func (t Toolkit) Library(sonames ...string) (string, error) {
 	if path := firstFile(t.libraryFolders(), sonames); path != "" {
 		return path, nil
 	}
-	if path := systemLibrary(sonames); path != "" {
+	if path := SystemLibrary(sonames...); path != "" {
 		return path, nil
 	}
 	return "", t.vendor.lacks(fmt.Sprintf("there is no %s in %s or the system's folders", strings.Join(sonames, " or "), t.Root))
@@ -183,9 +183,9 @@ func firstFile(folders, names []string) string {
 	return ""
 }
 
-// systemLibrary looks where the system loader does: in LD_LIBRARY_PATH, and
-// among the paths in its cache, each of which ends with a NUL.
-func systemLibrary(sonames []string) string {
+// SystemLibrary looks where the system loader does: in LD_LIBRARY_PATH, and
+// among the paths in its cache, each of which ends with a NUL. It is empty if there is no such library.
+func SystemLibrary(sonames ...string) string {
 	folders := filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
 	cache, _ := os.ReadFile("/etc/ld.so.cache") // not every system has one
 	for entry := range strings.SplitSeq(string(cache), "\x00") {

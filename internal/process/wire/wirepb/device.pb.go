@@ -37,6 +37,9 @@ type DeviceInfo struct {
 	MaxShared       int32                  `protobuf:"varint,11,opt,name=max_shared,json=maxShared,proto3" json:"max_shared,omitempty"`
 	Cooperative     bool                   `protobuf:"varint,12,opt,name=cooperative,proto3" json:"cooperative,omitempty"`
 	FenceBytes      int32                  `protobuf:"varint,13,opt,name=fence_bytes,json=fenceBytes,proto3" json:"fence_bytes,omitempty"`
+	Runtime         string                 `protobuf:"bytes,14,opt,name=runtime,proto3" json:"runtime,omitempty"`
+	Unfenced        bool                   `protobuf:"varint,15,opt,name=unfenced,proto3" json:"unfenced,omitempty"`
+	Exclusive       bool                   `protobuf:"varint,16,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
 	// Whether its kernels can check their own accesses.
 	Checks        bool `protobuf:"varint,20,opt,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -164,6 +167,27 @@ func (x *DeviceInfo) GetFenceBytes() int32 {
 	return 0
 }
 
+func (x *DeviceInfo) GetRuntime() string {
+	if x != nil {
+		return x.Runtime
+	}
+	return ""
+}
+
+func (x *DeviceInfo) GetUnfenced() bool {
+	if x != nil {
+		return x.Unfenced
+	}
+	return false
+}
+
+func (x *DeviceInfo) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
 func (x *DeviceInfo) GetChecks() bool {
 	if x != nil {
 		return x.Checks
@@ -235,7 +259,7 @@ var File_internal_process_wire_wirepb_device_proto protoreflect.FileDescriptor
 
 const file_internal_process_wire_wirepb_device_proto_rawDesc = "" +
 	"\n" +
-	")internal/process/wire/wirepb/device.proto\x12\x0ehiploader.wire\"\xd5\x03\n" +
+	")internal/process/wire/wirepb/device.proto\x12\x0ehiploader.wire\"\xa9\x04\n" +
 	"\n" +
 	"DeviceInfo\x12\x18\n" +
 	"\abackend\x18\x01 \x01(\tR\abackend\x12\x12\n" +
@@ -254,7 +278,10 @@ const file_internal_process_wire_wirepb_device_proto_rawDesc = "" +
 	"max_shared\x18\v \x01(\x05R\tmaxShared\x12 \n" +
 	"\vcooperative\x18\f \x01(\bR\vcooperative\x12\x1f\n" +
 	"\vfence_bytes\x18\r \x01(\x05R\n" +
-	"fenceBytes\x12\x16\n" +
+	"fenceBytes\x12\x18\n" +
+	"\aruntime\x18\x0e \x01(\tR\aruntime\x12\x1a\n" +
+	"\bunfenced\x18\x0f \x01(\bR\bunfenced\x12\x1c\n" +
+	"\texclusive\x18\x10 \x01(\bR\texclusive\x12\x16\n" +
 	"\x06checks\x18\x14 \x01(\bR\x06checks\"2\n" +
 	"\x06Extent\x12\f\n" +
 	"\x01x\x18\x01 \x01(\rR\x01x\x12\f\n" +
