@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/checked"
 	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
@@ -31,6 +32,7 @@ type Options struct {
 // to a Device, and closing it releases them.
 type Device struct {
 	info          Info
+	sanitize      Sanitize
 	options       Options
 	internal      hooks.Options
 	dial          func(context.Context) (driver.Device, error)
@@ -76,7 +78,7 @@ func newDevice(ctx context.Context, connect func(context.Context) (driver.Device
 	if err != nil {
 		return nil, err
 	}
-	d.info = c.Info()
+	d.info, d.sanitize = c.Info(), checked.Level(c.Device)
 	d.conn.Store(c)
 	d.lifetime, d.end = context.WithCancel(context.Background())
 	return d, nil
@@ -84,6 +86,10 @@ func newDevice(ctx context.Context, connect func(context.Context) (driver.Device
 
 // Info describes the device.
 func (d *Device) Info() Info { return d.info }
+
+// Sanitize is how much the device's kernels check themselves. It is SanitizeOff outside checked mode, and on
+// a device that has no such checks.
+func (d *Device) Sanitize() Sanitize { return d.sanitize }
 
 // Fault returns the fault that has ended a device without [Options.Restart], or nil.
 func (d *Device) Fault() *Fault {

@@ -28,7 +28,7 @@ type Code struct {
 // Compile compiles a program for this device, in a process of its own. Source
 // that does not compile gives a [*CompileError].
 func (d *Device) Compile(ctx context.Context, program Program) (*Code, error) {
-	program.Checked = program.Checked || d.options.Checked && d.options.Sanitize != SanitizeOff
+	program.Checked = program.Checked || d.sanitize != SanitizeOff
 	result, err := d.internal.Compile(ctx, d.info.Target, program)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 )
 
@@ -25,7 +26,8 @@ func (s *server) RunCheck(ctx context.Context, request *pluginpb.CheckRequest) (
 	}
 	if image := request.GetImage(); s.kernels == nil && len(image) > 0 {
 		s.progress.Enter(driver.LoadPhase)
-		if s.kernels, err = dev.LoadBytes(ctx, image); err != nil {
+		p, _ := s.provider() // it has the check
+		if s.kernels, err = dev.Load(ctx, &hip.Code{Image: image, ReadSource: compile.Toolchain{}.Sources(p.Kernels)}); err != nil {
 			return nil, err
 		}
 	}

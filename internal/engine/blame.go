@@ -27,9 +27,22 @@ const (
 
 // launchWithRetries returns the step of a launch check.
 func (t *task) launchWithRetries(code *launch.Compiled) report.Step {
-	// An expected fault counts only in a fresh process, so trying a used one would waste it.
+	// An expected fault counts only in a fresh process, so trying a used one would waste it, unless the kernel's checks may catch it.
 	meantToFault, timed := t.Expect.Fault != "", code.Repeat > 0
-	first := t.launch(code, meantToFault || !sharesProcesses(t.config.Backend), timed)
+	catchable := t.config.Backend == driver.NVIDIA && t.config.checksKernels() && (t.Expect.Fault == driver.OutOfBounds || t.Expect.Fault == driver.Race)
+	first := t.launch(code, meantToFault && !catchable || !sharesProcesses(t.config.Backend), timed)
+	if catchable && first.earlier != nil {
+		first = t.launch(code, true, timed)
+	}
+	if t.slowedByChecks(&first.Step) {
+		return t.withoutChecks(func() report.Step {
+			second := t.launch(code, true, timed || first.crowded)
+			if second.Status == report.Pass && !t.alwaysPasses(code, first.crowded) { // it hangs only some of the time
+				return first.Step
+			}
+			return second.Step
+		})
+	}
 	starved := first.crowded && lackedTimeOrMemory(&first.Step) && !meantToFault
 	if t.ctx.Err() != nil || !starved && first.earlier == nil {
 		return first.Step

@@ -83,16 +83,15 @@ type library struct {
 
 func (c Call) prepare(t *task) (func(), error) {
 	l, err := c.library(t)
-	return func() {
+	run := func() report.Step {
 		if len(t.Args.Args) > 0 {
-			step := t.withFunction(l, t.config.Checked, false, t.runFunction)
-			if !errors.Is(step.Err, errNoParams) {
-				t.emit(step)
-				return
+			if step := t.withFunction(l, t.config.Checked, false, t.runFunction); !errors.Is(step.Err, errNoParams) {
+				return step
 			}
 		}
-		t.emit(t.withProcess(l, t.config.Checked, func(p *plugin.Process, step *report.Step) { t.call(p, l.request, l.rule, step) }))
-	}, err
+		return t.withProcess(l, t.config.Checked, func(p *plugin.Process, step *report.Step) { t.call(p, l.request, l.rule, step) })
+	}
+	return func() { t.emit(t.rerunIfSlowed(run)) }, err
 }
 
 // library builds the sources, if there are any.
@@ -132,6 +131,7 @@ func (t *task) withProcess(l *library, checked bool, work func(*plugin.Process, 
 	defer t.device.pool.discard(p)
 	step := report.Step{Code: l.origin}
 	work(p.Process, &step)
+	t.ranChecks = checked && t.config.checksKernels() && p.HasLaunched()
 	if p.Annotate(&step); l.origin != "" { // the name of a library that was built here means nothing to the user
 		built := regexp.MustCompile(`(/[^:]*/)?` + regexp.QuoteMeta(strings.ToValidUTF8(string(l.request.Path), "\uFFFD")))
 		step.Message = built.ReplaceAllLiteralString(step.Message, strings.Join(l.Files, " "))

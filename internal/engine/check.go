@@ -93,6 +93,9 @@ func (c *Check) configure(config Config) Config {
 	config.Backend, config.WarpSize = cmp.Or(c.Backend, config.Backend), cmp.Or(c.WarpSize, config.WarpSize)
 	config.Backend = config.Spec().Backend
 	config.Sanitize = cmp.Or(c.Sanitize, config.Sanitize)
+	if c.Expect.Fault == driver.Timeout { // only a run without checks can show that
+		config.Sanitize = driver.SanitizeOff
+	}
 	config.Timeout = cmp.Or(c.Timeout, config.Timeout)
 	config.CompileTimeout = cmp.Or(c.CompileTimeout, config.CompileTimeout)
 	config.MemoryLimit = cmp.Or(c.MemoryLimit, config.MemoryLimit)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -54,11 +55,17 @@ func (t *task) launch(code *launch.Compiled, fresh, alone bool) (a attempt) {
 	}
 	a.Step, a.crowded = t.launchIn(p, code, &t.Args, alone)
 	badInput := p.Healthy() && a.Status == report.Error && !lackedTimeOrMemory(&a.Step)
-	if a.Status != report.Pass && !badInput {
+	if a.Status != report.Pass && !badInput && !wasCaught(&a.Step) {
 		a.earlier = p.history
 	}
 	t.release(p, a.earlier == nil && !lackedTimeOrMemory(&a.Step))
 	return a
+}
+
+// wasCaught reports whether a kernel's own checks found the step's fault. No other check can have caused that, and it spoils no process.
+func wasCaught(s *report.Step) bool {
+	fault, ok := errors.AsType[*driver.Fault](s.Err)
+	return ok && fault.Caught
 }
 
 func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, alone bool) (step report.Step, crowded bool) {
@@ -66,7 +73,15 @@ func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, a
 		return p.Limit(ctx, t.config.limits(), work)
 	}
 	step.Device = new(p.Device.Info())
-	crowded = t.use(&step, alone, func() { code.Run(t.ctx, p.Device, args, limit, &step) })
+	crowded = t.use(&step, alone, func() {
+		if t.ranChecks = p.Device.Sanitize() != driver.SanitizeOff; t.ranChecks {
+			if !code.RunChecked(t.ctx, p.Device, args, limit, &step) {
+				return
+			}
+			t.ranChecks, _ = false, p.Output() // the kernel is about to print it again
+		}
+		code.Run(t.ctx, p.Device, args, limit, &step)
+	})
 	p.Annotate(&step)
 	return step, crowded
 }

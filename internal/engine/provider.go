@@ -56,6 +56,8 @@ type providerRun struct {
 	info    *driver.Info // of the process's device, once that is open
 	// holdsLibrary is set once the user's library has been finalised in the process, but is still mapped.
 	holdsLibrary bool
+	// unchecked is set if the process was started with checks off, for one slow check.
+	unchecked bool
 }
 
 func (r *providerRun) runAll() {
@@ -71,10 +73,16 @@ func (r *providerRun) runAll() {
 	}
 	for _, check := range checks {
 		step := r.runCheck(check)
+		r.ranChecks = r.process != nil && r.config.checksKernels() && r.process.HasLaunched()
+		if r.slowedByChecks(&step) {
+			r.stop()
+			step = r.withoutChecks(func() report.Step { return r.runCheck(check) })
+			r.unchecked = true
+		}
 		if r.finish(step, check.GetName()); step.Status != report.Pass && r.ctx.Err() != nil {
 			return
 		}
-		if step.Status == report.Faulted || r.process != nil && !r.process.Healthy() {
+		if step.Status == report.Faulted || r.unchecked || r.process != nil && !r.process.Healthy() {
 			r.stop()
 		}
 	}
@@ -122,7 +130,7 @@ func (r *providerRun) stop() {
 	if r.process != nil {
 		r.device.pool.discard(r.process)
 	}
-	r.process, r.info, r.holdsLibrary = nil, nil, false
+	r.process, r.info, r.holdsLibrary, r.unchecked = nil, nil, false, false
 }
 
 func (r *providerRun) finish(step report.Step, name string) {

@@ -32,6 +32,8 @@ type task struct {
 	phase    report.Phase   // how far preparing has come
 	builtFor *driver.Target // nil if any device will do
 	run      func()
+	// ranChecks says that the latest step ended while its kernels checked themselves.
+	ranChecks bool
 }
 
 // prepare readies the check for d. If that fails, running it gives the error as its step.

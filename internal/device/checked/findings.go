@@ -24,6 +24,21 @@ func (d *device) startChecks(ctx context.Context) error {
 	return err
 }
 
+// Level is how much the kernels of dev check themselves. dev need not be in checked mode.
+func Level(dev driver.Device) driver.Sanitize {
+	if d, ok := dev.(interface{ level() driver.Sanitize }); ok {
+		return d.level()
+	}
+	return driver.SanitizeOff
+}
+
+func (d *device) level() driver.Sanitize {
+	if d.checker == nil {
+		return driver.SanitizeOff
+	}
+	return d.Sanitize
+}
+
 func (d *device) Load(ctx context.Context, image []byte) (driver.Module, error) {
 	if d.checker == nil {
 		return d.Device.Load(ctx, image)

@@ -44,6 +44,9 @@ func (d *device) recordLaunch() {
 	*recordIn(d.LaunchRecord) = r
 }
 
+// HoldsLaunch reports whether any launch has been recorded in memory.
+func HoldsLaunch(memory []byte) bool { return recordIn(memory).label[0] != 0 }
+
 // BlameRecordedLaunch adds the kernel and the argument to the fault of a process that crashed in a kernel.
 // The launch record in memory may be blank, or hold any bytes.
 func BlameRecordedLaunch(fault *driver.Fault, memory []byte) {

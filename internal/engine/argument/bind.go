@@ -87,6 +87,9 @@ func (b *Binding) bindArgument(position int, arg *Arg, param codeobject.Type) (e
 		b.Values[position] = goTypes[scalar.Type.String()].scalar(scalar.Bytes)
 	default:
 		buf := &buffer{arg: arg, position: position}
+		if pointsToConst(param) {
+			buf.constant = param.Spelling
+		}
 		b.buffers = append(b.buffers, buf)
 		return b.bindBuffer(buf)
 	}

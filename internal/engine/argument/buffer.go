@@ -14,6 +14,7 @@ type buffer struct {
 	position int
 	contents array.Array
 	want     *array.Array
+	constant string // the parameter's type, if that points to const
 
 	memory   *hip.Buffer[byte]
 	original *hip.Buffer[byte] // restores memory before each timed launch

@@ -23,7 +23,10 @@ func (wrongResult) Status() report.Status { return report.Fail }
 // The error of a mismatch has the status [report.Fail].
 func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
 	step.Compared = new(0)
-	var problems []string
+	problems, err := b.changedConstants(ctx)
+	if err != nil {
+		return err
+	}
 	for _, buf := range b.buffers {
 		if buf.arg == nil || buf.arg.save == "" && buf.want == nil {
 			continue

@@ -20,6 +20,8 @@ type Compiled struct {
 	image  []byte
 	object *codeobject.Object
 	origin string
+	// readSource gives the files that a finding may quote.
+	readSource func(file string) string
 }
 
 // Compile compiles the source, or reads the code object. globals are the variables that will be set.
@@ -54,6 +56,7 @@ func (s *Spec) Compile(ctx context.Context, tools compile.Toolchain, target driv
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.File, err)
 	}
+	compiled.readSource = tools.Sources(driver.Program{File: s.File})
 	return compiled, nil
 }
 
@@ -98,7 +101,7 @@ func (s *Spec) compileSource(ctx context.Context, tools compile.Toolchain, targe
 		}
 		compiled, err := s.pick(result.Image, target)
 		if err == nil {
-			compiled.origin = result.Origin()
+			compiled.origin, compiled.readSource = result.Origin(), tools.Sources(program)
 		}
 		return compiled, err
 	}

@@ -10,30 +10,35 @@ import (
 	"github.com/hiploader/hiploader/internal/engine/argument"
 )
 
-// Run launches the kernel, judges the result into step and releases all that it took.
+// Run launches the unchanged kernel, judges the result into step and releases all that it took.
 // It loads the code afresh, so that no global keeps an earlier run's value.
 func (c *Compiled) Run(ctx context.Context, dev *hip.Device, args *argument.List, limit argument.Limiter, step *report.Step) {
-	step.Code, step.Phase = c.origin, report.Load
-	var module *hip.Module
-	err := limit(ctx, func(ctx context.Context) (err error) {
-		module, err = dev.LoadBytes(ctx, c.image)
-		return err
-	})
-	if err == nil {
-		r := &run{Compiled: c, dev: dev, args: args.On(dev, limit), limit: limit, step: step}
-		err = cmp.Or(r.execute(ctx, module), r.args.Close(), limit(ctx, module.Unload))
-	}
-	step.SetError(step.Phase, err)
+	(&run{Compiled: c, dev: dev, limit: limit, step: step}).run(ctx, args)
 }
 
 // run is one run of a loaded kernel.
 type run struct {
 	*Compiled
-	dev    *hip.Device
-	kernel *hip.Kernel
-	args   *argument.Binding
-	limit  argument.Limiter
-	step   *report.Step
+	dev     *hip.Device
+	kernel  *hip.Kernel
+	args    *argument.Binding
+	limit   argument.Limiter
+	step    *report.Step
+	checked bool // whether the kernel checks its accesses
+}
+
+func (r *run) run(ctx context.Context, args *argument.List) {
+	r.step.Code, r.step.Phase = r.origin, report.Load
+	var module *hip.Module
+	err := r.limit(ctx, func(ctx context.Context) (err error) {
+		module, err = r.dev.Load(ctx, &hip.Code{Image: r.image, Unchecked: !r.checked, ReadSource: r.readSource})
+		return err
+	})
+	if err == nil {
+		r.args = args.On(r.dev, r.limit)
+		err = cmp.Or(r.execute(ctx, module), r.args.Close(), r.limit(ctx, module.Unload))
+	}
+	r.step.SetError(r.step.Phase, err)
 }
 
 func (r *run) execute(ctx context.Context, module *hip.Module) (err error) {
@@ -55,6 +60,9 @@ func (r *run) execute(ctx context.Context, module *hip.Module) (err error) {
 	r.step.Phase = report.Launch
 	if err := r.limit(ctx, r.launchAndWait); err != nil {
 		return err
+	}
+	if r.checked {
+		return r.judgeChecked(ctx)
 	}
 	verdict := r.args.Judge(ctx, r.step)
 	if r.Repeat > 0 && (verdict == nil || report.StatusOf(verdict) == report.Fail) {

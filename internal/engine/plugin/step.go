@@ -75,6 +75,9 @@ func runCode[Request, Reply any](ctx context.Context, p *Process, limits Limits,
 	return reply, err
 }
 
+// HasLaunched reports whether code in the process has launched a kernel in checked mode.
+func (p *Process) HasLaunched() bool { return checked.HoldsLaunch(p.progress.LaunchRecord()) }
+
 // Annotate adds what the process knows to a step that has its verdict, and bounds the step's size.
 func (p *Process) Annotate(step *report.Step) {
 	step.PID, step.Protections = p.Pid(), p.Protections()
