@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/process/reaper"
 	"github.com/hiploader/hiploader/internal/process/supervise"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
-// runJob is the host's side of a worker.
+// runJob has a worker compile, and words what went wrong.
 func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 	if err := errors.Join(ctx.Err(), t.checkReads(j, nil)); err != nil {
 		return run.Output{}, err
 	}
-	r, outcome, err := t.runWorker(ctx, j)
+	r, outcome, err := t.Workers.run(ctx, t.command(j), j)
 	switch {
 	case err != nil:
 		return run.Output{}, err
@@ -49,31 +49,47 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 	return r.Output, nil
 }
 
-// runWorker has a reply only if the worker exits with status 0.
-func (t Toolchain) runWorker(ctx context.Context, j job) (r reply, outcome supervise.Outcome, err error) {
-	var talkErr error
-	outcome, err = supervise.Command{
+func (t Toolchain) command(j job) supervise.Command {
+	return supervise.Command{
 		Path: "/proc/self/exe", Name: "hiploader-compiler", Sandbox: t.policy(j), MemoryLimit: t.MemoryLimit, ScratchLimit: t.ScratchLimit, ProcessLimit: t.ProcessLimit,
 		// A signal between the worker's threads would wait for the sandbox's broker.
 		Env: []string{workerVariable + "=1", "LC_ALL=C", "GODEBUG=asyncpreemptoff=1"},
-		Talk: func(scratch string, socket io.ReadWriter) {
-			// The host writes the headers while the worker starts. NVRTC and hiprtc have their own.
-			if j.Library != nil || j.Target.Backend == driver.CPU {
-				if err := run.Scratch(scratch).WriteHeaders(j.Target.Backend); err != nil {
-					r.Unavailable = &driver.UnavailableError{Reason: "cannot write the HIP headers: " + err.Error(), Remedy: "set TMPDIR"}
-					return
-				}
-			}
-			if talkErr = writeMessage(socket, j); talkErr == nil {
-				talkErr = msgpack.NewDecoder(io.LimitReader(socket, 2*maxImageBytes)).Decode(&r)
-			}
-		},
-	}.Run(ctx)
+	}
+}
+
+// outcome is what a job left besides its reply. End is set if the worker ended.
+type outcome struct {
+	reaper.End
+	Output string // an excerpt of what it printed
+	Hint   string // what the sandbox refused, and how to allow it
+}
+
+// worker is the host's handle on a worker process.
+type worker struct {
+	*supervise.Running
+	jobs int // that it has been given
+}
+
+// do has a reply only if the worker lives, or has exited with status 0. Unless stay
+// is set it ends the worker, and it reports whether the worker can take another job.
+func (w *worker) do(ctx context.Context, j job, stay bool) (r reply, o outcome, alive bool, err error) {
+	cancel := context.AfterFunc(ctx, w.Kill)
+	defer cancel()
+	// The host writes the headers while the worker starts. NVRTC and hiprtc have their own.
+	if w.jobs++; w.jobs == 1 && (j.Library != nil || j.Target.Backend == driver.CPU) {
+		err = run.Scratch(w.Scratch).WriteHeaders(j.Target.Backend)
+	}
 	if err != nil {
-		return r, outcome, fmt.Errorf("cannot run the compiler: %w", err)
+		r.Unavailable, stay = &driver.UnavailableError{Reason: "cannot write the HIP headers: " + err.Error(), Remedy: "set TMPDIR"}, false
+	} else if writeMessage(w.Socket, j) != nil || msgpack.NewDecoder(io.LimitReader(w.Socket, 2*maxImageBytes)).Decode(&r) != nil {
+		r, stay = reply{Failure: &driver.CompileError{Message: "the compiler ended without a result"}}, false
 	}
-	if talkErr != nil {
-		r = reply{Failure: &driver.CompileError{Message: "the compiler ended without a result"}}
+	// A refusal may have shaped a precompiled header, and later jobs would not know of it.
+	if o.Output, o.Hint = w.Printed(); stay && o.Hint == "" && cancel() {
+		return r, o, true, nil
 	}
-	return r, outcome, nil
+	o.End, err = w.Wait()
+	output, hint := w.Printed()
+	o.Output, o.Hint = o.Output+output, cmp.Or(o.Hint, hint)
+	return r, o, false, err
 }

@@ -37,6 +37,8 @@ type Toolchain struct {
 	ProcessLimit int
 	// Timeout bounds one compile. 0 leaves that to the context.
 	Timeout time.Duration
+	// Workers, if set, keeps compilers running between compiles.
+	Workers *Workers
 	// Untrusted says that a plugin wrote the input. The folders that it names are then not opened for it.
 	Untrusted bool
 	// Checked sets the Checked field of every program and library.

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,8 @@ import (
 	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
-// workerVariable turns this executable into a worker, which reads one job from
-// its socket and writes a reply. Both are MessagePack.
+// workerVariable turns this executable into a worker, which reads jobs from
+// its socket and writes a reply to each. Both are MessagePack.
 const workerVariable = "HIPLOADER_COMPILER"
 
 // maxImageBytes keeps the host small, whatever a source asks its compiler for.
@@ -49,15 +50,26 @@ func serve() error {
 	defer runtime.KeepAlive(make([]byte, 48<<20))
 	syscall.CloseOnExec(supervise.CommandSocket)
 	socket := os.NewFile(supervise.CommandSocket, "host")
-	var j job
-	if err := msgpack.NewDecoder(socket).Decode(&j); err != nil {
-		return err
+	jobs, scratch := msgpack.NewDecoder(socket), run.Scratch(os.TempDir())
+	for {
+		var j job
+		if err := jobs.Decode(&j); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := cmp.Or(answer(socket, scratch, j), scratch.Clear()); err != nil {
+			return err
+		}
 	}
+}
+
+func answer(socket io.Writer, scratch run.Scratch, j job) error {
 	compiler, err := j.compiler()
 	if err != nil {
 		return err
 	}
-	output, err := compiler.compile(run.Scratch(os.TempDir()))
+	output, err := compiler.compile(scratch)
 	if len(output.Image) > maxImageBytes {
 		output, err = run.Output{}, &driver.CompileError{Message: fmt.Sprintf("the compiled code is larger than the %d MiB that it may be", maxImageBytes>>20)}
 	}

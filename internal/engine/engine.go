@@ -21,6 +21,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/compile"
 )
 
 // Options say how an Engine runs its checks.
@@ -47,6 +48,7 @@ type Engine struct {
 	pending            sync.WaitGroup // checks that have been submitted
 	workers            sync.WaitGroup // slots, and searches for devices
 
+	compilers compile.Workers
 	lastEnded chan struct{} // of the latest check; with one job, the place in compiling guards it
 
 	mu       sync.Mutex
@@ -87,6 +89,7 @@ func (e *Engine) Close() {
 	e.stop()
 	e.workers.Wait()
 	var pools sync.WaitGroup
+	pools.Go(e.compilers.Close)
 	for _, queue := range e.backends {
 		for _, d := range queue.devices {
 			pools.Go(d.pool.close)

@@ -117,6 +117,7 @@ func (t *task) compile(build func(compile.Toolchain, driver.Target) error) error
 
 func (t *task) toolchain() compile.Toolchain {
 	tools := t.config.Toolchain()
+	tools.Workers = &t.engine.compilers
 	tools.Sandbox.Folders = compile.OptionPaths(t.engine.options.CompilerOptions)
 	if tools.Untrusted = t.Dir != ""; tools.Untrusted {
 		tools.Sandbox.Folders = append(tools.Sandbox.Folders, sandbox.PluginFolders(t.Dir)...)

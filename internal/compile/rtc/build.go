@@ -80,13 +80,16 @@ func (b *build) amend(a *attempt, log string) bool {
 }
 
 func (b *build) try(a attempt) (translation, error) {
-	var source strings.Builder
+	var prelude string
 	for _, header := range append([]string{preludeHeader}, a.includes...) {
-		fmt.Fprintf(&source, "#include <%s>\n", header)
+		prelude += fmt.Sprintf("#include <%s>\n", header)
 	}
-	source.WriteString(run.Named(optionsFile, b.directives))
-	source.WriteString(run.Named(cmp.Or(b.program.File, run.UnnamedSource), b.program.Source))
-	source.WriteString("\n") // the last line may end with a backslash
+	text, options := b.usePrecompiled(prelude)
+	if text == "" || len(a.headers) > 0 {
+		text, options = prelude+b.named(b.directives, b.program.Source), b.program.Options
+	}
+	var source strings.Builder
+	source.WriteString(text)
 
 	expressions := a.probes.write(&source)
 	source.WriteString(run.Named(namesFile, ""))
@@ -94,9 +97,15 @@ func (b *build) try(a attempt) (translation, error) {
 		expressions = append(expressions, "&"+nameOf(name))
 	}
 
-	t, err := b.library.compile(b.dialect.programName(b.scratch), source.String(), a.headers, b.program.Options, expressions, b.output())
+	t, err := b.library.compile(b.dialect.programName(b.scratch), source.String(), a.headers, options, expressions, b.output())
 	t.log = b.tidy(t.log)
 	return t, err
+}
+
+// named gives the directives and the source their names for the log.
+func (b *build) named(directives, source string) string {
+	// The last line may end with a backslash.
+	return run.Named(optionsFile, directives) + run.Named(cmp.Or(b.program.File, run.UnnamedSource), source) + "\n"
 }
 
 // nameOf is a name expression on one line, without its &.

@@ -78,6 +78,7 @@ func setUpNVRTC(b *build) error {
 	// From 12.9 NVRTC has a cache, for which it starts the GPU's driver.
 	var major, minor int32
 	err = b.library.check("Version", pointer(&major), pointer(&minor))
+	b.canPrecompile = major*100+minor >= 1208
 	if major*100+minor >= 1209 {
 		b.program.Options = append(b.program.Options, "--no-cache")
 	}

@@ -33,6 +33,9 @@ var builtIn = []string{
 
 // writePrelude puts a dialect's own headers in the scratch folder.
 func writePrelude(scratch run.Scratch, d *dialect) (err error) {
+	if _, err := os.Stat(scratch.Path(preludeFolder)); err == nil { // for an earlier job
+		return nil
+	}
 	for _, folder := range []string{"include/common", "include/" + d.prefix} {
 		files, _ := fs.Sub(include, folder) // the name is well formed
 		err = errors.Join(err, os.CopyFS(scratch.Path(preludeFolder), files))

@@ -22,7 +22,7 @@ import (
 const (
 	listingFile   = "files-read"
 	headersFolder = "headers"
-	preludeFolder = "prelude"
+	preludeFolder = run.Kept + "/prelude"
 	mainFile      = "hiploader-program.hip"
 )
 
@@ -43,6 +43,9 @@ type build struct {
 	directives string
 	// program has the library's own options, and its headers have been written.
 	program driver.Program
+
+	canPrecompile    bool
+	precompiledReads []string
 }
 
 // New finds the compiler for an NVIDIA or AMD target, and loads nothing.
@@ -68,6 +71,7 @@ func (c *compiler) Compile(scratch run.Scratch, program driver.Program) (output 
 	if err := b.prepare(); err != nil {
 		return output, err
 	}
+	defer func() { jobsDone++ }()
 	dieOfCrashes()
 	if b.library.Library, err = dl.Open(c.libraryPath, dl.Lazy); err != nil {
 		return output, &driver.UnavailableError{
@@ -82,6 +86,7 @@ func (c *compiler) Compile(scratch run.Scratch, program driver.Program) (output 
 		return run.Output{}, &driver.CompileError{Message: err.Error(), Log: output.Log}
 	}
 	output.Read, err = c.dialect.filesRead(scratch)
+	output.Read = slices.Compact(slices.Sorted(slices.Values(append(output.Read, b.precompiledReads...))))
 	output.AssemblerUnlisted = c.target.Backend == driver.AMD
 	return output, err
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,6 +28,20 @@ func (s Scratch) Write(name, text string) (string, error) {
 		return "", err
 	}
 	return path, os.WriteFile(path, []byte(text), 0o600)
+}
+
+// Kept is the folder within a Scratch that Clear leaves, as it does our headers.
+const Kept = "kept"
+
+// Clear removes what a compile wrote, so that the worker's next one cannot read it.
+func (s Scratch) Clear() error {
+	entries, err := os.ReadDir(string(s))
+	for _, entry := range entries {
+		if path := s.Path(entry.Name()); path != s.Path(Kept) && path != s.Header("") {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+	}
+	return err
 }
 
 // Header is the path of one of our headers, or for "" of their folder.

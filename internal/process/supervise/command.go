@@ -1,7 +1,6 @@
 package supervise
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/hashicorp/go-plugin"
 	"golang.org/x/sys/unix"
@@ -17,11 +15,10 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/reaper"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
-	"github.com/hiploader/hiploader/internal/text/excerpt"
 )
 
-// Command is a program that is no plugin: it does one job and exits. It runs in
-// the host's working folder, with a scratch folder of its own as TMPDIR.
+// Command is a program that is no plugin, such as a compiler. It runs in the
+// host's working folder, with a scratch folder of its own as TMPDIR.
 type Command struct {
 	Path         string
 	Name         string   // for ps
@@ -30,85 +27,112 @@ type Command struct {
 	MemoryLimit  int64 // resident bytes of the process tree; 0 for most of what is free
 	ScratchLimit int64 // bytes; 0 for the reaper's default
 	ProcessLimit int   // 0 for the reaper's default
-	// Talk is called as soon as the program has started, with its scratch folder
-	// and the other end of its CommandSocket. The socket closes when the program ends.
-	Talk func(scratch string, socket io.ReadWriter)
 }
 
 // CommandSocket is the descriptor on which a Command's program talks to the host.
 const CommandSocket = 3
 
-// Outcome is how a Command ended.
-type Outcome struct {
-	reaper.End
-	Output string // an excerpt of what it printed
-	Hint   string // what the sandbox refused, and how to allow it
+// Running is a Command that has started. It must be waited for.
+type Running struct {
+	Scratch string
+	// Socket is the other end of the program's CommandSocket. It closes when the program ends.
+	Socket io.ReadWriter
+
+	socket           *os.File
+	output, refusals *pipe
+	kill             func()
+	await            func() (reaper.End, error)
 }
 
-// Run waits for the command to end. The end of ctx kills it.
-func (c Command) Run(ctx context.Context) (outcome Outcome, err error) {
+// Printed returns an excerpt of what the program has printed since the last call,
+// and a hint that says what the sandbox refused it meanwhile.
+func (r *Running) Printed() (output, hint string) {
+	return r.output.take(), sandbox.Hint(r.refusals.take())
+}
+
+// Kill ends the program, and any read or write of the Socket.
+func (r *Running) Kill() {
+	r.socket.Close()
+	r.kill()
+}
+
+// Wait closes the Socket, and waits for the program to end.
+func (r *Running) Wait() (reaper.End, error) {
+	defer r.closePipes()
+	r.socket.Close()
+	return r.await()
+}
+
+func (r *Running) closePipes() {
+	r.output.close()
+	r.refusals.close()
+}
+
+// Start runs the command.
+func (c Command) Start() (_ *Running, err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return outcome, err
+		return nil, err
 	}
 	_ = unix.SetNonblock(pair[0], true) // cannot fail, and lets Close end a read
 	near, far := os.NewFile(uintptr(pair[0]), "command"), os.NewFile(uintptr(pair[1]), "host")
-	defer near.Close()
 	defer far.Close()
-	defer context.AfterFunc(ctx, func() { near.Close() })()
-	talk := func(scratch string) {
-		far.Close()
-		c.Talk(scratch, near)
-		near.Close()
+	r := &Running{Socket: near, socket: near}
+	var refusalsWriter, outputWriter int
+	if r.refusals, refusalsWriter, err = newPipe(unix.O_NONBLOCK); err != nil {
+		return nil, errors.Join(err, near.Close())
 	}
+	defer unix.Close(refusalsWriter)
+	if r.output, outputWriter, err = newPipe(0); err != nil {
+		r.refusals.close()
+		return nil, errors.Join(err, near.Close())
+	}
+	output := os.NewFile(uintptr(outputWriter), "output")
+	defer output.Close()
 	if insidePlugin() {
-		return c.runAsChild(ctx, far, talk)
+		err = c.startAsChild(r, far, output)
+	} else {
+		err = c.startByReaper(r, far, refusalsWriter, outputWriter)
 	}
-	return c.runByReaper(ctx, far, talk)
+	if err != nil {
+		near.Close()
+		r.closePipes()
+		return nil, err
+	}
+	go r.output.follow()
+	return r, nil
 }
 
-func (c Command) runByReaper(ctx context.Context, socket *os.File, talk func(scratch string)) (outcome Outcome, err error) {
-	refusals, refusalsWriter, err := newPipe(unix.O_NONBLOCK)
+func (c Command) startByReaper(r *Running, socket *os.File, refusals, output int) error {
+	child, err := reaper.Prepare(refusals, output, output, []*os.File{socket})
 	if err != nil {
-		return outcome, err
+		return err
 	}
-	defer refusals.close()
-	output, outputWriter, err := newPipe(0)
-	if err != nil {
-		return outcome, errors.Join(err, unix.Close(refusalsWriter))
-	}
-	defer output.close()
-	child, err := reaper.Prepare(refusalsWriter, outputWriter, outputWriter, []*os.File{socket})
-	unix.Close(refusalsWriter)
-	unix.Close(outputWriter)
-	if err != nil {
-		return outcome, err
-	}
-	defer func() { go child.Release() }() // the reaper removes what is left, so nobody need wait
-	defer context.AfterFunc(ctx, child.Abandon)()
-
 	dir, err := os.Getwd()
 	if err != nil { // the host's working folder has been removed
 		dir = child.Scratch
 	}
 	rules, err := c.Sandbox.Rules(c.Path, dir, child.Scratch)
+	if err == nil {
+		err = child.Start(reaper.Command{
+			Path: c.Path, Args: []string{c.Name}, Env: c.environment(child.Scratch), Dir: dir, Rules: rules,
+			Limits: reaper.Limits{Memory: c.MemoryLimit, Scratch: c.ScratchLimit, Processes: c.ProcessLimit},
+		})
+	}
 	if err != nil {
-		return outcome, err
+		go child.Release()
+		return err
 	}
-	err = child.Start(reaper.Command{
-		Path: c.Path, Args: []string{c.Name}, Env: c.environment(child.Scratch), Dir: dir, Rules: rules,
-		Limits: reaper.Limits{Memory: c.MemoryLimit, Scratch: c.ScratchLimit, Processes: c.ProcessLimit},
-	})
-	if err != nil {
-		return outcome, err
+	r.Scratch, r.kill = child.Scratch, child.Abandon
+	r.await = func() (reaper.End, error) {
+		defer func() { go child.Release() }() // the reaper removes what is left, so nobody need wait
+		end, err := child.AwaitEnd()
+		if err != nil {
+			return end, driver.ErrSupervisorDied
+		}
+		return end, nil
 	}
-	go output.follow()
-	talk(child.Scratch)
-	if outcome.End, err = child.AwaitEnd(); err != nil {
-		return outcome, driver.ErrSupervisorDied
-	}
-	outcome.Output, outcome.Hint = output.take(), sandbox.Hint(refusals.take())
-	return outcome, nil
+	return nil
 }
 
 func (c Command) environment(scratch string) []string {
@@ -121,28 +145,26 @@ func insidePlugin() bool {
 	return strings.HasPrefix(os.Getenv(plugin.EnvUnixSocketDir), "/proc/self/fd/")
 }
 
-// runAsChild is for a plugin, whose sandbox, limits and reaper cover its children.
-func (c Command) runAsChild(ctx context.Context, socket *os.File, talk func(scratch string)) (Outcome, error) {
-	scratch, err := os.MkdirTemp("", "")
-	if err != nil {
-		return Outcome{}, err
+// startAsChild is for a plugin, whose sandbox, limits and reaper cover its children.
+func (c Command) startAsChild(r *Running, socket, output *os.File) (err error) {
+	if r.Scratch, err = os.MkdirTemp("", ""); err != nil {
+		return err
 	}
-	defer os.RemoveAll(scratch)
-	output := excerpt.Buffer{HeadBytes: headBytes, TailBytes: tailBytes}
-	cmd := exec.CommandContext(ctx, c.Path)
-	cmd.Args, cmd.Env = []string{c.Name}, slices.Concat(os.Environ(), []string{"TMPDIR=" + scratch}, c.Env)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &output, &output, []*os.File{socket}
+	cmd := exec.Command(c.Path)
+	cmd.Args, cmd.Env = []string{c.Name}, slices.Concat(os.Environ(), []string{"TMPDIR=" + r.Scratch}, c.Env)
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, output, []*os.File{socket}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
-	cmd.WaitDelay = time.Second // for a descendant that keeps the pipe open
 	if err := cmd.Start(); err != nil {
-		return Outcome{}, err
+		return errors.Join(err, os.Remove(r.Scratch))
 	}
-	talk(scratch)
-	if err := cmd.Wait(); cmd.ProcessState == nil {
-		return Outcome{}, err
+	r.kill = func() { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) } // fails if it has ended
+	r.await = func() (end reaper.End, err error) {
+		defer os.RemoveAll(r.Scratch)
+		if err := cmd.Wait(); cmd.ProcessState == nil {
+			return end, err
+		}
+		end.Status = unix.WaitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus))
+		return end, nil
 	}
-	outcome := Outcome{Output: output.String()}
-	outcome.Status = unix.WaitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus))
-	return outcome, nil
+	return nil
 }

@@ -1,0 +1,128 @@
+package compile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip/codeobject"
+	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
+)
+
+// eachWarmTarget gives a toolchain that keeps its workers.
+func eachWarmTarget(t *testing.T, test func(*testing.T, Toolchain, driver.Target)) {
+	for _, target := range targets[:2] {
+		t.Run(target.Arch, func(t *testing.T) {
+			tools := Toolchain{Workers: new(Workers)}
+			defer tools.Workers.Close()
+			test(t, tools, target)
+		})
+	}
+}
+
+func kernelNames(t *testing.T, result Result) (names []string) {
+	file, err := codeobject.Read(result.Image)
+	require.NoError(t, err)
+	for _, kernel := range file.Objects[0].Kernels {
+		names = append(names, kernel.Name)
+	}
+	return names
+}
+
+func TestAWarmWorkerNoticesEveryHeader(t *testing.T) {
+	eachWarmTarget(t, func(t *testing.T, tools Toolchain, target driver.Target) {
+		tools.CacheDir = t.TempDir()
+		dir := t.TempDir()
+		header := put(t, filepath.Join(dir, "late", "name.h"), "#define NAME first")
+		compile := func(variant int, want string) {
+			result, err := tools.Program(t.Context(), target, driver.Program{
+				File: filepath.Join(dir, "k.hip"), Options: []string{"-I" + filepath.Dir(header)},
+				Source: fmt.Sprintf("// a comment\n#include <hip/hip_fp16.h>\n#include \"name.h\"\nextern \"C\" __global__ void NAME(__half* x) { *x = %d.f; }", variant),
+			})
+			requireCompiled(t, err)
+			assert.Equal(t, []string{want}, kernelNames(t, result))
+			assert.Empty(t, result.Log)
+		}
+		for variant := range 3 {
+			compile(variant, "first")
+		}
+		require.Len(t, tools.Workers.idle, 1)
+		require.Equal(t, 3, tools.Workers.idle[0].jobs)
+		if made, _ := filepath.Glob(tools.Workers.idle[0].Scratch + "/kept/*.pch"); target.Backend == driver.NVIDIA {
+			require.Len(t, made, 1)
+		}
+
+		put(t, header, "#define NAME edited")
+		compile(2, "edited")
+		put(t, filepath.Join(dir, "name.h"), "#define NAME shadowing")
+		compile(2, "shadowing")
+	})
+}
+
+func TestAWarmWorkerGivesTheSameLog(t *testing.T) {
+	eachWarmTarget(t, func(t *testing.T, tools Toolchain, target driver.Target) {
+		for _, source := range []string{
+			"/* one\r\n two */\r\n#include <hip/hip_fp16.h> // three\r\n\r\n__global__ void k() { typo(); }",
+			"#include <absent.h>\n",
+			"// a joined line \\\n#include <absent.h>\n__global__ void k() { typo(); }",
+		} {
+			program := driver.Program{Source: source}
+			_, cold := Toolchain{}.Program(t.Context(), target, program)
+			if _, failed := cold.(*driver.CompileError); !failed { //nolint:errorlint // it is not wrapped
+				requireCompiled(t, cold)
+				t.Fatal("it compiles")
+			}
+			for range 2 {
+				_, warm := tools.Program(t.Context(), target, program)
+				assert.Equal(t, cold, warm)
+			}
+		}
+	})
+}
+
+func TestAWarmWorkerServesOnlyTheSameReads(t *testing.T) {
+	private := put(t, filepath.Join(t.TempDir(), "private.h"), "struct secret;")
+	eachWarmTarget(t, func(t *testing.T, tools Toolchain, target driver.Target) {
+		program := driver.Program{Source: "#include \"" + private + "\"\n"}
+		allowed := tools
+		allowed.Sandbox = sandbox.Policy{Read: []string{private}}
+		_, err := allowed.Program(t.Context(), target, program)
+		requireCompiled(t, err)
+		_, err = tools.Program(t.Context(), target, program)
+		var failed *driver.CompileError
+		require.ErrorAs(t, err, &failed)
+		assert.Contains(t, failed.Hint, "--allow-read "+private)
+	})
+}
+
+func TestAWarmWorkerForgetsEarlierJobs(t *testing.T) {
+	eachWarmTarget(t, func(t *testing.T, tools Toolchain, target driver.Target) {
+		program := driver.Program{Source: "#include \"own.h\"\n", Headers: map[string]string{"own.h": ""}}
+		_, err := tools.Program(t.Context(), target, program)
+		requireCompiled(t, err)
+		program.Headers = nil
+		_, err = tools.Program(t.Context(), target, program)
+		require.ErrorAs(t, err, new(*driver.CompileError))
+	})
+}
+
+func TestAWorkerThatDiedIdleIsReplaced(t *testing.T) {
+	eachWarmTarget(t, func(t *testing.T, tools Toolchain, target driver.Target) {
+		program := driver.Program{Source: "__global__ void k() {}"}
+		_, err := tools.Program(t.Context(), target, program)
+		requireCompiled(t, err)
+		tools.Workers.idle[0].Kill()
+		_, err = tools.Program(t.Context(), target, program)
+		require.NoError(t, err)
+
+		scratch := tools.Workers.idle[0].Scratch
+		tools.Workers.Close()
+		require.Eventually(t, func() bool { _, err := os.Stat(scratch); return err != nil }, time.Minute, 10*time.Millisecond)
+	})
+}
