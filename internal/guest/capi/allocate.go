@@ -129,14 +129,22 @@ func (rt *hipRuntime) deallocate(address uintptr, origins ...origin) error {
 }
 
 func (rt *hipRuntime) free(address uintptr) error {
+	return rt.freeWhenIdle(address, fromMalloc, fromMallocManaged)
+}
+
+func (rt *hipRuntime) freeHost(address uintptr) error { return rt.freeWhenIdle(address, fromHostAlloc) }
+
+// freeWhenIdle also waits afterwards, since checked mode queues a last look at the buffer.
+func (rt *hipRuntime) freeWhenIdle(address uintptr, origins ...origin) error {
 	dev, err := rt.cpu()
 	if err == nil {
 		err = dev.Wait(forever)
 	}
-	return errors.Join(err, rt.deallocate(address, fromMalloc, fromMallocManaged))
+	if err = errors.Join(err, rt.deallocate(address, origins...)); err != nil {
+		return err
+	}
+	return dev.Wait(forever)
 }
-
-func (rt *hipRuntime) freeHost(address uintptr) error { return rt.deallocate(address, fromHostAlloc) }
 
 // uncaptured fails if the stream is being captured, for calls that a graph cannot record.
 func (rt *hipRuntime) uncaptured(h handle) error {

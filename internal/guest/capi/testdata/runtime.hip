@@ -85,6 +85,7 @@ CHECK(copies) {
   ON_CPU(GIVES(hipErrorInvalidValue, hipMemcpy(got.data(), a, SIZE_MAX, hipMemcpyDeviceToHost)));
   GIVES(hipErrorInvalidValue, hipFree(a + 1));
   OK(hipFree(a));
+  OK(hipStreamQuery(nullptr));
   GIVES(hipErrorInvalidValue, hipFree(a));
   OK(hipFree(nullptr));
   OK(hipMalloc(&a, 0));
