@@ -98,7 +98,8 @@ func TestWhatCannotGiveAGPUsValueFaults(t *testing.T) {
 	__global__ void shifts(int* out, int count) {
 		Bits bits{1};
 		*out = bits.field <<= count;
-	}`
+	}
+	__global__ void narrows(int* out, float x) { *out = make_uchar2(x, 0).x; }`
 	toolkittest.EachCompiler(t, func(t *testing.T) {
 		code := compile(t, open(t), hip.Program{Source: source, File: "mine.hip"})
 		launch := func(kernel string, argument any) ([]int32, error) {
@@ -110,6 +111,8 @@ func TestWhatCannotGiveAGPUsValueFaults(t *testing.T) {
 		} else {
 			require.ErrorContains(t, err, "the float at mine.hip:2 does not fit its integer")
 		}
+		_, err := launch("narrows", float32(300))
+		require.ErrorContains(t, err, "the float at mine.hip:9 does not fit its integer")
 		got, err := launch("shifts", int32(3))
 		require.NoError(t, err)
 		assert.Equal(t, []int32{8}, got)

@@ -65,7 +65,7 @@ func (b *build) hostOnlyFlags() []string {
 func (b *build) deviceFlags(checkShifts bool) []string {
 	flags := strings.Fields("-fno-math-errno -fno-trapping-math -fcf-protection=none -fno-stack-protector -fno-stack-clash-protection")
 	if b.clang {
-		flags = append(flags, "-fno-strict-return", "-fno-strict-float-cast-overflow")
+		flags = append(flags, "-fno-strict-return", "-fno-strict-float-cast-overflow", "-fsanitize=float-cast-overflow")
 	} else {
 		flags = append(flags, strings.Fields("-fsplit-loops -funswitch-loops -fpeel-loops -fsanitize=unreachable,float-cast-overflow")...)
 		// It would turn these into others, and so pass over the library's own.

@@ -136,12 +136,29 @@ struct SourceLine {
   unsigned line;
 };
 
-static void bad_conversion(const SourceLine*) __asm__("__ubsan_handle_float_cast_overflow") __attribute__((used, cold));
+struct Conversion {
+  SourceLine at;
+  const struct { unsigned short kind, size; } *from, *to;  // a float's size is its bits; an integer's is twice their logarithm, plus its sign
+};
+
+static void bad_conversion(const Conversion*, unsigned long bits) __asm__("__ubsan_handle_float_cast_overflow") __attribute__((used, cold));
 static inline void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds");
 static void bad_path() __asm__("__ubsan_handle_builtin_unreachable") __attribute__((used, cold));
 
-void bad_conversion(const SourceLine* at) {
-  if (!in_kernel()) return;
+// clang++ saturates to the integer's own width, and makes zero of a NaN. That is often a GPU's value too.
+static inline bool is_saturated_anyway(const Conversion& conversion, unsigned long bits) {
+#ifdef __clang__
+  const int from = conversion.from->size, to = 1 << conversion.to->size / 2;
+  const bool nan = from == 32 ? __builtin_isnan(bit_cast<float>(unsigned(bits))) : __builtin_isnan(bit_cast<double>(bits));
+  return to >= 32 && (!nan || (from == 32 && to == 32));
+#else
+  return false;
+#endif
+}
+
+void bad_conversion(const Conversion* conversion, unsigned long bits) {
+  if (!in_kernel() || is_saturated_anyway(*conversion, bits)) return;
+  const SourceLine* at = &conversion->at;
   hidden_zero = at->line == 0;  // else the optimiser would see that nothing changes it
   fail(Failure::misuse, "the float at %s:%d does not fit its integer: a GPU saturates it, and so does a cast such as (int)x here", at->file, at->line);
 }

@@ -28,6 +28,7 @@ struct __One {
   template <class Native, class = __hiploader::if_true<__hip_internal::is_same<Native, __Native>, void>, class = void>
   __One(Native x) : __x(__hiploader::bit_cast<unsigned short>(x)) {}
 #endif
+  template <int = 0> __One(const volatile __OneRaw& raw) : __x(raw.x) {}
   template <int = 0> __One(const volatile __One& other) : __x(other.__x) {}
   template <int = 0> void operator=(__One other) volatile { __x = other.__x; }
 
