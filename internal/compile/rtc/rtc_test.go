@@ -180,7 +180,7 @@ func TestLogNamesTheUsersFileAndLine(t *testing.T) {
 
 		output, err := c.Compile(t.Context(), driver.Program{Source: "\n#warning look\n"})
 		require.NoError(t, err)
-		assert.Regexp(t, `program\.hip[(:]2\b.*look`, output.Log)
+		assert.Regexp(t, `source\.hip[(:]2\b.*look`, output.Log)
 	})
 }
 
