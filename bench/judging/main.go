@@ -1,0 +1,78 @@
+// Command judging times how fast new kernels are compiled, run and compared with NumPy's result:
+// by `loader run` with its defaults, and by a pool of Python workers. It verifies every verdict.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+var (
+	loader  = flag.String("loader", "bin/loader", "the binary to time")
+	only    = flag.String("run", "", "run only the suites that match this regular expression")
+	size    = flag.Int("n", 1000, "kernels in each suite; host functions are a tenth as many")
+	workers = flag.String("workers", "4,8,16", "the sizes of pool to try, of which the best counts")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	chosen, err := regexp.Compile(*only)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := poolCanRun(); err != nil {
+		log.Printf("judging: skipped, since the pool needs CuPy and an NVIDIA GPU: %v", err)
+		return
+	}
+	table := tabwriter.NewWriter(os.Stdout, 22, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "suite\tcandidates\tpool\tours\tratio\ttarget")
+	for _, s := range suites {
+		if !chosen.MatchString(s.name) {
+			continue
+		}
+		row, err := s.measure()
+		if err != nil {
+			log.Fatalf("%s: %v", s.name, err)
+		}
+		fmt.Fprintln(table, row)
+		table.Flush()
+	}
+}
+
+func (s suite) measure() (row string, err error) {
+	dir, err := os.MkdirTemp("", "judging")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	want, err := s.write(dir)
+	if err != nil {
+		return "", err
+	}
+	ours, err := timeVerdicts(dir, want, s.runLoader)
+	if err != nil {
+		return "", fmt.Errorf("loader: %w", err)
+	}
+	var best time.Duration
+	var bestCount string
+	for count := range strings.SplitSeq(*workers, ",") {
+		if count == "" {
+			continue
+		}
+		took, err := timeVerdicts(dir, want, s.runPool(count))
+		if err != nil {
+			return "", fmt.Errorf("%s workers: %w", count, err)
+		}
+		if best == 0 || took < best {
+			best, bestCount = took, count
+		}
+	}
+	return fmt.Sprintf("%s\t%d\t%.2f s (%s workers)\t%.2f s\t%.1fx\t%s", s.name, len(want), best.Seconds(), bestCount, ours.Seconds(), best.Seconds()/ours.Seconds(), s.target), nil
+}
