@@ -34,6 +34,8 @@ type Config struct {
 	// Timeout bounds each call and check, and CompileTimeout the compiling for it.
 	// Work on a device is bounded by its contexts instead.
 	Timeout, CompileTimeout time.Duration
+	// Runs, if set, runs each call, program or check that many times. It passes only if every run does.
+	Runs int
 	// MemoryLimit bounds the resident bytes of a process and its children, and those of
 	// a compiler. If zero, most of what the machine has free.
 	MemoryLimit int64

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
@@ -23,6 +24,9 @@ type app struct {
 	parsed         *kong.Context
 	passed         []string // the words after "--"
 	saved          bool     // the report files have been written
+	// present, if set, is given the report in place of the console, and gives the exit code.
+	present func(*report.Report) error
+	signal  syscall.Signal // to end with, in place of an exit code
 }
 
 // exitCode is the error of a command that has already printed its result, and only needs to exit.
@@ -32,7 +36,10 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // main runs a command line and returns the exit code.
 func (a *app) main(args []string) int {
-	err := a.run(args)
+	var line commands
+	parser := newParser(&line)
+	args = separateProgram(parser.Model, args)
+	err := a.run(parser, &line, args)
 	if err == nil {
 		return 0
 	}
@@ -52,19 +59,18 @@ func (a *app) main(args []string) int {
 	return failed.ExitCode()
 }
 
-func (a *app) run(args []string) error {
+func (a *app) run(parser *kong.Kong, line *commands, args []string) error {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args, a.passed = args[:end], args[end+1:]
 	}
 	// A line that does not parse must still be answered in JSON.
 	a.json = slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 
-	var line commands
-	selected, err := parse(&line, args)
+	selected, err := parse(parser, args)
 	if err != nil {
 		return err
 	}
-	if name := selected.Selected().Name; len(a.passed) > 0 && name != "call" && name != "complete" {
+	if name := selected.Selected().Name; len(a.passed) > 0 && name != "call" && name != "exec" && name != "complete" {
 		return errors.New("only `loader call` takes arguments after --")
 	}
 	a.parsed, a.json = selected, line.JSON

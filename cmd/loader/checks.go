@@ -21,6 +21,7 @@ type engineFlags struct {
 	Sanitize driver.Sanitize `group:"Device" help:"Checks inside kernels: ${enum}. Auto may look for races in only some blocks." enum:"auto,all,off" default:"auto" placeholder:"LEVEL"`
 	Timeout  limit           `group:"Limits" help:"Time limit of each step. Queueing and compiling do not count." default:"60s"`
 	limitFlags
+	Runs positive `help:"Run each check N times. It passes only if every run does." placeholder:"N"`
 
 	Jobs uint16 `group:"Many checks" short:"j" help:"Checks at once. By default it suits the cores and GPUs." placeholder:"N"`
 }
@@ -44,7 +45,7 @@ func (f *checkFlags) runOne(a *app, check engine.Check) error {
 
 // run makes the checks and reports on them. The inputs are files that were read to find them.
 func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
-	plan, err := f.plan(checks)
+	plan, err := f.plan(engine.ListTests(a.ctx, f.engineOptions(a), checks))
 	if err != nil {
 		return err
 	}
@@ -93,6 +94,7 @@ func (f *engineFlags) engineOptions(a *app) engine.Options {
 
 func (f *engineFlags) config(a *app) host.Config {
 	config := hostConfig(a, f.deviceFlags, f.sandboxFlags, f.limitFlags)
+	config.Runs = int(f.Runs)
 	config.Checked, config.Sanitize = true, f.Sanitize
 	config.Timeout, config.CompileTimeout = time.Duration(f.Timeout), time.Duration(f.CompileTimeout)
 	return config

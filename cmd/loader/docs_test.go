@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -79,6 +80,9 @@ func TestDocumentedCommands(t *testing.T) {
 		shell := []string{"bash", "-o", "pipefail", "-c", script.String()}
 		if strings.Contains(script.String(), "sbatch ") {
 			shell = append([]string{slurmWrapper(t)}, shell...)
+		}
+		if _, err := exec.LookPath("cmake"); err != nil && strings.Contains(script.String(), "cmake ") && os.Getenv("CI") != "true" {
+			t.Skip("CMake is not installed")
 		}
 		run(t, tree, env, shell...)
 

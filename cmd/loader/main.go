@@ -24,6 +24,7 @@ type commands struct {
 
 	Run        runCommand        `cmd:"" help:"Run the checks of plugins."`
 	Call       callCommand       `cmd:"" help:"Call a function of each library or source file."`
+	Exec       execCommand       `cmd:"" help:"Run an executable, or each test of a GoogleTest or Catch2 program."`
 	Launch     launchCommand     `cmd:"" help:"Run one kernel, and compare its results."`
 	Build      buildCommand      `cmd:"" help:"Compile source to a code object or a shared library."`
 	Inspect    inspectCommand    `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
@@ -49,5 +50,8 @@ func main() {
 	a := &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr}
 	code := a.main(os.Args[1:])
 	host.Shutdown()
+	if a.signal != 0 {
+		dieOf(a.signal)
+	}
 	os.Exit(code)
 }

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 }
 
 // inherited are the variables that choose a device and its compilers.
-var inherited = []string{"LOADER_BACKEND", "CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CXX"}
+var inherited = []string{"LOADER_BACKEND", "CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CXX", "CATCH2_PATH"}
 
 func TestScripts(t *testing.T) {
 	cache := t.TempDir()
@@ -50,6 +50,8 @@ func TestScripts(t *testing.T) {
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
+			case "catch3":
+				return os.Getenv("CATCH2_PATH") != "", nil
 			case "ci":
 				return os.Getenv("CI") == "true", nil
 			}

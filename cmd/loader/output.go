@@ -48,7 +48,7 @@ func (f *reportFlags) open(a *app, checks []engine.Check) (*output, error) {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		}
 	}
-	if !a.json {
+	if !a.json && a.present == nil {
 		o.console = newConsole(a.stdout, checks, f.Verbose)
 	}
 	return o, nil
@@ -88,6 +88,9 @@ func (o *output) save(r *report.Report) {
 // finish writes the report everywhere, and returns its exit code.
 func (o *output) finish(r *report.Report) error {
 	o.save(r)
+	if o.app.present != nil {
+		return o.app.present(r)
+	}
 	if o.console != nil {
 		o.console.finish(r)
 	} else if err := r.WriteJSON(o.app.stdout); err != nil && !errors.Is(err, syscall.EPIPE) {

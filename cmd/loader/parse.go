@@ -21,11 +21,11 @@ Examples:
 
 Exit codes: 0 pass, 1 wrong result, 2 bad input, 3 fault, 4 this machine lacks something, 130 interrupted.`
 
-func parse(line *commands, args []string) (*kong.Context, error) {
+func newParser(line *commands) *kong.Kong {
 	if os.Getenv("LOADER_BACKEND") == "" {
 		os.Unsetenv("LOADER_BACKEND") // kong would take it for a value
 	}
-	parser, err := kong.New(line,
+	return kong.Must(line,
 		kong.Name("loader"),
 		kong.Description(description),
 		kong.Vars{"version": fmt.Sprintf("loader %s %s/%s", version(), runtime.GOOS, runtime.GOARCH)},
@@ -34,9 +34,9 @@ func parse(line *commands, args []string) (*kong.Context, error) {
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeString)),
 		kong.PostBuild(keepCommas),
 	)
-	if err != nil {
-		return nil, err
-	}
+}
+
+func parse(parser *kong.Kong, args []string) (*kong.Context, error) {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

@@ -14,10 +14,14 @@ import (
 // command is a shell command that runs this same subcommand on other operands,
 // with every given flag that can change a verdict.
 func (a *app) command(operands []string) string {
-	words := slices.Concat([]string{os.Args[0], a.parsed.Selected().Name}, operands, a.flags(func(f *kong.Flag) bool {
+	start, flags := []string{os.Args[0], a.parsed.Selected().Name}, a.flags(func(f *kong.Flag) bool {
 		group := groupOf(f)
-		return group != "Many checks" && group != "Reports" && f.Name != "plugin"
-	}))
+		return group != "Many checks" && group != "Reports" && f.Name != "plugin" && f.Name != "transparent"
+	})
+	if start[1] == "exec" { // whatever follows the program is its own
+		return shellLine(slices.Concat(start, flags, operands, a.passed)...)
+	}
+	words := slices.Concat(start, operands, flags)
 	if len(a.passed) > 0 {
 		words = slices.Concat(words, []string{"--"}, a.passed)
 	}

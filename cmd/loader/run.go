@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -104,7 +103,8 @@ func (s *checkList) addManifest(a *app, path string) {
 	definition := " " + a.definition()
 	for _, check := range checks {
 		check.Definition += definition
-		check.Command = a.command([]string{"--plugin", path, "--filter", "^" + regexp.QuoteMeta(check.Name) + "$"})
+		check.CommandFor = func(name string) string { return a.command([]string{"--plugin", path, "--filter", exactly(name)}) }
+		check.Command = check.CommandFor(check.Name)
 		s.checks = append(s.checks, check)
 	}
 }

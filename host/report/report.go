@@ -112,7 +112,7 @@ func (r *Report) RefuseEmptySweeps() {
 		s := &r.Steps[i]
 		if name := FullName(s.Plugin, s.Sweep); s.Sweep != "" && !ran[name] {
 			ran[name] = true
-			r.SetError(fmt.Errorf("every variant of %s was skipped, the first because: %s", name, s.Message))
+			r.SetError(fmt.Errorf("every variant or test of %s was skipped, the first because: %s", name, s.Message))
 		}
 	}
 }

@@ -17,7 +17,7 @@ const (
 	Error       Status = "error"       // bad input
 	Faulted     Status = "fault"       // the code crashed, hung or broke a rule
 	Unavailable Status = "unavailable" // this machine lacks something
-	Skip        Status = "skip"        // it did not run, and that is no failure: a variant of a sweep that the device cannot run
+	Skip        Status = "skip"        // it did not run, and that is no failure: a variant of a sweep that the device cannot run, or a test that is skipped or disabled
 )
 
 var byExitCode = []Status{Pass, Fail, Error, Faulted, Unavailable}

@@ -47,7 +47,11 @@ type Step struct {
 	// Code says where the step's code came from: "embedded", "compiled" or "cached".
 	Code string `json:"code,omitempty"`
 
-	// Of a call.
+	// Of a check that was run several times: how often, and how many of the runs passed.
+	Runs   int  `json:"runs,omitempty"`
+	Passed *int `json:"passed,omitempty"`
+
+	// Of a call or a program.
 	Returned *int64 `json:"returned,omitempty"`
 	Rule     string `json:"rule,omitempty"` // "passes by returning 0"
 	Unloaded *bool  `json:"unloaded,omitempty"`
@@ -63,7 +67,7 @@ type Step struct {
 	// Reference names what the step was judged against. Speedup is that reference's median time over the step's.
 	Reference string  `json:"reference,omitempty"`
 	Speedup   float64 `json:"speedup,omitempty"`
-	// Sweep names the check of which this step is one variant.
+	// Sweep names the check of which this step is one variant, or one test.
 	Sweep string `json:"sweep,omitempty"`
 
 	// Device and Protections describe the step's process. A report lists them once.

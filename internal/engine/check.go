@@ -26,7 +26,7 @@ type Check struct {
 	Timeout, CompileTimeout time.Duration
 	MemoryLimit             int64
 	Backend                 driver.Backend
-	WarpSize                int
+	WarpSize, Runs          int
 	Sanitize                driver.Sanitize
 	// These can only lower the engine's.
 	ScratchLimit int64
@@ -42,9 +42,11 @@ type Check struct {
 	Definition string
 	// Command is shown to repeat the check if it does not pass.
 	Command string
+	// CommandFor, if set, gives the Command of each test that [ListTests] makes of the check.
+	CommandFor func(name string) string
 }
 
-// Code is what a check runs: a [Launch], a [Call], a [Provider] or [Broken].
+// Code is what a check runs: a [Launch], a [Call], a [Program], a [Provider] or [Broken].
 type Code interface {
 	// inputs lists the files that hold the code.
 	inputs() []string
@@ -54,7 +56,7 @@ type Code interface {
 
 // Expect says what passes, beside the wanted values in a check's arguments.
 type Expect struct {
-	// Result and Returns are for a function. They mean what Expect and Returns do in host.Call.
+	// Result is for a function or a program, and Returns for a function. They mean what Expect and Returns do in host.Call.
 	Result, Returns string
 	// Fault, if set, is the only way to pass. It must happen in Phase, which by
 	// default is the call or the launch itself.
@@ -64,16 +66,22 @@ type Expect struct {
 
 // Broken stands for checks that could not be read. It gives one step with that
 // error, whatever the filter, so that the others still run and the run still fails.
-type Broken struct{ Err error }
+type Broken struct {
+	Err error
+	// Step, if set, says more than an error could.
+	Step *report.Step
+}
 
-func (Broken) inputs() []string                { return nil }
-func (b Broken) prepare(*task) (func(), error) { return nil, b.Err }
+func (Broken) inputs() []string                  { return nil }
+func (b Broken) prepare(t *task) (func(), error) { return func() { t.emit(*b.Step) }, b.Err }
 
 // Validate finds the mistakes that need no file to be read.
 func (c *Check) Validate() (err error) {
 	switch code := c.Code.(type) {
 	case Launch:
 		err = code.Validate()
+	case Program:
+		err = code.validate(c.Expect)
 	case Call:
 		if _, _, err = code.request(c.Expect); code.Symbol == "main" && len(c.Args.Args) > 0 {
 			err = errors.New("main takes a command line, after --, and no --arg")
@@ -96,6 +104,7 @@ func (c *Check) configure(config Config) Config {
 	if c.Expect.Fault == driver.Timeout { // only a run without checks can show that
 		config.Sanitize = driver.SanitizeOff
 	}
+	config.Runs = cmp.Or(c.Runs, config.Runs)
 	config.Timeout = cmp.Or(c.Timeout, config.Timeout)
 	config.CompileTimeout = cmp.Or(c.CompileTimeout, config.CompileTimeout)
 	config.MemoryLimit = cmp.Or(c.MemoryLimit, config.MemoryLimit)

@@ -32,6 +32,7 @@ type Config struct {
 	NoSpare                   bool
 	CacheDir                  string
 	Timeout, CompileTimeout   time.Duration
+	Runs                      int
 	MemoryLimit               int64
 	ScratchLimit              int64
 	ProcessLimit              int

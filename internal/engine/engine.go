@@ -7,7 +7,7 @@
 //  2. A free slot of a device takes it from the back end's queue (device.go).
 //  3. It gets a plugin process from that device's pool (pool.go).
 //  4. Its code runs there: launch.go for a kernel, call.go for a function of a
-//     library, provider.go for the checks of a Go plugin.
+//     library, program.go for an executable, provider.go for the checks of a Go plugin.
 //  5. The step is judged against what the check expects (check.go).
 package engine
 
@@ -68,6 +68,10 @@ func New(options Options) *Engine {
 // run in the order submitted. emit gets each step as it ends, and then done is called. If
 // ctx ends, the check is stopped, and its last step has that error.
 func (e *Engine) Submit(ctx context.Context, check *Check, emit func(report.Step), done func()) {
+	if check.hasTests() {
+		e.submitTests(ctx, check, emit, done)
+		return
+	}
 	e.pending.Add(1)
 	t := &task{Check: check, ctx: ctx, engine: e, config: check.configure(e.options.Config), onStep: emit, onDone: done}
 	t.ended = make(chan struct{})

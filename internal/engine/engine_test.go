@@ -199,7 +199,7 @@ func TestChecksOfManySettingsShareTheLimitOnProcesses(t *testing.T) {
 }
 
 func TestOneJobKeepsTheOrderAcrossBackEnds(t *testing.T) {
-	slow, quick := kernelCheck(t, "process.hip", "nap"), Check{Name: "other", Backend: driver.AMD, Code: Broken{errors.New("unreadable")}}
+	slow, quick := kernelCheck(t, "process.hip", "nap"), Check{Name: "other", Backend: driver.AMD, Code: Broken{Err: errors.New("unreadable")}}
 	e := newEngine(t, onCPU(1))
 	var order []string
 	for _, check := range []*Check{&slow, &slow, &quick} {

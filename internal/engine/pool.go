@@ -190,6 +190,23 @@ func (p *pool) end(process *pooled) {
 	})
 }
 
+// vacate makes way for a process that is not the pool's, unless the device is known to allow several.
+func (p *pool) vacate(ctx context.Context) {
+	for {
+		held := false
+		p.update(func() {
+			for ; !p.shared && len(p.idle) > 0; p.idle = p.idle[1:] {
+				p.end(p.idle[0])
+			}
+			held = !p.shared && p.ending > 0
+		})
+		if !held || ctx.Err() != nil {
+			return
+		}
+		time.Sleep(reuseWait)
+	}
+}
+
 // close ends every process. All that were taken must have come back.
 func (p *pool) close() {
 	p.background.Wait()

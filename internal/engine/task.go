@@ -91,7 +91,11 @@ func (t *task) execute(d *device) {
 		t.engine.running <- struct{}{}
 		defer func() { <-t.engine.running }()
 	}
-	t.run()
+	if t.config.Runs > 0 {
+		t.runMany()
+	} else {
+		t.run()
+	}
 }
 
 func (t *task) isLaunch() bool {

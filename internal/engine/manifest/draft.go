@@ -20,9 +20,10 @@ type draft struct {
 	dir    string
 	places map[string]place // of the keys that were given, by canonical name
 
-	check  engine.Check
-	launch launch.Spec
-	call   engine.Call
+	check   engine.Check
+	launch  launch.Spec
+	call    engine.Call
+	program engine.Program
 
 	files, args, set           []string
 	includes, defines, options []string
@@ -65,9 +66,12 @@ func (d draft) build(given table, at place) (check engine.Check, err error) {
 		return check, err
 	}
 	kind := d.kind(given)
+	if kind == programs {
+		return d.programCheck(given, at)
+	}
 	for _, spelling := range slices.Sorted(maps.Keys(given)) {
 		if own := keys[canonical(spelling)].kind; own != either && own != kind {
-			return check, at.of(spelling).errorf("%s is for a %s, but this check is a %s: only a launch has a kernel, and only a call a symbol", spelling, own, kind)
+			return check, at.of(spelling).errorf("%s is for a %s, but this check is a %s: only a launch has a kernel, only a call a symbol, and only a program tests", spelling, own, kind)
 		}
 	}
 	if err := d.useCode(); err != nil {
@@ -104,6 +108,9 @@ func (d draft) build(given table, at place) (check engine.Check, err error) {
 
 // kind lets a check's own keys outweigh a kernel in the defaults.
 func (d *draft) kind(given table) kind {
+	if given["program"] != nil || d.program.Path != "" && given["kernel"] == nil && given["symbol"] == nil && !d.owns("source", given) {
+		return programs
+	}
 	ownCall := given["library"] != nil || given["symbol"] != nil
 	if given["kernel"] != nil || d.launch.Kernel != "" && !ownCall {
 		return launches

@@ -16,6 +16,7 @@ const (
 	either   kind = ""
 	launches kind = "launch"
 	calls    kind = "call"
+	programs kind = "program"
 )
 
 type key struct {
@@ -57,6 +58,7 @@ var keys = map[string]key{
 	"sanitize":        field(either, oneOf(driver.SanitizeLevels...), func(d *draft) *driver.Sanitize { return &d.check.Sanitize }),
 	"env":             field(either, harmlessEnv, func(d *draft) *[]string { return &d.check.Env }),
 	"fault":           field(either, faultKind, func(d *draft) *driver.FaultKind { return &d.check.Expect.Fault }),
+	"runs":            field(either, count, func(d *draft) *int { return &d.check.Runs }),
 	"phase":           field(either, phase, func(d *draft) *report.Phase { return &d.check.Expect.Phase }),
 
 	"kernel":      field(launches, text, func(d *draft) *string { return &d.launch.Kernel }),
@@ -76,6 +78,9 @@ var keys = map[string]key{
 	"link":         field(calls, flag, func(d *draft) *bool { return &d.link }),
 	"link-library": field(calls, words, func(d *draft) *[]string { return &d.libraries }),
 	"library-path": field(calls, words, func(d *draft) *[]string { return &d.libraryPaths }),
+
+	"program":   field(programs, text, func(d *draft) *string { return &d.program.Path }),
+	"each-test": field(programs, flag, func(d *draft) *bool { return &d.program.EachTest }),
 }
 
 // otherSpellings are the flags' short names, and the plurals that lists invite.

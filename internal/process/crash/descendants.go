@@ -35,7 +35,7 @@ func (t *Tracer) resumeDescendant(thread int, status unix.WaitStatus) {
 			break
 		}
 		t.undoInterruption(thread, signal, &registers)
-		if sender := int32(info.address); signal == sandbox.ReleaseSignal && info.code == sentToThread && int(sender) == os.Getpid() {
+		if isRelease(signal, info) {
 			request, signal = unix.PTRACE_DETACH, 0
 			t.threadEnded(thread)
 		}
@@ -43,6 +43,12 @@ func (t *Tracer) resumeDescendant(thread int, status unix.WaitStatus) {
 		request = unix.PTRACE_LISTEN // stays stopped, as it would untraced
 	}
 	t.continueThread(request, thread, signal)
+}
+
+// isRelease recognises the sandbox's request to let a leak check trace the thread.
+func isRelease(signal unix.Signal, info signalInfo) bool {
+	sender := int32(info.address)
+	return signal == sandbox.ReleaseSignal && info.code == sentToThread && int(sender) == os.Getpid()
 }
 
 func isFork(status unix.WaitStatus) bool {

@@ -47,7 +47,7 @@ func (t *Tracer) signalled(thread int, number unix.Signal) (request int, deliver
 	if !ok {
 		return unix.PTRACE_CONT, number
 	}
-	if number == detachSignal && info.code == detachCode {
+	if number == detachSignal && info.code == detachCode || isRelease(number, info) {
 		t.detach()
 		return unix.PTRACE_CONT, 0
 	}

@@ -49,8 +49,13 @@ type Tracer struct {
 	space     *unwind.Space
 }
 
-// Untraced, as the canary, makes a Tracer only wait for the exit status.
-const Untraced = -1
+// These stand in for the canary of a process that is no plugin.
+const (
+	// Untraced makes a Tracer only wait for the exit status.
+	Untraced = -1
+	// Native says that the executable itself is the code under test, for which an exit is no fault.
+	Native = -2
+)
 
 // Trace starts to follow a child. ready is called once all its threads are
 // traced, and report as soon as it is certain to end. canary is a
@@ -201,7 +206,7 @@ func (t *Tracer) exiting(thread int) {
 			}
 		}
 		t.finish(status)
-	case systemCall(&registers) == unix.SYS_EXIT_GROUP:
+	case systemCall(&registers) == unix.SYS_EXIT_GROUP && t.canary != Native:
 		t.inspect(thread)
 		at := unwind.FromPtrace(&registers)
 		if own := t.signals[thread]; own != nil && status.ExitStatus() == goFatalStatus &&
@@ -220,7 +225,10 @@ func (t *Tracer) inspect(thread int) {
 		t.space = unwind.Open(thread)
 		t.ending.Unflushed = t.space.Unflushed()
 		_, err := os.Lstat(fmt.Sprintf("/proc/%d/fd/%d", thread, t.canary))
-		t.ending.ClosedDescriptors = errors.Is(err, os.ErrNotExist)
+		t.ending.ClosedDescriptors = errors.Is(err, os.ErrNotExist) && t.canary != Native
+		if t.canary == Native {
+			t.space.IncludeProgram()
+		}
 	}
 	t.space.Thread = thread
 }

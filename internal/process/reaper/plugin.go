@@ -58,7 +58,9 @@ func (c *children) run(scratch string, files []int, hostGone <-chan struct{}) {
 
 	ready := func() { replies(started{Pid: p.pid, Protections: protections}) }
 	canary := SocketFolderFd(len(p.shared))
-	if command.SocketFolder == "" {
+	if command.Native {
+		canary = crash.Native
+	} else if command.SocketFolder == "" {
 		canary = crash.Untraced
 	}
 	var forked func()

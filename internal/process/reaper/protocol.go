@@ -39,6 +39,7 @@ type Command struct {
 	SocketFolder string         // opened as the plugin's last descriptor; "" for a command that is no plugin, which is not traced
 	Rules        *sandbox.Rules // nil for no confinement
 	Limits       Limits
+	Native       bool // it is no plugin, but is traced all the same
 }
 
 type started struct {

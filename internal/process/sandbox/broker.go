@@ -107,6 +107,9 @@ func (b *broker) observeWrite(c *call, name string, at operands, flags int) resp
 	if err != nil {
 		return proceed
 	}
+	if isCaptured(where.rest, b.rules.Scratch) {
+		return b.changeCaptured(c, name, where, at, flags)
+	}
 	if match := threadName().FindStringSubmatch(where.rest); match != nil && at.value != none {
 		fd, err := unix.Open(fmt.Sprintf("/proc/%d/task/%s/comm", c.thread, match[1]), flags&unix.O_ACCMODE|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		if err != nil {

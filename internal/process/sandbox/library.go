@@ -82,7 +82,7 @@ func (w *dependencyWalk) visitNeeded(needed, runPath []string) {
 func readDynamic(library io.ReaderAt, folder string) (needed, runPath []string, ok bool) {
 	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
 	file, err := elf.NewFile(library)
-	if err != nil || file.Type != elf.ET_DYN { // a core dump is ELF too
+	if err != nil || file.Type != elf.ET_DYN && file.Type != elf.ET_EXEC { // a core dump is ELF too
 		return nil, nil, false
 	}
 	// What cannot be read here is left for the system's loader to report.

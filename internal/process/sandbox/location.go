@@ -43,6 +43,9 @@ func (b *broker) locate(c *call, at operands) (location, error) {
 	if !filepath.IsAbs(path) {
 		return location{base, path}, nil
 	}
+	if isCaptured(path, "/tmp") {
+		path = b.rules.Scratch + strings.TrimPrefix(path, "/tmp")
+	}
 	return b.locateAbsolute(c, path)
 }
 

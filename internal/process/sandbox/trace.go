@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,10 +21,14 @@ func (b *broker) checkTrace(c *call) response {
 	if request == unix.PTRACE_TRACEME || parent == os.Getpid() || unix.Tgkill(parent, target, 0) != nil || b.checkProgram(target) != nil {
 		return finish(unix.EPERM)
 	}
-	// A thread can have only one tracer. A plugin's own process leaves the reaper's by itself, as it ends.
-	if grandparent, _ := procfs.Parent(parent); request == unix.PTRACE_ATTACH && grandparent != os.Getpid() && tracedByReaper(target) {
+	// A thread can have only one tracer. The reaper lets go of a process that it started itself all at once.
+	if request == unix.PTRACE_ATTACH && tracedByReaper(target) {
+		threads := []int{target}
+		if grandparent, _ := procfs.Parent(parent); grandparent == os.Getpid() {
+			threads = procfs.Threads(parent)
+		}
 		_ = unix.Tgkill(parent, target, ReleaseSignal) // it may have ended
-		for deadline := time.Now().Add(time.Second); tracedByReaper(target) && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(time.Second); slices.ContainsFunc(threads, tracedByReaper) && time.Now().Before(deadline); {
 			time.Sleep(100 * time.Microsecond)
 		}
 	}

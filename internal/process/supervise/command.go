@@ -70,12 +70,10 @@ func (r *Running) closePipes() {
 
 // Start runs the command.
 func (c Command) Start() (_ *Running, err error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	near, far, err := commandSocket()
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.SetNonblock(pair[0], true) // cannot fail, and lets Close end a read
-	near, far := os.NewFile(uintptr(pair[0]), "command"), os.NewFile(uintptr(pair[1]), "host")
 	defer far.Close()
 	r := &Running{Socket: near, socket: near}
 	var refusalsWriter, outputWriter int
@@ -101,6 +99,15 @@ func (c Command) Start() (_ *Running, err error) {
 	}
 	go r.output.follow()
 	return r, nil
+}
+
+func commandSocket() (near, far *os.File, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	_ = unix.SetNonblock(pair[0], true) // cannot fail, and lets Close end a read
+	return os.NewFile(uintptr(pair[0]), "command"), os.NewFile(uintptr(pair[1]), "host"), nil
 }
 
 func (c Command) startByReaper(r *Running, socket *os.File, refusals, output int) error {

@@ -10,10 +10,11 @@ import (
 // forwarding is the state of a pipe whose text also goes to a writer. The pipe's mu guards it.
 // A goroutine does the writing, so that a writer that blocks cannot delay a fault.
 type forwarding struct {
-	to      io.Writer // nil if nothing is forwarded
-	unsent  []byte
-	dumps   crash.GoDumpFilter
-	sending chan struct{} // closed when that goroutine ends; nil while there is none
+	to       io.Writer // nil if nothing is forwarded
+	verbatim bool      // the process is no plugin, so no dump in its output is ours
+	unsent   []byte
+	dumps    crash.GoDumpFilter
+	sending  chan struct{} // closed when that goroutine ends; nil while there is none
 }
 
 // ForwardOutput copies what the plugin prints from now on to w, as well as keeping it
@@ -25,13 +26,15 @@ func (p *Process) ForwardOutput(w io.Writer) {
 }
 
 // FlushOutput returns once all that the plugin has printed has been forwarded, or ctx has ended.
-func (p *Process) FlushOutput(ctx context.Context) {
+func (p *Process) FlushOutput(ctx context.Context) { p.output.flush(ctx) }
+
+func (p *pipe) flush(ctx context.Context) {
 	// Reading more only after earlier text has gone keeps memory bounded.
-	if p.output.awaitSent(ctx) {
-		p.output.mu.Lock()
-		p.output.catchUp()
-		p.output.mu.Unlock()
-		p.output.awaitSent(ctx)
+	if p.awaitSent(ctx) {
+		p.mu.Lock()
+		p.catchUp()
+		p.mu.Unlock()
+		p.awaitSent(ctx)
 	}
 }
 
@@ -50,7 +53,10 @@ func (p *pipe) send() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.unsent) > 0 {
-		text, to := p.dumps.Next(string(p.unsent)), p.to
+		text, to := string(p.unsent), p.to
+		if !p.verbatim {
+			text = p.dumps.Next(text)
+		}
 		p.unsent = p.unsent[:0]
 		p.mu.Unlock()
 		if text != "" {

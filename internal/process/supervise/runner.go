@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -67,9 +68,23 @@ func (r *pluginRunner) Start(context.Context) error {
 	return err
 }
 
+// withSanitizerOptions puts ours before the user's own, and keeps only the last entry of each name.
+func withSanitizerOptions(env []string) []string {
+	for name, options := range sanitizer.Options {
+		own := ""
+		for _, entry := range env {
+			if value, sets := strings.CutPrefix(entry, name+"="); sets {
+				own = value
+			}
+		}
+		env = append(env, name+"="+strings.TrimSuffix(options+":"+own, ":"))
+	}
+	return (&exec.Cmd{Env: env}).Environ()
+}
+
 func (r *pluginRunner) environment() []string {
 	values := map[string]string{}
-	for _, entry := range slices.Concat(r.spec.Sandbox.Environment(r.process.child.Scratch), r.spec.Env, r.pluginEnv) {
+	for _, entry := range withSanitizerOptions(slices.Concat(r.spec.Sandbox.Environment(r.process.child.Scratch), r.spec.Env, r.pluginEnv)) {
 		name, value, _ := strings.Cut(entry, "=")
 		values[name] = value
 	}
@@ -77,9 +92,6 @@ func (r *pluginRunner) environment() []string {
 	// A library's own SIGURG handler would crash a runtime that preempts by signal.
 	// Its handlers may also run on a goroutine's stack, which must keep room for them.
 	values["GODEBUG"] = strings.TrimPrefix(values["GODEBUG"]+",asyncpreemptoff=1,gcshrinkstackoff=1", ",")
-	for name, options := range sanitizer.Options {
-		values[name] = strings.TrimSuffix(options+":"+values[name], ":")
-	}
 	if preload := r.spec.Sanitizer.Preload; preload != "" {
 		values["LD_PRELOAD"] = strings.TrimSuffix(preload+":"+values["LD_PRELOAD"], ":")
 		values[sanitizer.PreloadVariable] = preload

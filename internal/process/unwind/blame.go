@@ -29,7 +29,7 @@ func UserFrame(frames []driver.Frame) int {
 		return !isRuntime(frame.Module) &&
 			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/", "hiploader/", "hip/"}) &&
 			!strings.Contains(frame.File, "/libsanitizer/") && !strings.Contains(frame.File, "/compiler-rt/") &&
-			!hasAnyPrefix(frame.Function, []string{"std::", "__", "libcudart"})
+			!hasAnyPrefix(frame.Function, []string{"std::", "__", "libcudart", "testing::", "Catch::"})
 	})
 }
 

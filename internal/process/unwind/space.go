@@ -56,6 +56,9 @@ func (s *Space) Close() {
 	}
 }
 
+// IncludeProgram says that the executable is native code like its libraries, and no plugin.
+func (s *Space) IncludeProgram() { s.program = "" }
+
 // InProgram reports whether pc is in the executable, and so is Go code.
 func (s *Space) InProgram(pc uint64) bool {
 	m := s.codeAt(pc)

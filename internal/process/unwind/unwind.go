@@ -64,6 +64,10 @@ func (calls Stack) Frames() (frames []driver.Frame) {
 		}
 		frames = append(frames, named[call]...)
 	}
+	// What calls a program's main is of no interest.
+	if i := slices.IndexFunc(frames, func(f driver.Frame) bool { return f.Function == "main" }); i >= 0 && i+1 < len(frames) && isRuntime(frames[i+1].Module) {
+		frames = frames[:i+1]
+	}
 	return hideDeviceFrames(frames)
 }
 
