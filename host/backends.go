@@ -2,11 +2,13 @@ package host
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/device/backend"
+	"github.com/hiploader/hiploader/internal/sys/toolkit"
 )
 
 // BackendState says what one back end can do on this machine. Each error says what
@@ -19,6 +21,8 @@ type BackendState struct {
 	// KernelsErr and LibrariesErr are set if there are devices, but source of that
 	// kind cannot be compiled for them.
 	KernelsErr, LibrariesErr error
+	// Compiler names the compiler of a GPU's kernels, such as "hiprtc 7.2.53211".
+	Compiler string
 }
 
 // Backends looks at config's back end or, if that is automatic or empty, at all of
@@ -36,9 +40,29 @@ func Backends(ctx context.Context, config Config) []BackendState {
 		group.Go(func() {
 			if state.Devices, state.Err = Devices(ctx, config); state.Err == nil {
 				state.KernelsErr, state.LibrariesErr = compile.Lacks(state.Devices[0].Target)
+				state.findCompiler()
 			}
 		})
 	}
 	group.Wait()
 	return states
+}
+
+func (s *BackendState) findCompiler() {
+	if s.Backend == hip.CPU || s.KernelsErr != nil {
+		return
+	}
+	name, find := "hiprtc", toolkit.ROCm
+	if s.Backend == hip.NVIDIA {
+		name, find = "NVRTC", toolkit.CUDA
+	}
+	kit, _ := find() // KernelsErr would be set
+	version := kit.RuntimeCompilerVersion()
+	s.Compiler = name + " " + version
+	if runtime := s.Devices[0].Runtime; strings.HasPrefix(version, "13") && strings.HasPrefix(runtime, "CUDA 12") {
+		s.KernelsErr = &hip.UnavailableError{
+			Reason: "the code of " + s.Compiler + " does not load on a driver for " + runtime,
+			Remedy: "install driver 580 or later, or set CUDA_PATH to CUDA 12",
+		}
+	}
 }

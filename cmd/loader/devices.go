@@ -3,12 +3,15 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 type devicesCommand struct {
@@ -28,12 +31,16 @@ type deviceList struct {
 	Status   report.Status   `json:"status"`
 	Devices  []hip.Info      `json:"devices"`
 	Backends []listedBackend `json:"backends"`
+	// Limits says what this machine keeps from working on any device.
+	Limits []string `json:"limits,omitempty"`
 }
 
 type listedBackend struct {
 	Backend hip.Backend   `json:"backend"`
 	Status  report.Status `json:"status"`
 	Message string        `json:"message,omitempty"`
+	// Versions are those of a GPU's driver and of its compiler of kernels.
+	Versions []string `json:"versions,omitempty"`
 	// Limits says what cannot be done on the devices that it has.
 	Limits []string `json:"limits,omitempty"`
 }
@@ -47,6 +54,9 @@ func (c *devicesCommand) Run(a *app) error {
 	for _, state := range states {
 		list.Devices = append(list.Devices, state.Devices...)
 		list.Backends = append(list.Backends, listBackend(state))
+	}
+	if procfs.YamaForbidsTracing() {
+		list.Limits = append(list.Limits, "kernel.yama.ptrace_scope is 2 or 3, so expect faults without stacks, and no leak checks")
 	}
 	if len(list.Devices) == 0 {
 		list.Status = report.StatusOf(states[len(states)-1].Err)
@@ -68,6 +78,18 @@ func listBackend(state host.BackendState) listedBackend {
 	if state.LibrariesErr != nil {
 		listed.Limits = append(listed.Limits, "cannot build libraries: "+state.LibrariesErr.Error())
 	}
+	if len(state.Devices) > 0 {
+		listed.Versions = slices.DeleteFunc([]string{state.Devices[0].Runtime, state.Compiler}, func(version string) bool { return version == "" })
+	}
+	for _, d := range state.Devices {
+		if d.Exclusive {
+			listed.Limits = append(listed.Limits, fmt.Sprintf("device %d is in exclusive-process mode, so its checks run one at a time", d.Ordinal))
+		}
+		if d.Unfenced {
+			listed.Limits = append(listed.Limits, fmt.Sprintf("device %d cannot fence buffers, so only writes just outside one are caught: "+
+				"that needs ROCm 6.2 or later, with virtual memory management", d.Ordinal))
+		}
+	}
 	return listed
 }
 
@@ -82,8 +104,14 @@ func (l deviceList) write(w io.Writer) {
 					report.Line(d.Name), report.Line(d.Arch), d.Multiprocessors, humanize.IBytes(uint64(d.MemoryBytes)))
 			}
 		}
+		if len(backend.Versions) > 0 {
+			fmt.Fprintf(w, "%-9s %s\n", "", report.Line(strings.Join(backend.Versions, ", ")))
+		}
 		for _, limit := range backend.Limits {
 			fmt.Fprintf(w, "%-9s %s\n", "", report.Line(limit))
 		}
+	}
+	for _, limit := range l.Limits {
+		fmt.Fprintln(w, limit)
 	}
 }

@@ -26,3 +26,9 @@ func WriteMemory(thread int, data []byte, address uint64) error {
 	_, err := unix.ProcessVMWritev(thread, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
 	return err
 }
+
+// YamaForbidsTracing reports whether a process without capabilities may neither trace its children nor read their memory.
+func YamaForbidsTracing() bool {
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // absent without Yama
+	return len(scope) > 0 && scope[0] >= '2'
+}

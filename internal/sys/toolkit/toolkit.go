@@ -131,6 +131,15 @@ func (t Toolkit) Compiler() (string, error) {
 // RuntimeCompiler is the path of NVRTC's or hiprtc's library.
 func (t Toolkit) RuntimeCompiler() (string, error) { return t.Library(t.vendor.runtimeCompilers...) }
 
+// RuntimeCompilerVersion is as much of NVRTC's or hiprtc's version as its file's name gives, such as "13.0.88".
+func (t Toolkit) RuntimeCompilerVersion() string {
+	path, _ := t.RuntimeCompiler() // empty if there is none
+	path, _ = filepath.EvalSymlinks(path)
+	_, version, _ := strings.Cut(filepath.Base(path), ".so.")
+	version, _, _ = strings.Cut(version, "-") // a commit follows
+	return version
+}
+
 // Library is the path of the first of the named libraries that the toolkit has,
 // or else that the system loader would find.
 func (t Toolkit) Library(sonames ...string) (string, error) {
