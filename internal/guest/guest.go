@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/tap"
 
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/wire"
 	"github.com/hiploader/hiploader/internal/sys/dl"
@@ -77,6 +78,9 @@ func prepare() error {
 	socketFolder, _ = strconv.Atoi(filepath.Base(os.Getenv(plugin.EnvUnixSocketDir)))
 	for fd := firstFile; fd <= socketFolder; fd++ {
 		unix.CloseOnExec(fd)
+	}
+	if err := sandbox.LendMemory(); err != nil {
+		return err
 	}
 	sanitizer.Prepare()
 	// Orphans stay in this process's tree, where they count against its limits.

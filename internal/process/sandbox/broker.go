@@ -27,6 +27,7 @@ type broker struct {
 
 	lastCaller  int    // a process id
 	lastProgram fileID // that checkProgram passed
+	lent        *lentMemory
 }
 
 // operands says which arguments of a call hold what. 0 is the first.
@@ -58,6 +59,7 @@ func (b *broker) run() {
 	}
 	defer unix.Close(b.listener.fd)
 	defer b.waiting.Wait()
+	defer func() { b.lent.close() }()
 	defer blockSignals()()
 	// The broker acts for the plugin, so file permissions must bind it too.
 	restore, err := suspendCapabilities()
@@ -78,6 +80,9 @@ func (b *broker) decide(c *call) response {
 		}
 		const createNew = unix.O_CREAT | unix.O_EXCL
 		if flags&unix.O_ACCMODE == unix.O_RDONLY && flags&createNew != createNew {
+			if !canReadMemory() {
+				return b.observeRead(c, at)
+			}
 			return b.openForReading(c, at, flags)
 		}
 		return b.observeWrite(c, name, at, flags)
@@ -91,6 +96,9 @@ func (b *broker) decide(c *call) response {
 	if name == "ptrace" {
 		return b.checkTrace(c)
 	}
+	if name == "prctl" && c.args[0] == lendOption {
+		return b.borrowMemory(c)
+	}
 	if name == "prctl" {
 		return finish(nil) // PR_SET_DUMPABLE, which would lock the broker out
 	}
@@ -103,6 +111,10 @@ var threadName = lazy.Regexp(`^/proc/\d+/task/(\d+)/comm$`)
 
 // observeWrite logs what Landlock is about to refuse, which the kernel tells only the audit log.
 func (b *broker) observeWrite(c *call, name string, at operands, flags int) response {
+	// Such a file can never be given a name, so its folder does not matter.
+	if nameless := unix.O_TMPFILE | unix.O_EXCL; flags&nameless == nameless && !b.seesMemory(c) {
+		return b.openTmpfile(c, flags, c.args[at.value+1])
+	}
 	where, err := b.locate(c, at)
 	if err != nil {
 		return proceed
@@ -151,6 +163,10 @@ func (b *broker) changeAttribute(c *call, name string, at operands) error {
 	} else if name == "utimensat" && c.args[3]&unix.AT_SYMLINK_NOFOLLOW != 0 {
 		flags |= unix.O_NOFOLLOW
 	}
+	if (at.path != none || name == "utimensat" && c.args[at.value] != 0) && !b.seesMemory(c) {
+		b.logRefusal(refusedUnseen, "")
+		return unix.EACCES
+	}
 	where, err := b.locate(c, at)
 	if err != nil {
 		return err
@@ -171,7 +187,7 @@ func (b *broker) changeAttribute(c *call, name string, at operands) error {
 	var times []unix.Timespec
 	if value != 0 {
 		times = make([]unix.Timespec, 2)
-		if _, err := binary.Decode(c.read(value, binary.Size(times)), binary.NativeEndian, times); err != nil {
+		if _, err := binary.Decode(b.read(c, value, binary.Size(times)), binary.NativeEndian, times); err != nil {
 			return unix.EFAULT
 		}
 	}
@@ -208,9 +224,12 @@ func (b *broker) refuseNetwork(c *call, name string) error {
 		}
 		return unix.EACCES
 	}
+	if !b.seesMemory(c) {
+		return unix.EACCES // with no hint, as it may be one of the probes below
+	}
 	// Drivers and libc probe for optional daemons, and expect to hear that there is none.
 	const pathOffset = 2 // in sockaddr_un
-	if path, _ := c.text(c.args[1] + pathOffset); filepath.IsAbs(path) && resolve(path) == "" {
+	if path, _ := b.text(c, c.args[1]+pathOffset); filepath.IsAbs(path) && resolve(path) == "" {
 		return unix.ENOENT
 	}
 	b.logRefusal(refusedNetwork, "")

@@ -56,8 +56,14 @@ func (r *Rules) restrictThread(broker *broker) ([]string, error) {
 	devicePaths() // searched now, because the filter would make the search wait for the broker
 
 	filtered := false
-	broker.listener, filtered = installFilter(r.Net, r.Trace, abi)
-	if err := errors.Join(files.grant(r, broker.listener != nil), files.enforce()); err != nil {
+	if canReadMemory() {
+		broker.listener, filtered = installFilter(r.Net, r.Trace, abi)
+		err = files.grant(r, broker.listener != nil)
+	} else { // granting now lists folders, which after the filter would wait for the broker too
+		err = files.grant(r, false)
+		broker.listener, filtered = installFilter(r.Net, r.Trace, abi)
+	}
+	if err := errors.Join(err, files.enforce()); err != nil {
 		return nil, fmt.Errorf("set up Landlock: %w", err)
 	}
 

@@ -17,6 +17,7 @@ const (
 	refusedEntry   = 'e' // to make, remove or rename: it is the folder that changes
 	refusedNetwork = 'n'
 	refusedSignal  = 's'
+	refusedUnseen  = 'u' // to change a file whose path the broker could not read
 )
 
 // maxHints keeps the message to a line. The last refusals are the likeliest cause.
@@ -61,6 +62,8 @@ func explain(record string) string {
 		return "a write of " + shellWord(filepath.Base(path)) + " (allow it with --allow-write " + shellWord(filepath.Dir(path)) + ")"
 	case refusedNetwork:
 		return "a socket (allow it with --allow-net)"
+	case refusedUnseen:
+		return "a change of a file's mode or times, which it cannot check where reading another process's memory is forbidden (only --no-sandbox allows it)"
 	case refusedSignal:
 		return "a signal to another process (only --no-sandbox allows it)"
 	}

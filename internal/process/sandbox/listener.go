@@ -1,17 +1,13 @@
 package sandbox
 
 import (
-	"bytes"
 	"errors"
-	"os"
 	"runtime"
 	"structs"
 	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 // listener is the seccomp descriptor on which filtered system calls wait for the broker.
@@ -142,31 +138,5 @@ func (l *listener) request(code uintptr, argument unsafe.Pointer) (int, error) {
 	}
 }
 
-// read copies as much of the caller's memory as is mapped, up to a page.
-func (c *call) read(address uint64, size int) []byte {
-	data := make([]byte, size)
-	n, _ := procfs.ReadMemory(int(c.thread), data, address)
-	return data[:n]
-}
-
-// text reads a path, and fails as the kernel would.
-func (c *call) text(address uint64) (string, error) {
-	for _, size := range []int{256, unix.PathMax} {
-		switch text, _, ended := bytes.Cut(c.read(address, size), []byte{0}); {
-		case ended && len(text) == 0:
-			return "", unix.ENOENT
-		case ended:
-			return string(text), nil
-		case len(text) < size:
-			return "", unix.EFAULT
-		}
-	}
-	return "", unix.ENAMETOOLONG
-}
-
-// canBroker reports whether this process may read its children's memory and use openat2.
-var canBroker = sync.OnceValue(func() bool {
-	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // absent without Yama
-	_, err := procfs.ReadMemory(os.Getpid(), make([]byte, 1), 0)
-	return errors.Is(err, unix.EFAULT) && (len(scope) == 0 || scope[0] < '2') && location{rest: "/"}.resolve() != ""
-})
+// canBroker reports whether this process may use openat2.
+var canBroker = sync.OnceValue(func() bool { return location{rest: "/"}.resolve() != "" })

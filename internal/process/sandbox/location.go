@@ -36,7 +36,7 @@ func (b *broker) locate(c *call, at operands) (location, error) {
 	if at.path == none {
 		return location{base: base}, nil
 	}
-	path, err := c.text(c.args[at.path])
+	path, err := b.text(c, c.args[at.path])
 	if err != nil {
 		return location{}, err
 	}

@@ -91,6 +91,21 @@ func (b *broker) openForReading(c *call, at operands, flags int) response {
 	return b.listener.addFd(c, fd, flags)
 }
 
+// observeRead logs what Landlock is about to refuse, where that has a rule for each file.
+func (b *broker) observeRead(c *call, at operands) response {
+	where, err := b.locate(c, at)
+	if err != nil {
+		return proceed
+	}
+	if fd, err := where.open(unix.O_PATH); err == nil {
+		defer unix.Close(fd)
+		if info := (unix.Stat_t{}); unix.Fstat(fd, &info) == nil {
+			b.permitRead(c, fd, pathOf(fd), idOf(&info))
+		}
+	}
+	return proceed
+}
+
 func (b *broker) permitRead(c *call, fd int, path string, id fileID) bool {
 	if filesystem := (unix.Statfs_t{}); unix.Fstatfs(fd, &filesystem) != nil || filesystem.Type == unix.PROC_SUPER_MAGIC {
 		return b.permitProc(c, path)

@@ -81,7 +81,8 @@ func filterGroups(net, trace bool, abi int, brokered bool) []seccomp.SyscallGrou
 		groups = append(groups, always(forbid, "truncate"))
 	}
 	if brokered {
-		groups = append(groups, always(ask, signalCalls...), when(ask, "prctl", 0, seccomp.Equal, unix.PR_SET_DUMPABLE))
+		groups = append(groups, always(ask, signalCalls...),
+			when(ask, "prctl", 0, seccomp.Equal, unix.PR_SET_DUMPABLE), when(ask, "prctl", 0, seccomp.Equal, lendOption))
 		var others []string
 		for name, at := range fileCalls {
 			if _, exists := architecture.SyscallNames[name]; exists && at.value != none {

@@ -76,6 +76,28 @@ func TestSandboxHoldsUnderAnotherListener(t *testing.T) {
 	assert.Empty(t, p.Hint())
 }
 
+// Yama's ptrace_scope 2 and 3 forbid these calls.
+func TestTheListenerServesWhereItMayNotReadMemory(t *testing.T) {
+	startReaperWithout(t, "ptrace", "process_vm_readv", "process_vm_writev")
+	outside, own := newFile(t), newFile(t)
+	project := newTree(t, "data", "sub/data", ".env", "want")
+	p := confined(t, sandbox.Policy{Write: []string{filepath.Dir(own)}, Deny: []string{project + "/want"}}, in(project))
+	for _, probe := range []string{"name_thread", "use_tmpfile", "try_times " + own, "try_chmod " + own} {
+		assert.Equal(t, allowed, p.must(t, probe), probe)
+	}
+	p.assertReads(t, allowed, "data", "sub/data")
+	assert.Empty(t, p.Hint())
+
+	for probe, hint := range map[string]string{"try_read": "--allow-read", "try_write": "--allow-write", "try_chmod": "--allow-write"} {
+		assert.Equal(t, denied, p.must(t, probe+" "+outside))
+		assert.Contains(t, p.Hint(), hint+" "+outside)
+	}
+	assert.Contains(t, p.must(t, "shell chmod 600 "+own), "Permission denied", "a child's paths cannot be checked")
+	assert.Contains(t, p.Hint(), "--no-sandbox")
+	assert.Contains(t, p.must(t, "shell cat .env"), "Permission denied")
+	p.assertReads(t, denied, ".env", "want")
+}
+
 func TestVerdictsHoldWithoutTracing(t *testing.T) {
 	startReaperWithout(t, "ptrace")
 	for _, want := range deaths {
