@@ -44,6 +44,7 @@ func (c *callCommand) Run(a *app) error {
 			Name:   strings.Join(files, " "),
 			Code:   engine.Call{Files: files, LinkOptions: c.linkOptions(), Symbol: c.Symbol, Argv: a.passed},
 			Args:   args,
+			Timing: c.timing(),
 			Expect: engine.Expect{Result: c.Expect, Returns: *cmp.Or(c.Returns, new(""))},
 		}
 	}

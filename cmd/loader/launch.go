@@ -10,6 +10,7 @@ import (
 	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/engine/timing"
 )
 
 type launchCommand struct {
@@ -20,7 +21,6 @@ type launchCommand struct {
 	Shared      string   `help:"Size of the extern __shared__ array." default:"0" placeholder:"BYTES"`
 	Cooperative bool     `help:"Allow barriers across the grid."`
 	Set         []string `help:"Set a __device__ or __constant__ variable to a number, hex:BYTES or a .npy file." placeholder:"GLOBAL=VALUE"`
-	Repeat      int      `help:"Time N more launches, with the buffers restored before each." placeholder:"N"`
 	argumentFlags
 	checkFlags
 }
@@ -31,6 +31,13 @@ type argumentFlags struct {
 	Rtol *float64 `help:"Relative tolerance. By default 1e-9 for f64, 1e-4 for f32, 2e-3 for f16 and 2e-2 for bf16." placeholder:"X"`
 	Atol *float64 `help:"Absolute tolerance. By default rtol times the typical size of the wanted values, leaving out masks." placeholder:"X"`
 	Seed uint64   `help:"Seed of fill=random." placeholder:"N"`
+
+	Repeat    int  `help:"Time N more runs, each from the same state, and check each one's output." placeholder:"N"`
+	WarmCache bool `help:"Do not flush the device's cache before each timed run."`
+}
+
+func (f argumentFlags) timing() timing.Options {
+	return timing.Options{Repeat: f.Repeat, WarmCache: f.WarmCache}
 }
 
 func (f argumentFlags) list() (list argument.List, err error) {
@@ -69,7 +76,7 @@ func (c *launchCommand) Run(a *app) error {
 }
 
 func (c *launchCommand) check() (check engine.Check, err error) {
-	spec := launch.Spec{File: c.File, Kernel: c.Kernel, Repeat: c.Repeat}
+	spec := launch.Spec{File: c.File, Kernel: c.Kernel}
 	if spec.Shape.Grid, err = launch.ParseDim(c.Grid); err != nil {
 		return check, fmt.Errorf("--grid: %w", err)
 	}
@@ -81,7 +88,7 @@ func (c *launchCommand) check() (check engine.Check, err error) {
 		return check, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", c.Shared)
 	}
 	spec.Shape.SharedBytes, spec.Shape.Cooperative = int(shared), c.Cooperative
-	check = engine.Check{Name: c.Kernel, Code: engine.Launch{Spec: spec}}
+	check = engine.Check{Name: c.Kernel, Code: engine.Launch{Spec: spec}, Timing: c.timing()}
 	var setErr error
 	check.Args, err = c.list()
 	check.Args.Set, setErr = argument.ParseSettings(c.Set, "")

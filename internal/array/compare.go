@@ -30,6 +30,7 @@ type Verdict struct {
 	Got, Want Scalar
 	// MaxError is the largest of the wrong elements. It is +Inf if one is not finite.
 	MaxError float64
+	Where    Region // of the wrong elements
 }
 
 func (v *Verdict) merge(other Verdict) {
@@ -40,6 +41,7 @@ func (v *Verdict) merge(other Verdict) {
 	v.Unwritten += other.Unwritten
 	v.Wrong += other.Wrong
 	v.MaxError = max(v.MaxError, other.MaxError)
+	v.Where.merge(other.Where)
 }
 
 // Comparable says why got cannot be compared with want, if it cannot.
@@ -60,7 +62,7 @@ func Compare(ctx context.Context, got Array, rule Rule) (Verdict, error) {
 		total Verdict
 	)
 	err := got.Each(ctx, func(chunk []byte, first int) (err error) {
-		c := comparison{Rule: rule, gotType: got.Type}
+		c := comparison{Rule: rule, gotType: got.Type, shape: got.Shape}
 		if rule.Want == nil {
 			c.chunk(chunk, nil, first)
 		} else {
@@ -82,6 +84,7 @@ func Compare(ctx context.Context, got Array, rule Rule) (Verdict, error) {
 type comparison struct {
 	Rule
 	gotType, wantType Type
+	shape             Shape
 	verdict           Verdict
 
 	gotRoom, wantRoom [2 * blockLen]uint64
@@ -122,6 +125,7 @@ func (c *comparison) block(got, want []byte, first int) {
 			c.verdict.First, c.verdict.Got, c.verdict.Want = first+i, element(c.gotType, got, i), element(c.wantType, want, i)
 		}
 		c.verdict.MaxError = max(c.verdict.MaxError, size)
+		c.verdict.Where.add(first+i, c.shape)
 	}
 }
 

@@ -51,6 +51,11 @@ func decode[To float64 | uint64](dst []To, t Type, src []byte) []To {
 		for i, upper := range View[uint16](src) {
 			dst[i] = To(math.Float32frombits(uint32(upper) << 16))
 		}
+	case Type{E4M3, 1}, Type{E5M2, 1}:
+		format := fp8Formats()[part.Class]
+		for i, code := range src {
+			dst[i] = To(format.values[code])
+		}
 	}
 	return dst
 }
@@ -90,6 +95,11 @@ func encodeFloats(dst []byte, t Type, src []float64) {
 		for i, value := range src {
 			bits := roundToOdd(value)
 			halves[i] = uint16((bits + 0x7FFF + bits>>16&1) >> 16) // to nearest, ties to even
+		}
+	case Type{E4M3, 1}, Type{E5M2, 1}:
+		format := fp8Formats()[t.Class]
+		for i, value := range src {
+			dst[i] = format.encode(value)
 		}
 	}
 }

@@ -41,11 +41,10 @@ func Iota(t Type, shape Shape) Array {
 // It is the same on every machine for one seed and stream.
 func Random(t Type, shape Shape, seed uint64, stream int) Array {
 	// Numbers of no more digits than the type has cannot round up to 1.
-	digits := map[Type]int{{Float, 8}: 53, {Float, 4}: 24, {Float, 2}: 11, {BFloat, 2}: 8}[t.Part()]
+	digits := map[Type]int{{Float, 8}: 53, {Float, 4}: 24, {Float, 2}: 11, {BFloat, 2}: 8, {E4M3, 1}: 4, {E5M2, 1}: 3}[t.Part()]
 	unit, largest := 1/float64(uint64(1)<<digits), t.largest()
 	return generated(t, shape, func(whole []uint64, floats []float64, first int) {
-		// Each block has a generator of its own, so that chunks can be made in any order.
-		source := rand.NewPCG(rand.NewPCG(seed, uint64(stream)).Uint64(), rand.NewPCG(uint64(first), uint64(stream)).Uint64())
+		source := blockSource(seed, stream, first)
 		for i := range whole {
 			whole[i] = source.Uint64() & largest
 		}
@@ -53,6 +52,21 @@ func Random(t Type, shape Shape, seed uint64, stream int) Array {
 			floats[i] = float64(int64(source.Uint64()>>(64-digits))) * unit
 		}
 	})
+}
+
+// Normal is floats with mean 0 and deviation 1. Like Random, it depends only on the seed and the stream.
+func Normal(t Type, shape Shape, seed uint64, stream int) Array {
+	return generated(t, shape, func(_ []uint64, floats []float64, first int) {
+		source := rand.New(blockSource(seed, stream, first))
+		for i := range floats {
+			floats[i] = source.NormFloat64()
+		}
+	})
+}
+
+// blockSource gives each block a generator of its own, so that chunks can be made in any order.
+func blockSource(seed uint64, stream, first int) *rand.PCG {
+	return rand.NewPCG(rand.NewPCG(seed, uint64(stream)).Uint64(), rand.NewPCG(uint64(first), uint64(stream)).Uint64())
 }
 
 // generated calls next for each block, with room for whole numbers or for floats.

@@ -76,7 +76,7 @@ func (l Literal) As(t Type) (Scalar, error) {
 	}
 	encodeFloats(scalar.Bytes, t, parts)
 	for i, rounded := range decode(make([]float64, 2), t, scalar.Bytes) {
-		if err != nil || math.IsInf(rounded, 0) != math.IsInf(parts[i], 0) || (rounded == 0) != (parts[i] == 0) {
+		if err != nil || math.IsInf(rounded, 0) != math.IsInf(parts[i], 0) || math.IsNaN(rounded) != math.IsNaN(parts[i]) || (rounded == 0) != (parts[i] == 0) {
 			return scalar, fmt.Errorf("%s does not fit %s: it would round to zero or infinity", l.digits, t)
 		}
 	}

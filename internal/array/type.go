@@ -17,6 +17,9 @@ const (
 	Float   Class = "f"
 	BFloat  Class = "bf"
 	Complex Class = "c"
+	// Each of these has one type, of that name.
+	E4M3 Class = "f8e4m3"
+	E5M2 Class = "f8e5m2"
 )
 
 // Type is that of an element or a scalar.
@@ -28,7 +31,7 @@ type Type struct {
 // Types lists them all.
 var Types = []Type{
 	{Int, 1}, {Int, 2}, {Int, 4}, {Int, 8}, {Uint, 1}, {Uint, 2}, {Uint, 4}, {Uint, 8},
-	{Float, 2}, {BFloat, 2}, {Float, 4}, {Float, 8}, {Complex, 8}, {Complex, 16}, {Bool, 1},
+	{Float, 2}, {BFloat, 2}, {Float, 4}, {Float, 8}, {Complex, 8}, {Complex, 16}, {Bool, 1}, {E4M3, 1}, {E5M2, 1},
 }
 
 // ParseType reads a name such as "f32".
@@ -44,8 +47,8 @@ func ParseType(name string) (Type, error) {
 }
 
 func (t Type) String() string {
-	if t.Class == Bool {
-		return string(Bool)
+	if t.Class == Bool || t.Class == E4M3 || t.Class == E5M2 {
+		return string(t.Class)
 	}
 	return fmt.Sprint(t.Class, t.Size*8)
 }
@@ -63,7 +66,7 @@ func (t Type) Part() Type {
 
 // DefaultRtol is the relative tolerance of a floating-point type.
 func (t Type) DefaultRtol() float64 {
-	return map[Type]float64{{Float, 8}: 1e-9, {Float, 4}: 1e-4, {Float, 2}: 2e-3, {BFloat, 2}: 2e-2}[t.Part()]
+	return map[Type]float64{{Float, 8}: 1e-9, {Float, 4}: 1e-4, {Float, 2}: 2e-3, {BFloat, 2}: 2e-2, {E4M3, 1}: 0.125, {E5M2, 1}: 0.25}[t.Part()]
 }
 
 // poison is the bits of a part that nothing has written: for floats a quiet
@@ -78,6 +81,10 @@ func (t Type) poison() uint64 {
 		return 0x7EA5
 	case Type{BFloat, 2}:
 		return 0x7FE5
+	case Type{E4M3, 1}: // conversions make 0x7F
+		return 0xFF
+	case Type{E5M2, 1}:
+		return 0xFD
 	}
 	return 0xA5A5A5A5A5A5A5A5 & t.mask()
 }

@@ -28,15 +28,15 @@ const (
 // launchWithRetries returns the step of a launch check.
 func (t *task) launchWithRetries(code *launch.Compiled) report.Step {
 	// An expected fault counts only in a fresh process, so trying a used one would waste it, unless the kernel's checks may catch it.
-	meantToFault, timed := t.Expect.Fault != "", code.Repeat > 0
+	meantToFault := t.Expect.Fault != ""
 	catchable := t.config.Backend == driver.NVIDIA && t.config.checksKernels() && (t.Expect.Fault == driver.OutOfBounds || t.Expect.Fault == driver.Race)
-	first := t.launch(code, meantToFault && !catchable || !sharesProcesses(t.config.Backend), timed)
+	first := t.launch(code, meantToFault && !catchable || !sharesProcesses(t.config.Backend), false)
 	if catchable && first.earlier != nil {
-		first = t.launch(code, true, timed)
+		first = t.launch(code, true, false)
 	}
 	if t.slowedByChecks(&first.Step) {
 		return t.withoutChecks(func() report.Step {
-			second := t.launch(code, true, timed || first.crowded)
+			second := t.launch(code, true, first.crowded)
 			if second.Status == report.Pass && !t.alwaysPasses(code, first.crowded) { // it hangs only some of the time
 				return first.Step
 			}
@@ -57,7 +57,7 @@ func (t *task) launchWithRetries(code *launch.Compiled) report.Step {
 	if first.earlier == nil || !t.alwaysPasses(code, false) || !t.alwaysFailsAfter(first.earlier, code) {
 		return first.Step
 	}
-	step := t.launch(code, true, timed).Step
+	step := t.launch(code, true, false).Step
 	if step.Status == report.Pass {
 		step.Message += " (in a new process: it fails after the checks that shared its first one)"
 	}
@@ -116,10 +116,8 @@ func (t *task) alwaysGives(pass bool, p *pooled, code *launch.Compiled, alone bo
 	return true
 }
 
-// trial reports whether the kernel passes once more. It times and saves nothing.
+// trial reports whether the kernel passes once more. It saves nothing.
 func (t *task) trial(p *pooled, code *launch.Compiled, alone bool) bool {
-	untimed := *code
-	untimed.Repeat = 0
-	step, _ := t.launchIn(p, &untimed, t.Args.WithoutSaving(), alone)
+	step, _ := t.launchIn(p, code, t.Args.WithoutSaving(), alone)
 	return step.Status == report.Pass
 }

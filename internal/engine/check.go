@@ -10,6 +10,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine/argument"
+	"github.com/hiploader/hiploader/internal/engine/timing"
 	"github.com/hiploader/hiploader/internal/process/reaper"
 )
 
@@ -21,6 +22,7 @@ type Check struct {
 	Code   Code
 	Args   argument.List
 	Expect Expect
+	Timing timing.Options
 
 	// These replace the engine's settings, unless they are zero.
 	Timeout, CompileTimeout time.Duration
@@ -87,7 +89,7 @@ func (c *Check) Validate() (err error) {
 			err = errors.New("main takes a command line, after --, and no --arg")
 		}
 	}
-	return cmp.Or(c.Args.Validate(), err)
+	return cmp.Or(c.Args.Validate(), c.Timing.Validate(), err)
 }
 
 // Files lists what the check reads and writes, other than headers.

@@ -128,6 +128,8 @@ type device struct {
 	// access is held for writing by a check that needs the device to itself.
 	access           sync.RWMutex
 	present, arrived atomic.Int64 // checks that use it now, and that ever have
+	// timing is held before the process for timed runs is taken, so that the checks share one.
+	timing sync.Mutex
 
 	mu        sync.Mutex
 	gpuTarget driver.Target // zero until it is known

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -136,9 +137,7 @@ func TestOnTheCPUNoKernelPassesThanksToAnother(t *testing.T) {
 
 func TestATimedKernelRunsAlone(t *testing.T) {
 	timed := kernelCheck(t, "process.hip", "nap")
-	spec := timed.Code.(Launch).Spec
-	spec.Repeat = 1
-	timed.Code = Launch{spec}
+	timed.Timing.Repeat = 1
 	other := kernelCheck(t, "process.hip", "nap")
 	r := runChecks(t, onCPU(4), other, other, timed, other, other)
 	require.Equal(t, report.Pass, r.Status, r.Steps)
@@ -146,7 +145,8 @@ func TestATimedKernelRunsAlone(t *testing.T) {
 	var spans [][2]int64
 	for _, s := range r.Steps {
 		var span [2]int64
-		_, err := fmt.Sscan(s.Output, &span[0], &span[1])
+		lines := strings.Split(strings.TrimSpace(s.Output), "\n")
+		_, err := fmt.Sscan(lines[len(lines)-1], &span[0], &span[1])
 		require.NoError(t, err, s.Output)
 		spans = append(spans, span)
 	}

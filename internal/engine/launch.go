@@ -27,7 +27,10 @@ const maxHistory = 10_000
 
 func (l Launch) prepare(t *task) (func(), error) {
 	code, err := l.compile(t)
-	return func() { t.emit(t.launchWithRetries(code)) }, err
+	return func() {
+		first := t.launchWithRetries(code)
+		t.emit(t.timed(first, func() report.Step { return t.timeLaunch(code, &first) }))
+	}, err
 }
 
 func (l Launch) compile(t *task) (code *launch.Compiled, err error) {

@@ -110,11 +110,9 @@ func (t *task) compile(build func(compile.Toolchain, driver.Target) error) error
 	if err != nil {
 		return err
 	}
-	if target.Backend == driver.CPU {
-		// A compiler would take cores from a kernel that is being timed.
-		t.device.access.RLock()
-		defer t.device.access.RUnlock()
-	}
+	// A compiler would take cores from code that is being timed, or from the threads that launch it.
+	t.device.access.RLock()
+	defer t.device.access.RUnlock()
 	t.phase, t.builtFor = report.Compile, &target
 	return build(t.toolchain(), target)
 }

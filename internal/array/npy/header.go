@@ -3,6 +3,7 @@ package npy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,6 +27,12 @@ const (
 var classes = map[string]array.Class{
 	"b": array.Bool, "i": array.Int, "u": array.Uint, "f": array.Float, "c": array.Complex, "V": array.BFloat,
 }
+
+// bytewise maps the descriptions of 8-bit floats, as ml_dtypes writes them. NumPy cannot load its
+// "f1", so we write that type as a record whose one field has the type's name.
+var bytewise = map[string]array.Class{"V1": array.E4M3, "f1": array.E5M2}
+
+const e5m2Record = "[('f8e5m2', '|u1')]"
 
 var otherKinds = map[string]string{
 	"O": "Python objects", "U": "strings", "S": "strings", "M": "dates", "m": "time spans", "V": "raw bytes",
@@ -103,6 +110,9 @@ func parseHeader(text string) (header, error) {
 	}
 	h := header{bigEndian: descr[1] == ">", fortran: fortran[1] == "True"}
 	var err error
+	if strings.Contains(text, e5m2Record) {
+		descr[2], descr[3] = "f", "1"
+	}
 	if h.elem, err = parseType(descr[2], descr[3]); err != nil {
 		return header{}, err
 	}
@@ -111,7 +121,7 @@ func parseHeader(text string) (header, error) {
 }
 
 func parseType(kind, size string) (array.Type, error) {
-	t := array.Type{Class: classes[kind]}
+	t := array.Type{Class: cmp.Or(bytewise[kind+size], classes[kind])}
 	t.Size, _ = strconv.Atoi(size)
 	switch {
 	case slices.Contains(array.Types, t):
@@ -135,7 +145,8 @@ func encodeHeader(t array.Type, shape array.Shape) ([]byte, error) {
 			descr += kind + strconv.Itoa(t.Size)
 		}
 	}
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %v, }", descr, shape)
+	descr = cmp.Or(map[array.Class]string{array.E4M3: "'|V1'", array.E5M2: e5m2Record}[t.Class], "'"+descr+"'")
+	text := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %v, }", descr, shape)
 	start := []byte(magic + "\x01\x00")
 	text += strings.Repeat(" ", dataAlignment-1-(len(start)+2+len(text))%dataAlignment) + "\n"
 	if len(text) != int(uint16(len(text))) {

@@ -33,6 +33,7 @@ type Binding struct {
 	limit   Limiter
 	buffers []*buffer // of arguments, and then of globals
 	closers []func() error
+	run     int // the timed run that the buffers are set for, from 1, or else 0
 }
 
 // On starts a Binding. Call BindParams and BindGlobals, which find mistakes before
@@ -43,6 +44,12 @@ func (l *List) On(dev *hip.Device, limit Limiter) *Binding {
 
 // Close frees the buffers and closes the files.
 func (b *Binding) Close() (err error) {
+	for _, buf := range b.buffers {
+		// The memory may go to another candidate, which must not find an answer in it.
+		if b.list.results() != nil && buf.arg != nil && buf.memory != nil {
+			err = cmp.Or(err, buf.memory.Fill(0))
+		}
+	}
 	for _, release := range slices.Backward(b.closers) {
 		err = cmp.Or(err, release())
 	}
@@ -74,6 +81,16 @@ func (b *Binding) BindGlobals(module *hip.Module, typeOf func(global string) cod
 	return nil
 }
 
+// MoveGlobals finds the variables again, in a new copy of their module. Restore then sets them.
+func (b *Binding) MoveGlobals(module *hip.Module) (err error) {
+	for _, buf := range b.buffers {
+		if buf.arg == nil && err == nil {
+			buf.memory, err = hip.Global[byte](module, buf.global)
+		}
+	}
+	return err
+}
+
 func (b *Binding) bindArgument(position int, arg *Arg, param codeobject.Type) (err error) {
 	switch {
 	case arg.null:
@@ -86,12 +103,12 @@ func (b *Binding) bindArgument(position int, arg *Arg, param codeobject.Type) (e
 		}
 		b.Values[position] = goTypes[scalar.Type.String()].scalar(scalar.Bytes)
 	default:
-		buf := &buffer{arg: arg, position: position}
+		buf := &buffer{arg: arg, position: position, order: slices.Index(b.list.buffers(), arg)}
 		if pointsToConst(param) {
 			buf.constant = param.Spelling
 		}
 		b.buffers = append(b.buffers, buf)
-		return b.bindBuffer(buf)
+		return cmp.Or(b.bindBuffer(buf), checkFP8(buf.contents.Type, param))
 	}
 	return nil
 }
@@ -101,7 +118,7 @@ func (b *Binding) bindBuffer(buf *buffer) (err error) {
 		return errors.New("a kernel cannot read ordinary memory, so host is only for the argument of a function")
 	}
 	if buf.arg.isNew() {
-		buf.contents, err = buf.arg.contents(b.list.Seed, buf.position)
+		buf.contents, err = buf.arg.contents(b.list.Seed)
 	} else {
 		buf.contents, err = b.open(buf.arg.path)
 	}
@@ -114,7 +131,7 @@ func (b *Binding) bindBuffer(buf *buffer) (err error) {
 		}
 	}
 	switch want := buf.arg.want; {
-	case want == nil:
+	case want == nil || want.reference:
 	case want.number != nil:
 		scalar, err := want.number.As(buf.contents.Type)
 		if err != nil {
@@ -174,6 +191,6 @@ func (b *Binding) bindGlobal(module *hip.Module, setting Setting, declared codeo
 	if contents.Bytes() != memory.Len() {
 		return fmt.Errorf("the variable has %d bytes, and the value has %d", memory.Len(), contents.Bytes())
 	}
-	b.buffers = append(b.buffers, &buffer{contents: contents, memory: memory})
+	b.buffers = append(b.buffers, &buffer{global: setting.global, contents: contents, memory: memory})
 	return nil
 }

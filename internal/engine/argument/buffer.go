@@ -1,6 +1,7 @@
 package argument
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -11,13 +12,15 @@ import (
 // buffer is the device memory of an argument, or of a global that is set.
 type buffer struct {
 	arg      *Arg // nil for a global
+	global   string
 	position int
+	order    int // among the list's buffers
 	contents array.Array
 	want     *array.Array
 	constant string // the parameter's type, if that points to const
 
 	memory   *hip.Buffer[byte]
-	original *hip.Buffer[byte] // restores memory before each timed launch
+	original *hip.Buffer[byte] // restores memory before each timed run
 }
 
 // part is the memory of a chunk that begins at element first.
@@ -46,11 +49,14 @@ func (b *Binding) Upload(ctx context.Context, keepCopy bool) error {
 		}
 	}
 	for _, buf := range b.buffers {
-		if err := b.upload(ctx, buf, keepCopy); err != nil {
+		if err := b.upload(ctx, buf, buf.contents); err != nil {
 			return err
 		}
 	}
-	return nil
+	if !keepCopy {
+		return nil
+	}
+	return cmp.Or(b.keepCopies(ctx), b.chooseVaried(ctx))
 }
 
 func (b *Binding) allocate(ctx context.Context, bytes int) (memory *hip.Buffer[byte], err error) {
@@ -63,23 +69,37 @@ func (b *Binding) allocate(ctx context.Context, bytes int) (memory *hip.Buffer[b
 	return memory, err
 }
 
-func (b *Binding) upload(ctx context.Context, buf *buffer, keepCopy bool) error {
-	err := buf.contents.Each(ctx, func(chunk []byte, first int) error {
+func (b *Binding) upload(ctx context.Context, buf *buffer, contents array.Array) error {
+	return contents.Each(ctx, func(chunk []byte, first int) error {
 		return b.limit(ctx, func(ctx context.Context) error { return buf.part(chunk, first).Upload(ctx, chunk) })
 	})
-	if err != nil || !keepCopy {
-		return err
-	}
-	if buf.original, err = b.allocate(ctx, buf.memory.Len()); err != nil {
-		return fmt.Errorf("repeat needs a second copy of each buffer: %w", err)
-	}
-	return buf.original.CopyFrom(buf.memory)
 }
 
-// Restore queues the copies that give every buffer its first contents again.
-func (b *Binding) Restore() error {
+func (b *Binding) keepCopies(ctx context.Context) (err error) {
 	for _, buf := range b.buffers {
-		if err := buf.memory.CopyFrom(buf.original); err != nil {
+		if buf.original, err = b.allocate(ctx, buf.memory.Len()); err != nil {
+			return fmt.Errorf("repeat needs a second copy of each buffer: %w", err)
+		}
+		if err := buf.original.CopyFrom(buf.memory); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Restore gives every buffer its first contents again. If there is a reference, each timed run, counted from 1, gets new inputs.
+func (b *Binding) Restore(ctx context.Context, run int) error {
+	b.run = run
+	for _, buf := range b.buffers {
+		contents, differs, err := b.varied(buf)
+		switch {
+		case err != nil:
+		case differs:
+			err = b.upload(ctx, buf, contents)
+		default:
+			err = buf.memory.CopyFrom(buf.original)
+		}
+		if err != nil {
 			return err
 		}
 	}

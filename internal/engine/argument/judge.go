@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -22,22 +24,47 @@ func (wrongResult) Status() report.Status { return report.Fail }
 // Judge saves and compares the buffers that ask for it, and records that in step.
 // The error of a mismatch has the status [report.Fail].
 func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
-	step.Compared = new(0)
-	problems, err := b.changedConstants(ctx)
-	if err != nil {
-		return err
-	}
 	for _, buf := range b.buffers {
-		if buf.arg == nil || buf.arg.save == "" && buf.want == nil {
-			continue
-		}
-		if buf.arg.save != "" {
+		if buf.arg != nil && buf.arg.save != "" {
 			if err := b.list.saveArray(ctx, buf.arg.save, b.result(ctx, buf)); err != nil {
 				return fmt.Errorf("saving %s: %w", buf.arg.save, err)
 			}
 			step.Saved = append(step.Saved, buf.arg.save)
 		}
-		problem, err := b.compare(ctx, buf, step)
+	}
+	problems, err := b.changedConstants(ctx)
+	if err != nil {
+		return err
+	}
+	if err := b.compareAll(ctx, step, nil, problems); err != nil {
+		return err
+	}
+	step.Message = "nothing was compared"
+	if *step.Compared > 0 {
+		step.Message = elements(*step.Compared) + " as wanted"
+	}
+	return nil
+}
+
+// JudgeAgain compares the buffers after a timed run. step holds the first run's tolerances, and gets any mismatch.
+func (b *Binding) JudgeAgain(ctx context.Context, step *report.Step) error {
+	var again report.Step
+	err := b.compareAll(ctx, &again, step.Tolerances, nil)
+	step.Mismatch = again.Mismatch
+	return err
+}
+
+// compareAll adds to the problems that have been found. first are the first run's tolerances, if this is a later run.
+func (b *Binding) compareAll(ctx context.Context, step *report.Step, first []report.Tolerance, problems []string) error {
+	step.Compared = new(0)
+	for _, buf := range b.buffers {
+		if buf.arg == nil || buf.arg.save == "" && buf.arg.want == nil && !buf.arg.keep {
+			continue
+		}
+		problem, err := b.compare(ctx, buf, step, first)
+		if err == nil {
+			err = b.keep(ctx, buf)
+		}
 		if err != nil {
 			return err
 		}
@@ -48,22 +75,24 @@ func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
 	if len(problems) > 0 {
 		return wrongResult(strings.Join(problems, "; "))
 	}
-	step.Message = "nothing was compared"
-	if *step.Compared > 0 {
-		step.Message = elements(*step.Compared) + " as wanted"
-	}
 	return nil
 }
 
 // compare says what is wrong with a buffer, if anything is.
-func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step) (problem string, err error) {
-	rule := array.Rule{Want: buf.want, Poisoned: buf.arg.isNew() && buf.arg.fill == "", Partial: buf.arg.partial}
-	if buf.want == nil && (!rule.Poisoned || rule.Partial) {
-		return "", nil
+func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step, first []report.Tolerance) (problem string, err error) {
+	want, sample, err := b.wanted(buf)
+	rule := array.Rule{Want: want, Poisoned: buf.arg.poisoned(), Partial: buf.arg.partial}
+	if want == nil && (!rule.Poisoned || rule.Partial) || err != nil {
+		return "", err
 	}
-	if buf.want != nil && !buf.contents.Type.Exact() {
+	if want != nil && !buf.contents.Type.Exact() {
 		if err := b.setTolerances(ctx, buf, &rule); err != nil {
 			return "", err
+		}
+		// Among many inputs, some make a lone sum cancel. That must not leave it without any tolerance.
+		if i := slices.IndexFunc(first, func(t report.Tolerance) bool { return t.Arg == buf.position }); i >= 0 {
+			atol, _ := strconv.ParseFloat(string(first[i].Atol), 64)
+			rule.Atol = max(rule.Atol, atol)
 		}
 		used := report.Tolerance{Arg: buf.position, Rtol: rounded(rule.Rtol), Atol: rounded(rule.Atol)}
 		if rule.SmallAtol > 0 {
@@ -71,24 +100,34 @@ func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step) (
 		}
 		step.Tolerances = append(step.Tolerances, used)
 	}
-	verdict, err := array.Compare(ctx, b.result(ctx, buf), rule)
+	got := sample.Of(b.result(ctx, buf))
+	verdict, err := array.Compare(ctx, got, rule)
 	if err != nil {
 		return "", err
 	}
 	*step.Compared += verdict.Compared
-	if buf.want != nil && verdict.Wrong > 0 && step.Mismatch == nil {
+	where := "in a sample of the buffer"
+	if verdict.First = sample.Index(verdict.First); sample == (array.Sample{}) {
+		where = verdict.Where.Describe(got.Shape)
+	}
+	if want != nil && verdict.Wrong > 0 && step.Mismatch == nil {
 		step.Mismatch = &report.Mismatch{
-			Arg: buf.position, Count: verdict.Wrong, First: verdict.First,
+			Arg: buf.position, Count: verdict.Wrong, First: verdict.First, Where: where,
 			Got: report.Number(verdict.Got.String()), Want: report.Number(verdict.Want.String()), MaxError: report.Float(verdict.MaxError, 64),
 		}
 	}
-	return explain(verdict, rule, buf.contents.Shape), nil
+	problem = explain(verdict, rule, got.Shape.Len(), buf.contents.Shape.Index)
+	if verdict.Wrong > 0 && where != "" {
+		problem += "; " + where
+	}
+	return problem, nil
 }
 
 // underflow is the error that the smallest values of a type may have: what rounding adds
-// to a tiny f16, and for the wider types all that a GPU may flush to zero.
+// to a tiny f16 or fp8, and for the wider types all that a GPU may flush to zero.
 var underflow = map[array.Type]float64{
 	{Class: array.Float, Size: 2}: 0x1p-25, {Class: array.BFloat, Size: 2}: 0x1p-126, {Class: array.Float, Size: 4}: 0x1p-126,
+	{Class: array.E4M3, Size: 1}: 0x1p-9, {Class: array.E5M2, Size: 1}: 0x1p-16,
 }
 
 func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Rule) error {
@@ -97,7 +136,7 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Ru
 		rule.Atol = *b.list.Atol
 		return nil
 	}
-	scale, err := buf.scale(ctx)
+	scale, err := buf.scale(ctx, rule.Want)
 	atol := func(scale float64) float64 {
 		if b.list.Rtol == nil && scale > 0 {
 			return max(rule.Rtol*scale, underflow[buf.contents.Type.Part()])
@@ -109,15 +148,15 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Ru
 }
 
 // scale needs no estimate if one number is wanted throughout.
-func (b *buffer) scale(ctx context.Context) (array.Scale, error) {
-	if b.arg.want.number == nil {
-		return array.ScaleOf(ctx, *b.want)
+func (b *buffer) scale(ctx context.Context, want *array.Array) (array.Scale, error) {
+	if want != b.want || b.arg.want.number == nil {
+		return array.ScaleOf(ctx, *want)
 	}
 	number, err := b.arg.want.number.As(b.contents.Type)
 	return array.ScaleOfOne(number), err
 }
 
-func explain(v array.Verdict, rule array.Rule, shape array.Shape) string {
+func explain(v array.Verdict, rule array.Rule, compared int, index func(int) string) string {
 	const unwritten = "never written, or computed from poison"
 	switch {
 	case rule.Partial && v.Compared == 0 && v.Unwritten > 0:
@@ -125,11 +164,11 @@ func explain(v array.Verdict, rule array.Rule, shape array.Shape) string {
 	case v.Wrong == 0:
 		return ""
 	}
-	share := fmt.Sprintf("%s of %s", humanize.Comma(int64(v.Wrong)), elements(shape.Len()))
+	share := fmt.Sprintf("%s of %s", humanize.Comma(int64(v.Wrong)), elements(compared))
 	if !rule.Partial && v.Wrong == v.Unwritten {
-		return fmt.Sprintf("%s %s, the first at %s (add fill=0 or partial if that is meant)", share, unwritten, shape.Index(v.First))
+		return fmt.Sprintf("%s %s, the first at %s (add fill=0 or partial if that is meant)", share, unwritten, index(v.First))
 	}
-	problem := fmt.Sprintf("%s wrong, the first at %s: got %v, want %v; largest error %.6g", share, shape.Index(v.First), v.Got, v.Want, v.MaxError)
+	problem := fmt.Sprintf("%s wrong, the first at %s: got %v, want %v; largest error %.6g", share, index(v.First), v.Got, v.Want, v.MaxError)
 	if !rule.Partial && v.Unwritten > 0 {
 		problem += fmt.Sprintf("; %s %s", humanize.Comma(int64(v.Unwritten)), unwritten)
 	}

@@ -21,7 +21,9 @@ type List struct {
 	Set []Setting
 	// Rtol and Atol replace the tolerances that each buffer's type and wanted values give.
 	Rtol, Atol *float64
-	Seed       uint64 // of fill=random
+	Seed       uint64 // of fill=random and fill=normal
+	// While a check runs, Wanted holds its reference's results. Kept receives its own, if it is a reference.
+	Wanted, Kept *Results
 	// Shared holds the arrays that are named "shm:...".
 	Shared *shm.Lease
 }
@@ -44,9 +46,9 @@ func (l *List) Globals() (names []string) {
 	return names
 }
 
-// WithoutSaving returns a copy of the list that writes no file.
+// WithoutSaving returns a copy of the list that writes no file and keeps no result.
 func (l List) WithoutSaving() *List {
-	l.Args = slices.Clone(l.Args)
+	l.Args, l.Kept = slices.Clone(l.Args), nil
 	for i := range l.Args {
 		l.Args[i].save = ""
 	}

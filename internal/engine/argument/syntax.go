@@ -10,11 +10,12 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// value is exactly one of a number, raw bytes and a file.
+// value is exactly one of a number, raw bytes, a file and the reference's result.
 type value struct {
-	number *array.Literal
-	raw    []byte
-	path   string
+	number    *array.Literal
+	raw       []byte
+	path      string
+	reference bool
 }
 
 // Arg is an argument of a kernel or a function.
@@ -24,21 +25,31 @@ type Arg struct {
 	null bool
 
 	// A new buffer has a type, and no value.
-	elem  array.Type
-	shape array.Shape
-	fill  string // "iota", "random" or a number; empty for poison
+	elem   array.Type
+	shape  array.Shape
+	fill   string // "iota", "random", "normal" or a number; empty for poison
+	stream int    // tells its random numbers from those of other arguments
 
 	save    string
 	want    *value
 	partial bool
 	host    bool // in ordinary memory, for a function
+	keep    bool // it is a reference's, and a candidate is compared with it
 }
 
 func (a *Arg) isNew() bool    { return a.elem != array.Type{} }
 func (a *Arg) isBuffer() bool { return a.isNew() || a.path != "" }
+func (a *Arg) poisoned() bool { return a.isNew() && a.fill == "" }
+func (a *Arg) random() bool   { return a.fill == "random" || a.fill == "normal" }
 
 // Parse reads arguments, in which paths are relative to dir.
-func Parse(texts []string, dir string) ([]Arg, error) { return parseAll(texts, dir, parseArg) }
+func Parse(texts []string, dir string) ([]Arg, error) {
+	args, err := parseAll(texts, dir, parseArg)
+	for i := range args {
+		args[i].stream = i
+	}
+	return args, err
+}
 
 // ParseSettings reads texts of the form GLOBAL=VALUE, in which paths are relative to dir.
 func ParseSettings(texts []string, dir string) ([]Setting, error) {
@@ -142,9 +153,9 @@ func (a *Arg) parseOption(key, setting, dir string) error {
 			return errors.New("fill is for a new buffer, and this one holds the file's array")
 		}
 		a.fill = setting
-		_, err := a.contents(0, 0)
+		_, err := a.contents(0)
 		if setting == "" || errors.Is(err, array.ErrNotANumber) {
-			return fmt.Errorf("fill is %q, but must be a number, iota or random", setting)
+			return fmt.Errorf("fill is %q, but must be a number, iota, random or normal", setting)
 		}
 		return err
 	case "save":
@@ -153,9 +164,13 @@ func (a *Arg) parseOption(key, setting, dir string) error {
 		}
 		return nil
 	case "want":
+		if setting == "ref" {
+			a.want = &value{reference: true}
+			return nil
+		}
 		want, err := parseValue(setting, dir)
 		if a.want = &want; want.raw != nil || errors.Is(err, array.ErrNotANumber) {
-			return fmt.Errorf("want is %q, but must be a number or a .npy file", setting)
+			return fmt.Errorf("want is %q, but must be a number, a .npy file or ref", setting)
 		}
 		return err
 	}
@@ -163,14 +178,19 @@ func (a *Arg) parseOption(key, setting, dir string) error {
 }
 
 // contents is what a new buffer holds at first.
-func (a *Arg) contents(seed uint64, position int) (array.Array, error) {
+func (a *Arg) contents(seed uint64) (array.Array, error) {
 	switch a.fill {
 	case "":
 		return array.Poison(a.elem, a.shape), nil
 	case "iota":
 		return array.Iota(a.elem, a.shape), nil
 	case "random":
-		return array.Random(a.elem, a.shape, seed, position), nil
+		return array.Random(a.elem, a.shape, seed, a.stream), nil
+	case "normal":
+		if a.elem.Exact() {
+			return array.Array{}, fmt.Errorf("fill=normal is for floats, not %v; use fill=random", a.elem)
+		}
+		return array.Normal(a.elem, a.shape, seed, a.stream), nil
 	}
 	number, err := array.ParseLiteral(a.fill)
 	if err != nil {

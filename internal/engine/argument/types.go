@@ -2,11 +2,14 @@ package argument
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // goType makes the typed arguments by which package hip checks a launch.
@@ -27,6 +30,7 @@ var goTypes = map[string]goType{
 	"u8": goTypeOf[uint8](), "u16": goTypeOf[uint16](), "u32": goTypeOf[uint32](), "u64": goTypeOf[uint64](),
 	"f16": goTypeOf[hip.Float16](), "bf16": goTypeOf[hip.BFloat16](), "f32": goTypeOf[float32](), "f64": goTypeOf[float64](),
 	"c64": goTypeOf[[2]float32](), "c128": goTypeOf[[2]float64](), "bool": goTypeOf[bool](),
+	"f8e4m3": goTypeOf[uint8](), "f8e5m2": goTypeOf[uint8](),
 }
 
 var classes = map[codeobject.Kind]array.Class{
@@ -59,4 +63,15 @@ func convert(number *array.Literal, to codeobject.Type) (array.Scalar, error) {
 		return number.As(array.Type{Class: array.Uint, Size: 1})
 	}
 	return scalar, err
+}
+
+var fp8Format = lazy.Regexp(`fp8(?:x[24])?_(e\dm\d\w*)`)
+
+// checkFP8 refuses a buffer of 8-bit floats for a pointer to those of another format. To package hip, all are bytes.
+func checkFP8(elem array.Type, param codeobject.Type) error {
+	format, isFP8 := strings.CutPrefix(elem.String(), "f8")
+	if declared := fp8Format().FindStringSubmatch(param.Spelling); isFP8 && declared != nil && declared[1] != format {
+		return fmt.Errorf("expected %s, given a buffer of %v", param.Spell(), elem)
+	}
+	return nil
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/hiploader/hiploader/hip"
 )
 
-// MaxRepeat bounds [Spec.Repeat].
-const MaxRepeat = 10_000_000
-
 // Spec says which kernel to launch, and how.
 type Spec struct {
 	// File is source or a code object, and Kernel a name or a name expression.
@@ -24,15 +21,10 @@ type Spec struct {
 	Text         string   // if set, the source, which File only names
 	Options      []string // for the compiler
 	Shape        hip.Shape
-	// Repeat is the number of further launches, which are timed.
-	Repeat int
 }
 
 // Validate finds the mistakes that need no file to be read.
 func (s *Spec) Validate() error {
-	if s.Repeat < 0 || s.Repeat > MaxRepeat {
-		return fmt.Errorf("repeat is %d, but must be from 0 to %d", s.Repeat, MaxRepeat)
-	}
 	if strings.TrimSpace(s.Kernel) == "" {
 		return errors.New("the kernel's name is empty")
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/engine/timing"
 )
 
 var (
@@ -71,13 +72,14 @@ func (r rig) check(line string) *check {
 	return c
 }
 
+func unlimited(ctx context.Context, work func(context.Context) error) error { return work(ctx) }
+
 func (r rig) runCheck(c *check) (step report.Step) {
 	compiled, err := c.Compile(r.Context(), tools, r.dev.Info().Target, c.Globals())
 	if err != nil {
 		step.SetError(report.Compile, err)
 		return step
 	}
-	unlimited := func(ctx context.Context, work func(context.Context) error) error { return work(ctx) }
 	compiled.Run(r.Context(), r.dev, &c.List, unlimited, &step)
 	return step
 }
@@ -232,9 +234,10 @@ func TestCodeObjectAndOddlyNamedSource(t *testing.T) {
 func TestRepeatRestoresBuffers(t *testing.T) {
 	r := newRig(t)
 	check := r.check("once 1 i32:1,fill=0,want=1")
-	check.Repeat = 5
-	step := r.runCheck(check)
-	require.Equal(t, report.Pass, step.Status, step.Message)
+	compiled, err := check.Compile(t.Context(), tools, r.dev.Info().Target, nil)
+	require.NoError(t, err)
+	var step report.Step
+	require.NoError(t, compiled.Time(t.Context(), r.dev, &check.List, unlimited, timing.Options{Repeat: 5}, &step))
 	require.Equal(t, 5, step.KernelSeconds.N)
 	require.LessOrEqual(t, step.KernelSeconds.Min, step.KernelSeconds.Median)
 }

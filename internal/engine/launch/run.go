@@ -54,7 +54,7 @@ func (r *run) execute(ctx context.Context, module *hip.Module) (err error) {
 	}
 	// A fault here is not the kernel's, and must not pass for one that is expected.
 	r.step.Phase = report.Load
-	if err := r.args.Upload(ctx, r.Repeat > 0); err != nil {
+	if err := r.args.Upload(ctx, false); err != nil {
 		return err
 	}
 	r.step.Phase = report.Launch
@@ -64,11 +64,7 @@ func (r *run) execute(ctx context.Context, module *hip.Module) (err error) {
 	if r.checked {
 		return r.judgeChecked(ctx)
 	}
-	verdict := r.args.Judge(ctx, r.step)
-	if r.Repeat > 0 && (verdict == nil || report.StatusOf(verdict) == report.Fail) {
-		return cmp.Or(r.repeat(ctx), verdict)
-	}
-	return verdict
+	return r.args.Judge(ctx, r.step)
 }
 
 func (r *run) launchAndWait(ctx context.Context) error {

@@ -70,7 +70,8 @@ var keys = map[string]key{
 	"rtol":        field(either, tolerance, func(d *draft) **float64 { return &d.check.Args.Rtol }),
 	"atol":        field(either, tolerance, func(d *draft) **float64 { return &d.check.Args.Atol }),
 	"seed":        field(either, count, func(d *draft) *int { return &d.seed }),
-	"repeat":      field(launches, count, func(d *draft) *int { return &d.launch.Repeat }),
+	"repeat":      field(either, count, func(d *draft) *int { return &d.check.Timing.Repeat }),
+	"warm-cache":  field(either, flag, func(d *draft) *bool { return &d.check.Timing.WarmCache }),
 
 	"symbol":       field(calls, text, func(d *draft) *string { return &d.call.Symbol }),
 	"expect":       field(calls, word, func(d *draft) *string { return &d.check.Expect.Result }),

@@ -77,7 +77,7 @@ func TestEveryKeyReachesItsCheck(t *testing.T) {
 
 		kernel, args := checks[0].Code.(engine.Launch), checks[0].Args
 		require.Equal(t, engine.Check{
-			Plugin: "my kernels", Name: "small", Code: kernel, Args: args, Timeout: 5 * time.Second, CompileTimeout: time.Minute,
+			Plugin: "my kernels", Name: "small", Code: kernel, Args: args, Timing: checks[0].Timing, Timeout: 5 * time.Second, CompileTimeout: time.Minute,
 			MemoryLimit: 1 << 30, Backend: hip.CPU, WarpSize: 64, Dir: "my kernels", Definition: checks[1].Definition,
 		}, checks[0])
 		require.Equal(t, hip.Shape{Grid: hip.Dim3{X: 4, Y: 1, Z: 1}, Block: hip.Dim3{X: 16, Y: 8, Z: 1}, SharedBytes: 1024, Cooperative: true}, kernel.Shape)
@@ -85,7 +85,7 @@ func TestEveryKeyReachesItsCheck(t *testing.T) {
 		inputs, outputs := checks[0].Files()
 		require.Equal(t, []string{"my kernels/k.hip", "my kernels/x.npy", "my kernels/table.npy", "/data/y.npy"}, inputs)
 		require.Equal(t, []string{"my kernels/out.npy"}, outputs)
-		require.Equal(t, []any{"saxpy<float>", 4, 0.0, 1e-3, uint64(7), 3}, []any{kernel.Kernel, len(args.Args), *args.Rtol, *args.Atol, args.Seed, kernel.Repeat})
+		require.Equal(t, []any{"saxpy<float>", 4, 0.0, 1e-3, uint64(7), 3}, []any{kernel.Kernel, len(args.Args), *args.Rtol, *args.Atol, args.Seed, checks[0].Timing.Repeat})
 
 		library := checks[1].Code.(engine.Call)
 		require.Equal(t, engine.Check{

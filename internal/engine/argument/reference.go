@@ -1,0 +1,227 @@
+package argument
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/hiploader/hiploader/internal/array"
+)
+
+// A check and its reference may have different scalars, so their buffers are paired by order: the first with the first, and so on.
+
+// Results are what a reference left in its buffers, in its first run and in each timed one.
+// They stay in the host's memory, which no code under test can read.
+type Results struct {
+	runs   int    // that are timed
+	secret uint64 // from which the timed runs' inputs and samples are drawn, so that no code can foresee them
+	varied []int  // the buffers whose contents differ between runs
+	arrays map[resultKey]array.Array
+}
+
+type resultKey struct{ run, buffer int }
+
+// keptElements bounds what is kept of one buffer over all timed runs. Beyond it, each run is compared on a sample.
+const keptElements = 128 << 20
+
+// NewResults makes room for a reference that is timed that many times.
+func NewResults(runs int) *Results {
+	return &Results{runs: runs, secret: rand.Uint64(), arrays: map[resultKey]array.Array{}}
+}
+
+// seed is that of a timed run's inputs. It fits the flag and the key.
+func (r *Results) seed(run int) uint64 { return rand.NewPCG(r.secret, uint64(run)).Uint64() >> 1 }
+
+// sample is the part of a buffer that a run is judged on.
+func (r *Results) sample(run, elements int) array.Sample {
+	if r == nil || run == 0 {
+		return array.Sample{}
+	}
+	return array.NewSample(elements, keptElements/r.runs, r.seed(-run))
+}
+
+// buffers returns the arguments that are buffers, or null in place of one.
+func (l *List) buffers() (args []*Arg) {
+	for i := range l.Args {
+		if arg := &l.Args[i]; arg.isBuffer() || arg.null {
+			args = append(args, arg)
+		}
+	}
+	return args
+}
+
+// NeedsReference reports whether a buffer has want=ref.
+func (l *List) NeedsReference() bool {
+	return slices.ContainsFunc(l.Args, func(a Arg) bool { return a.want != nil && a.want.reference })
+}
+
+// Compares reports whether a buffer has a want.
+func (l *List) Compares() bool {
+	return slices.ContainsFunc(l.Args, func(a Arg) bool { return a.want != nil })
+}
+
+// WithoutReference returns a copy of the list with no want=ref.
+func (l List) WithoutReference() List {
+	l.Args = slices.Clone(l.Args)
+	for i := range l.Args {
+		if want := l.Args[i].want; want != nil && want.reference {
+			l.Args[i].want = nil
+		}
+	}
+	return l
+}
+
+// WithInputsOf returns a reference's list with a candidate's inputs. It saves and compares nothing.
+func (l List) WithInputsOf(candidate *List) (List, error) {
+	l.Args, l.Seed = slices.Clone(l.Args), candidate.Seed
+	own := l.buffers()
+	for _, arg := range own {
+		arg.want, arg.save, arg.keep = nil, "", false
+	}
+	for i, given := range candidate.buffers() {
+		if i >= len(own) || own[i].null {
+			if given.want != nil && given.want.reference {
+				return l, fmt.Errorf("buffer %d (%s) has want=ref, but the reference has no such buffer", i+1, given.text)
+			}
+			continue
+		}
+		arg := own[i]
+		isInput := !given.null && !given.poisoned() && !arg.poisoned()
+		if given.isNew() && arg.isNew() && (isInput && given.elem != arg.elem || (isInput || given.want != nil) && given.shape.Len() != arg.shape.Len()) {
+			return l, fmt.Errorf("buffer %d is %s, but the reference's is %s: buffers are paired in order, and must agree", i+1, given.text, arg.text)
+		}
+		if isInput {
+			arg.value, arg.elem, arg.shape, arg.fill, arg.stream = given.value, given.elem, given.shape, given.fill, given.stream
+		}
+	}
+	return l, nil
+}
+
+// KeepFor has a reference's list keep the buffers that a candidate compares.
+func (l *List) KeepFor(candidate *List) {
+	own := l.buffers()
+	for i, given := range candidate.buffers() {
+		if i < len(own) && given.want != nil && !own[i].null {
+			own[i].keep, own[i].partial = true, own[i].partial || given.partial
+		}
+	}
+}
+
+// Inputs is equal for two versions of one list if their buffers start alike.
+func (l *List) Inputs() (key string) {
+	for _, arg := range l.buffers() {
+		key += fmt.Sprintf("%q %v %v %q ", arg.path, arg.elem, arg.shape, arg.fill)
+		if arg.random() {
+			key += fmt.Sprintln(arg.stream, l.Seed)
+		}
+	}
+	return key
+}
+
+// results are those that decide the timed runs' inputs, or nil if there is no reference.
+func (l *List) results() *Results {
+	if l.Wanted != nil {
+		return l.Wanted
+	}
+	return l.Kept
+}
+
+// chooseVaried decides which inputs differ between timed runs: the random ones. If there are none, it is the floats
+// that hold fractions, and are scaled. Whole numbers may be indices or masks, which cannot change without harm.
+func (b *Binding) chooseVaried(ctx context.Context) error {
+	kept, wanted := b.list.Kept, b.list.Wanted
+	if kept == nil {
+		return nil
+	}
+	if wanted != nil { // this reference has one of its own
+		kept.secret, kept.varied = wanted.secret, wanted.varied
+		return nil
+	}
+	anyRandom := slices.ContainsFunc(b.list.buffers(), (*Arg).random)
+	kept.varied = nil
+	for _, buf := range b.buffers {
+		if buf.arg == nil || buf.arg.poisoned() {
+			continue
+		}
+		varies, err := buf.arg.random(), error(nil)
+		if !anyRandom {
+			if varies, err = array.HasFractions(ctx, buf.contents); err != nil {
+				return err
+			}
+		}
+		if varies {
+			kept.varied = append(kept.varied, buf.order)
+		}
+	}
+	return nil
+}
+
+// Varies reports whether the inputs of the timed runs differ.
+func (b *Binding) Varies() bool {
+	results := b.list.results()
+	return results != nil && len(results.varied) > 0
+}
+
+// Inputs says how those of the current run differ from the first run's. It is empty if they do not.
+func (b *Binding) Inputs() string {
+	switch {
+	case b.run == 0 || !b.Varies():
+		return ""
+	case slices.ContainsFunc(b.list.buffers(), (*Arg).random):
+		return fmt.Sprintf("seed %d", b.list.results().seed(b.run))
+	}
+	return fmt.Sprintf("inputs scaled by %.4g", b.factor())
+}
+
+func (b *Binding) factor() float64 { return 0.5 + float64(b.list.results().seed(b.run))/(1<<64) }
+
+// varied returns what the buffer starts the current run with, if that differs from the first run.
+func (b *Binding) varied(buf *buffer) (contents array.Array, differs bool, err error) {
+	results := b.list.results()
+	switch {
+	case b.run == 0 || results == nil || buf.arg == nil || buf.arg.poisoned() || !slices.Contains(results.varied, buf.order):
+		return contents, false, nil
+	case buf.arg.random():
+		contents, err = buf.arg.contents(results.seed(b.run))
+		return contents, true, err
+	}
+	return array.Scaled(buf.contents, b.factor()), !buf.contents.Type.Exact(), nil
+}
+
+// wanted returns what the sample of a buffer must hold after the current run, or nil.
+func (b *Binding) wanted(buf *buffer) (*array.Array, array.Sample, error) {
+	want, results := buf.arg.want, b.list.Wanted
+	if want == nil || !want.reference && (b.run == 0 || !b.Varies()) {
+		return buf.want, array.Sample{}, nil
+	}
+	var result array.Array
+	found := false
+	if results != nil {
+		result, found = results.arrays[resultKey{b.run, buf.order}]
+	}
+	switch {
+	case !found && want.reference:
+		return nil, array.Sample{}, fmt.Errorf("argument %d has want=ref, but no reference gave a result for it", buf.position+1)
+	case !found: // what is wanted holds only for the first inputs
+		return nil, array.Sample{}, nil
+	}
+	sample := results.sample(b.run, buf.contents.Shape.Len())
+	got := sample.Of(buf.contents)
+	if result.Shape.Len() == got.Shape.Len() {
+		result.Shape = got.Shape
+	}
+	if err := array.Comparable(got, result); err != nil {
+		return nil, sample, fmt.Errorf("argument %d: the reference's buffer: %w", buf.position+1, err)
+	}
+	return &result, sample, nil
+}
+
+// keep adds a reference's buffer to its results.
+func (b *Binding) keep(ctx context.Context, buf *buffer) (err error) {
+	if kept := b.list.Kept; kept != nil && buf.arg.keep {
+		sample := kept.sample(b.run, buf.contents.Shape.Len())
+		kept.arrays[resultKey{b.run, buf.order}], err = array.Held(ctx, sample.Of(b.result(ctx, buf)))
+	}
+	return err
+}
