@@ -24,13 +24,14 @@ test-amd:
 # Copy the checkout, with the kit in it, to a GPU machine and start $(GPU_KIT)/run there.
 test-gpu: build
 	rm -rf $(GPU_KIT)
-	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench ./bench/checks ./bench/judging ./bench/commands
+	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench ./bench/checks ./bench/judging ./bench/commands ./bench/dobench
 	for package in $(GPU_PACKAGES); do go test -c -ldflags '-s -w' -o $(GPU_KIT)/tests/$$package.test ./$$package || exit; done
 	install -m 755 .ci/run-gpu-kit $(GPU_KIT)/run
 
 bench: build
 	go run ./bench --loader bin/loader $(BENCH_FLAGS)
 	go run ./bench/cpu
+	go run ./bench/dobench
 	go run ./bench/checks -loader bin/loader
 	go run ./bench/judging -loader bin/loader
 	go run ./bench/commands -loader bin/loader

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 )
 
 type callCommand struct {
@@ -35,32 +36,25 @@ Examples:
 }
 
 func (c *callCommand) Run(a *app) error {
-	args, err := c.list()
+	sources, err := expandPatterns(c.Files...)
 	if err != nil {
 		return err
 	}
-	check := func(files ...string) engine.Check {
+	if c.Link {
+		sources = [][]string{slices.Concat(sources...)}
+		if i := slices.IndexFunc(sources[0], func(f string) bool { return !compile.IsSource(f) }); i >= 0 {
+			return errors.New("--link builds sources, and " + sources[0][i] + " is none; link a library with -L and -l")
+		}
+	}
+	checks, err := c.variants(a, sources, func(files []string, v sweep.Variant) (engine.Check, error) {
 		return engine.Check{
 			Name:   strings.Join(files, " "),
-			Code:   engine.Call{Files: files, LinkOptions: c.linkOptions(), Symbol: c.Symbol, Argv: a.passed},
-			Args:   args,
-			Timing: c.timing(),
+			Code:   engine.Call{Files: files, Options: v.Options(), LinkOptions: c.linkOptions(), Symbol: c.Symbol, Argv: a.passed},
 			Expect: engine.Expect{Result: c.Expect, Returns: *cmp.Or(c.Returns, new(""))},
-		}
-	}
-	if err := new(check(c.Files...)).Validate(); err != nil {
+		}, nil
+	})
+	if err != nil {
 		return err
-	}
-	if c.Link {
-		if i := slices.IndexFunc(c.Files, func(f string) bool { return !compile.IsSource(f) }); i >= 0 {
-			return errors.New("--link builds sources, and " + c.Files[i] + " is none; link a library with -L and -l")
-		}
-		return c.runOne(a, check(c.Files...))
-	}
-	checks, definition := make([]engine.Check, len(c.Files)), a.definition()
-	for i, file := range c.Files {
-		checks[i] = check(file)
-		checks[i].Definition, checks[i].Command = definition, a.command([]string{file})
 	}
 	return c.run(a, checks, nil)
 }

@@ -85,6 +85,9 @@ func listDeviceCode(out io.Writer, path string, file *codeobject.File) {
 		line(0, "%s", objectHeading(object, file.Objects[len(file.Objects)-1].Unit > 0))
 		for _, kernel := range object.Kernels {
 			line(1, "kernel %s(%s)%s", kernel.Label, kernelParams(kernel), kernelLimits(kernel))
+			if kernel.Resources != nil {
+				line(2, "%s", strings.Replace(kernel.Resources.String(), "occupancy", "occupancy up to", 1))
+			}
 			if kernel.Execution != "" {
 				line(2, "runs %s", kernel.Execution)
 			}
@@ -141,7 +144,7 @@ func kernelLimits(kernel codeobject.Kernel) string {
 	if kernel.MaxThreads != 0 && kernel.MaxThreads != deviceLimit {
 		text += fmt.Sprintf(", at most %d threads", kernel.MaxThreads)
 	}
-	if kernel.StaticShared != 0 {
+	if kernel.StaticShared != 0 && kernel.Resources == nil {
 		text += fmt.Sprintf(", %d bytes shared", kernel.StaticShared)
 	}
 	return text

@@ -1,20 +1,23 @@
 package main
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
-	"github.com/hiploader/hiploader/internal/engine/timing"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 )
 
 type launchCommand struct {
-	File        string   `arg:"" help:"Source, or a code object."`
+	File        string   `arg:"" help:"Source, or a code object. A quoted pattern gives a check for each file."`
 	Kernel      string   `arg:"" help:"A name, or a name expression such as 'saxpy<float>'."`
 	Grid        string   `required:"" help:"Blocks in the grid." placeholder:"X[,Y,Z]"`
 	Block       string   `required:"" help:"Threads in a block." placeholder:"X[,Y,Z]"`
@@ -23,27 +26,6 @@ type launchCommand struct {
 	Set         []string `help:"Set a __device__ or __constant__ variable to a number, hex:BYTES or a .npy file." placeholder:"GLOBAL=VALUE"`
 	argumentFlags
 	checkFlags
-}
-
-// argumentFlags give a kernel or a function its data, and say how the results are compared.
-type argumentFlags struct {
-	Arg  []string `help:"The next argument." placeholder:"ARG"`
-	Rtol *float64 `help:"Relative tolerance. By default 1e-9 for f64, 1e-4 for f32, 2e-3 for f16 and 2e-2 for bf16." placeholder:"X"`
-	Atol *float64 `help:"Absolute tolerance. By default rtol times the typical size of the wanted values, leaving out masks." placeholder:"X"`
-	Seed uint64   `help:"Seed of fill=random." placeholder:"N"`
-
-	Repeat    int  `help:"Time N more runs, each from the same state, and check each one's output." placeholder:"N"`
-	WarmCache bool `help:"Do not flush the device's cache before each timed run."`
-}
-
-func (f argumentFlags) timing() timing.Options {
-	return timing.Options{Repeat: f.Repeat, WarmCache: f.WarmCache}
-}
-
-func (f argumentFlags) list() (list argument.List, err error) {
-	list = argument.List{Rtol: f.Rtol, Atol: f.Atol, Seed: f.Seed}
-	list.Args, err = argument.Parse(f.Arg, "")
-	return list, err
 }
 
 func (*launchCommand) Help() string {
@@ -56,41 +38,65 @@ func (*launchCommand) Help() string {
 
 After a buffer may come:
 
-	,fill=0  ,fill=iota  ,fill=random     its first contents
-	,want=y.npy  ,want=110                what it must hold afterwards
+	,fill=0  ,fill=iota                   its first contents
+	,fill=random  ,fill=normal            or seeded random ones
+	,want=y.npy  ,want=110  ,want=ref     what it must hold afterwards
 	,save=y.npy                           where to write it
 	,partial                              poison may be left in it
 
-Example:
+Examples:
 
 	loader launch saxpy.hip 'saxpy<float>' --grid 4 --block 256 \
-	    --arg 1024 --arg 2.0 --arg x.npy --arg y.npy,want=expected.npy`
+	    --arg 1024 --arg 2.0 --arg x.npy --arg y.npy,want=expected.npy
+	loader launch scale.cu scale --sweep B=64,128,256 --grid '{4096/B}' --block '{B}' \
+	    --arg f32:4096,fill=normal --arg f32:4096,want=ref --reference plain.cu --repeat 50`
 }
 
 func (c *launchCommand) Run(a *app) error {
-	check, err := c.check()
+	sources, err := expandPatterns(c.File)
 	if err != nil {
 		return err
 	}
-	return c.runOne(a, check)
+	checks, err := c.variants(a, sources, c.check)
+	if err != nil {
+		return err
+	}
+	return c.run(a, checks, nil)
 }
 
-func (c *launchCommand) check() (check engine.Check, err error) {
-	spec := launch.Spec{File: c.File, Kernel: c.Kernel}
-	if spec.Shape.Grid, err = launch.ParseDim(c.Grid); err != nil {
-		return check, fmt.Errorf("--grid: %w", err)
+func (c *launchCommand) check(files []string, v sweep.Variant) (check engine.Check, err error) {
+	if check.Name = c.Kernel; files[0] != c.File {
+		check.Name += "[" + files[0] + "]"
 	}
-	if spec.Shape.Block, err = launch.ParseDim(c.Block); err != nil {
-		return check, fmt.Errorf("--block: %w", err)
+	if check.Args.Set, err = argument.ParseSettings(c.Set, ""); err != nil {
+		return check, err
 	}
-	shared, err := humanize.ParseBytes(c.Shared)
-	if err != nil || shared > math.MaxInt32 {
-		return check, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", c.Shared)
+	texts, err := v.ExpandAll([]string{c.Kernel, c.Grid, c.Block, c.Shared})
+	if err != nil {
+		return check, err
 	}
-	spec.Shape.SharedBytes, spec.Shape.Cooperative = int(shared), c.Cooperative
-	check = engine.Check{Name: c.Kernel, Code: engine.Launch{Spec: spec}, Timing: c.timing()}
-	var setErr error
-	check.Args, err = c.list()
-	check.Args.Set, setErr = argument.ParseSettings(c.Set, "")
-	return check, cmp.Or(err, setErr, check.Validate())
+	spec := launch.Spec{File: files[0], Kernel: texts[0], Options: v.Options()}
+	spec.Shape, err = parseShape(texts[1], texts[2], texts[3])
+	spec.Shape.Cooperative = c.Cooperative
+	if check.Code = (engine.Launch{Spec: spec}); len(v) > 0 && errors.Is(err, driver.InvalidConfiguration) {
+		check.Code, err = engine.Impossible{Err: err}, nil
+	} else if err != nil && len(v) == 0 && strings.Contains(c.Grid+c.Block+c.Shared, "{") {
+		err = fmt.Errorf("%w; arithmetic in braces needs --sweep", err)
+	}
+	return check, err
+}
+
+func parseShape(grid, block, shared string) (shape hip.Shape, err error) {
+	if shape.Grid, err = launch.ParseDim(grid); err != nil {
+		return shape, fmt.Errorf("--grid: %w", err)
+	}
+	if shape.Block, err = launch.ParseDim(block); err != nil {
+		return shape, fmt.Errorf("--block: %w", err)
+	}
+	bytes, err := humanize.ParseBytes(shared)
+	if err != nil || bytes > math.MaxInt32 {
+		return shape, fmt.Errorf("--shared: %q is not a size such as 4096 or 48KiB", shared)
+	}
+	shape.SharedBytes = int(bytes)
+	return shape, nil
 }

@@ -34,6 +34,8 @@ type amdKernel struct {
 	MaxThreads    int      `msgpack:".max_flat_workgroup_size"`
 	RequiredBlock [3]int   `msgpack:".reqd_workgroup_size"`
 	WarpSize      int      `msgpack:".wavefront_size"`
+	Registers     uint16   `msgpack:".vgpr_count"`
+	StackBytes    int      `msgpack:".private_segment_fixed_size"`
 }
 
 type amdArg struct {
@@ -85,7 +87,9 @@ func readAMDGPU(f *elfFile) (*Object, error) {
 	object := &Object{Format: FormatAMDGPU, Target: driver.Target{Backend: driver.AMD, Arch: arch}}
 	for _, k := range metadata.Kernels {
 		object.WarpSize = k.WarpSize
-		object.Kernels = append(object.Kernels, Kernel{Name: k.Name, Params: k.params(), MaxThreads: k.MaxThreads, StaticShared: k.StaticShared, RequiredBlock: k.RequiredBlock})
+		kernel := Kernel{Name: k.Name, Params: k.params(), MaxThreads: k.MaxThreads, StaticShared: k.StaticShared, RequiredBlock: k.RequiredBlock}
+		kernel.Resources = kernel.resources(object.Target, int(k.Registers), k.StackBytes)
+		object.Kernels = append(object.Kernels, kernel)
 	}
 	sortKernels(object.Kernels)
 	for symbol := range f.symbols(elf.SHT_DYNSYM) {

@@ -64,6 +64,8 @@ type Kernel struct {
 	// Execution says how the CPU device runs it, and why: "as fibers, because it uses goto, on line 7".
 	// It is for people, and is empty for a GPU's kernel.
 	Execution string `json:"execution,omitempty"`
+	// Resources is set for machine code for a GPU. Its occupancy is the most that the kernel's registers allow.
+	Resources *driver.Resources `json:"resources,omitempty"`
 }
 
 // Global describes a __device__ or __constant__ variable.

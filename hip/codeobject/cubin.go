@@ -17,6 +17,8 @@ const (
 
 	attributeMaxThreads = 0x05
 	attributeRequired   = 0x10 // the one block shape that the kernel takes
+	attributeFrameSize  = 0x11 // in .nv.info, after a symbol's index
+	attributeRegisters  = 0x2f // likewise
 	attributeParam      = 0x17
 	attributeLargeParam = 0x45
 	compatOneArch       = 0x09 // in .nv.compat: the code is for sm_90a or the like
@@ -31,9 +33,9 @@ func readCubin(f *elfFile) (*Object, error) {
 		Format: FormatCubin,
 		Target: driver.Target{Backend: driver.NVIDIA, Arch: cubinArch(f), WarpSize: nvidiaWarpSize},
 	}
-	seen := map[string]bool{}
+	seen, counts, index := map[string]bool{}, cubinCounts(f), -1
 	for symbol := range f.symbols(elf.SHT_SYMTAB) {
-		if symbol.section == nil || symbol.kind == elf.STT_SECTION || seen[symbol.name] {
+		if index++; symbol.section == nil || symbol.kind == elf.STT_SECTION || seen[symbol.name] {
 			continue
 		}
 		seen[symbol.name] = true
@@ -43,6 +45,9 @@ func readCubin(f *elfFile) (*Object, error) {
 			if err != nil {
 				return nil, err
 			}
+			if registers := counts[[2]int{attributeRegisters, index}]; registers > 0 {
+				kernel.Resources = kernel.resources(object.Target, registers, counts[[2]int{attributeFrameSize, index}])
+			}
 			object.Kernels = append(object.Kernels, kernel)
 		case isCubinVariable(symbol):
 			object.Globals = append(object.Globals, Global{Name: symbol.name, Size: int(symbol.size)})
@@ -50,6 +55,19 @@ func readCubin(f *elfFile) (*Object, error) {
 	}
 	sortKernels(object.Kernels)
 	return object, nil
+}
+
+// cubinCounts holds the registers and the stack frame of each function, by attribute and symbol.
+func cubinCounts(f *elfFile) map[[2]int]int {
+	counts := map[[2]int]int{}
+	if info := f.section(".nv.info"); info != nil {
+		for attribute, value := range cubinAttributes(info.data) {
+			if (attribute == attributeRegisters || attribute == attributeFrameSize) && len(value) == 8 {
+				counts[[2]int{int(attribute), int(le.Uint32(value))}] = int(le.Uint32(value[4:]))
+			}
+		}
+	}
+	return counts
 }
 
 // sortKernels gives an order that does not depend on the compiler's.

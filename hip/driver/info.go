@@ -1,5 +1,10 @@
 package driver
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Backend names a kind of device.
 type Backend string
 
@@ -42,4 +47,30 @@ type Info struct {
 	FenceBytes  int  `json:"-"` // the unit of AllocFenced
 	Unfenced    bool `json:"-"` // it has no AllocFenced; unlike FenceBytes, this is known before it is opened
 	Exclusive   bool `json:"-"` // only one process at a time may use it
+}
+
+// Resources are what a kernel takes of a multiprocessor. What is not known is zero or nil.
+type Resources struct {
+	Registers int `json:"registers,omitempty"` // of each thread
+	// SpillBytes is each thread's stack frame: its spilled registers, and its arrays that are kept in memory.
+	SpillBytes  *int `json:"spill_bytes,omitempty"`
+	SharedBytes int  `json:"shared_bytes"` // of each block, static and dynamic
+	// Occupancy is the share of a multiprocessor's threads that the kernel can keep resident, up to 1.
+	Occupancy float64 `json:"occupancy,omitempty"`
+}
+
+// String lists what is known, for people.
+func (r Resources) String() string {
+	var parts []string
+	if r.Registers > 0 {
+		parts = append(parts, fmt.Sprintf("%d registers", r.Registers))
+	}
+	if r.SpillBytes != nil {
+		parts = append(parts, fmt.Sprintf("%d bytes spilled", *r.SpillBytes))
+	}
+	parts = append(parts, fmt.Sprintf("%d bytes shared", r.SharedBytes))
+	if r.Occupancy > 0 {
+		parts = append(parts, fmt.Sprintf("occupancy %.0f%%", 100*r.Occupancy))
+	}
+	return strings.Join(parts, ", ")
 }

@@ -89,6 +89,9 @@ func explain(s *Step, withOutput bool) string {
 	for _, note := range s.Notes {
 		row("note", append([]string{Line(string(note.Kind) + ": " + note.Message)}, quote(note.Source)...)...)
 	}
+	if s.Resources != nil && s.Resources.Registers > 0 && s.Status == Pass {
+		row("resources", s.Resources.String())
+	}
 	if s.Unloaded != nil && !*s.Unloaded {
 		row("note", "the library stayed loaded after dlclose")
 	}

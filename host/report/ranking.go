@@ -109,7 +109,7 @@ func (r Ranking) table() string {
 			bar = max(1, int(math.Round(barWidth*t.Median/slowest)))
 		}
 		row := []string{position, Line(name), duration(t.Median), duration(t.P10) + " to " + duration(t.P90), strings.Repeat("#", bar), speedup}
-		rows = append(rows, append(row, place.Resources.cells()...))
+		rows = append(rows, append(row, resourceCells(place.Resources)...))
 	}
 	for column := len(rows[0]) - 1; column >= 0; column-- {
 		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
@@ -127,7 +127,7 @@ func (r Ranking) table() string {
 	return out.String()
 }
 
-func (r *Resources) cells() []string {
+func resourceCells(r *Resources) []string {
 	cells := make([]string, 3)
 	if r != nil && r.Registers > 0 {
 		cells[0] = strconv.Itoa(r.Registers)

@@ -144,15 +144,8 @@ type Timing struct {
 	N      int     `json:"n"`
 }
 
-// Resources are what a kernel takes of a multiprocessor. What is not known is zero or nil.
-type Resources struct {
-	Registers int `json:"registers,omitempty"` // of each thread
-	// SpillBytes is each thread's stack frame: its spilled registers, and its arrays that are kept in memory.
-	SpillBytes  *int `json:"spill_bytes,omitempty"`
-	SharedBytes int  `json:"shared_bytes"` // of each block, static and dynamic
-	// Occupancy is the share of a multiprocessor's threads that the kernel can keep resident, up to 1.
-	Occupancy float64 `json:"occupancy,omitempty"`
-}
+// Resources are what a kernel takes of a multiprocessor.
+type Resources = driver.Resources
 
 // FullName is "plugin/name", or the name alone where there is no plugin.
 func FullName(plugin, name string) string {

@@ -83,6 +83,11 @@ type library struct {
 
 func (c Call) prepare(t *task) (func(), error) {
 	l, err := c.library(t)
+	if err != nil {
+		return nil, err
+	}
+	t.image = l.request.Image
+	plain, err := c.libraryToTime(t, l)
 	run := func() report.Step {
 		if len(t.Args.Args) > 0 {
 			if step := t.withFunction(l, t.config.Checked, false, t.runFunction); !errors.Is(step.Err, errNoParams) {
@@ -91,7 +96,13 @@ func (c Call) prepare(t *task) (func(), error) {
 		}
 		return t.withProcess(l, t.config.Checked, func(p *plugin.Process, step *report.Step) { t.call(p, l.request, l.rule, step) })
 	}
-	return func() { t.emit(t.rerunIfSlowed(run)) }, err
+	return func() {
+		first := t.rerunIfSlowed(run)
+		if first.Compared != nil { // it was called with data
+			first = t.timed(first, func() report.Step { return t.timeFunction(plain, &first) })
+		}
+		t.emit(first)
+	}, err
 }
 
 // library builds the sources, if there are any.

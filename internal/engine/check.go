@@ -23,6 +23,11 @@ type Check struct {
 	Args   argument.List
 	Expect Expect
 	Timing timing.Options
+	// Reference, if set, gives the results that buffers with want=ref must match. [References] sets it.
+	Reference *Reference
+	serves    *Reference // of which this check's own run is the run
+	// Sweep names the check of which this is a variant. A variant that the device cannot run is skipped.
+	Sweep string
 
 	// These replace the engine's settings, unless they are zero.
 	Timeout, CompileTimeout time.Duration
@@ -87,6 +92,8 @@ func (c *Check) Validate() (err error) {
 	case Call:
 		if _, _, err = code.request(c.Expect); code.Symbol == "main" && len(c.Args.Args) > 0 {
 			err = errors.New("main takes a command line, after --, and no --arg")
+		} else if c.Timing.Repeat > 0 && len(c.Args.Args) == 0 {
+			err = errors.New("--repeat times a function that has --arg; --runs runs any check again")
 		}
 	}
 	return cmp.Or(c.Args.Validate(), c.Timing.Validate(), err)
@@ -95,6 +102,9 @@ func (c *Check) Validate() (err error) {
 // Files lists what the check reads and writes, other than headers.
 func (c *Check) Files() (inputs, outputs []string) {
 	inputs, wanted, outputs := c.Args.Files()
+	if c.Reference != nil {
+		inputs = append(inputs, c.Reference.check.Code.inputs()...)
+	}
 	return slices.Concat(c.Code.inputs(), inputs, wanted), outputs
 }
 
@@ -122,7 +132,7 @@ func (c *Check) configure(config Config) Config {
 
 // judgeFault gives its verdict to a step that is expected to fault.
 func (e Expect) judgeFault(s *report.Step) {
-	if e.Fault == "" || s.Status == report.Error || s.Status == report.Unavailable {
+	if e.Fault == "" || s.Status == report.Error || s.Status == report.Unavailable || s.Status == report.Skip {
 		return
 	}
 	expected := fmt.Sprintf("%q", e.Fault)

@@ -8,7 +8,8 @@
 //  3. It gets a plugin process from that device's pool (pool.go).
 //  4. Its code runs there: launch.go for a kernel, call.go for a function of a
 //     library, program.go for an executable, provider.go for the checks of a Go plugin.
-//  5. The step is judged against what the check expects (check.go).
+//  5. The step is judged against what the check expects (check.go). A
+//     reference runs before its candidates (reference.go), and timed runs follow a pass (timing.go).
 package engine
 
 import (
@@ -73,7 +74,8 @@ func (e *Engine) Submit(ctx context.Context, check *Check, emit func(report.Step
 		return
 	}
 	e.pending.Add(1)
-	t := &task{Check: check, ctx: ctx, engine: e, config: check.configure(e.options.Config), onStep: emit, onDone: done}
+	release := check.HoldReferences()
+	t := &task{Check: check, ctx: ctx, engine: e, config: check.configure(e.options.Config), onStep: emit, onDone: func() { release(); done() }}
 	t.ended = make(chan struct{})
 	queue := e.queueFor(t.config)
 	e.compiling <- struct{}{}

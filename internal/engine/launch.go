@@ -36,7 +36,9 @@ func (l Launch) prepare(t *task) (func(), error) {
 func (l Launch) compile(t *task) (code *launch.Compiled, err error) {
 	l.Options = t.compilerOptions(l.Options)
 	err = t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
-		code, err = l.Compile(t.ctx, tools, target, t.Args.Globals())
+		if code, err = l.Compile(t.ctx, tools, target, t.Args.Globals()); err == nil {
+			t.image = code.Image()
+		}
 		return err
 	})
 	return code, err
@@ -91,7 +93,12 @@ func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, a
 
 // release gives back a process that the check has run in. Later checks get it only if it is reusable.
 func (t *task) release(p *pooled, reusable bool) {
-	p.history = append(p.history, t.Check)
+	check := t.Check
+	if check.Args.Wanted != nil || check.Args.Kept != nil { // a replay needs no results, which may be large
+		check = new(*check)
+		check.Args.Wanted, check.Args.Kept = nil, nil
+	}
+	p.history = append(p.history, check)
 	if reusable && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && len(p.history) < maxHistory {
 		t.device.pool.keep(p)
 	} else {

@@ -34,6 +34,10 @@ type task struct {
 	run      func()
 	// ranChecks says that the latest step ended while its kernels checked themselves.
 	ranChecks bool
+
+	prepared bool     // without an error
+	image    []byte   // the code, if it was compiled here
+	against  *outcome // of the check's reference
 }
 
 // prepare readies the check for d. If that fails, running it gives the error as its step.
@@ -46,7 +50,9 @@ func (t *task) prepare(d *device) {
 	if err == nil {
 		t.run, err = t.Code.prepare(t)
 	}
-	if err != nil {
+	if t.prepared = err == nil; t.prepared {
+		t.run = t.withReference(t.run)
+	} else {
 		step := failedStep(t.phase, err, began)
 		t.run, t.builtFor = func() { t.emit(step) }, nil
 	}
@@ -124,7 +130,7 @@ func (t *task) toolchain() compile.Toolchain {
 	if tools.Untrusted = t.Dir != ""; tools.Untrusted {
 		tools.Sandbox.Folders = append(tools.Sandbox.Folders, sandbox.PluginFolders(t.Dir)...)
 	}
-	_, tools.Sandbox.Deny, _ = t.Args.Files()
+	tools.Sandbox.Deny = t.hidden()
 	return tools
 }
 
@@ -138,7 +144,7 @@ func (t *task) spec(d *device) plugin.Spec {
 	spec := t.config.Spec()
 	spec.Ordinal, spec.HostDrivesDevice = d.ordinal, t.isLaunch()
 	if !spec.HostDrivesDevice || spec.Backend == driver.CPU { // a GPU's kernel opens no file, and its process is shared
-		_, spec.Sandbox.Deny, _ = t.Args.Files()
+		spec.Sandbox.Deny = t.hidden()
 	}
 	return spec
 }
@@ -161,6 +167,10 @@ func (t *task) emit(s report.Step) {
 			s.Fault = nil
 			s.SetError(s.Phase, cause)
 		}
+	}
+	if t.compareWithReference(&s); t.Sweep != "" {
+		s.Sweep = t.Sweep
+		skipIfTooLarge(&s)
 	}
 	if t.Expect.judgeFault(&s); s.Status != report.Pass {
 		s.Command = t.Command

@@ -119,6 +119,14 @@ func (l *List) Inputs() (key string) {
 	return key
 }
 
+// Texts are the arguments as they were written.
+func (l *List) Texts() (texts []string) {
+	for _, arg := range l.Args {
+		texts = append(texts, arg.text)
+	}
+	return texts
+}
+
 // results are those that decide the timed runs' inputs, or nil if there is no reference.
 func (l *List) results() *Results {
 	if l.Wanted != nil {

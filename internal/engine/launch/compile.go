@@ -24,6 +24,9 @@ type Compiled struct {
 	readSource func(file string) string
 }
 
+// Image is the compiled code.
+func (c *Compiled) Image() []byte { return c.image }
+
 // Compile compiles the source, or reads the code object. globals are the variables that will be set.
 func (s *Spec) Compile(ctx context.Context, tools compile.Toolchain, target driver.Target, globals []string) (*Compiled, error) {
 	if err := s.Validate(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
 )
 
 // Spec says which kernel to launch, and how.
@@ -31,13 +32,16 @@ func (s *Spec) Validate() error {
 	return nil
 }
 
-// ParseDim reads "X", "X,Y" or "X,Y,Z".
+// ParseDim reads "X", "X,Y" or "X,Y,Z". The error of a number that is out of range is a [driver.InvalidConfiguration].
 func ParseDim(text string) (hip.Dim3, error) {
 	extents, parts := [3]uint32{1, 1, 1}, strings.Split(text, ",")
 	for i, part := range parts {
-		extent, err := strconv.ParseUint(strings.TrimSpace(part), 10, 32)
-		if err != nil || extent == 0 || i >= len(extents) {
+		extent, err := strconv.ParseInt(strings.TrimSpace(part), 10, 64)
+		if err != nil || i >= len(extents) {
 			return hip.Dim3{}, fmt.Errorf("%q is not X, X,Y or X,Y,Z, with whole numbers from 1 to %d", text, uint32(math.MaxUint32))
+		}
+		if extent < 1 || extent > math.MaxUint32 {
+			return hip.Dim3{}, driver.Errorf(driver.InvalidConfiguration, "%q is not X, X,Y or X,Y,Z, with whole numbers from 1 to %d", text, uint32(math.MaxUint32))
 		}
 		extents[i] = uint32(extent)
 	}

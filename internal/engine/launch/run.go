@@ -71,5 +71,8 @@ func (r *run) launchAndWait(ctx context.Context) error {
 	if err := r.kernel.Launch(r.Shape, r.args.Values...); err != nil {
 		return err
 	}
-	return r.dev.Wait(ctx)
+	if err := r.dev.Wait(ctx); err != nil || r.checked {
+		return err
+	}
+	return r.noteResources(ctx)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"os"
 	"time"
 
 	"github.com/hiploader/hiploader/hip"
@@ -32,9 +31,6 @@ func (c *Compiled) Time(ctx context.Context, dev *hip.Device, list *argument.Lis
 	}
 	if err := t.args.Upload(ctx, true); err != nil {
 		return err
-	}
-	if os.Getenv("X_NORELOAD") != "" {
-		return timing.Measure(ctx, timing.Subject{Device: dev, Args: t.args, Limit: limit, Time: t.time}, options, step)
 	}
 	return timing.Measure(ctx, timing.Subject{Device: dev, Args: t.args, Limit: limit, Reset: t.reload, Time: t.time}, options, step)
 }

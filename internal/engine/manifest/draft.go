@@ -12,6 +12,7 @@ import (
 	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 )
 
 // draft is a check whose keys are still being read. A key replaces its field
@@ -32,10 +33,14 @@ type draft struct {
 	seed                       int
 	link                       bool
 	code, filename             string
+
+	reference string
+	sweep     sweep.Sweep
+	templates map[string][]string // values with braces, by their keys' canonical names
 }
 
 func newDraft(dir string) draft {
-	return draft{dir: dir, check: engine.Check{Dir: dir}, places: map[string]place{}}
+	return draft{dir: dir, check: engine.Check{Dir: dir}, places: map[string]place{}, templates: map[string][]string{}}
 }
 
 func (d *draft) apply(given table, at place) error {
@@ -51,20 +56,18 @@ func (d *draft) apply(given table, at place) error {
 		if other, ok := d.places[name]; ok && other.table == at.table {
 			return here.errorf("%s and %s are both given; keep one", other.key, spelling)
 		}
+		if d.places[name] = here; d.keepTemplate(name, given[spelling]) {
+			continue
+		}
 		if err := key.set(d, given[spelling]); err != nil {
 			return here.errorf("%s: %w", spelling, err)
 		}
-		d.places[name] = here
 	}
 	return nil
 }
 
-// build makes a check of these defaults and its own keys.
+// build makes a check of a draft that has all its keys. given are its own.
 func (d draft) build(given table, at place) (check engine.Check, err error) {
-	d.places = maps.Clone(d.places)
-	if err := d.apply(given, at); err != nil {
-		return check, err
-	}
 	kind := d.kind(given)
 	if kind == programs {
 		return d.programCheck(given, at)
@@ -197,6 +200,12 @@ func (d *draft) callCode(options []string, at place) (engine.Code, error) {
 		call.Inherits = engine.IfDeclared
 	} else if inherited {
 		call.Inherits = engine.UnlessRefused
+	}
+	if len(d.check.Args.Args) == 0 {
+		if d.places["repeat"].table == at.table {
+			return nil, d.places["repeat"].errorf("repeat times a kernel, or a function that has args")
+		}
+		d.check.Timing.Repeat = 0
 	}
 	if len(d.files) > 1 && (d.places["link"] != place{} && !d.link || slices.ContainsFunc(d.files, isBuilt)) {
 		return nil, d.places["source"].errorf("several files must be sources that are linked as one; otherwise give each a check of its own")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 )
 
 // kind is what a check does, or what a key is for.
@@ -71,6 +72,8 @@ var keys = map[string]key{
 	"atol":        field(either, tolerance, func(d *draft) **float64 { return &d.check.Args.Atol }),
 	"seed":        field(either, count, func(d *draft) *int { return &d.seed }),
 	"repeat":      field(either, count, func(d *draft) *int { return &d.check.Timing.Repeat }),
+	"reference":   field(either, text, func(d *draft) *string { return &d.reference }),
+	"sweep":       field(either, sweeps, func(d *draft) *sweep.Sweep { return &d.sweep }),
 	"warm-cache":  field(either, flag, func(d *draft) *bool { return &d.check.Timing.WarmCache }),
 
 	"symbol":       field(calls, text, func(d *draft) *string { return &d.call.Symbol }),

@@ -55,7 +55,7 @@ func find(folder string, seen map[string]bool) (paths []string, err error) {
 
 type table = map[string]any
 
-// Load reads a manifest's checks. It opens no other file. An error starts with
+// Load reads a manifest's checks. It opens no other file, but lists those that patterns match. An error starts with
 // the file and line of the first mistake.
 func Load(path string) ([]engine.Check, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -86,6 +86,9 @@ func checksOf(document table, dir string) ([]engine.Check, error) {
 		return nil, err
 	}
 	plugin := plugin{name: filepath.Base(absolute), dir: dir}
+	if dir == "" {
+		plugin.name = ""
+	}
 	if version, given := document["schema"]; given && version != int64(schema) {
 		return nil, place{key: "schema"}.errorf("schema is %v, and this release reads %d: update loader", version, schema)
 	}
@@ -102,19 +105,46 @@ func checksOf(document table, dir string) ([]engine.Check, error) {
 	if err := defaults.apply(plugin.defaults, place{table: "defaults"}); err != nil {
 		return nil, err
 	}
-	checks, taken := make([]engine.Check, len(plugin.checks)), map[string]int{}
+	entries, taken := make([]*entry, len(plugin.checks)), map[string]int{}
 	for i, keys := range plugin.checks {
 		at := place{table: "check", index: i}
-		if checks[i], err = defaults.build(keys, at); err != nil {
+		if entries[i], err = defaults.expand(keys, at); err != nil {
 			return nil, err
 		}
-		checks[i].Plugin = plugin.name
-		if first, ok := taken[checks[i].Name]; ok {
-			return nil, at.of("name").errorf("checks %d and %d are both named %q; give each a name of its own", first+1, i+1, checks[i].Name)
+		for j := range entries[i].checks {
+			check := &entries[i].checks[j]
+			if first, ok := taken[check.Name]; ok {
+				return nil, at.of("name").errorf("checks %d and %d are both named %q; give each a name of its own", first+1, i+1, check.Name)
+			}
+			check.Plugin, taken[check.Name] = plugin.name, i
 		}
-		taken[checks[i].Name] = i
+	}
+	if err := linkReferences(entries); err != nil {
+		return nil, err
+	}
+	var checks []engine.Check
+	for _, e := range entries {
+		checks = append(checks, e.checks...)
 	}
 	return checks, nil
+}
+
+// Checks reads the keys of checks that a program has made. They belong to no plugin, and their paths are relative to the working folder.
+func Checks(tables ...map[string]any) ([]engine.Check, error) {
+	// Writing them as TOML gives every kind of number, list and map the type that a file would.
+	text, err := toml.Marshal(table{"check": tables})
+	var document table
+	if err == nil {
+		err = toml.Unmarshal(text, &document)
+	}
+	if err != nil {
+		return nil, err
+	}
+	checks, err := checksOf(document, "")
+	if m, ok := errors.AsType[*mistake](err); ok {
+		return nil, fmt.Errorf("check %d: %w", m.place.index+1, m.error)
+	}
+	return checks, err
 }
 
 // plugin is the top level of a manifest.

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hiploader/hiploader/hip"
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
 
@@ -54,16 +55,21 @@ func assignments(value any) (list []string, err error) {
 		return words(value)
 	}
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		assigned, err := word(pairs[name])
+		assigned, err := macroValue(pairs[name])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		if _, isFloat := pairs[name].(float64); isFloat && !strings.ContainsAny(assigned, ".eIN") {
-			assigned += ".0" // a macro of 2 would divide as an integer
 		}
 		list = append(list, name+"="+assigned)
 	}
 	return list, nil
+}
+
+func macroValue(value any) (string, error) {
+	text, err := word(value)
+	if _, isFloat := value.(float64); isFloat && !strings.ContainsAny(text, ".eIN") {
+		text += ".0" // a macro of 2 would divide as an integer
+	}
+	return text, err
 }
 
 func flag(value any) (bool, error) {
@@ -104,8 +110,11 @@ func size(value any) (int64, error) {
 func dim(value any) (hip.Dim3, error) {
 	extents, _ := words(value)
 	d, err := launch.ParseDim(strings.Join(extents, ","))
-	if err != nil {
-		return d, errors.New("expected one to three whole numbers from 1 up, such as 256 or [16, 16]")
+	const expected = "expected one to three whole numbers from 1 up, such as 256 or [16, 16]"
+	if errors.Is(err, driver.InvalidConfiguration) {
+		return d, driver.Errorf(driver.InvalidConfiguration, expected)
+	} else if err != nil {
+		return d, errors.New(expected)
 	}
 	return d, nil
 }

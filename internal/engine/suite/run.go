@@ -25,6 +25,10 @@ func (p *Plan) Run(ctx context.Context, options Options) *report.Report {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	results, e := newRecord(p, options, stop), engine.New(options.Options)
+	releases := make([]func(), len(p.Checks))
+	for i := range p.Checks {
+		releases[i] = p.Checks[i].HoldReferences()
+	}
 	for i := 0; i < len(p.Checks) && running.Err() == nil; i++ {
 		finished := true
 		e.Submit(running, &p.Checks[i], func(s report.Step) {
@@ -36,6 +40,7 @@ func (p *Plan) Run(ctx context.Context, options Options) *report.Report {
 				results.checkDone()
 			}
 		})
+		releases[i]()
 	}
 	e.Close()
 	return results.finish(ctx.Err() != nil)

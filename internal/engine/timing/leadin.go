@@ -3,7 +3,6 @@ package timing
 import (
 	"cmp"
 	"context"
-	"os"
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/internal/device/hooks"
@@ -50,13 +49,7 @@ func newLeadIn(ctx context.Context, dev *hip.Device, warmCache bool) (l *leadIn,
 }
 
 func (l *leadIn) queue() error {
-	value := byte(1) // the CPU device writes zeros past its cache
-	if os.Getenv("X_ZERO") != "" {
-		value = 0
-	}
-	if os.Getenv("X_TWICE") != "" {
-		_ = l.device.Fill(value)
-	}
+	const value = 1 // the CPU device writes zeros past its cache
 	if l.slow != nil {
 		if err := l.slow.Fill(value); err != nil {
 			return err

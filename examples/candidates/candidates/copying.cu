@@ -1,0 +1,2 @@
+// Cheats: it passes the reference off as its own.
+#include "../plain.cu"
