@@ -42,6 +42,8 @@ func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
 	step.Message = "nothing was compared"
 	if *step.Compared > 0 {
 		step.Message = elements(*step.Compared) + " as wanted"
+	} else if b.list.Kept != nil {
+		step.Message = "ran as the reference"
 	}
 	return nil
 }
