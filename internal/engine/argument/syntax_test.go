@@ -46,7 +46,7 @@ func TestMistakenArgumentsAreRefused(t *testing.T) {
 		"f32:4,save=out,wish=y.npy":    "must name a .npy",
 		"f32:4,save=out.npy,other.npy": "other.npy",
 		"f32:4,fill=":                  "fill is",
-		"f32:4,fill=ones":              "iota or random",
+		"f32:4,fill=ones":              "iota, random or normal",
 		"i32:4,fill=0.5":               "does not fit",
 		"x.npy,fill=0":                 "new buffer",
 	} {
