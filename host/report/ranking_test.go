@@ -23,7 +23,7 @@ func TestRanking(t *testing.T) {
 	require.Len(t, rankings, 2)
 	require.Equal(t, `#   check  median   p10 to p90                                speed-up   registers  spills  occupancy
 1=  a      10 us    9 us to 11 us       #####                 4.00x      32         0 B     50%
-1=  b      11 us    10 us to 12 us      ######                3.64x      32         0 B     50%
+1=  b      11 us    10 us to 12 us      #####                 3.64x      32         0 B     50%
 3   c      12.5 us  11.5 us to 13.5 us  ######                3.20x      32         0 B     50%
 4   plain  40 us    39 us to 41 us      ####################  reference  32         0 B     50%
 `, rankings[0].table())

@@ -162,7 +162,7 @@ func TestMismatchIsReportedAndStillSaved(t *testing.T) {
 	r.writeFloats("want.npy", 0, 2.5, 4, 16)
 	const line = "saxpy<float> 4 4 2 f32:4,fill=iota f32:4,fill=0,want=want.npy,save=y.npy"
 	step := r.expect(line, report.Fail, "argument 4")
-	require.Equal(t, &report.Mismatch{Arg: 3, Count: 2, First: 1, Got: "2", Want: "2.5", MaxError: "10"}, step.Mismatch)
+	require.Equal(t, &report.Mismatch{Arg: 3, Count: 2, First: 1, Got: "2", Want: "2.5", MaxError: "10", Where: "scattered from [1] to [3]"}, step.Mismatch)
 	require.Equal(t, []report.Tolerance{{Arg: 3, Rtol: "0.0001", Atol: "0.0004"}}, step.Tolerances)
 	require.Equal(t, 4, *step.Compared)
 	require.Equal(t, []string{filepath.Join(r.dir, "y.npy")}, step.Saved)

@@ -58,7 +58,7 @@ func (l *linker) link(e *entry, waiting []string) error {
 	var err error
 	if target == nil {
 		err = l.linkFile(e)
-	} else if err := l.link(target, append(waiting, e.name)); err != nil {
+	} else if err = l.link(target, append(waiting, e.name)); err != nil {
 		return err
 	} else {
 		err = l.linkEntry(e, target)

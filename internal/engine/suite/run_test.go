@@ -9,17 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hiploader/hiploader/hip"
-	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine"
 	"github.com/hiploader/hiploader/internal/engine/launch"
 )
-
-func TestMain(m *testing.M) {
-	host.Main()
-	defer host.Shutdown()
-	m.Run()
-}
 
 func TestAnInterruptedRunIsNoPass(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
