@@ -28,13 +28,16 @@ test-gpu: build
 	for package in $(GPU_PACKAGES); do go test -c -ldflags '-s -w' -o $(GPU_KIT)/tests/$$package.test ./$$package || exit; done
 	install -m 755 .ci/run-gpu-kit $(GPU_KIT)/run
 
+bench: export BENCH_RATIOS := dist/ratios.jsonl
 bench: build
+	mkdir -p dist && : >$(BENCH_RATIOS)
 	go run ./bench --loader bin/loader $(BENCH_FLAGS)
 	go run ./bench/cpu
 	go run ./bench/dobench
 	go run ./bench/checks -loader bin/loader
 	go run ./bench/judging -loader bin/loader
 	go run ./bench/commands -loader bin/loader
+	go run ./bench/chart <$(BENCH_RATIOS) >dist/performance.svg
 
 soak:
 	go test ./examples/faults -run TestSoak -soak 10000 -timeout 30m -v

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hiploader/hiploader/bench/internal/timing"
@@ -39,23 +38,26 @@ func (r *rig) dawdler(ctx context.Context) (func(ctx context.Context, ticks int6
 	}, nil
 }
 
-func checkedOverhead(ctx context.Context, fast *rig) (string, error) {
-	checked, err := isolatedRig(ctx, host.Config{Checked: true, NoSpare: true})
-	if err != nil {
-		return "", err
-	}
-	defer checked.dev.Close()
-	var times [2]float64
-	for i, r := range []*rig{fast, checked} {
-		dawdle, err := r.dawdler(ctx)
+// checkedOverhead times a launch and its wait, with a kernel that runs for that many ticks.
+func checkedOverhead(ticks int64, runs int) func(context.Context, *rig) (string, error) {
+	return func(ctx context.Context, fast *rig) (string, error) {
+		checked, err := isolatedRig(ctx, host.Config{Checked: true, NoSpare: true})
 		if err != nil {
 			return "", err
 		}
-		if times[i], err = medianTime(101, func() error { return dawdle(ctx, aboutAMillisecond) }); err != nil {
-			return "", err
+		defer checked.dev.Close()
+		var times [2]float64
+		for i, r := range []*rig{fast, checked} {
+			dawdle, err := r.dawdler(ctx)
+			if err != nil {
+				return "", err
+			}
+			if times[i], err = medianTime(runs, func() error { return dawdle(ctx, ticks) }); err != nil {
+				return "", err
+			}
 		}
+		return fmt.Sprintf("%.3gx (%s, against %s)", times[1]/times[0], spell(times[1]), spell(times[0])), nil
 	}
-	return fmt.Sprintf("%+.1f%% (%s, against %s)", 100*(times[1]/times[0]-1), spell(times[1]), spell(times[0])), nil
 }
 
 // oneResult allocates, uploads, launches, downloads and verifies.
@@ -67,7 +69,8 @@ func (r *rig) oneResult(ctx context.Context) error {
 	return errors.Join(f.burst(ctx, 1, false), f.finish(ctx))
 }
 
-func recovery(checked bool) func(context.Context, *rig) (string, error) {
+// recovery times a write through a null pointer until it is reported, and then the next result. It pauses before each.
+func recovery(checked bool, pause time.Duration) func(context.Context, *rig) (string, error) {
 	return func(ctx context.Context, _ *rig) (string, error) {
 		r, err := isolatedRig(ctx, host.Config{Checked: checked})
 		if err != nil {
@@ -77,20 +80,21 @@ func recovery(checked bool) func(context.Context, *rig) (string, error) {
 		if err := r.oneResult(ctx); err != nil {
 			return "", err
 		}
-		times := make([]float64, 5)
-		for i := range times {
-			time.Sleep(spareStartUp)
+		var noticing, resuming [3]float64
+		for i := range noticing {
+			time.Sleep(pause)
+			start := time.Now()
 			err := errors.Join(r.folds[0].Launch(hip.Over(1, 1), nil, uint32(0)), r.dev.Wait(ctx))
 			if _, isFault := errors.AsType[*hip.Fault](err); !isFault {
 				return "", errors.Join(errors.New("a null pointer gave no fault"), err)
 			}
-			start := time.Now()
+			noticed := time.Now()
 			if err := r.oneResult(ctx); err != nil {
 				return "", err
 			}
-			times[i] = microseconds(time.Since(start))
+			noticing[i], resuming[i] = microseconds(noticed.Sub(start)), microseconds(time.Since(noticed))
 		}
-		return fmt.Sprintf("%s (slowest of %d: %s)", spell(timing.Median(times)), len(times), spell(slices.Max(times))), nil
+		return fmt.Sprintf("%s to report it, then %s to the next right result", spell(timing.Median(noticing[:])), spell(timing.Median(resuming[:]))), nil
 	}
 }
 

@@ -19,7 +19,6 @@ import (
 
 type options struct {
 	Rounds int    `default:"3" help:"How many times each side runs all its rows, in turn."`
-	Chart  string `type:"path" help:"Write an SVG chart of the ratios to this file."`
 	Loader string `type:"existingfile" help:"Also time this loader binary's start-up."`
 	Only   string `enum:"all,rows,costs" default:"all" help:"Run only the rows that have a baseline, or only the other costs."`
 }
@@ -78,10 +77,10 @@ func compare(ctx context.Context, o options, ours *rig, base *baseline) error {
 	if err := base.measurePeers(ctx, times); err != nil {
 		return err
 	}
-	if err := printTable(os.Stdout, times, base.name); err != nil || o.Chart == "" {
+	if err := printTable(os.Stdout, times, base.name); err != nil || base.program == "" {
 		return err
 	}
-	return writeChart(o.Chart, times, ours.dev.Info().Name, base.name)
+	return recordRatios(times)
 }
 
 // medianTime runs work once to warm up, and returns the median of that many more runs, in microseconds.
@@ -94,3 +93,7 @@ func medianTime(runs int, work func() error) (float64, error) {
 }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
+
+func duration(microseconds float64) time.Duration {
+	return time.Duration(microseconds * float64(time.Microsecond))
+}

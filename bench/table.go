@@ -1,9 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"text/tabwriter"
+
+	"github.com/hiploader/hiploader/bench/internal/ratio"
+	"github.com/hiploader/hiploader/bench/internal/timing"
 )
 
 func printTable(out io.Writer, times results, baseline string) error {
@@ -30,11 +36,23 @@ func verdict(times results, r row) string {
 }
 
 func spell(microseconds float64) string {
-	switch {
-	case microseconds == 0:
+	if microseconds == 0 {
 		return "-"
-	case microseconds < 999.5:
-		return fmt.Sprintf("%.3g us", microseconds)
 	}
-	return fmt.Sprintf("%.3g ms", microseconds/1000)
+	return timing.Spell(duration(microseconds))
+}
+
+// charted are the keys of the rows that the chart shows: the common jobs, good and bad.
+var charted = strings.Fields("stream launch-wait upload-launch fill-launches launches-read upload-256MiB download-256MiB upload-1MiB upload-64KiB vector-add")
+
+func recordRatios(times results) (err error) {
+	for _, row := range rows {
+		if slices.Contains(charted, row.key) {
+			err = errors.Join(err, ratio.Ratio{
+				Job: ratio.Launching, Work: row.title, Target: row.target,
+				Ours: duration(times.of(sideOurs, row.key)), Baseline: duration(times.of(sideNative, row.key)),
+			}.Record())
+		}
+	}
+	return err
 }

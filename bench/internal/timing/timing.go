@@ -3,6 +3,7 @@ package timing
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -23,4 +24,16 @@ func Repeat(runs int, work func() error) (time.Duration, error) {
 // Median is the middle value, or the higher of the middle two.
 func Median[T cmp.Ordered](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+// Spell gives a time to three digits.
+func Spell(d time.Duration) string {
+	unit, name := time.Second, "s"
+	switch {
+	case d < 999_500:
+		unit, name = time.Microsecond, "us"
+	case d < 999_500_000:
+		unit, name = time.Millisecond, "ms"
+	}
+	return fmt.Sprintf("%.3g %s", float64(d)/float64(unit), name)
 }
