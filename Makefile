@@ -5,8 +5,9 @@ GPU_PACKAGES ?= conformance examples/faults internal/guest/capi internal/process
 GPU_KIT := dist/gpu
 # A module of its own, so that users do not depend on the simulator.
 SIMULATOR := internal/device/amd/simulator
+PYTHON ?= python3
 
-.PHONY: build run test test-amd test-gpu bench soak lint proto clean
+.PHONY: build run test test-python test-amd test-gpu bench soak lint lint-python proto clean
 
 build:
 	go generate ./plugins/...
@@ -17,6 +18,14 @@ run: build
 
 test:
 	go test -timeout 30m ./...
+	@$(MAKE) --no-print-directory test-python
+
+test-python:
+	@if $(PYTHON) -c 'import numpy, pytest' 2>/dev/null; then \
+		go build -o bin/ ./cmd/loader && PATH="$(CURDIR)/bin:$$PATH" $(PYTHON) -m pytest -q python; \
+	else \
+		echo "skipped the tests in python/: they need $(PYTHON) with NumPy and pytest"; \
+	fi
 
 test-amd:
 	go -C $(SIMULATOR) test ./...
@@ -37,6 +46,11 @@ bench: build
 	go run ./bench/checks -loader bin/loader
 	go run ./bench/judging -loader bin/loader
 	go run ./bench/commands -loader bin/loader
+	@if $(PYTHON) -c 'import numpy' 2>/dev/null; then \
+		PYTHONPATH=python $(PYTHON) bench/python/client.py --loader bin/loader; \
+	else \
+		echo "skipped bench/python: it needs $(PYTHON) with NumPy"; \
+	fi
 	go run ./bench/chart <$(BENCH_RATIOS) >dist/performance.svg
 
 soak:
@@ -46,6 +60,11 @@ lint:
 	golangci-lint run ./...
 	go vet ./...
 	cd $(SIMULATOR) && golangci-lint run ./... && go vet ./...
+
+lint-python:
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check python
+	cd python && $(PYTHON) -m mypy
 
 proto:
 	buf generate

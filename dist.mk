@@ -41,4 +41,9 @@ dist: build
 		' The loader command compiles, runs and checks HIP and CUDA code on a GPU or' \
 		' on the CPU, and reports each crash, hang and wrong result.' >"$(stage)/deb/DEBIAN/control"
 	dpkg-deb --root-owner-group -Zgzip --build "$(stage)/deb" "$(DIST)/hiploader_$(VERSION)_$(DIST_ARCH).deb"
+	@if $(PYTHON) -c 'import tomllib' 2>/dev/null || $(PYTHON) -c 'import tomli' 2>/dev/null; then \
+		$(PYTHON) python/build_backend.py "$(stage)/loader" $(DIST_ARCH) $(VERSION) "$(DIST)"; \
+	else \
+		echo "skipped the wheel: it needs $(PYTHON), version 3.11 or later"; \
+	fi
 	rm -rf "$(stage)"

@@ -26,6 +26,7 @@ type commands struct {
 	Call       callCommand       `cmd:"" help:"Call a function of each library or source file."`
 	Exec       execCommand       `cmd:"" help:"Run an executable, or each test of a GoogleTest or Catch2 program."`
 	Launch     launchCommand     `cmd:"" help:"Run one kernel, and compare its results."`
+	Serve      serveCommand      `cmd:"" help:"Run checks that arrive as lines of JSON."`
 	Build      buildCommand      `cmd:"" help:"Compile source to a code object or a shared library."`
 	Inspect    inspectCommand    `cmd:"" help:"List the targets, kernels and symbols of a code object or library."`
 	Plugins    pluginsCommand    `cmd:"" help:"List the plugins, with their kernels and checks."`

@@ -29,20 +29,27 @@ func (*runCommand) Help() string {
 }
 
 func (c *runCommand) Run(a *app) error {
-	var s checkList
-	for _, plugin := range slices.Concat(c.Plugin, c.More) {
-		if err := s.add(a, plugin, c.Library); err != nil {
-			return err
-		}
-	}
 	if len(c.Plugin)+len(c.More) == 0 {
 		return errors.New("name a plugin with --plugin; `loader plugins` lists them")
 	}
-	isProvider := func(check engine.Check) bool { _, ok := check.Code.(engine.Provider); return ok }
-	if c.Library != "" && !slices.ContainsFunc(s.checks, isProvider) {
-		return errors.New("--library is for lazyload; to test a library by itself, use `loader call`")
+	s, err := a.findChecks(slices.Concat(c.Plugin, c.More), c.Library)
+	if err != nil {
+		return err
 	}
 	return c.run(a, s.checks, s.manifests)
+}
+
+func (a *app) findChecks(plugins []string, library string) (s checkList, err error) {
+	for _, plugin := range plugins {
+		if err := s.add(a, plugin, library); err != nil {
+			return s, err
+		}
+	}
+	isProvider := func(check engine.Check) bool { _, ok := check.Code.(engine.Provider); return ok }
+	if library != "" && !slices.ContainsFunc(s.checks, isProvider) {
+		return s, errors.New("--library is for lazyload; to test a library by itself, use `loader call`")
+	}
+	return s, nil
 }
 
 // checkList holds the checks of the plugins that a command line names.

@@ -31,8 +31,8 @@ type Memory []byte
 // Map maps the file of a descriptor, and closes that so that no child inherits it.
 func Map(fd int) (Memory, error) {
 	// Reading past the end of a file that has shrunk would kill the host.
-	if seals, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0); err != nil || seals&unix.F_SEAL_SHRINK == 0 {
-		return nil, fmt.Errorf("descriptor %d is not a memfd that is sealed with F_SEAL_SHRINK", fd)
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK); err != nil {
+		return nil, fmt.Errorf("descriptor %d is not a memfd that was made with MFD_ALLOW_SEALING", fd)
 	}
 	defer unix.Close(fd)
 	var info unix.Stat_t

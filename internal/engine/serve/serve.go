@@ -1,0 +1,210 @@
+// Package serve runs checks that arrive as a stream, on one engine that stays warm.
+// Each line of input is a request in JSON, and each line of output is one of its steps.
+// docs/serve.md describes the protocol.
+package serve
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hiploader/hiploader/host/report"
+	"github.com/hiploader/hiploader/internal/array/shm"
+	"github.com/hiploader/hiploader/internal/engine"
+)
+
+// Input is read ahead of the engine, so that a line which cancels another does not wait
+// behind it. Reading stops while this many requests, or this many bytes of them, are unanswered.
+const (
+	maxOpen      = 256
+	maxOpenBytes = 4 * maxLineBytes
+)
+
+// Options say how requests are run and answered.
+type Options struct {
+	engine.Options
+	// Checks makes the checks that a request's keys describe.
+	Checks func(keys map[string]any, shared *shm.Lease) ([]engine.Check, error)
+	// Memory, if set, holds arrays that requests may name.
+	Memory shm.Memory
+	// Explain adds its device and its text to each step. MarkEnds adds a line after a request's last step.
+	Explain, MarkEnds bool
+}
+
+// request is a line of input that has not been answered in full.
+type request struct {
+	id   json.RawMessage
+	keys map[string]any
+	err  error // of a bad line
+	room int64 // taken from server.room
+
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+type server struct {
+	Options
+	ctx     context.Context
+	fail    context.CancelCauseFunc
+	engine  *engine.Engine
+	room    *semaphore.Weighted
+	open    sync.Map // of *request
+	replies chan reply
+}
+
+// Serve answers the lines of in until that ends and every check has. If ctx ends or out
+// fails, it stops the checks, and returns without waiting for a read or a write.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	s := &server{Options: options, engine: engine.New(options.Options), room: semaphore.NewWeighted(maxOpenBytes), replies: make(chan reply)}
+	s.ctx, s.fail = context.WithCancelCause(ctx)
+	defer s.fail(nil)
+	requests, written := make(chan *request, maxOpen), make(chan struct{})
+	go s.read(bufio.NewReaderSize(in, 64<<10), requests)
+	go s.write(out, written)
+
+	for more := true; more; {
+		var r *request
+		select {
+		case r, more = <-requests:
+		case <-s.ctx.Done():
+			more = false
+		}
+		if more {
+			s.submit(r)
+		}
+	}
+	s.engine.Close()
+	close(s.replies)
+	select {
+	case <-written:
+	case <-s.ctx.Done():
+	}
+	return context.Cause(s.ctx)
+}
+
+func (s *server) read(in *bufio.Reader, requests chan<- *request) {
+	defer close(requests)
+	for ended := false; !ended; {
+		line, err := readLine(in)
+		if ended = err != nil; ended && !errors.Is(err, io.EOF) {
+			s.fail(fmt.Errorf("cannot read the input: %w", err))
+			return
+		}
+		if len(line) <= maxLineBytes && len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		r := &request{room: max(int64(len(line)), maxOpenBytes/maxOpen)}
+		if r.id, r.keys, r.err = parseLine(line); r.err == nil && r.keys["cancel"] == true {
+			s.cancel(r.id)
+			continue
+		}
+		if s.room.Acquire(s.ctx, r.room) != nil {
+			return
+		}
+		r.ctx, r.cancel = context.WithCancel(s.ctx)
+		s.open.Store(r, nil)
+		requests <- r
+	}
+}
+
+func (s *server) cancel(id json.RawMessage) {
+	for key := range s.open.Range {
+		if r := key.(*request); bytes.Equal(r.id, id) {
+			r.cancel()
+		}
+	}
+}
+
+// submit gives a request's checks to the engine. Every request gets at least one step.
+func (s *server) submit(r *request) {
+	shared := s.Memory.Lease()
+	var checks []engine.Check
+	if r.err == nil {
+		checks, r.err = s.Checks(r.keys, shared)
+	}
+	if r.err != nil {
+		checks = nil
+	}
+
+	var answered atomic.Bool
+	emit := func(step report.Step) {
+		answered.Store(true)
+		s.send(reply{ID: r.id, Step: &step})
+	}
+	var unfinished atomic.Int64 // the checks that run, and this function
+	unfinished.Add(1)
+	done := func() {
+		if unfinished.Add(-1) > 0 {
+			return
+		}
+		if !answered.Load() {
+			emit(r.unanswered())
+		}
+		shared.End()
+		s.finish(r)
+	}
+	defer done()
+	for i := 0; i < len(checks) && r.ctx.Err() == nil; i++ {
+		if len(checks) > 1 { // they would overwrite each other's
+			checks[i].Args.DropSharedOutputs()
+		}
+		unfinished.Add(1)
+		s.engine.Submit(r.ctx, &checks[i], emit, done)
+	}
+}
+
+// unanswered is the step of a request that has ended without one.
+func (r *request) unanswered() report.Step {
+	step := report.Step{Name: "request"}
+	if name, ok := r.keys["name"].(string); ok {
+		step.Name = name
+	}
+	step.SetError(report.Start, cmp.Or(r.err, r.ctx.Err(), errors.New("there are no checks to run")))
+	return step
+}
+
+func (s *server) finish(r *request) {
+	if s.MarkEnds {
+		s.send(reply{ID: r.id, End: true})
+	}
+	r.cancel()
+	s.open.Delete(r)
+	s.room.Release(r.room)
+}
+
+// send waits for the writer. So a reader that falls behind holds up the engine, and that the input.
+func (s *server) send(r reply) {
+	if s.ctx.Err() != nil { // stopping a step is no verdict on it
+		return
+	}
+	select {
+	case s.replies <- r:
+	case <-s.ctx.Done():
+	}
+}
+
+func (s *server) write(out io.Writer, written chan<- struct{}) {
+	defer close(written)
+	for r := range s.replies {
+		if s.Explain && r.Step != nil {
+			r.explain()
+		}
+		line, err := r.encode()
+		if err == nil {
+			_, err = out.Write(line)
+		}
+		if err != nil {
+			s.fail(fmt.Errorf("cannot write a step: %w", err))
+			return
+		}
+	}
+}

@@ -1,0 +1,159 @@
+"""Turns the keys of a check, with their Python values, into a request for the server."""
+
+import json
+import math
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import STORAGE, Array, to_host, type_name, widen
+from ._memory import Block, SharedMemory, copy
+
+
+@dataclass(frozen=True, eq=False)
+class Out:
+    """A buffer that the code writes. It comes back in Step.outputs.
+
+    Its shape and dtype are by default those of fill or else of want, and failing that its dtype is float32.
+    """
+
+    shape: int | Sequence[int] | None = None
+    dtype: Any = None
+    _: KW_ONLY
+    want: Any = None
+    """What it must hold afterwards: an array, a number, or "ref" for the reference's result."""
+    fill: Any = None
+    """What it holds at first: an array, a number, "iota", "random" or "normal". By default, poison."""
+    partial: bool = False
+    """Whether the code may leave elements unwritten."""
+
+
+@dataclass(frozen=True, eq=False)
+class Host:
+    """An array or an Out that a called function gets in ordinary memory, not the device's."""
+
+    buffer: Any
+
+
+_SCALARS = (str, int, float, complex, np.generic, bytes, os.PathLike)
+
+
+class Request:
+    """One line for the server, and the shared memory that holds its arrays until it has been answered."""
+
+    def __init__(self, memory: SharedMemory, number: int, keys: Mapping[str, Any]) -> None:
+        self.shared_bytes = 0
+        self._blocks: list[Block] = []
+        self._memory = memory
+        self._outputs: list[tuple[str, Array]] = []
+        try:
+            # The id comes first, so that the server finds it even in a line that is too long.
+            self.line = json.dumps({"id": number} | self._keys(keys), default=_plain).encode() + b"\n"
+        except BaseException:
+            self.release()
+            raise
+
+    def release(self) -> None:
+        self._memory.free(self._blocks)
+
+    def outputs(self, saved: list[str]) -> list[NDArray[Any]]:
+        """Copies out the arrays that the server has saved."""
+        shared = (array for name, array in self._outputs if name in saved)
+        return [widen(copy(np.empty_like(values), values), name) for values, name in shared]
+
+    def _keys(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        keys = {key: with_unit(key, value) for key, value in given.items() if value is not None}
+        if reserved := keys.keys() & {"id", "cancel"}:
+            raise TypeError(f"{reserved.pop()} is no key of a check; tell checks apart by name, or by Step.index")
+        if "args" in keys:
+            if not isinstance(keys["args"], list | tuple):
+                raise TypeError("args must be a list")
+            keys["args"] = [self._argument(value) for value in keys["args"]]
+        if isinstance(keys.get("set"), Mapping):
+            keys["set"] = {name: self._argument(value) for name, value in keys["set"].items()}
+        if isinstance(keys.get("reference"), Mapping):
+            keys["reference"] = self._keys(keys["reference"])
+        return keys
+
+    def _argument(self, value: Any) -> str:
+        """Spells a value as `loader launch --arg` takes it."""
+        match value:
+            case None:
+                return "null"
+            case Out():
+                return self._output(value)
+            case Host():
+                return self._argument(value.buffer) + ",host"
+            case bool() | np.bool_():
+                return "true" if value else "false"
+            case str() | os.PathLike():
+                return os.fsdecode(value)
+            case bytes() | np.void():
+                return "hex:" + (value if isinstance(value, bytes) else value.tobytes()).hex()
+            case np.generic():
+                return self._argument(value.item()) + type_name(value.dtype)
+            case int():
+                return str(int(value))
+            case float() | complex():
+                return repr(value).strip("()")
+        return self._share(to_host(value))
+
+    def _output(self, out: Out) -> str:
+        fill, want = (v if v is None or isinstance(v, _SCALARS) else to_host(v) for v in (out.fill, out.want))
+        model = next((v for v in (fill, want) if isinstance(v, Array)), None)
+        if out.shape is not None:
+            shape = tuple(map(operator.index, np.atleast_1d(out.shape)))
+        elif model:
+            shape = model.values.shape
+        else:
+            raise TypeError("Out needs a shape, or an array as its want or fill")
+        if min(shape, default=0) < 0:
+            raise ValueError(f"the shape {shape} has a negative extent")
+        name = type_name(out.dtype) if out.dtype is not None else model.type if model else "f32"
+
+        if not isinstance(fill, Array):
+            fields = [_spell(name, shape)] + ([] if fill is None else ["fill=" + self._argument(fill)])
+        elif (fill.type, fill.values.shape) == (name, shape):
+            fields = [self._share(fill)]
+        else:
+            raise TypeError(f"fill is {_spell(fill.type, fill.values.shape)}, but the Out is {_spell(name, shape)}")
+        if want is not None:
+            fields.append("want=" + (self._share(want) if isinstance(want, Array) else self._argument(want)))
+        saved, values = self._allocate(name, shape)
+        self._outputs.append((saved, Array(values, name)))
+        return ",".join([*fields, "save=" + saved] + ["partial"] * out.partial)
+
+    def _share(self, array: Array) -> str:
+        name, values = self._allocate(array.type, array.values.shape)
+        copy(values, array.values)
+        return name
+
+    def _allocate(self, name: str, shape: tuple[int, ...]) -> tuple[str, NDArray[Any]]:
+        block = self._memory.allocate(math.prod(shape) * STORAGE[name].itemsize)
+        self._blocks.append(block)
+        self.shared_bytes += block.size
+        return f"shm:{block.offset}:{_spell(name, shape)}", self._memory.view(block, shape, STORAGE[name])
+
+
+def with_unit(key: str, value: Any) -> Any:
+    """Takes a number for a time limit as seconds."""
+    return f"{value:f}s" if key.endswith("timeout") and isinstance(value, int | float) else value
+
+
+def _spell(name: str, shape: tuple[int, ...]) -> str:
+    return f"{name}:{'x'.join(map(str, shape or (1,)))}"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"a {type(value).__name__} cannot be the value of a key")

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from hiploader import Out
+from kernels import SOURCE, add, copy
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8", "c8", "c16"])
+def test_each_type_makes_the_round_trip(loader, dtype):
+    x = np.arange(24).reshape(2, 3, 4).astype(dtype)
+    step = loader.launch(**copy(x, Out(want=x), x.nbytes)).raise_for_status()
+    np.testing.assert_array_equal(step.outputs[0], x, strict=True)
+
+
+class Exported:
+    """An array of another library, which offers only DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+GRID = np.arange(12, dtype="f").reshape(3, 4)
+LARGE = np.arange(1 << 22, dtype="f").reshape(1 << 10, -1)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [GRID.T, GRID[::-1, ::2], GRID.astype(">f4"), np.broadcast_to(GRID, (2, 3, 4)), GRID[:0], GRID[1, 1, ...]]
+    + [LARGE, LARGE.T],
+    ids=["fortran", "strided", "big-endian", "broadcast", "empty", "no axes", "large", "large fortran"],
+)
+def test_any_layout_arrives_in_c_order(loader, x):
+    step = loader.launch(**add(x, x, want=np.asarray(x + x))).raise_for_status()
+    np.testing.assert_array_equal(step.outputs[0], np.asarray(x + x), strict=True)
+
+
+def test_the_standard_protocols(loader):
+    for x in Exported(GRID), memoryview(GRID):
+        assert loader.launch(**copy(x, Out(want=GRID), GRID.nbytes))
+
+
+def test_a_buffer_that_is_changed_in_place(loader):
+    x = np.arange(8, dtype="i")
+    step = loader.launch(**copy(x[::-1], Out(fill=x), 8)).raise_for_status()
+    assert step.outputs[0].tolist() == [7, 6, 2, 3, 4, 5, 6, 7]
+    assert x.tolist() == list(range(8))
+
+
+def test_unwritten_elements_fail_unless_that_is_meant(loader):
+    assert "never written" in loader.launch(**copy(GRID, Out(12), 8)).message
+    assert loader.launch(**copy(GRID, Out(want=GRID, partial=True), 8)).compared == 2
+
+
+def test_bfloat16_comes_back_as_float32(loader):
+    out = Out(dtype="bf16", fill="iota", want=np.arange(0.0, 16, 2))
+    step = loader.launch(code=SOURCE, kernel="twice", grid=1, block=8, args=[out, 8]).raise_for_status()
+    np.testing.assert_array_equal(step.outputs[0], np.arange(0, 16, 2, "f"), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [(np.array(["a"]), "no kernel has"), ({}, "no kernel has"), (Out(), "needs a shape"), (Out(3, fill=GRID), "3x4")],
+)
+def test_a_bad_argument_is_named(loader, value, message):
+    with pytest.raises(TypeError, match=message):
+        loader.launch(**copy(GRID, value, 1))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_pytorch(loader, device):
+    torch = pytest.importorskip("torch")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch sees no GPU")
+    x = torch.randn(5, 7, device=device, requires_grad=True).T
+    step = loader.launch(code=SOURCE, kernel="add", grid=1, block=64, args=[x, x, Out(want=x + x), x.numel()])
+    assert step.raise_for_status().outputs[0].tolist() == (x + x).tolist()
+
+    x = x.bfloat16()
+    out = Out(x.shape, torch.bfloat16, fill=x, want=2 * x)
+    step = loader.launch(code=SOURCE, kernel="twice", grid=1, block=64, args=[out, x.numel()])
+    assert step.raise_for_status().outputs[0].tolist() == (2 * x).tolist()
+
+
+def test_cupy(loader):
+    x = pytest.importorskip("cupy").asarray(GRID).T
+    np.testing.assert_array_equal(loader.launch(**add(x, x)).raise_for_status().outputs[0], 2 * GRID.T)
