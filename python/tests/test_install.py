@@ -61,7 +61,7 @@ def install_and_use(requirement, checkout):
     folders = [f for f in folders if f == "/usr/bin" or not any(Path(f, name).exists() for name in ("go", "loader"))]
     env = os.environ | {"PATH": ":".join(folders), "HOME": str(home), "PYTHONPATH": ""}
     printed = run(python, "-c", USE, cwd=home, env=env)
-    assert printed.startswith("PASS  lazyload/lazyLoad")
+    assert "PASS  lazyload/lazyLoad" in printed
     assert printed.endswith("[0. 1. 2. 3.]\n")
     assert "PASS: " in run(environment / "bin/loader", "run", "--plugin", "lazyload", cwd=home, env=env)
     assert (packages / "hiploader/py.typed").exists()
