@@ -47,6 +47,8 @@ type Check struct {
 	// Definition tells this check from another of the same name. It must be the
 	// same on every machine, so it holds no absolute path.
 	Definition string
+	// Digest is set on a check from a stream. Checks that differ only in their names and shared arrays have the same one.
+	Digest string
 	// Command is shown to repeat the check if it does not pass.
 	Command string
 	// CommandFor, if set, gives the Command of each test that [ListTests] makes of the check.

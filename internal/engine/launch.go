@@ -22,9 +22,6 @@ func (l Launch) inputs() []string { return []string{l.File} }
 // make a later check pass wrongly, which no second run would find.
 var sharesProcesses = func(b driver.Backend) bool { return b != driver.CPU }
 
-// maxHistory bounds the checks that one process runs, since each is remembered.
-const maxHistory = 10_000
-
 func (l Launch) prepare(t *task) (func(), error) {
 	code, err := l.compile(t)
 	return func() {
@@ -93,13 +90,8 @@ func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, a
 
 // release gives back a process that the check has run in. Later checks get it only if it is reusable.
 func (t *task) release(p *pooled, reusable bool) {
-	check := t.Check
-	if check.Args.Wanted != nil || check.Args.Kept != nil { // a replay needs no results, which may be large
-		check = new(*check)
-		check.Args.Wanted, check.Args.Kept = nil, nil
-	}
-	p.history = append(p.history, check)
-	if reusable && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && len(p.history) < maxHistory {
+	room := p.remember(t.Check)
+	if reusable && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && room {
 		t.device.pool.keep(p)
 	} else {
 		t.device.pool.discard(p)

@@ -51,6 +51,8 @@ type pooled struct {
 	err     error
 	key     string   // equal for equal Specs
 	history []*Check // those that have run in it
+
+	streamed streamedChecks
 }
 
 // request is a check that waits for a process.
