@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 # NumPy lacks these types, so their bits travel as integers of this type.
-_BITS = {"bf16": "int16"}
+_BITS = {"bf16": "int16", "f8e4m3": "uint8", "f8e5m2": "uint8"}
 # loader's name for each type, by the name that NumPy and PyTorch give it.
 _NAMES = (
     {"bool": "bool", "bfloat16": "bf16", "complex64": "c64", "complex128": "c128"}
+    | {"float8_e4m3fn": "f8e4m3", "float8_e5m2": "f8e5m2"}
     | {f"{kind}{bits}": f"{kind[0]}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
     | {f"float{bits}": f"f{bits}" for bits in (16, 32, 64)}
 )
@@ -67,9 +68,18 @@ class _OnCPU:
 
 
 def widen(values: NDArray[Any], name: str) -> NDArray[Any]:
-    """Turns the bits of bfloat16 into float32, which holds each such number exactly."""
-    if name != "bf16":
+    """Turns the bits of a type that NumPy lacks into float32, which holds each such number exactly."""
+    if name == "bf16":
+        bits = values.astype(np.int32)
+        bits <<= 16
+        return bits.view(np.float32)
+    if name not in _BITS:
         return values
-    bits = values.astype(np.int32)
-    bits <<= 16
-    return bits.view(np.float32)
+    codes = np.arange(256, dtype=np.uint16)
+    if name == "f8e5m2":  # the upper byte of a float16
+        numbers = (codes << 8).view(np.float16)
+    else:  # a float16 with one exponent bit fewer, and so a bias that is 8 lower
+        numbers = (codes >> 7 << 15 | codes % 128 << 7).view(np.float16) * 256
+        numbers[[0x7F, 0xFF]] = np.nan
+    with np.errstate(invalid="ignore"):  # some are signalling NaNs
+        return np.asarray(numbers.astype(np.float32)[values])

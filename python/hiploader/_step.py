@@ -29,6 +29,7 @@ class Mismatch:
     got: float | str
     want: float | str
     max_error: float | str
+    where: str = ""
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ class Step:
     hint: str = ""
     returned: int | None = None
     compared: int | None = None
+    runs: int | None = None
+    passed: int | None = None
+    reference: str = ""
     speedup: float | None = None
     fault: Fault | None = None
     mismatch: Mismatch | None = None

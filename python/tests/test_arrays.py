@@ -58,6 +58,19 @@ def test_bfloat16_comes_back_as_float32(loader):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "codes", "numbers"),
+    [
+        ("f8e4m3", [1, 0x38, 0xC4, 0x7E, 0x7F], [2**-9, 1, -3, 448, np.nan]),
+        ("f8e5m2", [1, 0x3C, 0xC2, 0x7B, 0xFC], [2**-16, 1, -3, 57344, -np.inf]),
+    ],
+)
+def test_fp8_comes_back_as_float32(loader, dtype, codes, numbers):
+    want = np.array(numbers, "f")
+    step = loader.launch(**copy(np.array(codes, "u1"), Out(dtype=dtype, want=want), 5)).raise_for_status()
+    np.testing.assert_array_equal(step.outputs[0], want, strict=True)
+
+
+@pytest.mark.parametrize(
     ("value", "message"),
     [(np.array(["a"]), "no kernel has"), ({}, "no kernel has"), (Out(), "needs a shape"), (Out(3, fill=GRID), "3x4")],
 )
@@ -79,6 +92,11 @@ def test_pytorch(loader, device):
     out = Out(x.shape, torch.bfloat16, fill=x, want=2 * x)
     step = loader.launch(code=SOURCE, kernel="twice", grid=1, block=64, args=[out, x.numel()])
     assert step.raise_for_status().outputs[0].tolist() == (2 * x).tolist()
+
+    for dtype in torch.float8_e4m3fn, torch.float8_e5m2:
+        x = torch.arange(0x7D, dtype=torch.uint8, device=device).view(dtype)
+        step = loader.launch(**copy(x, Out(want=x), x.numel()))
+        assert step.raise_for_status().outputs[0].tolist() == x.float().tolist()
 
 
 def test_cupy(loader):

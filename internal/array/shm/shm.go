@@ -24,6 +24,11 @@ func IsName(text string) bool {
 	return strings.HasPrefix(text, "shm:") && arrayName().MatchString(text)
 }
 
+var offsetInName = lazy.Regexp(`shm:\d+:`)
+
+// WithoutOffsets removes the offsets from all the names of arrays in text.
+func WithoutOffsets(text []byte) []byte { return offsetInName().ReplaceAllLiteral(text, nil) }
+
 // Memory is a mapping of the whole shared file. It lasts as long as the process,
 // so the pages that a client reuses are faulted in only once.
 type Memory []byte

@@ -6,18 +6,15 @@ package serve
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/array/shm"
 	"github.com/hiploader/hiploader/internal/engine"
 )
@@ -38,17 +35,6 @@ type Options struct {
 	Memory shm.Memory
 	// Explain adds its device and its text to each step. MarkEnds adds a line after a request's last step.
 	Explain, MarkEnds bool
-}
-
-// request is a line of input that has not been answered in full.
-type request struct {
-	id   json.RawMessage
-	keys map[string]any
-	err  error // of a bad line
-	room int64 // taken from server.room
-
-	ctx    context.Context
-	cancel context.CancelFunc
 }
 
 type server struct {
@@ -122,54 +108,6 @@ func (s *server) cancel(id json.RawMessage) {
 			r.cancel()
 		}
 	}
-}
-
-// submit gives a request's checks to the engine. Every request gets at least one step.
-func (s *server) submit(r *request) {
-	shared := s.Memory.Lease()
-	var checks []engine.Check
-	if r.err == nil {
-		checks, r.err = s.Checks(r.keys, shared)
-	}
-	if r.err != nil {
-		checks = nil
-	}
-
-	var answered atomic.Bool
-	emit := func(step report.Step) {
-		answered.Store(true)
-		s.send(reply{ID: r.id, Step: &step})
-	}
-	var unfinished atomic.Int64 // the checks that run, and this function
-	unfinished.Add(1)
-	done := func() {
-		if unfinished.Add(-1) > 0 {
-			return
-		}
-		if !answered.Load() {
-			emit(r.unanswered())
-		}
-		shared.End()
-		s.finish(r)
-	}
-	defer done()
-	for i := 0; i < len(checks) && r.ctx.Err() == nil; i++ {
-		if len(checks) > 1 { // they would overwrite each other's
-			checks[i].Args.DropSharedOutputs()
-		}
-		unfinished.Add(1)
-		s.engine.Submit(r.ctx, &checks[i], emit, done)
-	}
-}
-
-// unanswered is the step of a request that has ended without one.
-func (r *request) unanswered() report.Step {
-	step := report.Step{Name: "request"}
-	if name, ok := r.keys["name"].(string); ok {
-		step.Name = name
-	}
-	step.SetError(report.Start, cmp.Or(r.err, r.ctx.Err(), errors.New("there are no checks to run")))
-	return step
 }
 
 func (s *server) finish(r *request) {
