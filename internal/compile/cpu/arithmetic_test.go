@@ -48,6 +48,7 @@ func TestCastsAndShiftsGiveAGPUsValues(t *testing.T) {
 		{"((narrow.field) >> bits - 40) - 33 < 0", 1},
 		{"(Bits{1}.whole << bits - 39) - 33 < 0", 0},
 		{"Width << bits", 0},
+		{"__bitextract_u64(0xabcull << 36, bits, 8) + __bitextract_u64(7, 60, bits - 35) + __bitextract_u32(~0u, 3, 0)", 0xab + 0x10},
 		{"(Red << bits - 39) + (Red >> bits)", 77},
 		{"Pixel(negative, bits).cast + Pixel(negative, bits).plain", 0},
 		{"Pixel(negative, bits).mask", 0},

@@ -7,7 +7,8 @@
 #include "warp.h"
 
 __HIPLOADER_FUNCTION unsigned long long __bitextract_u64(unsigned long long x, unsigned offset, unsigned width) {
-  return x >> offset % 64 & ((1ULL << width % 64) - 1);
+  // As on AMD, the count wraps for a field that runs past the top bit.
+  return width % 64 ? x << (64 - offset - width) % 64 >> (64 - width % 64) : 0;
 }
 __HIPLOADER_FUNCTION unsigned __bitextract_u32(unsigned x, unsigned offset, unsigned width) {
   return __bitextract_u64(x, offset % 32, width % 32);
