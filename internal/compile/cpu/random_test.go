@@ -41,7 +41,7 @@ func TestRandomKernelsAgree(t *testing.T) {
 			defer func() { require.NoError(t, module.Unload(t.Context())) }()
 			return results(t, dev, module, uint32(5), [4]uint32{3, 1, 4, 1}), executions(module)
 		}
-		want, _ := runOn(cpu, asFibers)
+		want, _ := runOn(cpu, asFibers, "-O0") // so that a kernel that is not cut is also compiled in two ways
 		got, how := runOn(cpu)
 		for name, text := range kernels {
 			require.Equal(t, want[name], got[name], "run %s:\n%s", how[name], text)
