@@ -47,7 +47,7 @@ var nvrtc = &dialect{
 	programName:  func(scratch run.Scratch) string { return scratch.Path(headersFolder + "/" + mainFile) },
 	rejectsMarks: true,
 	sharedHeaders: []string{
-		"hiploader/nvidia/device.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
+		"hiploader/nvidia/device.h", "hiploader/device/arch_features.h", "hiploader/device/coordinates.h", "hiploader/device/traits.h", "hiploader/device/vector_operators.h",
 		"hip/hip_fp16.h", "hip/hip_bf16.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_math_constants.h",
 		"hip/hip_fp8.h", "hiploader/device/fp8.h",
 	},

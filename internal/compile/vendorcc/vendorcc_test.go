@@ -109,6 +109,24 @@ func TestDeviceCodeLinkedAcrossSources(t *testing.T) {
 	})
 }
 
+func TestHIPMacrosTellDeviceCodeFromHostCode(t *testing.T) {
+	eachVendor(t, func(t *testing.T, target driver.Target) {
+		_, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: "both.hip", Text: `
+			__device__ long long onDevice() { return __clock64(); }
+			__host__ __device__ long long now() {
+			#ifdef __HIP_DEVICE_COMPILE__
+				static_assert(__HIP_ARCH_HAS_WARP_SHUFFLE__);
+				return onDevice();
+			#else
+				static_assert(!__HIP_ARCH_HAS_WARP_SHUFFLE__);
+				throw 1;
+			#endif
+			}
+			__global__ void k(long long* x) { *x = now(); }`}}})
+		require.NoError(t, err)
+	})
+}
+
 func TestErrorsNameTheirCause(t *testing.T) {
 	eachVendor(t, func(t *testing.T, target driver.Target) {
 		fine := []driver.SourceFile{{Path: "fine.c", Text: "int fine;"}}

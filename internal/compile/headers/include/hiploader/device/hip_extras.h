@@ -109,18 +109,7 @@ template <class Value, class Plain> inline bool atomic_compare_exchange(Value* a
   __hiploader::atomic_compare_exchange(address, expected, x)
 #define __hip_atomic_compare_exchange_weak __hip_atomic_compare_exchange_strong
 
-#define __HIP_ARCH_HAS_3DGRID__ 1
-#define __HIP_ARCH_HAS_DOUBLES__ 1
-#define __HIP_ARCH_HAS_FLOAT_ATOMIC_ADD__ 1
-#define __HIP_ARCH_HAS_GLOBAL_FLOAT_ATOMIC_EXCH__ 1
-#define __HIP_ARCH_HAS_GLOBAL_INT32_ATOMICS__ 1
-#define __HIP_ARCH_HAS_GLOBAL_INT64_ATOMICS__ 1
-#define __HIP_ARCH_HAS_SHARED_FLOAT_ATOMIC_EXCH__ 1
-#define __HIP_ARCH_HAS_SHARED_INT32_ATOMICS__ 1
-#define __HIP_ARCH_HAS_SHARED_INT64_ATOMICS__ 1
-#define __HIP_ARCH_HAS_SYNC_THREAD_EXT__ 1
-#define __HIP_ARCH_HAS_THREAD_FENCE_SYSTEM__ 1
-#define __HIP_ARCH_HAS_WARP_BALLOT__ 1
-#define __HIP_ARCH_HAS_WARP_FUNNEL_SHIFT__ 1
-#define __HIP_ARCH_HAS_WARP_SHUFFLE__ 1
-#define __HIP_ARCH_HAS_WARP_VOTE__ 1
+#define __HIPLOADER_HAS_FEATURE 1
+#include "arch_features.h"
+#define __HIP_ARCH_HAS_DYNAMIC_PARALLEL__ 0
+#define __HIP_ARCH_HAS_SURFACE_FUNCS__ 0

@@ -5,6 +5,10 @@
 #define __HIP_PLATFORM_NVIDIA__ 1
 #endif
 
+#ifdef __CUDA_ARCH__
+#define __HIP_DEVICE_COMPILE__ 1
+#endif
+
 #include <cuda.h>
 #include <cuda_runtime.h>
 #include <hiploader/host/hip_names.h>

@@ -4,6 +4,15 @@
 #include <hiploader/device/coordinates.h>
 #include <hiploader/device/traits.h>
 
+#ifdef __CUDA_ARCH__
+#define __HIPLOADER_HAS_FEATURE 1
+#else
+#define __HIPLOADER_HAS_FEATURE 0
+#endif
+#include <hiploader/device/arch_features.h>
+#define __HIP_ARCH_HAS_DYNAMIC_PARALLEL__ __HIPLOADER_HAS_FEATURE
+#define __HIP_ARCH_HAS_SURFACE_FUNCS__ __HIPLOADER_HAS_FEATURE
+
 // CUDA 13 deprecates some of the vector types that HIP has operators for.
 #pragma nv_diag_suppress 1444
 #pragma GCC diagnostic push
@@ -17,6 +26,8 @@ template <int = 0> __device__ inline unsigned __lane_id() {
   return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % warpSize;
 }
 template <int = 0> __device__ inline long long wall_clock64() { return clock64(); }
+template <int = 0> __device__ inline long long __clock() { return clock64(); }
+template <int = 0> __device__ inline long long __clock64() { return clock64(); }
 template <class _Real, class Term> __device__ inline _Real unsafeAtomicAdd(_Real* address, Term x) { return atomicAdd(address, x); }
 template <class _Real, class Term> __device__ inline _Real safeAtomicAdd(_Real* address, Term x) { return atomicAdd(address, x); }
 
