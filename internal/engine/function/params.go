@@ -50,7 +50,7 @@ func passable(p codeobject.Param) error {
 		return fmt.Errorf("%s refers to an object, which no buffer can stand for; call a function that takes pointers and numbers", p.Spelling)
 	case p.Kind == codeobject.Named && p.Size == 0:
 		return fmt.Errorf("%s cannot be passed by value; if it is an enum, give a number with a suffix, as in 2i32", p.Spell())
-	case p.Kind == codeobject.Named || isWrapped || p.Size < 1 || p.Size > wordBytes:
+	case p.Kind == codeobject.Named || p.Kind == codeobject.ByValue || isWrapped || p.Size < 1 || p.Size > wordBytes:
 		return fmt.Errorf("%s cannot be passed by value; a function may take pointers, integers, enums, float and double", cmp.Or(p.Spelling, "a struct"))
 	}
 	return nil

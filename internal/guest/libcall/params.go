@@ -30,6 +30,9 @@ func paramsOf(debug *dwarf.Data, function *dwarf.Entry) (params []codeobject.Par
 			return params, true
 		case entry.Tag == dwarf.TagFormalParameter:
 			param, _ := paramAt(debug, attribute(debug, entry, dwarf.AttrType), maxHops)
+			if param.Kind == codeobject.Named { // which to the host might be an enum
+				param.Kind = codeobject.ByValue
+			}
 			params = append(params, param)
 		}
 		entries.SkipChildren()
