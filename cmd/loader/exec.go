@@ -7,16 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/sys/unix"
 
-	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/framework"
 )
 
 type execCommand struct {
@@ -58,61 +55,31 @@ func (c *execCommand) Run(a *app) error {
 	if err := check.Validate(); err != nil {
 		return err
 	}
+	if !c.EachTest {
+		if err := c.allowReports(a.passed); err != nil {
+			return err
+		}
+	}
 	return c.run(a, []engine.Check{check}, nil)
 }
 
 // exactly is a filter for that one name.
 func exactly(name string) string { return "^" + regexp.QuoteMeta(name) + "$" }
 
-// readByTestRunner reports whether CTest has started this command, or CMake has to discover a program's tests.
-// Both match what the program prints, and its exit code.
-func readByTestRunner(args []string) bool {
-	isSet := func(variable string) bool { return os.Getenv(variable) != "" }
-	lists := func(arg string) bool {
-		return slices.Contains([]string{"--gtest_list_tests", "--list-tests", "--list-test-names-only", "--list-reporters"}, arg)
-	}
-	return isSet("CTEST_INTERACTIVE_DEBUG_MODE") || isSet("DASHBOARD_TEST_FROM_CTEST") || slices.ContainsFunc(args, lists)
-}
-
-func sameFile(a, b *os.File) bool {
-	first, _ := a.Stat() // nil is the same as no file
-	second, _ := b.Stat()
-	return os.SameFile(first, second)
-}
-
-// endAsProgram ends a transparent run. A fault ends this process with a signal, since
-// CTest can be told to ignore or invert an exit code, but always fails a test that crashed.
-func (a *app) endAsProgram(r *report.Report) error {
-	if r.Message != "" {
-		fmt.Fprintln(a.stderr, "loader:", report.Text(r.Message))
-	}
-	if r.Message != "" || len(r.Steps) == 0 {
-		return exitCode(r.ExitCode())
-	}
-	step := r.Steps[0]
-	switch step.Output = ""; {
-	case step.Status == report.Pass:
-		return nil
-	case step.Status == report.Fail && step.Returned != nil:
-		if step.Hint != "" {
-			fmt.Fprintln(a.stderr, "loader:", report.Text(step.Hint))
+// allowReports lets the program write the files that its command line tells its test framework to write.
+func (c *execCommand) allowReports(args []string) error {
+	for _, path := range framework.Outputs(args) {
+		// The sandbox can allow only what exists.
+		err := os.MkdirAll(filepath.Dir(path), 0o777)
+		if _, missing := os.Stat(path); err == nil && missing != nil {
+			err = os.WriteFile(path, nil, 0o666)
 		}
-		return exitCode(max(*step.Returned, 1))
-	case step.Fault != nil:
-		a.signal = cmp.Or(unix.SignalNum(step.Fault.Signal), unix.SIGABRT)
+		if err != nil {
+			return fmt.Errorf("cannot write the program's report: %w", err)
+		}
+		c.AllowWrite = append(c.AllowWrite, path)
 	}
-	new(report.Printer).Step(a.stderr, &step)
-	return exitCode(r.ExitCode())
-}
-
-// dieOf ends this process as a C program would, without Go's handler or a core file.
-func dieOf(signal unix.Signal) {
-	var byDefault [4]uintptr // the kernel's struct sigaction
-	const maskBytes = 8
-	runtime.LockOSThread()
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // the arguments are valid
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&byDefault)), 0, maskBytes, 0, 0)
-	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), signal) // if it is blocked, the exit code stands
+	return nil
 }
 
 // separateProgram puts "--" after the program of `loader exec`, so that none of the words after it is taken for a flag.

@@ -18,6 +18,7 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/backend"
 	"github.com/hiploader/hiploader/internal/engine/framework"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/supervise"
@@ -73,26 +74,34 @@ func (p Program) find() (*executable, error) {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	case compile.IsSource(path):
 		return nil, fmt.Errorf("%s is source: `loader call --symbol main` builds and runs it", path)
-	case isLibrary(path):
-		return nil, fmt.Errorf("%s is a library, not an executable: call a function of it with `loader call`", path)
-	case unix.Access(path, unix.X_OK) != nil:
+	}
+	if err := checkELF(path); err != nil {
+		return nil, err
+	}
+	if unix.Access(path, unix.X_OK) != nil {
 		return nil, fmt.Errorf("%s may not be executed: see its permissions (chmod +x)", path)
 	}
 	path, err = filepath.Abs(path)
 	return &executable{Program: p, path: path, files: sandbox.LibraryFiles(path)}, err
 }
 
-// isLibrary recognises a shared object that would crash if it were run, as it names no dynamic loader and is no static executable.
-func isLibrary(path string) bool {
+// checkELF refuses the files that would crash if they were run, through no fault of their code. It leaves the rest to exec.
+func checkELF(path string) error {
 	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
 	file, err := elf.Open(path)
 	if err != nil {
-		return false
+		if (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) && framework.Mentions([]string{path}, elf.ELFMAG) {
+			return fmt.Errorf("%s is truncated", path)
+		}
+		return nil
 	}
 	defer file.Close()
 	needed, _ := file.ImportedLibraries() // exec will say what is damaged
 	hasLoader := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
-	return file.Type == elf.ET_DYN && !hasLoader && (len(needed) > 0 || file.Entry == 0)
+	if file.Type == elf.ET_DYN && !hasLoader && (len(needed) > 0 || file.Entry == 0) {
+		return fmt.Errorf("%s is a library, not an executable: call a function of it with `loader call`", path)
+	}
+	return nil
 }
 
 func (p Program) prepare(t *task) (func(), error) {
@@ -155,7 +164,8 @@ func (t *task) emitProgram(step report.Step, exit supervise.Exit) {
 // confine says where and under what limits the program runs.
 func (t *task) confine(e *executable) (program supervise.Program, err error) {
 	spec := t.spec(t.device)
-	if spec.Backend != driver.CPU && spec.Ordinal != 0 { // else the program would find no GPU, and might pass by skipping
+	// Without the GPU that was asked for, a program might pass by skipping. Looking takes a process, so it is done only in doubt.
+	if spec.Ordinal != 0 || spec.Backend != backend.WithDefaults(driver.Selection{Backend: driver.Auto}).Backend {
 		if _, err := t.device.target(t); err != nil {
 			return program, err
 		}

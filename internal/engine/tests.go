@@ -74,7 +74,7 @@ func (e *Engine) list(ctx context.Context, check *Check, done func([]Check)) {
 			if one.Name = name; check.Name != "" {
 				one.Name = check.Name + "[" + name + "]"
 			}
-			if one.Code = (test{l.executable, l.framework, name, lister.Name}); check.CommandFor != nil {
+			if one.Code = (test{l, name, lister.Name}); check.CommandFor != nil {
 				one.Command = check.CommandFor(one.Name)
 			}
 			tests = append(tests, one)
@@ -127,18 +127,15 @@ func (l *listing) prepare(t *task) (run func(), err error) {
 
 // test runs one test of a program.
 type test struct {
-	executable *executable
-	framework  framework.Framework
-	name       string
-	check      string // that it comes from
+	*listing
+	name  string
+	check string // that it comes from
 }
-
-func (x test) inputs() []string { return x.executable.inputs() }
 
 func (x test) prepare(t *task) (func(), error) {
 	return func() {
 		const maxMessageBytes, maxOutputBytes = 1 << 10, 64 << 10
-		step, exit := t.runProgram(x.executable, x.framework.Select(x.name))
+		step, exit := t.runProgram(x.executable, x.framework.Select(x.name, x.tests))
 		verdict := x.framework.Judge(x.name, exit.Report)
 		switch {
 		case step.Status != "":

@@ -47,8 +47,26 @@ func (catch2) List(run func(Command) (Reply, error)) (tests []string, err error)
 	return tests, nil
 }
 
-func (catch2) Select(test string) Command {
-	return Command{Args: []string{catchSpecial().ReplaceAllString(test, `\$0`), "--reporter", "console"}, ReportFlag: catchReport}
+func (catch2) Select(test string, all []string) Command {
+	escape := func(name string) string { return catchSpecial().ReplaceAllString(name, `\$0`) }
+	args := []string{"--reporter", "console", escape(test)}
+	if strings.Trim(test, "*") != test { // a wildcard, which no escape turns off
+		for _, other := range all {
+			if catchMatches(test, other) && !catchMatches(other, test) {
+				args = append(args, "~"+escape(other))
+			}
+		}
+	}
+	return Command{Args: args, ReportFlag: catchReport}
+}
+
+// catchMatches reports whether a name, taken as a pattern, selects a test.
+func catchMatches(pattern, test string) bool {
+	pattern, anyStart := strings.CutPrefix(strings.ToLower(pattern), "*")
+	pattern, anyEnd := strings.CutSuffix(pattern, "*")
+	test = strings.ToLower(test)
+	return test == pattern || anyStart && strings.HasSuffix(test, pattern) || anyEnd && strings.HasPrefix(test, pattern) ||
+		anyStart && anyEnd && strings.Contains(test, pattern)
 }
 
 // allSkipped is the exit code of version 3 when no test did more than skip.

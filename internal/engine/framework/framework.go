@@ -35,8 +35,8 @@ type Verdict struct {
 type Framework interface {
 	// List returns the names of the tests. It calls run for each time that the program must be run.
 	List(run func(Command) (Reply, error)) ([]string, error)
-	// Select runs the one test.
-	Select(test string) Command
+	// Select runs the one test, out of all that were listed.
+	Select(test string, all []string) Command
 	// Judge reads the report of such a run.
 	Judge(test string, report []byte) Verdict
 }

@@ -68,7 +68,7 @@ func (googleTest) List(run func(Command) (Reply, error)) (tests []string, err er
 // A filter has no escapes, so any one character stands for those that mean something in it.
 var gtestPattern = strings.NewReplacer(":", "?", "-", "?", "*", "?")
 
-func (googleTest) Select(test string) Command {
+func (googleTest) Select(test string, _ []string) Command {
 	return Command{Args: []string{"--gtest_filter=" + gtestPattern.Replace(test)}, ReportFlag: gtestReport}
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/process/gate"
 	"github.com/hiploader/hiploader/internal/process/reaper"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
@@ -110,7 +111,7 @@ func (r *programRun) start(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, r.child.Abandon)()
 	scratch := r.child.Scratch
 	env := append([]string{"TEST_TMPDIR=" + scratch + "/"}, r.Sandbox.Environment(scratch)...) // GoogleTest's TMPDIR
-	request := execRequest{Args: append([]string{r.Path}, r.Args...), Env: withSanitizerOptions(env)}
+	request := gate.Request{Args: append([]string{r.Path}, r.Args...), Env: withSanitizerOptions(env)}
 	if r.ReportFlag != "" { // it is kept open, as the folder goes when the program ends
 		if r.report, err = os.Create(filepath.Join(scratch, "hiploader-report")); err != nil {
 			return err
@@ -121,12 +122,13 @@ func (r *programRun) start(ctx context.Context) (err error) {
 	if err != nil { // the host's working folder has been removed
 		dir = scratch
 	}
+	const self = "/proc/self/exe"
 	rules, err := r.Sandbox.Rules(self, dir, scratch)
 	if err != nil {
 		return err
 	}
 	err = r.child.Start(reaper.Command{
-		Path: self, Args: []string{r.Path}, Env: []string{gateVariable + "=1", "HOME=" + scratch, "GOMAXPROCS=1"},
+		Path: self, Args: []string{r.Path}, Env: []string{gate.Variable + "=1", "HOME=" + scratch, "GOMAXPROCS=1"},
 		Dir: dir, Rules: rules, Limits: r.Limits, Native: !r.Untraced,
 	})
 	if err != nil {
@@ -163,6 +165,8 @@ func (r *programRun) prepare() (err error) {
 	if err != nil {
 		return err
 	}
+	// A reader that pauses gets a pipe's worth each millisecond. If this is refused, a flood is only slower.
+	_, _ = unix.FcntlInt(uintptr(writers[1]), unix.F_SETPIPE_SZ, 256<<10)
 	var far *os.File
 	if r.gate, far, err = commandSocket(); err != nil {
 		return err
