@@ -47,6 +47,10 @@ func TestScripts(t *testing.T) {
 			"exits": exits, "json": checkJSON, "xml": checkXML, "await": await,
 		},
 		Condition: func(name string) (bool, error) {
+			if path, ok := strings.CutPrefix(name, "exists:"); ok {
+				_, err := os.Stat(path)
+				return err == nil, nil
+			}
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
