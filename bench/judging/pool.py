@@ -22,7 +22,8 @@ def build(path: Path, x: cupy.ndarray, sums: cupy.ndarray) -> Callable[[], objec
     if FUNCTIONS:
         with tempfile.TemporaryDirectory() as folder:
             library = f"{folder}/{path.stem}.so"
-            subprocess.run(["nvcc", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", library, path], check=True)
+            arch = f"-arch=sm_{x.device.compute_capability}"  # with native, each nvcc would start CUDA
+            subprocess.run(["nvcc", arch, "-shared", "-Xcompiler=-fPIC", "-o", library, path], check=True)
             solve = ctypes.CDLL(library).solve
         return lambda: solve(ctypes.c_void_p(x.data.ptr), ctypes.c_void_p(sums.data.ptr), 1024)
     kernel = cupy.RawKernel(path.read_text(), "sum_rows")
