@@ -79,6 +79,7 @@ type library struct {
 	files     []string
 	origin    string // empty unless it was built here
 	sanitizer sanitizer.Runtime
+	opensGPU  bool // before it is loaded
 }
 
 func (c Call) prepare(t *task) (func(), error) {
@@ -112,6 +113,10 @@ func (c Call) library(t *task) (l *library, err error) {
 		return nil, err
 	}
 	if l.path = string(l.request.Path); len(c.Files) > 1 || compile.IsSource(l.path) {
+		// A GPU makes its contexts one at a time, so it should not wait for the compiler.
+		if l.opensGPU = len(t.Args.Args) > 0 && c.Inherits != IfDeclared && t.config.Backend != driver.CPU; l.opensGPU {
+			defer t.device.pool.expect(t.librarySpec(l, t.config.Checked))()
+		}
 		built, err := c.build(t)
 		if err != nil {
 			return nil, err
@@ -132,10 +137,8 @@ func (c Call) library(t *task) (l *library, err error) {
 
 // withProcess returns the step that work makes in a fresh process, which may load the library.
 func (t *task) withProcess(l *library, checked bool, work func(*plugin.Process, *report.Step)) report.Step {
-	began, spec := time.Now(), t.spec(t.device)
-	spec.Sanitizer, spec.Checked = l.sanitizer, checked
-	allowLibrary(&spec, l.path, l.files, t.Dir)
-	p, err := t.device.pool.take(t.ctx, spec, true)
+	began := time.Now()
+	p, err := t.device.pool.take(t.ctx, t.librarySpec(l, checked), true)
 	if err != nil {
 		return failedStep(report.Start, err, began)
 	}
@@ -148,6 +151,14 @@ func (t *task) withProcess(l *library, checked bool, work func(*plugin.Process, 
 		step.Message = built.ReplaceAllLiteralString(step.Message, strings.Join(l.Files, " "))
 	}
 	return step
+}
+
+// librarySpec describes a process that may load the library.
+func (t *task) librarySpec(l *library, checked bool) plugin.Spec {
+	spec := t.spec(t.device)
+	spec.Sanitizer, spec.Checked, spec.OpensDevice = l.sanitizer, checked, l.opensGPU
+	allowLibrary(&spec, l.path, l.files, t.Dir)
+	return spec
 }
 
 // allowLibrary lets a process read the files of a library and its dependencies, and its folder or that of its source.

@@ -43,6 +43,9 @@ type pool struct {
 	idle     []*pooled
 	waiting  []*request // in order of arrival
 	starting []string   // keys
+	// expected are the requests that checks will make once they are compiled. After a wrong guess, none is served.
+	expected   []*request
+	misguessed bool
 }
 
 // pooled is a process, or the error of starting one.
@@ -91,6 +94,15 @@ func (p *pool) take(ctx context.Context, spec plugin.Spec, fresh bool) (*pooled,
 	return process, process.err
 }
 
+// expect starts a fresh process of that Spec if there is room, until stop is called.
+func (p *pool) expect(spec plugin.Spec) (stop func()) {
+	r := &request{spec: spec, key: fmt.Sprintf("%#v", spec)}
+	p.update(func() { p.expected = append(p.expected, r) })
+	return func() {
+		p.update(func() { p.expected = slices.DeleteFunc(p.expected, func(other *request) bool { return other == r }) })
+	}
+}
+
 // update makes a change. It then gives idle processes to the waiting checks, and starts more for the rest.
 func (p *pool) update(change func()) {
 	p.mu.Lock()
@@ -108,6 +120,18 @@ func (p *pool) update(change func()) {
 		if i := slices.Index(spare, r.key); i >= 0 {
 			spare = slices.Delete(spare, i, i+1)
 		} else {
+			p.grow(r)
+		}
+	}
+	for _, process := range p.idle {
+		spare = append(spare, process.key)
+	}
+	for _, r := range p.expected {
+		if i := slices.Index(spare, r.key); i >= 0 {
+			spare = slices.Delete(spare, i, i+1)
+		} else if !p.shared { // a process that waits would keep others off the device
+			p.askIfShared()
+		} else if !p.misguessed && p.live < p.limit {
 			p.grow(r)
 		}
 	}
@@ -131,13 +155,9 @@ func (p *pool) grow(r *request) {
 	if !p.shared {
 		limit = 1
 	}
-	switch isExclusive := p.isExclusive; {
-	case p.live > 0 && isExclusive != nil:
-		p.isExclusive = nil
-		p.background.Go(func() {
-			shared := !isExclusive()
-			p.update(func() { p.shared = p.shared || shared })
-		})
+	switch {
+	case p.live > 0 && p.isExclusive != nil:
+		p.askIfShared()
 	case p.live < limit:
 		p.live, p.starting = p.live+1, append(p.starting, r.key)
 		alone := p.live == 1
@@ -148,8 +168,20 @@ func (p *pool) grow(r *request) {
 			p.update(func() { p.started(&pooled{Process: process, err: err, key: r.key}, r.spec.HostDrivesDevice, alone) })
 		})
 	case len(p.idle) > 0 && p.live-p.ending >= limit:
+		p.misguessed = p.misguessed || p.idle[0].history == nil
 		p.end(p.idle[0])
 		p.idle = p.idle[1:]
+	}
+}
+
+// askIfShared finds out, once and in the background, whether the device allows several processes.
+func (p *pool) askIfShared() {
+	if isExclusive := p.isExclusive; isExclusive != nil {
+		p.isExclusive = nil
+		p.background.Go(func() {
+			shared := !isExclusive()
+			p.update(func() { p.shared = p.shared || shared })
+		})
 	}
 }
 
@@ -163,6 +195,7 @@ func (p *pool) started(process *pooled, opensDevice, alone bool) {
 		p.idle = append(p.idle, process)
 		return
 	}
+	p.misguessed = true
 	if p.live--; opensDevice && (!alone || p.live > 0) {
 		// The device may be full, or allow one process only: try again with fewer.
 		p.limit = max(1, min(p.limit-1, p.live))

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -83,4 +84,25 @@ func TestADeviceThatNeverOpens(t *testing.T) {
 		})
 	}
 	checks.Wait()
+}
+
+func TestAnExpectedProcessStartsBeforeItIsAskedFor(t *testing.T) {
+	for _, exclusive := range []bool{false, true} {
+		var starts atomic.Int32
+		p := newPool(func(spec plugin.Spec) (*plugin.Process, error) {
+			starts.Add(1)
+			return plugin.Start(t.Context(), spec)
+		}, new(sync.RWMutex).RLocker(), func() bool { return exclusive })
+		spec := Config{Backend: driver.CPU}.Spec()
+		stop := p.expect(spec)
+		p.background.Wait()
+		stop()
+		assert.Equal(t, exclusive, starts.Load() == 0)
+
+		process, err := p.take(t.Context(), spec, true)
+		require.NoError(t, err)
+		p.discard(process)
+		p.close()
+		assert.EqualValues(t, 1, starts.Load())
+	}
 }

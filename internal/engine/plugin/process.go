@@ -43,6 +43,8 @@ type Spec struct {
 	// HostDrivesDevice says that the host drives the process's device, through [Process.Device].
 	// Otherwise the device belongs to the code that runs in the process.
 	HostDrivesDevice bool
+	// OpensDevice has such code's device opened as the process starts, and not at its first use.
+	OpensDevice bool
 }
 
 // Process is a running plugin.
@@ -60,7 +62,10 @@ type Process struct {
 // Start starts a process. A fault ends it for good.
 func Start(ctx context.Context, spec Spec) (p *Process, err error) {
 	if !spec.HostDrivesDevice {
-		return start(ctx, spec)
+		if p, err = start(ctx, spec); err == nil && spec.OpensDevice {
+			_, _ = p.OpenDevice(ctx) // its first use gives the same error
+		}
+		return p, err
 	}
 	connect := func(ctx context.Context) (device driver.Device, err error) {
 		p, device, err = Connect(ctx, spec)
