@@ -60,4 +60,3 @@ func dieOf(signal unix.Signal) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&byDefault)), 0, maskBytes, 0, 0)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), signal) // if it is blocked, the exit code stands
 }
-

@@ -7,9 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/vmihailenco/msgpack/v5"
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
@@ -111,12 +112,15 @@ func (r *programRun) start(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, r.child.Abandon)()
 	scratch := r.child.Scratch
 	env := append([]string{"TEST_TMPDIR=" + scratch + "/"}, r.Sandbox.Environment(scratch)...) // GoogleTest's TMPDIR
-	request := gate.Request{Args: append([]string{r.Path}, r.Args...), Env: withSanitizerOptions(env)}
+	args := append([]string{r.Path}, r.Args...)
+	if strings.Contains(strings.Join(slices.Concat(args, env), ""), "\x00") {
+		return errors.New("an argument or a variable cannot hold a NUL byte")
+	}
 	if r.ReportFlag != "" { // it is kept open, as the folder goes when the program ends
 		if r.report, err = os.Create(filepath.Join(scratch, "hiploader-report")); err != nil {
 			return err
 		}
-		request.Args = append(request.Args, r.ReportFlag+r.report.Name())
+		args = append(args, r.ReportFlag+r.report.Name())
 	}
 	dir, err := os.Getwd()
 	if err != nil { // the host's working folder has been removed
@@ -134,10 +138,7 @@ func (r *programRun) start(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(ctx.Err(), err)
 	}
-	message, err := msgpack.Marshal(request)
-	if err == nil {
-		_, err = r.gate.Write(message)
-	}
+	_, err = r.gate.Write(gate.Request(args, withSanitizerOptions(env)))
 	return err
 }
 
