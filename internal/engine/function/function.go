@@ -45,6 +45,7 @@ type Loaded struct {
 type buffer struct {
 	address uint64
 	bytes   int
+	host    bool
 }
 
 // Open loads the library in p. It leaves in step the phase that was reached.
@@ -90,7 +91,7 @@ func (f *Loaded) Allocate(ctx context.Context, position, bytes int, host bool) (
 	if err != nil {
 		return nil, err
 	}
-	f.buffers[position] = buffer{made.GetAddress(), bytes}
+	f.buffers[position] = buffer{made.GetAddress(), bytes, host}
 	return hooks.Borrow(f.Device, driver.Ptr(made.GetOnDevice()), bytes).(*hip.Buffer[byte]), nil
 }
 
@@ -133,7 +134,7 @@ func (f *Loaded) blameOverrun(fault *driver.Fault) {
 		if offset := int64(*fault.Address - buffer.address); offset >= int64(buffer.bytes) && offset < int64(buffer.bytes+os.Getpagesize()/2) {
 			fault.Kind = driver.OutOfBounds
 			fault.Message = fmt.Sprintf("%s: access past the end of argument %d, at offset %d of its %d bytes", f.name, position+1, offset, buffer.bytes)
-		} else if offset >= 0 && offset < int64(buffer.bytes) {
+		} else if !buffer.host && offset >= 0 && offset < int64(buffer.bytes) {
 			fault.Message = fmt.Sprintf("%s: host code used argument %d, which is device memory (add ,host for ordinary memory): %s", f.name, position+1, fault.Message)
 		}
 	}

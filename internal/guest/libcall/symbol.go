@@ -12,18 +12,24 @@ import (
 
 const maxSuggestions = 8
 
-// findSymbol finds the function by its exported name, or else by its name in C++.
+// findSymbol finds the function by its exported name, or else by its name in C++. That
+// comes before a dependency's function, as a C++ tanh or select is not the one in libm or libc.
 func (c *call) findSymbol() (function uintptr, missing error) {
 	c.symbol = c.Symbol
 	if function, missing = c.library.Symbol(c.symbol); missing == nil {
-		return function, nil
+		if owner, _ := c.libc.definition(function); owner == c.library.LinkMap() {
+			return function, nil
+		}
 	}
-	var labels, matches []string
+	var labels, matches, instances []string
 	for _, name := range exportedFunctions(c.Path) {
-		label := codeobject.Label(name)
-		if strings.ReplaceAll(label, " ", "") == strings.ReplaceAll(c.Symbol, " ", "") {
+		label := strings.ReplaceAll(codeobject.Label(name), "[abi:cxx11]", "")
+		switch {
+		case strings.ReplaceAll(label, " ", "") == strings.ReplaceAll(c.Symbol, " ", ""):
 			matches = append(matches, name)
-		} else if !strings.HasPrefix(label, "_") && !strings.HasPrefix(label, "std::") {
+		case strings.HasPrefix(label, c.Symbol+"<") && strings.HasSuffix(label, ">"):
+			instances = append(instances, label)
+		case !strings.HasPrefix(label, "_") && !strings.HasPrefix(label, "std::"):
 			labels = append(labels, label)
 		}
 	}
@@ -37,8 +43,11 @@ func (c *call) findSymbol() (function uintptr, missing error) {
 			matches[i] += " for " + codeobject.Demangle(name)
 		}
 		return 0, fmt.Errorf("%s is overloaded; give its mangled name: %s", c.Symbol, excerpt.List(matches, maxSuggestions))
-	case len(labels) == 0:
-		return 0, missing
+	case len(instances) > 0:
+		slices.Sort(instances)
+		return 0, fmt.Errorf("%s is a template; name an instance: %s", c.Symbol, excerpt.List(instances, maxSuggestions))
+	case len(labels) == 0 || missing == nil:
+		return function, missing
 	}
 	slices.Sort(labels)
 	return 0, fmt.Errorf("%w; it exports %s", missing, excerpt.List(slices.Compact(labels), maxSuggestions))
