@@ -101,6 +101,9 @@ func (l *listing) prepare(t *task) (run func(), err error) {
 	if l.framework = framework.Detect(l.executable.files); l.framework == nil {
 		return nil, fmt.Errorf("%s is built with neither GoogleTest nor Catch2, so its tests cannot be listed: run it whole, without each-test", l.Path)
 	}
+	if i := slices.IndexFunc(l.Args, l.framework.Reserves); i >= 0 {
+		return nil, fmt.Errorf("each-test asks the program for its own list and reports, so leave out %s", l.Args[i])
+	}
 	return func() {
 		var step report.Step
 		var exit supervise.Exit
@@ -118,7 +121,7 @@ func (l *listing) prepare(t *task) (run func(), err error) {
 		case len(tests) == 0 || len(tests) > maxTests:
 			step.SetError(report.Start, fmt.Errorf("the program lists %d tests, and must have from 1 to %d", len(tests), maxTests))
 		default:
-			l.tests = tests
+			l.tests, l.executable.Args = tests, l.framework.ForOneTest(l.Args)
 			return
 		}
 		t.emitProgram(step, exit)

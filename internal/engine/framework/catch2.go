@@ -15,13 +15,17 @@ const catchReport = "--out="
 
 var (
 	// Version 2 lists on standard output, where the place tells a test from what the program itself prints.
-	catchListed  = lazy.Regexp(`(?m)^(?:"(#.*)"|(.*))\t@.*:\d+$`)
-	catchSpecial = lazy.Regexp(`^[-@#]|[\\,\[\]"~]`)
-	catchTotals  = lazy.Regexp(`(?m)^(?:All tests passed \(.* in (\d+) test cases?\)|test cases: +(\d+)(.*)|No tests ran)$`)
-	catchFailed  = lazy.Regexp(`[1-9]\d* failed( \||$)`)
-	catchFailure = lazy.Regexp(`(?m)^(.+:\d+): FAILED:\n((?:.+\n)*)`)
-	catchSkip    = lazy.Regexp(`(?m)^(.+:\d+): SKIPPED:\n(?:explicitly with messages?:\n)?((?:.+\n)*)`)
+	catchListed   = lazy.Regexp(`(?m)^(?:"(#.*)"|(.*))\t@.*:\d+$`)
+	catchComplete = lazy.Regexp(`=|^(-[sbeia#]+|--(success|break|nothrow|invisibles|abort|filenames-as-tags|skip-benchmarks))$`) // options that take no further word
+	catchReserved = lazy.Regexp(`^(-[rolt]|--reporter|--out|--list-[\w-]+)([=:]|$)`)
+	catchSpecial  = lazy.Regexp(`^[-@#]|[\\,\[\]"~]`)
+	catchTotals   = lazy.Regexp(`(?m)^(?:All tests passed \(.* in (\d+) test cases?\)|test cases: +(\d+)(.*)|No tests ran)$`)
+	catchFailed   = lazy.Regexp(`[1-9]\d* failed( \||$)`)
+	catchFailure  = lazy.Regexp(`(?m)^(.+:\d+): FAILED:\n((?:.+\n)*)`)
+	catchSkip     = lazy.Regexp(`(?m)^(.+:\d+): SKIPPED:\n(?:explicitly with messages?:\n)?((?:.+\n)*)`)
 )
+
+func (catch2) Reserves(arg string) bool { return catchReserved().MatchString(arg) }
 
 func (catch2) List(run func(Command) (Reply, error)) (tests []string, err error) {
 	reply, err := run(Command{Args: []string{"--list-tests", "--reporter", "xml"}, ReportFlag: catchReport})
@@ -45,6 +49,17 @@ func (catch2) List(run func(Command) (Reply, error)) (tests []string, err error)
 		return nil, errNoList
 	}
 	return tests, nil
+}
+
+// ForOneTest leaves out a choice such as [a],[b], as the test's name would narrow only its last alternative.
+func (catch2) ForOneTest(args []string) (kept []string) {
+	for i, arg := range args {
+		isValue := i > 0 && strings.HasPrefix(args[i-1], "-") && !catchComplete().MatchString(args[i-1])
+		if isValue || strings.HasPrefix(arg, "-") || !strings.Contains(arg, ",") {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
 }
 
 func (catch2) Select(test string, all []string) Command {

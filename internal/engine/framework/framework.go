@@ -33,8 +33,12 @@ type Verdict struct {
 
 // Framework is the protocol of one test framework.
 type Framework interface {
+	// Reserves reports whether an argument would get in the way of those that List and Select add.
+	Reserves(arg string) bool
 	// List returns the names of the tests. It calls run for each time that the program must be run.
 	List(run func(Command) (Reply, error)) ([]string, error)
+	// ForOneTest returns those of a program's own arguments that go with Select's.
+	ForOneTest(args []string) []string
 	// Select runs the one test, out of all that were listed.
 	Select(test string, all []string) Command
 	// Judge reads the report of such a run.

@@ -50,6 +50,8 @@ func gtestCases(document []byte) (cases []gtestCase, err error) {
 	return cases, err
 }
 
+func (googleTest) Reserves(arg string) bool { return strings.HasPrefix(arg, "--gtest_list_tests") }
+
 func (googleTest) List(run func(Command) (Reply, error)) (tests []string, err error) {
 	reply, err := run(Command{Args: []string{"--gtest_list_tests"}, ReportFlag: gtestReport})
 	if err != nil {
@@ -68,6 +70,9 @@ func (googleTest) List(run func(Command) (Reply, error)) (tests []string, err er
 // A filter has no escapes, so any one character stands for those that mean something in it.
 var gtestPattern = strings.NewReplacer(":", "?", "-", "?", "*", "?")
 
+// ForOneTest keeps all, since the last filter wins.
+func (googleTest) ForOneTest(args []string) []string { return args }
+
 func (googleTest) Select(test string, _ []string) Command {
 	return Command{Args: []string{"--gtest_filter=" + gtestPattern.Replace(test)}, ReportFlag: gtestReport}
 }
@@ -77,9 +82,14 @@ func (googleTest) Judge(test string, document []byte) Verdict {
 	if err != nil {
 		return Verdict{}
 	}
+	for _, c := range cases { // recent versions list what failed outside any test without a name
+		if strings.HasSuffix(c.Name, ".") && len(c.Failures) > 0 {
+			return Verdict{Status: report.Fail, Message: headline(c.Failures[0])}
+		}
+	}
 	for _, c := range cases {
 		switch {
-		case c.Name != test:
+		case c.Name != test || c.Status == "": // a list of tests has no status
 		case len(c.Failures) > 0:
 			return Verdict{Status: report.Fail, Message: headline(c.Failures[0])}
 		case c.Status == "notrun":
