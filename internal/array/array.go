@@ -47,6 +47,16 @@ func (a Array) Each(ctx context.Context, use func(chunk []byte, first int) error
 	return ctx.Err()
 }
 
+// EachWith is Each for two arrays of one length.
+func (a Array) EachWith(ctx context.Context, other Array, use func(chunk, others []byte, first int)) error {
+	return a.Each(ctx, func(chunk []byte, first int) error {
+		return other.visit(first, len(chunk)/a.Type.Size, func(others []byte, _ int) error {
+			use(chunk, others, first)
+			return nil
+		})
+	})
+}
+
 var chunks = sync.Pool{New: func() any { return new([]uint64) }}
 
 func (a Array) visit(first, count int, use func(chunk []byte, first int) error) error {

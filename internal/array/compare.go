@@ -61,22 +61,25 @@ func Compare(ctx context.Context, got Array, rule Rule) (Verdict, error) {
 		mu    sync.Mutex
 		total Verdict
 	)
-	err := got.Each(ctx, func(chunk []byte, first int) (err error) {
+	judge := func(chunk, wanted []byte, first int) {
 		c := comparison{Rule: rule, gotType: got.Type, shape: got.Shape}
-		if rule.Want == nil {
-			c.chunk(chunk, nil, first)
-		} else {
+		if rule.Want != nil {
 			c.wantType = rule.Want.Type
-			err = rule.Want.visit(first, len(chunk)/got.Type.Size, func(wanted []byte, _ int) error {
-				c.chunk(chunk, wanted, first)
-				return nil
-			})
 		}
+		c.chunk(chunk, wanted, first)
 		mu.Lock()
 		defer mu.Unlock()
 		total.merge(c.verdict)
-		return err
-	})
+	}
+	var err error
+	if rule.Want != nil {
+		err = got.EachWith(ctx, *rule.Want, judge)
+	} else {
+		err = got.Each(ctx, func(chunk []byte, first int) error {
+			judge(chunk, nil, first)
+			return nil
+		})
+	}
 	return total, err
 }
 
@@ -102,14 +105,16 @@ func (c *comparison) chunk(got, want []byte, first int) {
 
 func (c *comparison) block(got, want []byte, first int) {
 	count := len(got) / c.gotType.Size
+	if c.Want != nil {
+		if c.verdict.Compared += count; c.allClose(got, want) {
+			return
+		}
+	}
 	errors := c.errors[:count]
 	clear(errors)
 	wrong := false
-	if c.Want != nil {
-		c.verdict.Compared += count
-		if c.gotType != c.wantType || !bytes.Equal(got, want) {
-			wrong = c.measure(errors, got, want)
-		}
+	if c.Want != nil && (c.gotType != c.wantType || !bytes.Equal(got, want)) {
+		wrong = c.measure(errors, got, want)
 	}
 	if c.Poisoned && (c.Partial || !c.gotType.poisonIsLikely()) {
 		wrong = c.findPoison(errors, got) || wrong

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 )
 
 // histogram sorts magnitudes by their exponent and their first ten bits.
@@ -63,29 +62,33 @@ func (m magnitudes) quantile(share float64) float64 {
 }
 
 func magnitudesOf(ctx context.Context, a Array) (magnitudes, error) {
-	var mu sync.Mutex
-	var all *histogram
+	// Making and merging a histogram costs as much as filling it with a chunk, so each worker keeps one.
+	idle := make(chan *histogram, maxWorkers)
 	err := a.Each(ctx, func(chunk []byte, _ int) error {
-		part := histogramOf(a.Type, chunk)
-		mu.Lock()
-		defer mu.Unlock()
-		if all == nil {
-			all = part
-			return nil
+		var h *histogram
+		select {
+		case h = <-idle:
+		default:
+			h = new(histogram)
 		}
+		h.addElements(a.Type, chunk)
+		idle <- h
+		return nil
+	})
+	close(idle)
+	all := <-idle
+	if all == nil {
+		return nil, err
+	}
+	for part := range idle {
 		for b := range part.bins {
 			all.add(b)
 		}
-		return nil
-	})
-	if all == nil {
-		return nil, err
 	}
 	return slices.Collect(all.bins), err
 }
 
-func histogramOf(t Type, chunk []byte) *histogram {
-	h := new(histogram)
+func (h *histogram) addElements(t Type, chunk []byte) {
 	var room [2 * blockLen]float64
 	for block := range slices.Chunk(chunk, blockLen*t.Size) {
 		values := decode(room[:], t, block)
@@ -101,5 +104,4 @@ func histogramOf(t Type, chunk []byte) *histogram {
 			}
 		}
 	}
-	return h
 }

@@ -1,9 +1,26 @@
 package array
 
 import (
+	"cmp"
 	"math"
 	"math/cmplx"
 )
+
+// allClose is a quick look at the commonest block: one of float32, all finite and within the tolerance. Poison is not finite.
+func (c *comparison) allClose(got, want []byte) bool {
+	if single := (Type{Float, 4}); c.gotType != single || c.wantType != single {
+		return false
+	}
+	rtol, atol := c.Rtol, min(c.Atol, cmp.Or(c.SmallAtol, c.Atol))
+	values := View[float32](got)
+	for i, wanted := range View[float32](want)[:len(values)] {
+		// An infinity on both sides of the subtraction gives NaN, which fails as it must.
+		if !(math.Abs(float64(values[i])-float64(wanted))-(atol+rtol*math.Abs(float64(wanted))) <= 0) {
+			return false
+		}
+	}
+	return true
+}
 
 // measure sets the error of each wrong element, and reports whether there is one.
 func (c *comparison) measure(errors []float64, got, want []byte) (wrong bool) {

@@ -23,10 +23,9 @@ func pointsToConst(param codeobject.Type) bool {
 func (b *Binding) changedConstant(ctx context.Context, buf *buffer) (problem string, err error) {
 	var mu sync.Mutex
 	count, earliest, size, result := 0, buf.contents.Shape.Len(), buf.contents.Type.Size, b.result(ctx, buf)
-	err = buf.contents.Each(ctx, func(given []byte, first int) error {
-		found := make([]byte, len(given))
-		if err := result.Read(found, first); err != nil || bytes.Equal(found, given) {
-			return err
+	err = buf.contents.EachWith(ctx, result, func(given, found []byte, first int) {
+		if bytes.Equal(found, given) {
+			return
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -35,7 +34,6 @@ func (b *Binding) changedConstant(ctx context.Context, buf *buffer) (problem str
 				count, earliest = count+1, min(earliest, first+at/size)
 			}
 		}
-		return nil
 	})
 	if count == 0 || err != nil {
 		return "", err
