@@ -2,13 +2,12 @@
 
 import argparse
 import importlib.util
-import json
 import os
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -75,24 +74,26 @@ def one_check(loader: Loader, name: str, count: int, runs: int, with_cupy: bool,
         row(name, f"{ours:.2f} ms", f"{theirs:.2f} ms: {baseline}", f"{theirs / ours:.2f}x", target)
 
 
+def steady_rate(verdicts: Iterable[object], count: int) -> float:
+    """Returns checks a second over the last half, by when a GPU's processes have started."""
+    times = [time.perf_counter() for passed in verdicts if passed]
+    assert len(times) == count
+    return (count - 1 - count // 2) / (times[-1] - times[count // 2])
+
+
 def many_checks(loader: Loader, executable: str, count: int) -> None:
-    """The same checks from files. `loader run` is timed by its own report, less that of a suite of one check."""
+    """`loader run` gets the same checks from files, and returns no outputs."""
     x, want = arrays(1024)
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/x.npy", x)
         np.save(f"{folder}/want.npy", want)
         Path(folder, "scale.cu").write_text(SOURCE)
-        defaults = "source = 'scale.cu'\nkernel = 'scale'\ngrid = 4\nblock = 256\n"
+        defaults = "[defaults]\nsource = 'scale.cu'\nkernel = 'scale'\ngrid = 4\nblock = 256\n"
         defaults += f"args = ['x.npy', 'f32:1024,want=want.npy', {BY}, 1024]\n"
-
-        def seconds(checks: int) -> float:
-            listed = "".join(f"[[check]]\nname = '{i}'\n" for i in range(checks))
-            Path(folder, "plugin.toml").write_text(f"[defaults]\n{defaults}{listed}")
-            return json.loads(subprocess.check_output([executable, "run", "--json", "--plugin", folder]))["seconds"]
-
-        start_up = min(seconds(1), seconds(1))
-        theirs = count / (seconds(count + 1) - start_up)
-    ours = count / median(1, lambda: sum(map(bool, loader.map([check(x, want)] * count))) == count) * 1e3
+        Path(folder, "plugin.toml").write_text(defaults + "".join(f"[[check]]\nname = '{i}'\n" for i in range(count)))
+        with subprocess.Popen([executable, "run", "--plugin", folder], stdout=subprocess.PIPE) as run:
+            theirs = steady_rate((line.startswith(b"PASS ") for line in run.stdout or ()), count)
+    ours = steady_rate(loader.map([check(x, want)] * count), count)
     row(f"map of {count:,}", f"{ours:.0f}/s", f"{theirs:.0f}/s: loader run", f"{ours / theirs:.2f}x", "0.8x")
 
 
@@ -104,13 +105,14 @@ def soak(loader: Loader, count: int) -> None:
     x, want = arrays(1024)
     for done in range(count // 10, count + 1, count // 10):
         assert all(loader.map(check(x + i, want + i * BY) | {"atol": 1e-2} for i in range(count // 10)))
-        print(f"{done:>7} checks: Python {usage(os.getpid())}; server {usage(loader._connection._process.pid)}")
+        server = loader._connection._process.pid
+        print(f"{done:>7} checks: Python {usage(os.getpid())}; server {usage(server)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loader", default="bin/loader", help="the binary to time")
-    parser.add_argument("-n", type=int, default=2000, help="checks for map")
+    parser.add_argument("-n", type=int, default=4000, help="checks for map")
     parser.add_argument("--soak", type=int, metavar="N", help="instead, show memory and descriptors over N checks")
     options = parser.parse_args()
     with Loader(executable=options.loader) as loader:
