@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/internal/array/shm"
 	"github.com/hiploader/hiploader/internal/engine"
+	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/manifest"
 	"github.com/hiploader/hiploader/internal/engine/serve"
 )
@@ -56,11 +59,11 @@ func watchParent(ctx context.Context, stop context.CancelCauseFunc) {
 	}
 }
 
-func (a *app) requestedChecks(keys map[string]any, shared *shm.Lease) (checks []engine.Check, err error) {
+func (a *app) requestedChecks(keys map[string]any, folder string, shared *shm.Lease) (checks []engine.Check, err error) {
 	if keys["plugin"] == nil {
-		checks, err = manifest.Request(keys, shared)
+		checks, err = manifest.Request(keys, folder, shared)
 	} else {
-		checks, err = a.requestedPlugin(keys)
+		checks, err = a.requestedPlugin(keys, folder)
 	}
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func (a *app) requestedChecks(keys map[string]any, shared *shm.Lease) (checks []
 }
 
 // requestedPlugin finds the checks that `loader run` would.
-func (a *app) requestedPlugin(keys map[string]any) ([]engine.Check, error) {
+func (a *app) requestedPlugin(keys map[string]any, folder string) ([]engine.Check, error) {
 	var plugin, library string
 	var flags checkFlags
 	fields := map[string]*string{"plugin": &plugin, "library": &library, "filter": &flags.Filter}
@@ -79,6 +82,12 @@ func (a *app) requestedPlugin(keys map[string]any) ([]engine.Check, error) {
 			return nil, fmt.Errorf("%.40s: a request for a plugin has only plugin, filter and library, each of them text", key)
 		}
 		*fields[key] = text
+	}
+	if _, err := host.FindPlugin(plugin); err != nil || strings.Contains(plugin, "/") { // it is a path, not a name
+		plugin = argument.Resolve(folder, plugin)
+	}
+	if library != "" {
+		library = argument.Resolve(folder, library)
 	}
 	found, err := a.findChecks([]string{plugin}, library)
 	if err != nil {

@@ -5,7 +5,7 @@ import math
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,14 +43,48 @@ class Host:
 _SCALARS = (str, int, float, complex, np.generic, bytes, os.PathLike)
 
 
-class Request:
-    """One line for the server, and the shared memory that holds its arrays until it has been answered."""
+class SharedArrays:
+    """Arrays in shared memory, which stay there until release."""
 
-    def __init__(self, memory: SharedMemory, number: int, keys: Mapping[str, Any]) -> None:
+    def __init__(self, memory: SharedMemory) -> None:
         self.shared_bytes = 0
         self._blocks: list[Block] = []
         self._memory = memory
-        self._outputs: list[tuple[str, Array]] = []
+
+    def release(self) -> None:
+        self._memory.free(self._blocks)
+
+    def share_inputs(self, value: Any) -> Any:
+        """Returns an argument whose arrays are shared already, so that many requests need no copy of their own."""
+        match value:
+            case Out():
+                return replace(value, fill=self.share_inputs(value.fill), want=self.share_inputs(value.want))
+            case Host():
+                return Host(self.share_inputs(value.buffer))
+        return value if value is None or isinstance(value, _SCALARS) else self._share(to_host(value))
+
+    def _share(self, array: Array) -> Array:
+        if array.block is not None:
+            self._memory.retain(array.block)
+            self._blocks.append(array.block)
+            return array
+        shared = self._allocate(array.type, array.values.shape)
+        copy(shared.values, array.values)
+        return shared
+
+    def _allocate(self, name: str, shape: tuple[int, ...]) -> Array:
+        block = self._memory.allocate(math.prod(shape) * STORAGE[name].itemsize)
+        self._blocks.append(block)
+        self.shared_bytes += block.size
+        return Array(self._memory.view(block, shape, STORAGE[name]), name, block)
+
+
+class Request(SharedArrays):
+    """One line for the server, and the shared memory that holds its arrays until it has been answered."""
+
+    def __init__(self, memory: SharedMemory, number: int, keys: Mapping[str, Any]) -> None:
+        super().__init__(memory)
+        self._outputs: list[Array] = []
         try:
             # The id comes first, so that the server finds it even in a line that is too long.
             self.line = json.dumps({"id": number} | self._keys(keys), default=_plain).encode() + b"\n"
@@ -58,13 +92,10 @@ class Request:
             self.release()
             raise
 
-    def release(self) -> None:
-        self._memory.free(self._blocks)
-
     def outputs(self, saved: list[str]) -> list[NDArray[Any]]:
         """Copies out the arrays that the server has saved."""
-        shared = (array for name, array in self._outputs if name in saved)
-        return [widen(copy(np.empty_like(values), values), name) for values, name in shared]
+        shared = (array for array in self._outputs if _name(array) in saved)
+        return [widen(copy(np.empty_like(values), values), name) for values, name, _ in shared]
 
     def _keys(self, given: Mapping[str, Any]) -> dict[str, Any]:
         keys = {key: with_unit(key, value) for key, value in given.items() if value is not None}
@@ -101,7 +132,7 @@ class Request:
                 return str(int(value))
             case float() | complex():
                 return repr(value).strip("()")
-        return self._share(to_host(value))
+        return _name(self._share(to_host(value)))
 
     def _output(self, out: Out) -> str:
         fill, want = (v if v is None or isinstance(v, _SCALARS) else to_host(v) for v in (out.fill, out.want))
@@ -119,30 +150,23 @@ class Request:
         if not isinstance(fill, Array):
             fields = [_spell(name, shape)] + ([] if fill is None else ["fill=" + self._argument(fill)])
         elif (fill.type, fill.values.shape) == (name, shape):
-            fields = [self._share(fill)]
+            fields = [self._argument(fill)]
         else:
             raise TypeError(f"fill is {_spell(fill.type, fill.values.shape)}, but the Out is {_spell(name, shape)}")
         if want is not None:
-            fields.append("want=" + (self._share(want) if isinstance(want, Array) else self._argument(want)))
-        saved, values = self._allocate(name, shape)
-        self._outputs.append((saved, Array(values, name)))
-        return ",".join([*fields, "save=" + saved] + ["partial"] * out.partial)
-
-    def _share(self, array: Array) -> str:
-        name, values = self._allocate(array.type, array.values.shape)
-        copy(values, array.values)
-        return name
-
-    def _allocate(self, name: str, shape: tuple[int, ...]) -> tuple[str, NDArray[Any]]:
-        block = self._memory.allocate(math.prod(shape) * STORAGE[name].itemsize)
-        self._blocks.append(block)
-        self.shared_bytes += block.size
-        return f"shm:{block.offset}:{_spell(name, shape)}", self._memory.view(block, shape, STORAGE[name])
+            fields.append("want=" + self._argument(want))
+        self._outputs.append(saved := self._allocate(name, shape))
+        return ",".join([*fields, "save=" + _name(saved)] + ["partial"] * out.partial)
 
 
 def with_unit(key: str, value: Any) -> Any:
     """Takes a number for a time limit as seconds."""
     return f"{value:f}s" if key.endswith("timeout") and isinstance(value, int | float) else value
+
+
+def _name(shared: Array) -> str:
+    assert shared.block is not None
+    return f"shm:{shared.block.offset}:{_spell(shared.type, shared.values.shape)}"
 
 
 def _spell(name: str, shape: tuple[int, ...]) -> str:

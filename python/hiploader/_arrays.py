@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._memory import Block
+
 # NumPy lacks these types, so their bits travel as integers of this type.
 _BITS = {"bf16": "int16", "f8e4m3": "uint8", "f8e5m2": "uint8"}
 # loader's name for each type, by the name that NumPy and PyTorch give it.
@@ -25,6 +27,8 @@ class Array(NamedTuple):
 
     values: NDArray[Any]
     type: str
+    block: Block | None = None
+    """Where the values lie in shared memory, if they do."""
 
 
 def type_name(dtype: Any) -> str:
@@ -39,11 +43,15 @@ def type_name(dtype: Any) -> str:
 
 def to_host(value: Any) -> Array:
     """Returns value's elements, which it copies only if they are on a GPU."""
-    torch = sys.modules.get("torch")
+    if isinstance(value, Array):
+        return value
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and isinstance(value, torch.Tensor):
         # DLPack refuses a tensor that has a gradient or a pending conjugation, and NumPy one of a type that it lacks.
         name, value = type_name(value.dtype), value.detach().resolve_conj().resolve_neg().cpu()
         return Array(np.from_dlpack(value.view(getattr(torch, _BITS[name])) if name in _BITS else value), name)
+    if cupy and isinstance(value, cupy.ndarray):  # before version 14, its DLPack cannot copy to the CPU
+        value = value.get()
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
         if value.__dlpack_device__()[0] != _DLPACK_CPU:
             value = np.from_dlpack(_OnCPU(value))

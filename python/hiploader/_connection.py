@@ -35,6 +35,7 @@ class Connection:
 
     def __init__(self, command: list[str], show_log: bool) -> None:
         self._owner = os.getpid()
+        self._folder = os.getcwd()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it is closed when the server ends
         fd = create_memfd()
         try:
@@ -64,14 +65,19 @@ class Connection:
         for thread in self._threads:
             thread.start()
 
-    def send(self, keys: Mapping[str, Any], inbox: Inbox, position: int) -> tuple[int, int]:
-        """Queues a check. It returns the request's number, and the bytes that it holds."""
+    def memory(self) -> SharedMemory:
         if os.getpid() != self._owner:
             raise LoaderError("a Loader cannot be used after a fork; make another in this process")
         if (memory := self._memory) is None:
             raise LoaderError(self._ended)
+        return memory
+
+    def send(self, keys: Mapping[str, Any], inbox: Inbox, position: int) -> tuple[int, int]:
+        """Queues a check. It returns the request's number, and the bytes that it holds."""
+        if (folder := os.getcwd()) != self._folder:
+            keys = {"folder": folder, **keys}
         number = next(self._numbers)
-        request = Request(memory, number, keys)
+        request = Request(self.memory(), number, keys)
         with self._lock:
             if self._ended:
                 raise LoaderError(self._ended)

@@ -7,7 +7,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from ._arguments import with_unit
+from ._arguments import SharedArrays, with_unit
 from ._connection import Connection, Inbox
 from ._step import Step
 
@@ -77,7 +77,10 @@ class Loader:
         waiting = enumerate(checks)
         held: dict[int, int] = {}  # the bytes of each open request
         more, held_bytes = True, 0
+        common = SharedArrays(self._connection.memory())
         try:
+            if isinstance(defaults.get("args"), list | tuple):
+                defaults["args"] = [common.share_inputs(value) for value in defaults["args"]]
             while more or held:
                 if more and inbox.empty() and len(held) < MAX_OPEN and held_bytes < MAX_OPEN_BYTES:
                     if item := next(waiting, None):
@@ -95,6 +98,7 @@ class Loader:
                     yield message
         finally:
             self._connection.cancel(held)
+            common.release()
 
     def close(self) -> None:
         """Stops what is running, and ends the server and all its processes."""

@@ -4,8 +4,9 @@ import ctypes
 import mmap
 import os
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,8 +46,11 @@ class SharedMemory:
         self._map = mmap.mmap(fd, FILE_BYTES)
         self._map.madvise(mmap.MADV_DONTDUMP)  # a core dump would fill in the whole file
         self._lock = threading.Lock()
+        self._returned: SimpleQueue[Block] = SimpleQueue()
+        self._owner = os.getpid()
         self._end = 0
         self._free: defaultdict[int, list[Block]] = defaultdict(list)
+        self._users: Counter[Block] = Counter()
         self._kept: set[Block] = set()
         self._kept_bytes = 0
 
@@ -55,25 +59,42 @@ class SharedMemory:
         with self._lock:
             if self._free[size]:
                 block = self._free[size].pop()
-                if block in self._kept:
-                    self._kept.remove(block)
-                    self._kept_bytes -= size
-                return block
-            if self._end + size > FILE_BYTES:
+            elif self._end + size <= FILE_BYTES:
+                block, self._end = Block(self._end, size), self._end + size
+            else:
                 raise MemoryError("the arrays do not fit in shared memory")
-            self._end += size
-            return Block(self._end - size, size)
+            if block in self._kept:
+                self._kept.remove(block)
+                self._kept_bytes -= size
+            self._users[block] = 1
+            return block
+
+    def retain(self, block: Block) -> None:
+        """Adds a user to a block, who must free it too."""
+        with self._lock:
+            self._users[block] += 1
 
     def free(self, blocks: list[Block]) -> None:
-        with self._lock:
-            for block in blocks:
-                self._free[block.size].append(block)
-                self._kept.add(block)
-                self._kept_bytes += block.size
+        """Never waits, since the garbage collector may call it on a thread that holds the lock."""
+        while blocks:
+            self._returned.put(blocks.pop())
+        # A forked child must not drop its parent's pages. If the lock is held, the next call takes the blocks.
+        if os.getpid() != self._owner or not self._lock.acquire(blocking=False):
+            return
+        try:
+            while not self._returned.empty():
+                block = self._returned.get()
+                self._users[block] -= 1
+                if not self._users[block]:
+                    self._free[block.size].append(block)
+                    self._kept.add(block)
+                    self._kept_bytes += block.size
             if self._kept_bytes > KEPT_BYTES:
                 for block in self._kept:
                     self._map.madvise(mmap.MADV_REMOVE, *block)
                 self._kept, self._kept_bytes = set(), 0
+        finally:
+            self._lock.release()
 
     def view(self, block: Block, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         return np.ndarray(shape, dtype, self._map, block.offset)

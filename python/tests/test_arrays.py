@@ -102,3 +102,8 @@ def test_pytorch(loader, device):
 def test_cupy(loader):
     x = pytest.importorskip("cupy").asarray(GRID).T
     np.testing.assert_array_equal(loader.launch(**add(x, x)).raise_for_status().outputs[0], 2 * GRID.T)
+
+
+def test_dlpack_from_a_gpu(loader):
+    x = pytest.importorskip("cupy", minversion="14").asarray(GRID)
+    assert loader.launch(**copy(Exported(x), Out(want=GRID), GRID.nbytes))

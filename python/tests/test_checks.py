@@ -76,6 +76,28 @@ def test_map_tells_whose_each_step_is(loader):
     assert {step.name for step in steps} == {"mine"}
 
 
+def test_map_copies_the_arrays_of_its_keywords_once(loader):
+    check = small_add(1)
+
+    def checks():
+        for i in range(6):
+            yield {}
+            check["args"][0][:] = 0
+            assert loader.launch(**small_add(i))  # would reuse blocks that were freed too early
+
+    assert [step.raise_for_status().outputs[0][0] for step in loader.map(checks(), **check)] == [1] * 6
+
+
+def test_paths_follow_the_working_folder(loader, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ok.h").write_text("#define OK 0")
+    (tmp_path / "f.c").write_text('#include "ok.h"\nint f(void) { return OK; }')
+    (tmp_path / "plugin.toml").write_text("[[check]]\nsource = 'f.c'\nsymbol = 'f'")
+    assert loader.call("f.c", "f").raise_for_status()
+    assert loader.call(code=(tmp_path / "f.c").read_text(), filename="g.c", symbol="f").raise_for_status()
+    assert [step.status for step in loader.run(".") + loader.run("lazyload", filter="lazyLoad")] == ["pass"] * 2
+
+
 def test_map_reads_only_a_little_ahead(loader):
     numbers = itertools.count()
     assert all(itertools.islice(loader.map(small_add(i) for i in numbers), 5))

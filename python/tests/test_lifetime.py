@@ -128,4 +128,6 @@ def test_shared_memory_is_reused():
     with Loader() as loader:
         steps = loader.map({"args": [x, Out(want=x)]} for _ in range(2000))
         assert sum(step.status == "error" for step in steps) == 2000
+        assert len(list(loader.map([{}] * 10, args=[x, Out(want=x)]))) == 10
+        assert loader._connection._memory._users.total() == 0
         assert loader._connection._memory._end < 200 * 3 * x.nbytes

@@ -174,7 +174,7 @@ func (d *draft) parseArgs() (err error) {
 	}
 	_, _, saved := list.Files()
 	for _, path := range saved {
-		if err := checkOutput(d.dir, path); err != nil {
+		if err := checkOutput(d.check.Dir, path); err != nil {
 			return d.places["args"].errorf("%w", err)
 		}
 	}

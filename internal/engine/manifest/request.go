@@ -9,17 +9,17 @@ import (
 	"github.com/hiploader/hiploader/internal/engine"
 )
 
-// Request makes the checks of one [[check]] table that stands in no file. It comes from the
-// program that started the host, so its paths are trusted as those of the command line are.
+// Request makes the checks of one [[check]] table that stands in no file. Its paths start from folder.
+// It comes from the program that started the host, so they are trusted as those of the command line are.
 // Having no other check to name, it may give its reference as a table of keys.
-func Request(keys map[string]any, shared *shm.Lease) ([]engine.Check, error) {
+func Request(keys map[string]any, folder string, shared *shm.Lease) ([]engine.Check, error) {
 	referenceKeys, inline := keys["reference"].(table)
 	if inline {
 		keys = maps.Clone(keys)
 		delete(keys, "reference")
 	}
 	defaults := newDraft("")
-	defaults.check.Args.Shared = shared
+	defaults.dir, defaults.check.Args.Shared = folder, shared
 	candidate, err := defaults.expand(keys, place{table: "check"})
 	if err != nil {
 		return nil, err

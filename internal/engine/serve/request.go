@@ -33,10 +33,14 @@ type request struct {
 
 // submit gives a request's checks to the engine. Every request gets at least one step.
 func (s *server) submit(r *request) {
-	shared := s.Memory.Lease()
+	shared, digest := s.Memory.Lease(), r.digest()
 	var checks []engine.Check
 	if r.err == nil {
-		checks, r.err = s.Checks(r.keys, shared)
+		folder, isText := r.keys["folder"].(string)
+		if isText { // else it is reported as an unknown key
+			delete(r.keys, "folder")
+		}
+		checks, r.err = s.Checks(r.keys, folder, shared)
 	}
 	if r.err != nil {
 		checks = nil
@@ -62,7 +66,6 @@ func (s *server) submit(r *request) {
 		s.finish(r)
 	}
 	defer done()
-	digest := r.digest()
 	for i := range checks {
 		if checks[i].Digest = fmt.Sprint(digest, i); len(checks) > 1 { // they would overwrite each other's
 			checks[i].Args.DropSharedOutputs()

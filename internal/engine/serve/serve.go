@@ -29,8 +29,8 @@ const (
 // Options say how requests are run and answered.
 type Options struct {
 	engine.Options
-	// Checks makes the checks that a request's keys describe.
-	Checks func(keys map[string]any, shared *shm.Lease) ([]engine.Check, error)
+	// Checks makes the checks that a request's keys describe. Their paths start from folder.
+	Checks func(keys map[string]any, folder string, shared *shm.Lease) ([]engine.Check, error)
 	// Memory, if set, holds arrays that requests may name.
 	Memory shm.Memory
 	// Explain adds its device and its text to each step. MarkEnds adds a line after a request's last step.
