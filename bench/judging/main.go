@@ -11,6 +11,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/hiploader/hiploader/bench/internal/ratio"
 )
 
 var (
@@ -74,5 +76,10 @@ func (s suite) measure() (row string, err error) {
 			best, bestCount = took, count
 		}
 	}
-	return fmt.Sprintf("%s\t%d\t%.2f s (%s workers)\t%.2f s\t%.1fx\t%s", s.name, len(want), best.Seconds(), bestCount, ours.Seconds(), best.Seconds()/ours.Seconds(), s.target), nil
+	r := ratio.Ratio{Job: ratio.Judging, Work: fmt.Sprintf("%d candidates: %s", len(want), s.name), Ours: ours, Baseline: best, Target: s.target}
+	row = fmt.Sprintf("%s\t%d\t%.2f s (%s workers)\t%.2f s\t%.2fx\t%gx", s.name, len(want), best.Seconds(), bestCount, ours.Seconds(), r.Speedup(), s.target)
+	if best == 0 { // no pool ran
+		return row, nil
+	}
+	return row, r.Record()
 }

@@ -11,18 +11,19 @@ import (
 )
 
 type suite struct {
-	name, target string
-	faults       bool // a fifth fault; of the rest a ninth each are wrong or do not compile
-	headers      bool // a third include half or CUB
-	functions    bool // each is a host function, built by nvcc
-	repeat       int
+	name      string
+	target    float64
+	faults    bool // a fifth fault; of the rest a ninth each are wrong or do not compile
+	headers   bool // a third include half or CUB
+	functions bool // each is a host function, built by nvcc
+	repeat    int
 }
 
 var suites = []suite{
-	{name: "a fifth fault", target: "4x", faults: true},
-	{name: "half and CUB", target: "2x", headers: true},
-	{name: "20 timed repeats", target: "2x", repeat: 20},
-	{name: "host functions", target: "1x", functions: true},
+	{name: "a fifth fault", target: 4, faults: true},
+	{name: "half and CUB", target: 2, headers: true},
+	{name: "20 timed repeats", target: 2, repeat: 20},
+	{name: "host functions", target: 1, functions: true},
 }
 
 // Each candidate sums the 256 rows of a matrix, with a block for each row. A constant makes its text and code unlike any other's.
