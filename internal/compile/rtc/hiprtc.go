@@ -32,7 +32,7 @@ var hiprtc = &dialect{
 	filesRead:     func(scratch run.Scratch) ([]string, error) { return scratch.Dependencies(scratch.Path(listingFile)) },
 	setUp:         checkAMDArch,
 	programName:   func(run.Scratch) string { return mainFile },
-	sharedHeaders: []string{"hiploader/device/arch_features.h", "hiploader/device/coordinates.h"},
+	sharedHeaders: []string{"hiploader/device/coordinates.h"},
 	builtIn:       []string{"hip/hip_fp16.h", "cuda_fp16.h", "hip/hip_cooperative_groups.h", "cooperative_groups.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hip_bfloat16.h"},
 	onDemand:      []onDemandHeader{bfloatHeader},
 }
