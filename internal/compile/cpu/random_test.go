@@ -107,10 +107,11 @@ func randomKernel(name string, seed uint64) string {
 	w.line(`__global__ void %s(int* out, unsigned n, Settings settings) {
 		__shared__ unsigned s[64], lock, total;
 		unsigned t = threadIdx.y * blockDim.x + threadIdx.x, sum = 0;
+		%s column = threadIdx.x;
 		unsigned state = n;
 		s[t] = out[blockIdx.x * 64 + t] = 1;
 		if (t == 0) lock = total = 0;
-		__syncthreads();`, name)
+		__syncthreads();`, name, w.pick("int", "const unsigned", "auto", "long"))
 	s := scope{uniform: []string{"state", "blockIdx.x", "settings.scale", "settings.items[1]"}, varying: []string{"t", "sum"}, assignable: []string{"sum"}}
 	if w.IntN(3) == 0 {
 		s.declare("n")
@@ -218,7 +219,8 @@ func (w *kernelWriter) change(s scope, name string) {
 }
 
 func (w *kernelWriter) exchange(s scope, name string) {
-	forms := []string{"s[t] = VALUE;\n__syncthreads();\nTARGET ^= s[INDEX % 64];\n__syncthreads();", "__syncthreads();"}
+	forms := []string{"s[t] = VALUE;\n__syncthreads();\nTARGET ^= s[INDEX % 64];\n__syncthreads();", "__syncthreads();",
+		"__syncthreads();\nif (GUARD) TARGET += VALUE;\n__syncthreads();"}
 	if !w.returns {
 		forms = append(forms, w.pick(
 			"{ unsigned NAME = warp_sum(VALUE); TARGET += NAME; }",
@@ -231,7 +233,9 @@ func (w *kernelWriter) exchange(s scope, name string) {
 			"if (t == 63) atomicExch(&lock, VALUE | 1);\nwhile (!peek(&lock));\nTARGET += peek(&lock);\n__syncthreads();\nif (t == 0) lock = 0;\n__syncthreads();",
 		))
 	}
-	w.line("%s", strings.NewReplacer("TARGET", w.pick(s.assignable...), "VALUE", w.value(s), "INDEX", w.value(s), "NAME", name).Replace(w.pick(forms...)))
+	bound := w.pick(w.uniform(s)+" % 70", "(int)"+w.uniform(s)+" % 9 - 3", "blockDim.x / 2", "2.5f")
+	guard := w.pick("column", "threadIdx.x") + w.pick(" < "+bound, " < "+bound, " == 0") + w.pick("", "", " && t % 3", " || t % 3", " & t")
+	w.line("%s", strings.NewReplacer("GUARD", guard, "TARGET", w.pick(s.assignable...), "VALUE", w.value(s), "INDEX", w.value(s), "NAME", name).Replace(w.pick(forms...)))
 }
 
 func (w *kernelWriter) control(s scope, name string) {

@@ -19,8 +19,9 @@ type region struct {
 	enter     string // for each thread
 	leave     string
 	postlude  string
-	atBarrier bool // one follows it
-	last      bool // nothing follows it
+	limit     string // on threadIdx.x, if the threads past it do nothing
+	atBarrier bool   // one follows it
+	last      bool   // nothing follows it
 }
 
 const eachThread = "__hiploader::each_thread([=](unsigned long __hiploader_rank __attribute__((unused))) " + alwaysInline + " -> void { "
@@ -52,7 +53,11 @@ func (c *cutter) apply() {
 			})
 		}
 		c.markWaits(c.function, r.statements)
-		c.wrap(r.span, r.early+r.prelude+eachThread+r.enter, fmt.Sprintf(" %s}, %t); %s", r.leave, r.atBarrier && !departures, r.postlude))
+		arguments := strconv.FormatBool(r.atBarrier && !departures)
+		if r.limit != "" {
+			arguments += ", " + r.limit
+		}
+		c.wrap(r.span, r.early+r.prelude+eachThread+r.enter, fmt.Sprintf(" %s}, %s); %s", r.leave, arguments, r.postlude))
 	}
 	for _, wrap := range c.wrappers {
 		wrap()
@@ -66,6 +71,7 @@ func (c *cutter) finish(r *region, scopeEnd int) {
 	if at := c.waitIn(r.span); at >= 0 && !r.atBarrier && !r.last {
 		c.refuse(at, "a thread may wait for another at %s, with no barrier next", c.at(at))
 	}
+	c.narrow(r)
 	for _, v := range c.needs(r.span, r.start) {
 		modified := c.useIn(v.word, r.span) != read
 		r.enter += c.redeclare(v, modified)

@@ -153,3 +153,30 @@ __global__ void bounds_from_pure_functions(int* out, int n) {
     __syncthreads();
   }
 }
+
+// Only the first threads of each row need to run each of these steps, or it may look that way.
+__global__ void first_threads(int* out, int n) {
+  const int column = threadIdx.x;
+  const unsigned char wraps = threadIdx.x * 8;
+  int sum = 1;
+#define STEP(...) __syncthreads(); __VA_ARGS__; __syncthreads(); sum *= 3;
+  STEP(if (column < n) sum++)
+  STEP(if (column < -n) sum++)
+  STEP(if (threadIdx.x < -n) sum++)
+  STEP(if (column < n / 2.f) sum++)
+  STEP(if (column < n * 1000) sum++)
+  STEP(if (column == 0) sum++)
+  STEP(if (column == n) sum++)
+  STEP(if (wraps < n) sum++)
+  STEP(if (column < n && sum % 2) sum++)
+  STEP(if (column < n && sum % 2 || RANK > 50) sum++)
+  STEP(if (column < n ? n < 0 : n > 0) sum++)
+  STEP(if (column < n == 0) sum++)
+  STEP(if (column < n) sum++; else sum--)
+  STEP(if (column < sum % 7) sum++)
+  STEP(if (column < 8) sum += __popc(__activemask()))
+  STEP(if (column < 32) sum += __shfl_xor(sum, 17))
+  STEP(if (column < 2) return)
+#undef STEP
+  SLOT = sum;
+}

@@ -36,6 +36,29 @@ struct Parameter {
 #define __HIPLOADER_FUSED
 #endif
 
+// A body that the threads of each row from a limit on need not run.
+template <class Body>
+struct Narrowed : Body {
+  unsigned limit;
+};
+
+template <class Body>
+__HIPLOADER_INLINE unsigned end_of_row(const Body&, unsigned end) {
+  return end;
+}
+template <class Body>
+__HIPLOADER_INLINE unsigned end_of_row(const Narrowed<Body>& body, unsigned end) {
+  return body.limit < end ? body.limit : end;
+}
+
+// How many values of threadIdx.x are less than bound, once they have that type.
+template <class Column, class Bound>
+__HIPLOADER_INLINE unsigned columns_below(Bound bound) {
+  if (!(Column(0) < bound)) return 0;
+  if (Column(max_threads) < bound) return max_threads;
+  return unsigned(bound) + (Column(bound) < bound);
+}
+
 // Runs the thread at threadIdx on a fiber, and otherwise the box of threads from there on, until one waits.
 template <class Body, bool... Flags>
 __HIPLOADER_FUSED __attribute__((noinline)) void run_threads(const void* erased) {
@@ -43,7 +66,8 @@ __HIPLOADER_FUSED __attribute__((noinline)) void run_threads(const void* erased)
   const bool alone = running;
   const unsigned width = (Flags || ...) ? blockDim.x * scheduler->joined : blockDim.x, height = blockDim.y;
   const uint3 first = {threadIdx.x, threadIdx.y, threadIdx.z};
-  const uint3 end = alone ? uint3{first.x + 1, first.y + 1, first.z + 1} : uint3{width, height, blockDim.z};
+  uint3 end = alone ? uint3{first.x + 1, first.y + 1, first.z + 1} : uint3{width, height, blockDim.z};
+  end.x = end_of_row(body, end.x);
   if (first.x >= max_threads || end.x > max_threads) __builtin_unreachable();
   for (unsigned z = first.z; z < end.z; ++z) {
     for (unsigned y = first.y; y < end.y; ++y) {
@@ -71,6 +95,11 @@ __HIPLOADER_OPAQUE void run_block(void (*loop)(const void*), const void* body, b
 template <class Body>
 __HIPLOADER_INLINE void each_thread(const Body& body, bool all_must_meet = false) {
   run_block(run_threads<Body>, &body, all_must_meet);
+}
+
+template <class Body>
+__HIPLOADER_INLINE void each_thread(const Body& body, bool all_must_meet, unsigned limit) {
+  each_thread(Narrowed<Body>{body, limit}, all_must_meet);
 }
 
 // Body is told whether the whole block is inside the range that it checks for. If it cannot tell
