@@ -31,6 +31,38 @@ type CPUManifest struct {
 	Kernels []CPUKernel       `json:"kernels"`
 	Globals []CPUGlobal       `json:"globals,omitempty"`
 	Names   map[string]string `json:"names,omitempty"`
+	// Checks is nil unless the object was built for checked mode.
+	Checks *CPUChecks `json:"checks,omitempty"`
+}
+
+// CPUVariablePadding is how many unused bytes follow each of CPUChecks.Variables.
+const CPUVariablePadding = 1024
+
+// CPUChecks describes the instrumented copy of the device code, which checked mode runs.
+type CPUChecks struct {
+	// Refusal says why there is no such copy, if so.
+	Refusal string `json:"refusal,omitempty"`
+	// Variables are those that kernels name, which include static ones.
+	Variables []CPUGlobal `json:"variables,omitempty"`
+	// OtherMemory is set if kernels may get memory that the driver does not know of, as from malloc.
+	OtherMemory bool `json:"other_memory,omitempty"`
+
+	// The rest are thread-local. Shared has the __shared__ variables, and with no name the dynamic shared
+	// memory. State has the runtime's own, of which the one at Anchor tells the driver where they all are.
+	Shared []CPUGlobal `json:"shared,omitempty"`
+	State  []CPUGlobal `json:"state,omitempty"`
+	Anchor uint64      `json:"anchor,omitempty"`
+	// Padding is how many unused bytes lie on each side of each of Shared.
+	Padding uint64 `json:"padding,omitempty"`
+}
+
+// CPUKernelChecks describes the instrumented copy of a kernel.
+type CPUKernelChecks struct {
+	// Refusal says why it cannot run, if so.
+	Refusal string `json:"refusal,omitempty"`
+	Record  uint64 `json:"record"`
+	// Shared has the indexes in CPUChecks.Shared of the variables that it may use.
+	Shared []int `json:"shared,omitempty"`
 }
 
 // CPUKernel is a kernel in a CPU object. Address is that of the C++ function, and Record is that of the
@@ -39,6 +71,8 @@ type CPUKernel struct {
 	Kernel
 	Address uint64 `json:"address"`
 	Record  uint64 `json:"record"`
+	// Checks is nil if the object has no instrumented code.
+	Checks *CPUKernelChecks `json:"checks,omitempty"`
 }
 
 // CPUGlobal is a variable and its address.

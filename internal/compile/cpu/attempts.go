@@ -63,7 +63,8 @@ func (b *build) attempt(u *unit, fallbacks rewrite.Fallbacks, object string) err
 }
 
 func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fallbacks, object string) error {
-	u.rewritten = rewrite.Source(text, rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, FuseDeviceCode: b.fusesDeviceCodeAlone(u), Fallbacks: fallbacks})
+	options := rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, FuseDeviceCode: b.fusesDeviceCodeAlone(u), Fallbacks: fallbacks}
+	u.rewritten = rewrite.Source(text, options)
 	tuning := b.hostOnlyFlags()
 	if u.rewritten.DeviceCode || !u.hostCode {
 		tuning = b.deviceFlags(fallbacks.LeavesShifts())
@@ -71,6 +72,10 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 		if fallbacks.LeavesShifts() {
 			u.rewritten.Text += keepShiftHandler
 		}
+		if b.checks.wanted {
+			tuning = append(tuning, "-fdata-sections") // so that package merge can keep variables apart
+		}
+		defer b.instrument(u, text, options, commonFlags, b.cxxFlags(), b.optimiserFlags(), b.fuseFlags(u), tuning, b.options.compiler)()
 	}
 	input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), u.rewritten.Text)
 	if err != nil {

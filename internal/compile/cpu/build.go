@@ -23,6 +23,7 @@ type build struct {
 	// plainCode is set for a library that has nothing to do with a GPU.
 	plainCode bool
 	alone     bool // as falloff.IsAlone says
+	checks    instrumentation
 }
 
 // unit is one source of a build.
@@ -37,6 +38,9 @@ type unit struct {
 	depFiles     []string
 	log          string
 	rewritten    rewrite.Result
+
+	instrumented  string // the object file of its second copy, if it has one
+	instrumentErr error
 }
 
 // manifestSection is a placeholder that addManifest points at the real thing.

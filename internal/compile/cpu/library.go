@@ -35,6 +35,7 @@ func (c libraryCompiler) Compile(scratch run.Scratch, l driver.Library) (run.Out
 		b.options.compiler = append([]string{"-fno-sanitize-undefined-trap-on-error"}, b.options.compiler...)
 	}
 	b.alone = falloff.IsAlone(l)
+	b.wantInstrumented(l.Checked)
 	units := b.libraryUnits(l.Files)
 	if err := run.Each(len(units), func(i int) error { return b.preprocessUnit(units[i]) }); err != nil {
 		return run.Output{}, err
@@ -51,9 +52,11 @@ func (c libraryCompiler) Compile(scratch run.Scratch, l driver.Library) (run.Out
 
 	deviceCode := slices.ContainsFunc(units, func(u *unit) bool { return u.rewritten.DeviceCode })
 	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker-read")
-	log, err := b.run(b.linkFlags(deviceCode), b.options.compiler, objects, b.options.linker, runPaths(b.options.linker),
-		[]string{"-Xlinker", "--version-script=" + b.scratch.Header("hiploader/private.map")},
-		[]string{"-pthread", "-ldl", "-o", library}, run.ListLinkerReads(linkerRead))
+	log, err := b.linkBoth(units, objects, func(objects []string) (string, error) {
+		return b.run(b.linkFlags(deviceCode), b.options.compiler, objects, b.options.linker, runPaths(b.options.linker),
+			[]string{"-Xlinker", "--version-script=" + b.scratch.Header("hiploader/private.map")},
+			[]string{"-pthread", "-ldl", "-o", library}, run.ListLinkerReads(linkerRead))
+	})
 	if err != nil {
 		return run.Output{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/cpu/merge"
 	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
 )
 
@@ -97,7 +98,7 @@ func (l *linked) staticShared(encoding string) (total int) {
 		if !strings.HasPrefix(symbol.Name, prefix) {
 			break
 		}
-		if !strings.Contains(symbol.Name, rewrite.DynamicSharedTag) {
+		if !strings.Contains(symbol.Name, rewrite.DynamicSharedTag) && !strings.HasSuffix(symbol.Name, merge.Suffix) {
 			total += int(symbol.Size)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/compile/cpu/merge"
 	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
 )
 
@@ -39,8 +40,9 @@ func (b *build) addManifest(image []byte, units []*unit, names []string) ([]byte
 		Version: codeobject.CPUVersion, Arch: b.options.level.Name, WarpSize: b.warpSize, Library: units[0].hostCode,
 	}
 	lowered := map[uint64]string{}
+	var records []string
 	for _, symbol := range l.symbols {
-		if elf.ST_TYPE(symbol.Info) != elf.STT_OBJECT || symbol.Section == elf.SHN_UNDEF {
+		if elf.ST_TYPE(symbol.Info) != elf.STT_OBJECT || symbol.Section == elf.SHN_UNDEF || strings.HasSuffix(symbol.Name, merge.Suffix) {
 			continue
 		}
 		if strings.HasSuffix(symbol.Name, recordSuffix) {
@@ -48,13 +50,16 @@ func (b *build) addManifest(image []byte, units []*unit, names []string) ([]byte
 			if err != nil {
 				return nil, err
 			}
-			manifest.Kernels = append(manifest.Kernels, kernel)
+			manifest.Kernels, records = append(manifest.Kernels, kernel), append(records, symbol.Name)
 			lowered[kernel.Address] = kernel.Name
 		} else if label := codeobject.Label(symbol.Name); isDeviceVariable(symbol.Name, label, units) {
 			global := codeobject.Global{Name: symbol.Name, Label: label, Size: int(symbol.Size)}
 			manifest.Globals = append(manifest.Globals, codeobject.CPUGlobal{Global: global, Address: symbol.Value})
 			lowered[symbol.Value] = symbol.Name
 		}
+	}
+	if err := b.describeChecks(l, &manifest, records); err != nil {
+		return nil, err
 	}
 	slices.SortStableFunc(manifest.Kernels, func(a, b codeobject.CPUKernel) int { return cmp.Compare(a.Label, b.Label) })
 	slices.SortStableFunc(manifest.Globals, func(a, b codeobject.CPUGlobal) int { return cmp.Compare(a.Label, b.Label) })
@@ -88,19 +93,41 @@ func unqualified(label string) string {
 	return label[strings.LastIndexByte(label, ':')+1:]
 }
 
+// encodingOf is a kernel's lowered name without its "_Z", given that of its record.
+func encodingOf(record string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(record, "_ZZ"), recordSuffix)
+}
+
+// kernelOfRecord finds the function that a record describes.
+func kernelOfRecord(record string, defined func(string) bool) (function string, ok bool) {
+	if !strings.HasSuffix(record, recordSuffix) {
+		return "", false
+	}
+	if function = "_Z" + encodingOf(record); !defined(function) { // extern "C"
+		function = unqualified(codeobject.Label(function))
+	}
+	return function, defined(function)
+}
+
+// completeRecord points a record at its function. The names of both end with suffix.
+func (l *linked) completeRecord(record elf.Symbol, suffix string) (elf.Symbol, error) {
+	name, _ := kernelOfRecord(strings.TrimSuffix(record.Name, suffix), func(name string) bool { return len(l.byName[name+suffix]) > 0 })
+	function, ok := l.take(name + suffix)
+	fields := l.contents(record)
+	if !ok || len(fields) < parametersField {
+		return function, &driver.CompileError{Message: "the compiler gave no symbol or no constant record for the kernel " + codeobject.Label(name)}
+	}
+	le.PutUint64(fields[functionOffsetField:], function.Value-record.Value)
+	return function, nil
+}
+
 func (l *linked) kernel(record elf.Symbol) (codeobject.CPUKernel, error) {
-	encoding := strings.TrimSuffix(strings.TrimPrefix(record.Name, "_ZZ"), recordSuffix)
-	function, ok := l.take("_Z" + encoding)
-	if !ok { // extern "C"
-		function, ok = l.take(unqualified(codeobject.Label("_Z" + encoding)))
+	function, err := l.completeRecord(record, "")
+	if err != nil {
+		return codeobject.CPUKernel{}, err
 	}
 	fields := l.contents(record)
 	declared, typed := codeobject.ArgumentSignature(l.functions[l.pointers[record.Value+invokeField]])
-	if !ok || len(fields) < parametersField {
-		return codeobject.CPUKernel{}, &driver.CompileError{Message: "the compiler gave no symbol or no constant record for the kernel " + codeobject.Label("_Z"+encoding)}
-	}
-	le.PutUint64(fields[functionOffsetField:], function.Value-record.Value)
-
 	params := make([]codeobject.Param, le.Uint32(fields[parameterCountField:]))
 	if typed {
 		copy(params, declared)
@@ -116,7 +143,7 @@ func (l *linked) kernel(record elf.Symbol) (codeobject.CPUKernel, error) {
 		Address: function.Value, Record: record.Value,
 		Kernel: codeobject.Kernel{
 			Name: function.Name, Label: codeobject.Label(function.Name), Params: params,
-			MaxThreads: int(le.Uint32(fields[launchBoundField:])), StaticShared: l.staticShared(encoding),
+			MaxThreads: int(le.Uint32(fields[launchBoundField:])), StaticShared: l.staticShared(encodingOf(record.Name)),
 			Execution: l.text(l.pointers[record.Value+executionField]),
 		},
 	}, nil

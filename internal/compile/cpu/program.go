@@ -30,6 +30,7 @@ func (c programCompiler) Compile(scratch run.Scratch, p driver.Program) (run.Out
 	if err != nil {
 		return run.Output{}, err
 	}
+	b.wantInstrumented(p.Checked)
 	// Headers lie beside the source, where quoted includes look first.
 	const folder = "program/a/b/c" // deep enough for a name such as "../x.h"
 	for name, text := range p.Headers {
@@ -50,18 +51,21 @@ func (c programCompiler) Compile(scratch run.Scratch, p driver.Program) (run.Out
 	if err := b.compileHIP(u, object); err != nil {
 		return run.Output{}, err
 	}
-	link := slices.Concat(b.options.compiler, []string{"-Wno-unused-command-line-argument", object, "-o", module, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker)
 	var depFiles []string
+	flags := slices.Concat([]string{"-Wno-unused-command-line-argument", "-o", module, "-Wl,-z,defs"}, b.linkFlags(false), b.options.linker)
 	if len(b.options.linker) > 0 { // else it reads only the compiler's own libraries
 		depFiles = []string{b.scratch.Path("linker-read")}
-		link = append(link, run.ListLinkerReads(depFiles[0])...)
+		flags = append(flags, run.ListLinkerReads(depFiles[0])...)
 	}
-	// Few kernels need libstdc++, and reading its symbols is half of a link.
-	log, err := b.run(link, []string{"-nodefaultlibs", "-lm", "-lc", "-lgcc"})
-	if err != nil {
-		if log, err = b.run(link); err != nil {
-			return run.Output{}, err
+	log, err := b.linkBoth([]*unit{u}, []string{object}, func(objects []string) (string, error) {
+		// Few kernels need libstdc++, and reading its symbols is half of a link.
+		if log, err := b.run(b.options.compiler, objects, flags, []string{"-nodefaultlibs", "-lm", "-lc", "-lgcc"}); err == nil {
+			return log, nil
 		}
+		return b.run(b.options.compiler, objects, flags)
+	})
+	if err != nil {
+		return run.Output{}, err
 	}
 	image, err := os.ReadFile(module)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/spans"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -20,6 +21,8 @@ const (
 	// maxFenced keeps the process, at two mappings for each, under Linux's
 	// default limit of 65530. Past that the Go runtime itself would die.
 	maxFenced = 28000
+	// Checked mode gives some buffers fences that no 32-bit index can cross. That takes a quarter of the address space.
+	wideFenceBytes, maxWide = 32 << 30, 512
 )
 
 // memory allocates device memory with mmap. Package hip keeps freed buffers for reuse, so this need not be fast.
@@ -30,15 +33,32 @@ type memory struct {
 	live   map[driver.Ptr]allocation
 	used   int64
 	fenced int
+	wide   int // how many more buffers can have wide fences
+	mapped spans.Index[bool]
 }
 
 type allocation struct {
 	mapping []byte
-	fenced  bool
+	fence   int
 }
 
 func (m *memory) init(capacity int64) {
-	m.capacity, m.live = capacity, map[driver.Ptr]allocation{}
+	m.capacity, m.live, m.mapped = capacity, map[driver.Ptr]allocation{}, spans.New[bool]()
+}
+
+// widenFences does nothing if the address space is limited, since buffers might then find none.
+func (m *memory) widenFences() {
+	if limit := (unix.Rlimit{}); unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur == unix.RLIM_INFINITY {
+		m.wide = maxWide
+	}
+}
+
+// reserves reports whether an address is in an allocation or its fences.
+func (m *memory) reserves(address uint64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_, ok := m.mapped.Find(address, 1)
+	return ok
 }
 
 func pointerTo(memory []byte) driver.Ptr { return driver.Ptr(dl.Address(memory)) }
@@ -62,9 +82,17 @@ func (m *memory) allocate(bytes, fence int) (driver.Ptr, error) {
 	case fence > 0 && m.fenced == maxFenced:
 		return 0, outOfMemory(bytes, "too many guarded buffers are live")
 	}
-	mapping, err := unix.Mmap(-1, 0, max(bytes, 1)+2*fence, unix.PROT_NONE, anonymous)
-	if err != nil {
-		return 0, outOfMemory(bytes, err)
+	var mapping []byte
+	var err error
+	if fence > 0 && m.wide > 0 {
+		if mapping, err = unix.Mmap(-1, 0, bytes+2*wideFenceBytes, unix.PROT_NONE, anonymous); err == nil {
+			fence = wideFenceBytes
+		}
+	}
+	if mapping == nil {
+		if mapping, err = unix.Mmap(-1, 0, max(bytes, 1)+2*fence, unix.PROT_NONE, anonymous); err != nil {
+			return 0, outOfMemory(bytes, err)
+		}
 	}
 	usable := mapping[fence : len(mapping)-fence]
 	if err := unix.Mprotect(usable, readWrite); err != nil {
@@ -73,12 +101,22 @@ func (m *memory) allocate(bytes, fence int) (driver.Ptr, error) {
 	if bytes >= hugePageBytes {
 		_ = unix.Madvise(usable, unix.MADV_HUGEPAGE) // only advice
 	}
-	if fence > 0 {
-		m.fenced++
-	}
-	m.used += int64(len(mapping))
-	m.live[pointerTo(usable)] = allocation{mapping, fence > 0}
+	a := allocation{mapping, fence}
+	m.count(a, 1)
+	m.live[pointerTo(usable)] = a
+	m.mapped.Add(uint64(pointerTo(mapping)), len(mapping), true)
 	return pointerTo(usable), nil
+}
+
+// count adds an allocation to the totals, or with a sign of -1 takes it out.
+func (m *memory) count(a allocation, sign int) {
+	m.used += int64(sign * (len(a.mapping) - 2*a.fence))
+	if a.fence > 0 {
+		m.fenced += sign
+	}
+	if a.fence == wideFenceBytes {
+		m.wide -= sign
+	}
 }
 
 func (m *memory) free(p driver.Ptr) error {
@@ -89,10 +127,8 @@ func (m *memory) free(p driver.Ptr) error {
 		return driver.Errorf(driver.InvalidValue, "%#x is not an allocation of the CPU device", p)
 	}
 	delete(m.live, p)
-	m.used -= int64(len(a.mapping))
-	if a.fenced {
-		m.fenced--
-	}
+	m.count(a, -1)
+	m.mapped.Remove(uint64(pointerTo(a.mapping)))
 	return unix.Munmap(a.mapping)
 }
 
@@ -111,10 +147,12 @@ func (*memory) AllocHost(_ context.Context, bytes int) (driver.HostMemory, error
 	if err != nil {
 		return driver.HostMemory{}, outOfMemory(bytes, err)
 	}
+	pinned.add(uint64(pointerTo(mapping)), bytes)
 	return driver.HostMemory{Bytes: mapping[:bytes], Ptr: pointerTo(mapping)}, nil
 }
 
 func (d *device) FreeHost(host driver.HostMemory) error {
+	pinned.remove(uint64(host.Ptr))
 	return d.whenUnused(func() error { return unix.Munmap(host.Bytes[:cap(host.Bytes)]) })
 }
 
@@ -122,6 +160,12 @@ func (d *device) Free(p driver.Ptr) error {
 	return d.whenUnused(func() error { return d.free(p) })
 }
 
-func (*memory) Pin(memory []byte) (driver.Ptr, error) { return pointerTo(memory), nil }
+func (*memory) Pin(memory []byte) (driver.Ptr, error) {
+	pinned.add(uint64(pointerTo(memory)), len(memory))
+	return pointerTo(memory), nil
+}
 
-func (*memory) Unpin([]byte) error { return nil }
+func (*memory) Unpin(memory []byte) error {
+	pinned.remove(uint64(pointerTo(memory)))
+	return nil
+}

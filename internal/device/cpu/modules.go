@@ -28,11 +28,13 @@ type modules struct {
 // open, because dlopen knows a library by its path: a later module with the same
 // descriptor number would be taken for this one.
 type module struct {
-	file    int
-	library *dl.Library
-	base    uint64
-	kernels map[string]*codeobject.CPUKernel
-	globals map[string]codeobject.CPUGlobal
+	file     int
+	library  *dl.Library
+	base     uint64
+	manifest *codeobject.CPUManifest
+	image    *image // nil unless it was loaded for checks
+	kernels  map[string]*codeobject.CPUKernel
+	globals  map[string]codeobject.CPUGlobal
 }
 
 func (m *modules) init(warpSize int) {
@@ -73,7 +75,7 @@ func openModule(image []byte, manifest *codeobject.CPUManifest) (*module, error)
 	if err != nil {
 		return nil, fmt.Errorf("loading a module: %w", err)
 	}
-	m := &module{file: file, kernels: map[string]*codeobject.CPUKernel{}, globals: map[string]codeobject.CPUGlobal{}}
+	m := &module{file: file, manifest: manifest, kernels: map[string]*codeobject.CPUKernel{}, globals: map[string]codeobject.CPUGlobal{}}
 	if written, err := unix.Write(file, image); written != len(image) {
 		return nil, errors.Join(outOfMemory(len(image), cmp.Or[error](err, unix.ENOSPC)), unix.Close(file))
 	}
@@ -93,6 +95,11 @@ func openModule(image []byte, manifest *codeobject.CPUManifest) (*module, error)
 func (m *module) path() string { return fmt.Sprintf("/proc/self/fd/%d", m.file) }
 
 func (m *module) close() error {
+	if m.image != nil {
+		for _, kernel := range m.kernels {
+			checkedKernels.Delete(m.base + kernel.Record)
+		}
+	}
 	if err := m.library.Close(); err != nil {
 		return err
 	}
@@ -146,7 +153,11 @@ func (m *modules) Resolve(_ context.Context, handle driver.Module, f *driver.Fun
 	if kernel == nil {
 		return driver.Errorf(driver.NotFound, "the module has no kernel %q", f.Name)
 	}
-	f.Handle = loaded.base + kernel.Record
+	if f.Handle = loaded.base + kernel.Record; loaded.image != nil {
+		loaded.image.register(kernel)
+	} else {
+		checkedKernels.Delete(f.Handle) // a library that has been closed may have had its address
+	}
 	f.MaxThreads = min(cmp.Or(kernel.MaxThreads, maxThreads), maxThreads)
 	f.StaticShared = kernel.StaticShared
 	return nil

@@ -14,13 +14,14 @@ const maxConcurrentLaunches = 16
 // scheduler holds what the streams share. Each runs its own work, so none waits for another's.
 type scheduler struct {
 	cores   int
+	checker *checker     // nil unless checks have been started
 	copying sync.RWMutex // read-locked by a copy on its caller's goroutine, so that Close waits for it
 
 	mu        sync.Mutex
 	queues    map[driver.Stream]*queue
 	events    map[driver.Event]*record
 	handles   uint64
-	teams     int // ever made
+	teams     []*team
 	idleTeams []*team
 	teamFreed sync.Cond
 	unused    []func() error // releases that wait for an abandoned kernel; see whenUnused
@@ -48,6 +49,11 @@ func (s *scheduler) err() error {
 func (s *scheduler) fail(err error) {
 	if s.failure.CompareAndSwap(nil, &err) {
 		s.stop.Store(1)
+		s.mu.Lock()
+		for _, t := range s.teams {
+			t.abandoned.Store(1)
+		}
+		s.mu.Unlock()
 		close(s.failed)
 	}
 }
@@ -70,9 +76,10 @@ func (s *scheduler) takeTeam() *team {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.idleTeams) == 0 {
-		if s.teams < maxConcurrentLaunches {
-			s.teams++
-			return &team{cores: s.cores, stop: &s.stop}
+		if len(s.teams) < maxConcurrentLaunches {
+			t := &team{cores: s.cores, stop: &s.stop, checker: s.checker}
+			s.teams = append(s.teams, t)
+			return t
 		}
 		s.teamFreed.Wait()
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/cpu/race"
 )
 
 const (
@@ -32,8 +33,15 @@ type team struct {
 	// timings is a small cache, by kernel, that predicts how long a launch will take.
 	timings [256]timing
 
+	// These are for checked mode, where a fault stops only its own launch.
+	checker   *checker
+	abandoned atomic.Uint32
+	launches  uint64
+	races     race.Launch
+
 	mu      sync.Mutex
 	launch  launchState
+	checks  *checkedLaunch // nil for a launch that has none
 	workers []*worker
 	joined  int // workers in the launch; 0 between launches
 	helpers sync.WaitGroup
@@ -65,7 +73,7 @@ func (t *team) run(l *driver.Launch) error {
 	if err != nil {
 		return err
 	}
-	own.run(&t.launch)
+	t.work(own, true)
 	var took time.Duration
 	if blocks > 1 {
 		took = time.Since(t.began)
@@ -74,12 +82,23 @@ func (t *team) run(l *driver.Launch) error {
 	if blocks > 1 {
 		*known = timing{l.Function.Handle, float64(took) * float64(len(joined)) / threads}
 	}
+	if t.checks != nil {
+		return t.checks.end(l, joined)
+	}
 	for _, w := range joined {
 		if fault := w.fault(l.Function); fault != nil {
 			return fault
 		}
 	}
 	return nil
+}
+
+func (t *team) work(w *worker, leads bool) {
+	if t.checks != nil {
+		t.checks.work(w, leads)
+	} else {
+		w.run(&t.launch)
+	}
 }
 
 // begin starts the helpers, and returns the caller's own worker.
@@ -97,6 +116,11 @@ func (t *team) begin(l *driver.Launch, workers int) (*worker, error) {
 	}
 	if l.Cooperative {
 		t.launch.cooperative, t.launch.chunk = 1, 1
+	}
+	if t.checker != nil {
+		if t.checks = t.beginChecks(l); t.checks != nil {
+			workers = t.checks.adapt(&t.launch, workers)
+		}
 	}
 	t.joined = 1
 	if blocks > 1 {
@@ -135,8 +159,15 @@ func (t *team) grow(workers int) error {
 func (t *team) join(workers int) {
 	for ; t.joined < workers; t.joined++ {
 		helper := t.workers[t.joined]
-		t.helpers.Go(func() { helper.run(&t.launch) })
+		t.helpers.Go(func() { t.work(helper, false) })
 	}
+}
+
+// spread is join, for the caller's own worker. begin has made the workers.
+func (t *team) spread(workers int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.join(workers)
 }
 
 // helpSlowLaunch spreads a launch that has turned out to be long over all cores.
@@ -145,8 +176,8 @@ func (t *team) join(workers int) {
 func (t *team) helpSlowLaunch() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	blocks := t.launch.blocks
-	if t.joined == 0 || atomic.LoadUint64(&t.launch.nextBlock) >= blocks {
+	blocks := volume(t.launch.grid)
+	if t.joined == 0 || atomic.LoadUint64(&t.launch.nextBlock) >= t.launch.blocks && (t.checks == nil || !t.checks.lastWaits.Load()) {
 		t.watch = nil
 		t.stall.clear()
 		return

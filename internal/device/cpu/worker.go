@@ -17,6 +17,7 @@ type worker struct {
 	state  workerState
 	stacks []byte
 	args   [2]uintptr
+	traces *tracer // nil until it runs a block with checks
 }
 
 // newWorker reserves address space for stacks. Only the pages that a kernel touches take memory.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -104,6 +105,7 @@ func (rt *hipRuntime) hostRegister(address uintptr, bytes uint, flags uint32) er
 	if !rt.rememberIfVacant(&region{base: address, bytes: int(bytes), origin: fromHostRegister, flags: flags}) {
 		return alreadyRegistered
 	}
+	cpu.Register(address, int(bytes))
 	return nil
 }
 
@@ -114,6 +116,7 @@ func (rt *hipRuntime) hostUnregister(address uintptr) error {
 	if rt.forget(address, fromHostRegister) == nil {
 		return notRegistered
 	}
+	defer cpu.Unregister(address)
 	return rt.synchronize()
 }
 

@@ -106,7 +106,9 @@ func (m *memory) forgetAll(origins ...origin) (dropped []*region) {
 }
 
 func (m *memory) releaseAll() (err error) {
-	m.forgetAll(fromHostRegister)
+	for _, r := range m.forgetAll(fromHostRegister) {
+		cpu.Unregister(r.base)
+	}
 	for _, r := range m.forgetAll(fromMalloc, fromMallocManaged, fromHostAlloc) {
 		err = errors.Join(err, r.release())
 	}

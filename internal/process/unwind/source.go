@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"slices"
 	"strings"
@@ -81,4 +82,11 @@ func nameOf(debug *dwarf.Data, entry *dwarf.Entry) (name string) {
 		entry, _ = entries.Next()
 	}
 	return name
+}
+
+// FramesIn returns a function that names an address of an ELF file, before relocation: first the calls
+// inlined there, then the function.
+func FramesIn(image []byte) func(address uint64) []driver.Frame {
+	m := newModule(bytes.NewReader(image), func() {})
+	return func(address uint64) []driver.Frame { return location{module: m, address: address}.frames() }
 }

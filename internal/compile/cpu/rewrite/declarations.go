@@ -166,7 +166,9 @@ const DynamicSharedTag = "hiploader_dynamic"
 
 // sharedVariable gives each worker its own: a worker runs one block at a time.
 func (s *source) sharedVariable(qualifier int, inNamespace bool, path string) {
-	s.replace(qualifier, "thread_local")
+	if s.replace(qualifier, "thread_local"); s.Instrumented { // the optimiser must leave it whole
+		s.replace(qualifier, "thread_local __attribute__((used))")
+	}
 	declaration, names := s.variables(qualifier)
 	for _, name := range names {
 		s.sharedNames[s.at(name)] = append(s.sharedNames[s.at(name)], name)

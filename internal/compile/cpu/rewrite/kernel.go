@@ -68,7 +68,11 @@ func (s *source) kernel(f function) {
 		specifiers = alwaysInline + " mutable"
 	}
 	call := "each_thread([=" + captures + "](unsigned long) "
-	if inside := s.hoistGuard(f, params); inside != "" {
+	inside := ""
+	if !s.Instrumented {
+		inside = s.hoistGuard(f, params)
+	}
+	if inside != "" {
 		call = fmt.Sprintf("each_thread_guarded<%t>([=](uint3 __hiploader_block) { return %s; }, [=%s](unsigned long, bool __hiploader_inside) ",
 			s.mayJoinBlocks(f), inside, captures)
 	}

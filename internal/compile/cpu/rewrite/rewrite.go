@@ -23,6 +23,8 @@ type Options struct {
 	FibersOnly bool
 	// FuseDeviceCode is for a source that is compiled with no fused multiply-adds, for its host code's sake.
 	FuseDeviceCode bool
+	// Instrumented is for the copy that checked mode runs, whose hooks must see each thread and barrier. It needs FibersOnly.
+	Instrumented bool
 	// Fallbacks come from an earlier result that did not compile.
 	Fallbacks Fallbacks
 }
@@ -71,6 +73,8 @@ func Source(preprocessed string, options Options) Result {
 	for i := range s.tokens {
 		if qualifiers[s.at(i)] {
 			s.eraseQualifier(i)
+		} else if s.at(i) == "__hiploader_instrumented" {
+			s.replace(i, fmt.Sprint(s.Instrumented))
 		}
 	}
 	if s.pairBrackets() {

@@ -230,10 +230,18 @@ __HIPLOADER_INLINE Fiber* resume(Context* own) {
   return self;
 }
 
+// In the instrumented copy, this keeps the switch's own accesses from the hooks.
+__HIPLOADER_OPAQUE Fiber* suspend_traced(Fiber* self, Wait wait, bool usual) {
+  self = resume(switch_context(&self->context, stop(self, wait, usual)));
+  trace_resumed(self);
+  return self;
+}
+
 // Runs other threads until this one is made ready. It is inlined, since each
 // function pays a call to find thread-local variables.
 __HIPLOADER_INLINE Fiber* suspend(Fiber* self, Wait wait, bool usual = false) {
-  return resume(switch_context(&self->context, stop(self, wait, usual)));
+  if constexpr (instrumented) return suspend_traced(self, wait, usual);
+  else return resume(switch_context(&self->context, stop(self, wait, usual)));
 }
 
 inline void fiber_main(Context*, Context* own) {

@@ -74,6 +74,7 @@ __HIPLOADER_FUSED __attribute__((noinline)) void run_threads(const void* erased)
       const unsigned long row = (z * height + y) * width;
       for (int x = first.x; x < (int)end.x; ++x) {
         threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
+        if constexpr (instrumented) trace_thread(row + x);
         Body own = body;
         own(row + x, Flags...);
         if (bool(running) != alone) return;  // folds away unless the body can wait
@@ -208,7 +209,7 @@ struct Signature<void(Types...)> {
   static void invoke(const void* function, const char* args) { unpack<>(function, args); }
 
   static constexpr Record describe(const char* execution, unsigned launch_bound = 0, unsigned = 0, unsigned = 0) {
-    Record record = {{run_kernel, invoke, -1, execution, launch_bound, count}, {{0, sizeof(Types), element_size<Types>}...}};
+    Record record = {{instrumented ? run_traced : run_kernel, invoke, -1, execution, launch_bound, count}, {{0, sizeof(Types), element_size<Types>}...}};
     for (unsigned i = 0; i < count; ++i) record.parameters[i].offset = offset(i);
     return record;
   }
@@ -218,7 +219,7 @@ struct Signature<void(Types...)> {
 struct DynamicShared {
   static char* bytes() {
     alignas(128) static thread_local char memory[max_shared_bytes];
-    if (!dynamic_shared && in_kernel() && !scheduler->launch->shared_bytes) *(unsigned long*)memory = unused_shared_mark;
+    if (!instrumented && !dynamic_shared && in_kernel() && !scheduler->launch->shared_bytes) *(unsigned long*)memory = unused_shared_mark;
     dynamic_shared = (unsigned long*)memory;
     return memory;
   }

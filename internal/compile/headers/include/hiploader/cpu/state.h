@@ -30,9 +30,9 @@ struct dim3 {
 
 // Other threads of the block run inside such a call: it may change any memory.
 #ifdef __clang__
-#define __HIPLOADER_OPAQUE inline __attribute__((noinline))
+#define __HIPLOADER_OPAQUE inline __attribute__((noinline, no_sanitize("thread", "alignment")))
 #else
-#define __HIPLOADER_OPAQUE inline __attribute__((noipa))
+#define __HIPLOADER_OPAQUE inline __attribute__((noipa, no_sanitize("thread", "alignment")))
 #endif
 #define __HIPLOADER_INLINE inline __attribute__((always_inline))
 
@@ -77,6 +77,16 @@ struct Worker {
 
 __HIPLOADER_STATE struct Scheduler* scheduler;  // null outside a kernel
 __HIPLOADER_STATE struct Fiber* running;        // null while threads run in a plain loop
+
+// Checked mode compiles a second copy of the device code, which ends with hooks.h. The rewrite says which this is.
+constexpr bool instrumented = __hiploader_instrumented;
+__HIPLOADER_STATE struct Trace* trace;
+inline void run_traced(Launch*, Worker*);
+inline void trace_thread(unsigned rank);
+inline void trace_resumed(Fiber*);
+#ifdef __clang__
+static_assert(!instrumented || __clang_major__ >= 14, "checks inside kernels need clang++ 14 or later");
+#endif
 
 __HIPLOADER_INLINE bool in_kernel() { return scheduler; }
 

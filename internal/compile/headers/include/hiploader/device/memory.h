@@ -6,7 +6,10 @@
 
 // A block's threads share one processor thread, so no fence is needed. But code that counts on a
 // warp's lanes being in step puts this between their stores and their loads.
-__HIPLOADER_FUNCTION void __threadfence_block() { __hiploader::lockstep(0); }
+__HIPLOADER_FUNCTION void __threadfence_block() {
+  __hiploader::lockstep(0);
+  if constexpr (__hiploader::instrumented) __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 __HIPLOADER_FUNCTION void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 __HIPLOADER_FUNCTION void __threadfence_system() { __threadfence(); }
 
