@@ -49,7 +49,11 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 	}
 	cpu.Stalled = announce.Stalled
 	s := newServer(providers, settings, announce)
-	capi.Install(s.device, announce.Unsupported)
+	var note func(driver.Note)
+	if settings.Checked && settings.Sanitize != driver.SanitizeOff {
+		note = announce.Note
+	}
+	capi.Install(s.device, announce.Unsupported, note)
 	grpcServer.RegisterService(&grpc.ServiceDesc{ServiceName: pluginpb.Service, Methods: []grpc.MethodDesc{
 		pluginpb.Describe.ServedBy(s.Describe), pluginpb.ListDevices.ServedBy(s.ListDevices), pluginpb.OpenDevice.ServedBy(s.OpenDevice),
 		pluginpb.BuildKernels.ServedBy(s.BuildKernels), pluginpb.BuildLibrary.ServedBy(s.BuildLibrary),

@@ -22,7 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	capi.Install(func() (*hip.Device, error) { return hip.Open(context.Background(), hip.Config{Backend: driver.CPU}) }, func(string) {})
+	capi.Install(func() (*hip.Device, error) { return hip.Open(context.Background(), hip.Config{Backend: driver.CPU}) }, func(string) {}, nil)
 	os.Exit(m.Run())
 }
 

@@ -84,7 +84,7 @@ func (t *tracer) otherRange(c *checkedLaunch, address, bytes uint64) (accessRang
 		return accessRange{}, false
 	}
 	if !c.otherMemory.Load() {
-		if base, _, ok := objectAt(uintptr(address)); !ok || base == image.base {
+		if object, ok := dl.ObjectAt(uintptr(address)); !ok || uint64(object.Base) == image.base {
 			return accessRange{}, false
 		}
 	}

@@ -3,12 +3,7 @@ package cpu
 import (
 	"bytes"
 	"os"
-	"structs"
-	"sync"
 	"sync/atomic"
-	"unsafe"
-
-	"github.com/ebitengine/purego"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
@@ -55,36 +50,18 @@ type linkedLibrary struct {
 
 const headBytes = 1024
 
-var (
-	// lastLibrary is a cache, so that a library is not read again for each of its kernels.
-	lastLibrary atomic.Pointer[linkedLibrary]
-
-	dladdr = sync.OnceValue(func() uintptr {
-		function, _ := dl.Process.Symbol("dladdr") // it comes with dlopen
-		return function
-	})
-)
-
-// objectAt finds the program or library whose file is mapped at an address.
-func objectAt(address uintptr) (base uint64, path uintptr, ok bool) {
-	var info struct {
-		_                structs.HostLayout
-		path, base, _, _ uintptr
-	}
-	found, _, _ := purego.SyscallN(dladdr(), address, uintptr(unsafe.Pointer(&info)))
-	return uint64(info.base), info.path, int32(found) != 0
-}
+// lastLibrary is a cache, so that a library is not read again for each of its kernels.
+var lastLibrary atomic.Pointer[linkedLibrary]
 
 func libraryAt(address uintptr) (*image, error) {
-	base, name, ok := objectAt(address)
+	object, ok := dl.ObjectAt(address)
 	if !ok {
 		return nil, driver.Errorf(driver.NotFound, "%#x is not in any library", address)
 	}
-	head := dl.Bytes(uintptr(base), headBytes)
+	base, path, head := uint64(object.Base), object.Path, dl.Bytes(object.Base, headBytes)
 	if last := lastLibrary.Load(); last != nil && last.base == base && bytes.Equal(last.head, head) {
 		return last.image, nil
 	}
-	path := dl.GoString(name)
 	file, err := os.ReadFile(path)
 	if err != nil || !bytes.HasPrefix(file, head) {
 		return nil, driver.Errorf(driver.NotFound, "%s has been moved or replaced since it was opened, so its kernels cannot be listed", path)

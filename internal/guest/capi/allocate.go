@@ -9,6 +9,7 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu"
+	"github.com/hiploader/hiploader/internal/guest/callsite"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -40,6 +41,7 @@ func (rt *hipRuntime) allocate(out *uintptr, bytes uint, from origin, flags uint
 		return err
 	}
 	rt.remember(r)
+	rt.awaitSite(func(site callsite.Site) { r.site.Store(&site) })
 	return put(out, r.base)
 }
 

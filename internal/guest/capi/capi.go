@@ -39,6 +39,7 @@ type hipRuntime struct {
 	// noteUnsupported is told the name of each call that fails with hipErrorNotSupported.
 	noteUnsupported func(call string)
 
+	notes
 	errorState
 	settings
 	memory
@@ -63,9 +64,9 @@ var installed atomic.Pointer[hipRuntime]
 
 // Install lets libraries that this process loads from now on call HIP. It
 // calls open at most once, when one first needs the device. It tells
-// noteUnsupported of each call that the device lacks.
-func Install(open func() (*hip.Device, error), noteUnsupported func(call string)) {
-	rt := &hipRuntime{open: sync.OnceValues(open), noteUnsupported: noteUnsupported, memory: newMemory()}
+// noteUnsupported of each call that the device lacks, and note, which may be nil, of failed calls and leaks.
+func Install(open func() (*hip.Device, error), noteUnsupported func(call string), note func(driver.Note)) {
+	rt := &hipRuntime{open: sync.OnceValues(open), noteUnsupported: noteUnsupported, notes: notes{note: note}, memory: newMemory()}
 	installed.Store(rt)
 	// Setenv fails only for a malformed name.
 	_ = os.Setenv(lookupVariable, fmt.Sprintf("%d %x", os.Getpid(), purego.NewCallback(rt.lookup())))
@@ -118,6 +119,7 @@ func (rt *hipRuntime) invoke(name string, function reflect.Value, args []reflect
 		if errors.Is(result, driver.NotSupported) && !strings.HasPrefix(name, "hiploader") {
 			rt.noteUnsupported(name)
 		}
+		rt.noteFailure(result)
 		return rt.record(result)
 	}
 	return 0

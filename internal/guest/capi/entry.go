@@ -10,6 +10,7 @@ func (rt *hipRuntime) entryPoints() map[string]any {
 		"hipPeekAtLastError":     rt.peekAtLastError,
 		"hiploaderFail":          fail,
 		"hiploaderUnsupported":   rt.unsupported,
+		"hiploaderCalledFrom":    rt.calledFrom,
 		"hiploaderUnloading":     rt.unloading,
 		"hiploaderLaunchRefused": launchRefused,
 		"hiploaderBeforeReset":   rt.beforeReset,

@@ -14,7 +14,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile/headers"
 )
 
-var forward = regexp.MustCompile(`(?m)^HIPLOADER_(?:FORWARD(?:_RTC|_AS)?\((?:int, )?(\w+),\s*\(([^;]*?)\),\s+\([\w, ]*\)\)|ADD_NODE\((\w+))`)
+var forward = regexp.MustCompile(`(?m)^HIPLOADER_(?:FORWARD(?:_RTC|_AS|_PLACED)?\((?:int, )?(\w+),\s*\(([^;]*?)\),\s+\([\w, ]*\)\)|ADD_NODE\((\w+))`)
 
 func TestHeadersAndEntryPointsAgree(t *testing.T) {
 	shim, err := os.ReadFile("../../compile/vendorcc/shim/refusals.c")

@@ -283,7 +283,9 @@ func (c *call) end(result Result, release func() (unloaded bool, err error)) boo
 			c.libc.runOlderExitHandlers()
 		}
 		// Destructors can launch kernels too.
-		c.done <- outcome{result, errors.Join(err, capi.Synchronize(c.ctx, nil))}
+		err = errors.Join(err, capi.Synchronize(c.ctx, nil))
+		capi.NoteLeaks()
+		c.done <- outcome{result, err}
 	}
 	if !c.Last {
 		finish(result.Returned)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"structs"
 	"sync"
+	"unsafe"
 
 	"github.com/ebitengine/purego"
 )
@@ -49,6 +50,29 @@ func Hold(soname string) (*Library, error) {
 		}
 	}
 	return nil, errNotLoaded
+}
+
+// Object is a program or a library in this process.
+type Object struct {
+	Base uintptr
+	Path string
+}
+
+var dladdr = sync.OnceValue(func() uintptr {
+	function, _ := Process.Symbol("dladdr") // it comes with dlopen
+	return function
+})
+
+// ObjectAt finds the object whose file is mapped at an address.
+func ObjectAt(address uintptr) (Object, bool) {
+	var info struct {
+		_                structs.HostLayout
+		path, base, _, _ uintptr
+	}
+	if found, _, _ := purego.SyscallN(dladdr(), address, uintptr(unsafe.Pointer(&info))); int32(found) == 0 {
+		return Object{}, false
+	}
+	return Object{info.base, GoString(info.path)}, true
 }
 
 // objectInfo is the start of struct dl_phdr_info.

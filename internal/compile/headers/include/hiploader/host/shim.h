@@ -17,10 +17,12 @@
 #ifdef __cplusplus
 #define HIPLOADER_DEFAULT(value) = value
 extern "C" int hiploaderPid(void) __asm__("getpid");
+extern "C" int hiploaderBacktrace(void**, int) __asm__("backtrace");
 #else
 #define HIPLOADER_DEFAULT(value)
 // Under another name, since <unistd.h> would take names that programs use.
 extern int hiploaderPid(void) __asm__("getpid");
+extern int hiploaderBacktrace(void**, int) __asm__("backtrace");
 #endif
 
 typedef int (*hiploaderEntry)(void);
@@ -60,7 +62,27 @@ static inline hiploaderEntry hiploaderBind(hiploaderEntry* cache, const char* na
     static hiploaderEntry hiploaderCache;                                             \
     return ((__typeof__(&name))(uintptr_t)hiploaderBind(&hiploaderCache, #name))args; \
   }
-#define HIPLOADER_FORWARD(name, params, args) HIPLOADER_FORWARD_AS(hipError_t, name, params, args)
+
+HIPLOADER_FORWARD_AS(int, hiploaderCalledFrom, (void* const* returnAddresses, int count), (returnAddresses, count))
+
+// Gives the runtime the stack of this thread's last call, until it answers that it has no use for any.
+__attribute__((noinline, cold, unused)) static void hiploaderShowCaller(void) {
+  static int unwanted;
+  void* returnAddresses[12];
+  if (!__atomic_load_n(&unwanted, __ATOMIC_RELAXED))
+    __atomic_store_n(&unwanted, hiploaderCalledFrom(returnAddresses + 1, hiploaderBacktrace(returnAddresses, 12) - 1), __ATOMIC_RELAXED);
+}
+
+#define HIPLOADER_FORWARD_SHOWING(always, name, params, args)                                              \
+  static inline hipError_t name params {                                                                   \
+    static hiploaderEntry hiploaderCache;                                                                  \
+    hipError_t hiploaderError = ((__typeof__(&name))(uintptr_t)hiploaderBind(&hiploaderCache, #name))args; \
+    if (always || (hiploaderError && hiploaderError != 600 /* not ready */)) hiploaderShowCaller();        \
+    return hiploaderError;                                                                                 \
+  }
+// A report names the line of a call that fails, and of one that is PLACED.
+#define HIPLOADER_FORWARD(name, params, args) HIPLOADER_FORWARD_SHOWING(0, name, params, args)
+#define HIPLOADER_FORWARD_PLACED(name, params, args) HIPLOADER_FORWARD_SHOWING(1, name, params, args)
 
 // Defines a call that this device lacks. Before C23, a C function cannot leave its parameters unnamed.
 #if defined(__cplusplus) || __STDC_VERSION__ > 201710L

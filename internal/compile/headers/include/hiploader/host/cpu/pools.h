@@ -13,7 +13,7 @@ HIPLOADER_FORWARD(hipDeviceGetDefaultMemPool, (hipMemPool_t* pool, int device), 
 HIPLOADER_FORWARD(hipDeviceSetMemPool, (int device, hipMemPool_t pool), (device, pool))
 HIPLOADER_FORWARD(hipMemPoolSetAttribute, (hipMemPool_t pool, hipMemPoolAttr attribute, void* value), (pool, attribute, value))
 HIPLOADER_FORWARD(hipMemPoolGetAttribute, (hipMemPool_t pool, hipMemPoolAttr attribute, void* value), (pool, attribute, value))
-HIPLOADER_FORWARD(hipMallocFromPoolAsync, (void** ptr, size_t bytes, hipMemPool_t pool, hipStream_t stream), (ptr, bytes, pool, stream))
+HIPLOADER_FORWARD_PLACED(hipMallocFromPoolAsync, (void** ptr, size_t bytes, hipMemPool_t pool, hipStream_t stream), (ptr, bytes, pool, stream))
 
 static inline hipError_t hipDeviceGetMemPool(hipMemPool_t* pool, int device) { return hipDeviceGetDefaultMemPool(pool, device); }
 
