@@ -42,6 +42,7 @@ func init() {
 			return d.unlocked(func() error { return checked.VerifyForeign(ctx, c.Device, call) })
 		})
 	}
+	hooks.Expire = func(device any, ptr driver.Ptr) { checked.Expire(device.(*Device).conn.Load().Device, ptr) }
 	hooks.CallInOrder = func(stream any, function func()) error {
 		s := stream.(*Stream)
 		return s.dev.locked(context.Background(), s, func(c *connection) error {

@@ -1,8 +1,10 @@
 package hip
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/hiploader/hiploader/hip/driver"
 )
@@ -76,7 +78,11 @@ func (d *Device) wait(ctx context.Context) error {
 // drain waits for every stream.
 func (d *Device) drain(ctx context.Context, c *connection) error {
 	var few [8]*queue
-	for _, q := range append(few[:0], c.busy...) {
+	busy := append(few[:0], c.busy...)
+	if d.options.Checked { // on the CPU device, work that nothing orders then runs in the unlucky order
+		slices.SortFunc(busy, func(a, b *queue) int { return cmp.Compare(b.last, a.last) })
+	}
+	for _, q := range busy {
 		if !q.busy() {
 			continue // another goroutine has waited for it, and may have closed it
 		}

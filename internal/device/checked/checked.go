@@ -75,10 +75,14 @@ func New(ctx context.Context, inner driver.Device, options Options) (driver.Devi
 		return nil, err
 	}
 	interrupter, _ := inner.(driver.Interrupter)
-	_, inProcess := inner.(driver.Caller)
+	native, inProcess := inner.(interface {
+		driver.Native
+		driver.Caller
+	})
 	d.worker = newWorker(interrupter, d.blame, inProcess)
 	if inProcess {
-		return &streamed{device: d}, nil
+		d.lazy = options.Sanitize != driver.SanitizeOff
+		return &streamed{device: d, native: native}, nil
 	}
 	return d, nil
 }
@@ -91,21 +95,23 @@ func (d *device) Close() error {
 func (d *device) Launch(l *driver.Launch) error {
 	launch := *l
 	launch.Args = bytes.Clone(l.Args)
-	return d.enqueue(l.Stream, func(ctx context.Context) error { return d.start(ctx, &launch) })
+	return d.enqueue(l.Stream, func(ctx context.Context) error {
+		if err := d.begin(ctx, &launch); err != nil {
+			return err
+		}
+		return d.Device.Launch(&launch)
+	})
 }
 
-// start makes l the pending launch.
-func (d *device) start(ctx context.Context, l *driver.Launch) error {
+// begin makes l the pending launch. Its caller then launches it.
+func (d *device) begin(ctx context.Context, l *driver.Launch) error {
 	if err := d.verifyPending(ctx); err != nil {
 		return err
 	}
 	d.pending, d.pendingStream, l.Stream = l, l.Stream, d.stream
 	d.launches++
 	d.recordLaunch()
-	if err := d.unmapFreedArguments(); err != nil {
-		return err
-	}
-	return d.Device.Launch(l)
+	return d.unmapFreedArguments()
 }
 
 // afterVerifying runs op once the pending launch has been verified.

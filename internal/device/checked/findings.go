@@ -84,7 +84,7 @@ func (d *device) pendingLaunch() finding.Launch {
 
 func (d *device) buffers() (buffers []finding.Buffer) {
 	for _, s := range d.live {
-		buffers = append(buffers, finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes})
+		buffers = append(buffers, finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes, Freed: s.hidden})
 	}
 	for _, b := range slices.Backward(d.lastFreed) {
 		if d.slots.Vacant(b.Base, max(b.Bytes, 1)) {

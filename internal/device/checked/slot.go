@@ -37,6 +37,7 @@ type slot struct {
 	canary   []byte // the lead, then the tail
 	verified int    // the count of launches when the canary was last seen whole
 	index    int    // in device.live
+	hidden   bool   // from kernels, while its free is queued
 }
 
 func (s *slot) start() uint64    { return uint64(s.base) - uint64(s.margin) }

@@ -10,24 +10,12 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// maxBacklog is how many operations may be queued before callers are told to wait.
-const maxBacklog = 1 << 20
-
 // stopGrace is how long Close waits for the running operation before it interrupts the device.
 const stopGrace = 50 * time.Millisecond
 
 var errClosed = errors.New("the device was closed")
 
 type operation func(context.Context) error
-
-// step is an entry of a queue: an operation, or else a function that touches nothing of the device's.
-type step struct {
-	op      operation
-	outside func()
-}
-
-// noStream has the queue of the operations that name no stream.
-const noStream driver.Stream = 0
 
 // worker runs operations one at a time, off their callers' goroutines. Each launch must wait for the one
 // before it, but Launch has no context and must not block: its caller has to reach the wait whose deadline
@@ -42,14 +30,14 @@ type worker struct {
 
 	turn sync.Mutex // held by the operation that is running
 
-	mu     sync.Mutex
-	queues map[driver.Stream][]step // none is empty, and each has a goroutine that runs its first step
-	queued int
-	fault  *driver.Fault
+	mu sync.Mutex
+	queues
+	fault *driver.Fault
 }
 
 func newWorker(interrupter driver.Interrupter, blame func(driver.Fault) *driver.Fault, perStream bool) *worker {
-	w := &worker{stopped: make(chan struct{}), interrupter: interrupter, blame: blame, perStream: perStream, queues: map[driver.Stream][]step{}}
+	w := &worker{stopped: make(chan struct{}), interrupter: interrupter, blame: blame, perStream: perStream}
+	w.byStream = map[driver.Stream]*queue{}
 	w.lifetime, w.cancel = context.WithCancel(context.Background())
 	return w
 }
@@ -84,13 +72,6 @@ func (w *worker) err() error {
 	}
 }
 
-// drain leaves the queue as it is after a fault.
-func (w *worker) drain(s driver.Stream, next step) {
-	for more := true; more && w.run(next); {
-		next, more = w.pop(s)
-	}
-}
-
 func (w *worker) run(next step) (ok bool) {
 	if next.op == nil {
 		if w.err() == nil {
@@ -110,37 +91,11 @@ func (w *worker) run(next step) (ok bool) {
 	return err == nil
 }
 
-func (w *worker) pop(s driver.Stream) (next step, more bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.queued--
-	queue := w.queues[s]
-	queue[0], w.queues[s] = step{}, queue[1:]
-	if len(queue) == 1 {
-		delete(w.queues, s)
-		return step{}, false
-	}
-	return queue[1], true
-}
-
-func (w *worker) push(s driver.Stream, next step) error {
-	if !w.perStream {
-		s = noStream
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.fault != nil {
-		return w.fault
-	}
-	w.queued++
-	if w.queues[s] = append(w.queues[s], next); len(w.queues[s]) == 1 {
-		go w.drain(s, next)
-	}
-	return nil
-}
-
 // enqueue queues op and returns. An error from op becomes a fault, since no caller is left to receive it.
-func (w *worker) enqueue(s driver.Stream, op operation) error { return w.push(s, step{op: op}) }
+func (w *worker) enqueue(s driver.Stream, op operation) error {
+	_, err := w.push(s, step{op: op})
+	return err
+}
 
 // await returns once reached is closed. The deadline of ctx interrupts the device.
 func (w *worker) await(ctx context.Context, reached <-chan struct{}) error {
@@ -188,6 +143,7 @@ func (w *worker) call(ctx context.Context, s driver.Stream, op operation) error 
 	if err != nil {
 		return err
 	}
+	w.demand(position{s, everything})
 	for ended := ctx.Done(); ; ended = nil {
 		select {
 		case err := <-result:
@@ -203,26 +159,3 @@ func (w *worker) call(ctx context.Context, s driver.Stream, op operation) error 
 	}
 }
 
-func (w *worker) Backlogged() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.fault == nil && w.queued >= maxBacklog
-}
-
-// busy reports whether a step queued on s now would wait.
-func (w *worker) busy(s driver.Stream) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return len(w.queues[s]) > 0
-}
-
-func (w *worker) busyStreams() (streams []driver.Stream) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for s := range w.queues {
-		if s != noStream {
-			streams = append(streams, s)
-		}
-	}
-	return streams
-}

@@ -49,6 +49,9 @@ var (
 	// work has finished without passing through the device.
 	VerifyForeign func(ctx context.Context, device any, call *driver.Launch) error
 
+	// Expire tells a *hip.Device that no launch which has not begun may use a buffer that has been freed.
+	Expire func(device any, ptr driver.Ptr)
+
 	// CallInOrder queues a function on a *hip.Stream of the CPU device in this process.
 	CallInOrder func(stream any, function func()) error
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 	"github.com/hiploader/hiploader/internal/guest/callsite"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
@@ -167,10 +168,16 @@ func (rt *hipRuntime) mallocAsync(out *uintptr, bytes uint, stream handle) error
 	return rt.malloc(out, bytes)
 }
 
-// A buffer's memory is not used again until the work queued before Free has finished.
+// A buffer's memory is not used again until the work queued before Free has finished. But checked mode
+// lets no kernel use it once this stream has reached the call.
 func (rt *hipRuntime) freeAsync(address uintptr, stream handle) error {
 	if err := rt.uncaptured(stream); err != nil {
 		return err
+	}
+	if dev := rt.opened.Load(); dev.Sanitize() != driver.SanitizeOff {
+		if err := rt.enqueue(stream, inBackground(func() { hooks.Expire(dev, driver.Ptr(address)) })); err != nil {
+			return err
+		}
 	}
 	return rt.deallocate(address, fromMalloc)
 }
