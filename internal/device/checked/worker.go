@@ -158,4 +158,3 @@ func (w *worker) call(ctx context.Context, s driver.Stream, op operation) error 
 		}
 	}
 }
-

@@ -57,6 +57,7 @@ func (t *tracer) rangeOf(c *checkedLaunch, address, bytes uint64) (accessRange, 
 	}
 	for i := range t.block.Arrays {
 		if array := (span{t.block.Arrays[i].Base, t.block.Arrays[i].Bytes}); array.holds(address, bytes) {
+			t.basis = rangeBasis{}
 			return array.watched(watchAll), true
 		}
 	}
@@ -73,6 +74,7 @@ func (t *tracer) rangeOf(c *checkedLaunch, address, bytes uint64) (accessRange, 
 	if i := slices.IndexFunc(layout.variables, func(v driver.Object) bool { return spanOfObject(v).holds(address, bytes) }); i >= 0 {
 		return spanOfObject(layout.variables[i]).watched(watchAll), true
 	}
+	t.basis = rangeBasis{}
 	return t.otherRange(c, address, bytes)
 }
 

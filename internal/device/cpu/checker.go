@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/spans"
 )
@@ -32,6 +33,9 @@ type regions struct {
 	index *spans.Index[span]
 }
 
+// removals counts those from any regions. Until the next, the hooks can keep the ranges that they know.
+var removals atomic.Uint64
+
 // pinned is the host memory that kernels may use. It is the process's, since a library registers it with no device.
 var pinned regions
 
@@ -50,6 +54,7 @@ func (r *regions) remove(start uint64) {
 	if r.index != nil {
 		r.index.Remove(start)
 	}
+	removals.Add(1)
 }
 
 func (r *regions) find(address uint64) (found span, ok bool) {
@@ -73,8 +78,23 @@ func (d *device) StartChecks(_ context.Context, level driver.Sanitize) error {
 	return nil
 }
 
+// admit is for code whose kernels may run on the device.
+func (c *checker) admit(code *codeobject.CPUManifest) {
+	if code.Checks == nil || code.Checks.OtherMemory {
+		c.otherMemory.Store(true)
+	}
+}
+
+func (d *device) Load(ctx context.Context, image []byte) (driver.Module, error) {
+	handle, err := d.modules.Load(ctx, image)
+	if loaded, _ := d.find(handle); loaded != nil && d.checker != nil {
+		d.checker.admit(loaded.manifest)
+	}
+	return handle, err
+}
+
 func (d *device) LoadChecked(ctx context.Context, image []byte) (driver.Module, error) {
-	handle, err := d.Load(ctx, image)
+	handle, err := d.modules.Load(ctx, image)
 	if err != nil {
 		return 0, err
 	}

@@ -84,6 +84,21 @@ func TestChecksFindEachBugAndNoOther(t *testing.T) {
 	}
 }
 
+func TestALaunchAfterManyIsChecked(t *testing.T) {
+	dev, module := loadChecked(t, driver.SanitizeAuto, hip.Program{Source: `
+		__global__ void sum(int* out, const int* in, int n) {
+			int total = 0;
+			for (int i = 0; i < 100000; i++) total += ((const volatile int*)in)[i % n];
+			out[threadIdx.x] = total;
+		}`})
+	out, in := upload(t, dev, make([]int32, 4)), upload(t, dev, make([]int32, 1000))
+	for notes := ""; !strings.Contains(notes, "repeated an earlier one"); { // until the time for checks is spent
+		notes = outcome(t, dev, module, "sum", 1, 4, out, in, int32(1000))
+		require.Regexp(t, "^(unchecked: .*)?$", notes)
+	}
+	assert.Contains(t, outcome(t, dev, module, "sum", 1, 4, out, in, int32(1001)), "1 past its 1,000 ints")
+}
+
 func TestLargeLaunchesAreSampled(t *testing.T) {
 	dev, module := loadChecked(t, driver.SanitizeAuto, hip.Program{Source: `
 		__device__ unsigned long long ran;

@@ -19,7 +19,8 @@ type image struct {
 	base     uint64
 	layout   func() layout
 	frames   func() func(address uint64) []driver.Frame
-	places   sync.Map // of *driver.Frame, by return address
+	sameLine func(a, b uint32) bool // compares two sites
+	places   sync.Map               // of *driver.Frame, by return address
 }
 
 // layout is where an image's memory lies. The state counts from the thread-local block.
@@ -55,8 +56,8 @@ type checkedKernel struct {
 	*codeobject.CPUKernel
 	image *image
 
-	launched    atomic.Bool
-	toldOfGaps  atomic.Bool // a note has said that some of it was not checked
+	recent      [256]atomic.Uint64 // the hashes of launches
+	toldOfGaps  atomic.Bool        // a note has said that some of it was not checked
 	toldOfLimit atomic.Bool
 }
 
@@ -68,6 +69,7 @@ func newImage(file []byte, manifest *codeobject.CPUManifest, base uint64) *image
 	i := &image{manifest: manifest, base: base}
 	i.layout = sync.OnceValue(func() layout { return i.readLayout(file) })
 	i.frames = sync.OnceValue(func() func(uint64) []driver.Frame { return unwind.FramesIn(file) })
+	i.sameLine = func(a, b uint32) bool { return i.place(i.returnAddress(a)) == i.place(i.returnAddress(b)) }
 	return i
 }
 
@@ -120,8 +122,4 @@ func (i *image) place(returnAddresses ...uint64) driver.Frame {
 		}
 	}
 	return driver.Frame{}
-}
-
-func (i *image) sameLine(a, b uint32) bool {
-	return i.place(i.returnAddress(a)) == i.place(i.returnAddress(b))
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"hash/maphash"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,8 +16,8 @@ import (
 // maxLogged is how many events of one block are logged by default: about half a second's worth.
 const maxLogged = 1 << 25
 
-// budget bounds the time that checks add by default. First and last blocks have their own,
-// so that no earlier launch can spend it on the blocks between.
+// budget bounds the time that checks add by default. It never keeps a launch from checking its first and last
+// blocks, unless that exactly repeats an earlier one. Those blocks have their own, which the rest cannot spend.
 type budget struct {
 	mu           sync.Mutex
 	ends, middle allowance
@@ -41,7 +42,7 @@ func (a *allowance) left(now time.Time, most time.Duration, share float64) time.
 	return most - a.used
 }
 
-// grant says whether a launch may check its ends, and for how long the rest. It leaves half for the launches after it.
+// grant says whether a repeated launch may check its ends, and for how long the rest. It leaves half for the launches after it.
 func (b *budget) grant() (ends bool, middle time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -84,25 +85,30 @@ type checkedLaunch struct {
 func (t *team) beginChecks(l *driver.Launch) *checkedLaunch {
 	found, ok := checkedKernels.Load(l.Function.Handle)
 	if !ok {
-		t.checker.otherMemory.Store(true)
 		return nil
 	}
 	k := found.(*checkedKernel)
 	t.launches++
-	c := &checkedLaunch{checker: t.checker, kernel: k, team: t, serial: t.launches, blocks: volume(l.Grid), races: &t.races}
-	if checks := k.image.manifest.Checks; checks == nil || checks.OtherMemory {
-		c.otherMemory.Store(true)
-	}
+	c := &t.checked
+	*c = checkedLaunch{checker: t.checker, kernel: k, team: t, serial: t.launches, blocks: volume(l.Grid), races: &t.races}
+	c.admit(k.image.manifest)
 	if k.refusal() != "" {
 		return c
 	}
-	first := !k.launched.Swap(true)
 	c.tracing, c.middleTime = c.budget.grant()
-	c.tracing = c.tracing || first || c.level == driver.SanitizeAll
+	c.tracing = k.isNew(l) || c.tracing || c.level == driver.SanitizeAll
 	if c.tracing {
 		c.races.Begin(c.warpSize, l.Cooperative, k.image.sameLine)
 	}
 	return c
+}
+
+var launchSeed = maphash.MakeSeed()
+
+// isNew reports whether a launch differs from the kernel's recent ones in its shape or its arguments.
+func (k *checkedKernel) isNew(l *driver.Launch) bool {
+	hash := maphash.Bytes(launchSeed, l.Args) ^ maphash.Comparable(launchSeed, [...]driver.Dim3{l.Grid, l.Block, {X: l.SharedBytes}})
+	return k.recent[hash%uint64(len(k.recent))].Swap(hash) != hash
 }
 
 // refusal says why a kernel cannot be checked, if so.
@@ -216,6 +222,9 @@ func (c *checkedLaunch) end(l *driver.Launch, workers []*worker) error {
 
 // gaps says what was not checked, once for each kernel.
 func (c *checkedLaunch) gaps() (notes []driver.Finding) {
+	if c.checked == c.blocks && !c.tooLong.Load() {
+		return nil
+	}
 	note := func(format string, args ...any) {
 		notes = append(notes, driver.Finding{Kind: driver.Unchecked, Detail: fmt.Sprintf(format, args...)})
 	}
@@ -223,6 +232,8 @@ func (c *checkedLaunch) gaps() (notes []driver.Finding) {
 	case c.stopped(), c.checked == c.blocks, c.kernel.toldOfGaps.Swap(true):
 	case refusal != "":
 		note("only guard pages and canaries check it, because %s", refusal)
+	case !c.tracing:
+		note("some launches that repeated an earlier one were checked only by guard pages and canaries (--sanitize all checks every one)")
 	default:
 		note("%s of %s blocks of a launch were checked in full, and the rest by guard pages and canaries (--sanitize all checks every block)",
 			humanize.Comma(int64(c.checked)), humanize.Comma(int64(c.blocks)))

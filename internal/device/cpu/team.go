@@ -38,6 +38,7 @@ type team struct {
 	abandoned atomic.Uint32
 	launches  uint64
 	races     race.Launch
+	checked   checkedLaunch // what checks points to
 
 	mu      sync.Mutex
 	launch  launchState

@@ -62,10 +62,17 @@ type tracer struct {
 	block  race.Block
 	args   [2]uintptr
 
-	serial       uint64 // of the launch that the ranges are for
+	serial       uint64 // of the latest launch
 	kernel       *checkedKernel
-	threadLocals uint64 // where the image's are, on the thread in hand
-	added        int    // ranges
+	threadLocals uint64     // where the image's are, on the thread in hand
+	added        int        // ranges
+	basis        rangeBasis // zero if some range is for this launch only
+}
+
+// rangeBasis is what must stay the same for a later launch to use the same ranges.
+type rangeBasis struct {
+	image                  *image
+	threadLocals, removals uint64
 }
 
 func (w *worker) tracer() *tracer {
@@ -130,9 +137,12 @@ func (t *tracer) prepare(c *checkedLaunch, block uint64) {
 	t.enter(c)
 	threadLocals := s.anchor - c.kernel.image.manifest.Checks.Anchor
 	if t.serial != c.serial || t.threadLocals != threadLocals {
+		if basis := (rangeBasis{c.kernel.image, threadLocals, removals.Load()}); basis != t.basis {
+			clear(s.ranges[:min(t.added, len(s.ranges))])
+			t.basis, t.added = basis, 0
+		}
 		t.findShared(c, threadLocals)
-		clear(s.ranges[:min(t.added, len(s.ranges))])
-		t.serial, t.added = c.serial, 0
+		t.serial = c.serial
 	}
 	for i := range t.block.Arrays {
 		array := &t.block.Arrays[i]

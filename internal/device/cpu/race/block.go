@@ -59,7 +59,8 @@ type Block struct {
 	barrier  uint64 // the time of the last one
 	barriers uint32
 	threads  []thread
-	released [32]uint64 // when each warp last stored something that another could wait for
+	marks    [][maxMarks]mark // by thread
+	released [32]uint64       // when each warp last stored something that another could wait for
 	latest   release
 	// informed is set once the block may have learnt of another's progress.
 	informed bool
@@ -76,6 +77,7 @@ type thread struct {
 
 	barriers uint32
 	step     uint8
+	marks    uint8
 	waking   bool   // its exchange has ended, and it has not run since
 	fenced   bool   // its last event was a fence
 	loaded   uint64 // the address of its last access, if that was an atomic load
@@ -92,7 +94,7 @@ func (b *Block) Begin(l *Launch, index uint64, threads int) {
 	l.now++
 	b.threads = slices.Grow(b.threads[:0], threads)[:threads]
 	clear(b.threads)
-	*b = Block{Launch: l, Arrays: b.Arrays, threads: b.threads, index: index, began: l.now, barrier: l.now}
+	*b = Block{Launch: l, Arrays: b.Arrays, threads: b.threads, marks: slices.Grow(b.marks[:0], threads)[:threads], index: index, began: l.now, barrier: l.now}
 }
 
 // End reports what had to wait for the whole log.
@@ -139,7 +141,7 @@ func (b *Block) Add(events []Event) {
 				b.barrier, b.barriers = b.now, t.barriers
 				b.informed = b.informed || b.cooperative
 			}
-			t.step = 0
+			t.step, t.marks = 0, 0
 		case AfterTurn:
 			t.yielded = b.now
 		default:
@@ -158,7 +160,7 @@ func (b *Block) meet(rank uint16, lanes uint64) {
 		}
 		for rest := lanes; rest != 0; rest &= rest - 1 {
 			lane := &warp[bits.TrailingZeros64(rest)]
-			lane.met, lane.acquired, lane.step, lane.waking = b.now, acquired, 0, true
+			lane.met, lane.acquired, lane.step, lane.marks, lane.waking = b.now, acquired, 0, 0, true
 		}
 	}
 	b.threads[rank].waking = false

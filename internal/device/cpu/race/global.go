@@ -1,5 +1,7 @@
 package race
 
+import "slices"
+
 // globalCells is the size of a table by address. An access may push another's cell out, which can only hide a race.
 const globalCells = 1 << 16
 
@@ -13,7 +15,7 @@ type globalCell struct {
 	stale bool
 }
 
-// accessGlobal is sure only of an update that is lost. Many correct programs read what another thread may be
+// accessGlobal is sure only of an update that is lost, and of lanes that count on running in step. Many correct programs read what another thread may be
 // writing, as a search does with the nodes that it has visited.
 func (b *Block) accessGlobal(a *Access, e *Event) {
 	// Neighbours stay near each other, and buffers that are equally aligned are kept apart.
@@ -22,7 +24,7 @@ func (b *Block) accessGlobal(a *Access, e *Event) {
 		*c = globalCell{address: e.Address}
 	}
 	report := func(kind Kind, other *Access) {
-		b.add(Report{Kind: kind, Access: *a, Other: *other, Address: e.Address, Bytes: uint64(e.Bytes)})
+		b.report(Report{Kind: kind, Access: *a, Other: *other, Address: e.Address, Bytes: uint64(e.Bytes)})
 	}
 	if e.Bytes >= 4 && (a.Op.Reads() || a.Op == AtomicUpdate) && c.write.time == 0 && readsPoison(e) {
 		report(Unwritten, a)
@@ -44,12 +46,40 @@ func (b *Block) accessGlobal(a *Access, e *Event) {
 		case updates && !b.informed, racesWrite && (c.write.Op == Write || a.Op == Write && c.write.Op != AtomicSwap):
 			report(Suspected, &c.write)
 		case a.Op == Write && c.read.Op == Read && b.races(&c.read, c.readInformed, a.Thread):
-			report(Suspected, &c.read)
+			kind := Suspected
+			if b.expectedInStep(&c.read, a, e.Address) {
+				kind = OutOfStep
+			}
+			report(kind, &c.read)
 		}
 		c.write, c.writeInformed = *a, b.informed
 	}
+	if t := &b.threads[a.Thread]; t.marks < maxMarks {
+		b.marks[a.Thread][t.marks] = mark{e.Address, a.time, a.Site}
+		t.marks++
+	}
 	// An atomic operation that changes nothing is a way to read.
 	b.informed = b.informed || a.Op == VolatileRead || a.Op == AtomicSwap || a.Op.Atomic() && !e.Changed
+}
+
+// maxMarks is how many of a thread's accesses to global memory are kept, from when it last met other lanes.
+const maxMarks = 16
+
+type mark struct {
+	address, time uint64
+	site          uint32
+}
+
+// expectedInStep reports whether an earlier read would have seen a write, had the lanes of their warp run in step:
+// the reader had passed that same store. A writer that has looked at the old value may just be doing work twice.
+func (b *Block) expectedInStep(read, write *Access, address uint64) bool {
+	if read.Block != b.index || !b.sameWarp(read.Thread, write.Thread) {
+		return false
+	}
+	marksOf := func(rank uint16) []mark { return b.marks[rank][:b.threads[rank].marks] }
+	own := marksOf(write.Thread)
+	return len(own) < maxMarks && !slices.ContainsFunc(own, func(m mark) bool { return m.site == write.Site || m.address == address }) &&
+		slices.ContainsFunc(marksOf(read.Thread), func(m mark) bool { return m.site == write.Site && m.time < read.time })
 }
 
 // races reports whether nothing can have ordered an earlier access before what a thread does now. Blocks may run at

@@ -68,11 +68,16 @@ KERNEL(lost_in_shared) { __shared__ int n; if (T == 0) n = 0; __syncthreads(); n
 __device__ void fold(int* s, int t, int from) { for (int k = from; k; k /= 2) if (t < k) s[t] += s[t + k]; }
 // 1x32: race: .*__syncwarp
 KERNEL(counts_on_step) { __shared__ int s[32]; s[T] = T; __syncthreads(); fold(s, T, in[16]); __syncthreads(); *out = s[0]; }
+// 1x32: race: .*write .*@1.*read at @2.*__syncwarp
+KERNEL(counts_on_step_in_global) { out[T] = T + 1;
+  out[32 + T] = out[T ^ 1]; }
 
 // 1x64: uninitialized-read: .*s\[0\].*@1
 KERNEL(unwritten) { __shared__ int s[64]; s[T] += 1; __syncthreads(); out[T] = s[63 - T]; }
 // 1x64: possible-race: .*@1
 KERNEL(in_place) { in[T + 1] = in[T]; }
+// 1x64: ^(possible-race: .*\n?)*$
+KERNEL(marks_as_visited) { for (int i = 0; i < in[2]; i++) if (!out[in[T] / 2 + i]) out[in[T] / 2 + i] = 1; }
 // 1x1: unchecked: .*static variable
 KERNEL(static_variable) { static int launches; *out = ++launches; __syncthreads(); }
 
