@@ -16,8 +16,10 @@ func requireOnlyReset(t *testing.T, err error) {
 	require.NotErrorAs(t, err, new(*hip.Fault))
 }
 
+// These tests are of faults that end the process, which those that a kernel catches do not.
+
 func TestInCheckedModeAFaultGoesToTheStreamThatLaunchedIt(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff})
 	poke, innocent := kernel(t, load(t, dev, basics), "poke"), newStream(t, dev)
 	type guilty struct {
 		stream *hip.Stream
@@ -48,7 +50,7 @@ func TestInCheckedModeAFaultGoesToTheStreamThatLaunchedIt(t *testing.T) {
 }
 
 func TestAnotherGoroutinesLoadDoesNotTakeAFault(t *testing.T) {
-	dev := isolated(t, host.Config{Checked: true, Backend: hip.CPU})
+	dev := isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff, Backend: hip.CPU})
 	code := must(dev.Compile(t.Context(), hip.Program{Source: basics}))(t)
 	poke, stream := kernel(t, must(dev.Load(t.Context(), code))(t), "poke"), newStream(t, dev)
 	require.NoError(t, poke.Launch(one.On(stream), nil, int64(0), uint32(1)))

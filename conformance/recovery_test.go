@@ -11,10 +11,10 @@ import (
 	"github.com/hiploader/hiploader/host"
 )
 
-// bothModes runs a test on isolated devices of its own, fast and checked.
+// bothModes runs a test on isolated devices of its own, fast and checked. Kernels do not check themselves, so a fault ends the process.
 func bothModes(t *testing.T, test func(t *testing.T, dev *hip.Device)) {
 	t.Run("fast", func(t *testing.T) { test(t, isolated(t, host.Config{})) })
-	t.Run("checked", func(t *testing.T) { test(t, isolated(t, host.Config{Checked: true})) })
+	t.Run("checked", func(t *testing.T) { test(t, isolated(t, host.Config{Checked: true, Sanitize: hip.SanitizeOff})) })
 }
 
 func requireFault(t *testing.T, err error, kind hip.FaultKind) *hip.Fault {
