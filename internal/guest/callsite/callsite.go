@@ -58,9 +58,13 @@ func (s Site) resolve() (caller driver.Frame, called string) {
 		}
 		frames = append(frames, s.library.frames()(uint64(address-1))...)
 	}
+	// On the CPU device, <<<>>> calls the kernel's own function, and that makes the launch. It may have several frames.
+	var kernel driver.Frame
 	for i := 1; i < len(frames); i++ {
-		// On the CPU device, <<<>>> calls the kernel's own function, and that makes the launch.
-		if frames[i].Line > 0 && unwind.UserFrame(frames[i:i+1]) == 0 && !strings.Contains(frames[i-1].Function, "launch_pending") {
+		if strings.Contains(frames[i-1].Function, "launch_pending") {
+			kernel = frames[i]
+		}
+		if frames[i].Line > 0 && unwind.UserFrame(frames[i:i+1]) == 0 && (frames[i].Line != kernel.Line || frames[i].File != kernel.File) {
 			return frames[i], frames[i-1].Function
 		}
 	}
