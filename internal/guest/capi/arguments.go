@@ -39,7 +39,7 @@ func Waiter() (wait func(), err error) {
 	}
 	return func() {
 		if dev := rt.opened.Load(); dev != nil {
-			_ = dev.Wait(forever)
+			rt.keepFault(dev.Wait(forever))
 		}
 	}, nil
 }

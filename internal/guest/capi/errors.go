@@ -94,6 +94,13 @@ func (s *errorState) setSticky(err error) error {
 	return s.sticky
 }
 
+// keepFault must see the error of every wait, since the device reports a fault that a kernel has caught only once.
+func (s *errorState) keepFault(err error) {
+	if fault, ok := errors.AsType[*hip.Fault](err); ok {
+		_ = s.setSticky(fault)
+	}
+}
+
 // launchError is the error of a <<<>>> launch, which has no return value to carry it.
 type launchError struct{ error }
 
@@ -105,9 +112,7 @@ func (s *errorState) record(err error) driver.Code {
 	if code == driver.NotReady {
 		return code
 	}
-	if fault, ok := errors.AsType[*hip.Fault](err); ok {
-		_ = s.setSticky(fault)
-	}
+	s.keepFault(err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := unix.Gettid()

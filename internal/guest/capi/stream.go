@@ -148,7 +148,11 @@ func (rt *hipRuntime) streamQuery(h handle) error {
 
 func (rt *hipRuntime) isBusy(h handle) bool {
 	s, err := rt.stream(h)
-	return err == nil && errors.Is(ready(s.Done(forever)), driver.NotReady)
+	if err == nil {
+		err = ready(s.Done(forever))
+	}
+	rt.keepFault(err)
+	return errors.Is(err, driver.NotReady)
 }
 
 func ready(done bool, err error) error {
