@@ -65,7 +65,7 @@ func readObject(image []byte) (*object, error) {
 		o.sections = append(o.sections, &section{Section64: header, object: o, name: file.Sections[i].Name})
 	}
 	for _, s := range o.sections {
-		if s.is(elf.SHT_RELA) {
+		if s.is(elf.SHT_RELA) { //nolint:misspell // ELF's name
 			o.sections[s.Info].relocatedBy = s
 		} else if s.is(elf.SHT_SYMTAB) {
 			o.table = s
