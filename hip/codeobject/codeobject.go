@@ -32,6 +32,8 @@ type Object struct {
 	Names map[string]string `json:"names,omitempty"`
 	// Image is what a driver loads. It may share memory with the bytes that were read.
 	Image []byte `json:"-"`
+	// Stateless says that it is known to have no variable, listed or not, in which one launch could leave something for the next.
+	Stateless bool `json:"-"`
 	// Unit numbers the source files of a shared library, which has objects for each.
 	Unit int `json:"unit,omitempty"`
 

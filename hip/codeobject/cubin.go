@@ -33,6 +33,7 @@ func readCubin(f *elfFile) (*Object, error) {
 		Format: FormatCubin,
 		Target: driver.Target{Backend: driver.NVIDIA, Arch: cubinArch(f), WarpSize: nvidiaWarpSize},
 	}
+	object.Stateless = cubinIsStateless(f)
 	seen, counts, index := map[string]bool{}, cubinCounts(f), -1
 	for symbol := range f.symbols(elf.SHT_SYMTAB) {
 		if index++; symbol.section == nil || symbol.kind == elf.STT_SECTION || seen[symbol.name] {
@@ -96,6 +97,25 @@ func isCubinVariable(symbol elfSymbol) bool {
 	section := symbol.section.name
 	return symbol.size > 0 && !isNVIDIAInternal(symbol.name) &&
 		(strings.HasPrefix(section, ".nv.global") || section == ".nv.constant3")
+}
+
+// cubinIsStateless allows for the two bytes of constants that NVRTC emits for this project's headers.
+func cubinIsStateless(f *elfFile) bool {
+	const trueOrFalse = "_ZN14__hip_internal17integral_constantIbLb"
+	if f.section(".nv.constant3") != nil {
+		return false
+	}
+	for _, name := range []string{".nv.global", ".nv.global.init"} {
+		if section := f.section(name); section != nil && section.size > 1 {
+			return false
+		}
+	}
+	for symbol := range f.symbols(elf.SHT_SYMTAB) {
+		if symbol.section != nil && symbol.size > 0 && strings.HasPrefix(symbol.section.name, ".nv.global") && !strings.HasPrefix(symbol.name, trueOrFalse) {
+			return false
+		}
+	}
+	return true
 }
 
 // These mark string literals, and the constants in libraries' headers.

@@ -314,6 +314,27 @@ func TestCodeThatPrintsIsToldApart(t *testing.T) {
 	}
 }
 
+func TestCodeWithAnyVariableIsNotStateless(t *testing.T) {
+	for source, want := range map[string]bool{
+		`__global__ void k(int* p) { __shared__ int s[2]; s[*p] = 1; *p = s[1]; }`: true,
+		`__global__ void k(char* p) { static char c; *p = c++; }`:                  false,
+		`__constant__ int c; __global__ void k(int* p) { *p = c; }`:                false,
+		`__managed__ int m; __global__ void k() { m++; }`:                          false,
+	} {
+		assert.Equal(t, want, read(t, compileFor(t, sm90, source)).Objects[0].Stateless, source)
+	}
+}
+
+func TestResourcesOfMachineCode(t *testing.T) {
+	const source = `__global__ void k(int* p) { __shared__ int s[64]; volatile int own[100]; own[*p] = s[p[1]]; s[*p] = 1; *p = own[p[2]]; }`
+	for _, target := range []driver.Target{sm90, gfx942} {
+		resources := read(t, compileFor(t, target, source)).Objects[0].Kernels[0].Resources
+		assert.Positive(t, resources.Registers, target.Arch)
+		assert.InDelta(t, 400, *resources.SpillBytes, 16, target.Arch)
+		assert.Equal(t, 256, resources.SharedBytes, target.Arch)
+	}
+}
+
 func compileFor(t *testing.T, target driver.Target, source string) []byte {
 	sample(t, target) // skips if there is no compiler
 	result, err := compile.Toolchain{}.Program(t.Context(), target, driver.Program{Source: source})

@@ -128,8 +128,9 @@ type device struct {
 	// access is held for writing by a check that needs the device to itself.
 	access           sync.RWMutex
 	present, arrived atomic.Int64 // checks that use it now, and that ever have
-	// timing is held before the process for timed runs is taken, so that the checks share one.
-	timing sync.Mutex
+	// cores is held for reading by a compiler, and for writing, before access, by a check that a compiler would slow down.
+	cores  sync.RWMutex
+	timing timingQueue
 
 	mu        sync.Mutex
 	gpuTarget driver.Target // zero until it is known
@@ -181,6 +182,8 @@ func (d *device) listedTarget(ctx context.Context) (driver.Target, error) {
 func (d *device) use(alone bool, work func()) (crowded bool) {
 	lock := d.access.RLocker()
 	if alone {
+		d.cores.Lock()
+		defer d.cores.Unlock()
 		lock = &d.access
 	}
 	lock.Lock()

@@ -89,11 +89,9 @@ func (t *task) launchIn(p *pooled, code *launch.Compiled, args *argument.List, a
 }
 
 // release gives back a process that the check has run in. Later checks get it only if it is reusable.
-func (t *task) release(p *pooled, reusable bool) {
-	room := p.remember(t.Check)
-	if reusable && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil && room {
-		t.device.pool.keep(p)
-	} else {
-		t.device.pool.discard(p)
-	}
+func (t *task) release(p *pooled, reusable bool) { t.device.pool.giveBack(p, t.leave(p) && reusable) }
+
+// leave records that the check has run in p, and reports whether p could serve another.
+func (t *task) leave(p *pooled) (reusable bool) {
+	return p.remember(t.Check) && sharesProcesses(t.config.Backend) && p.Healthy() && t.ctx.Err() == nil
 }

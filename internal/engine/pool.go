@@ -58,6 +58,8 @@ type pooled struct {
 	streamed streamedChecks
 }
 
+func keyOf(spec plugin.Spec) string { return fmt.Sprintf("%#v", spec) }
+
 // request is a check that waits for a process.
 type request struct {
 	spec    plugin.Spec
@@ -79,7 +81,7 @@ func (p *pool) take(ctx context.Context, spec plugin.Spec, fresh bool) (*pooled,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r := &request{spec: spec, key: fmt.Sprintf("%#v", spec), fresh: fresh, answer: make(chan *pooled, 1)}
+	r := &request{spec: spec, key: keyOf(spec), fresh: fresh, answer: make(chan *pooled, 1)}
 	p.update(func() { p.waiting = append(p.waiting, r) })
 	defer time.AfterFunc(reuseWait, func() { p.update(func() { r.overdue = true }) }).Stop()
 	defer context.AfterFunc(ctx, func() {
@@ -214,6 +216,15 @@ func (p *pool) keep(process *pooled) { p.update(func() { p.idle = append(p.idle,
 
 // discard ends a process, without making the caller wait.
 func (p *pool) discard(process *pooled) { p.update(func() { p.end(process) }) }
+
+// giveBack keeps a process if it is reusable, and otherwise ends it.
+func (p *pool) giveBack(process *pooled, reusable bool) {
+	if reusable {
+		p.keep(process)
+	} else {
+		p.discard(process)
+	}
+}
 
 func (p *pool) end(process *pooled) {
 	p.ending++

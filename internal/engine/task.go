@@ -116,9 +116,8 @@ func (t *task) compile(build func(compile.Toolchain, driver.Target) error) error
 	if err != nil {
 		return err
 	}
-	// A compiler would take cores from code that is being timed, or from the threads that launch it.
-	t.device.access.RLock()
-	defer t.device.access.RUnlock()
+	t.device.cores.RLock()
+	defer t.device.cores.RUnlock()
 	t.phase, t.builtFor = report.Compile, &target
 	return build(t.toolchain(), target)
 }

@@ -3,11 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/engine/function"
 	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/engine/plugin"
 	"github.com/hiploader/hiploader/internal/engine/timing"
 )
 
@@ -17,8 +20,6 @@ func (t *task) timed(first report.Step, measure func() report.Step) report.Step 
 	if first.Status != report.Pass || t.Timing.Repeat == 0 {
 		return first
 	}
-	t.device.timing.Lock()
-	defer t.device.timing.Unlock()
 	step := measure()
 	if step.Status != report.Pass {
 		step.Seconds += first.Seconds
@@ -33,18 +34,66 @@ func (t *task) timed(first report.Step, measure func() report.Step) report.Step 
 func (t *task) timeLaunch(code *launch.Compiled, first *report.Step) report.Step {
 	began, spec := time.Now(), t.spec(t.device)
 	spec.Checked = false
-	p, err := t.device.pool.take(t.ctx, spec, !sharesProcesses(t.config.Backend))
+	step := report.Step{Device: first.Device, Tolerances: first.Tolerances}
+	err := t.device.takeTurn(t.ctx, spec, func(p *pooled, busy bool) (reusable bool) {
+		limit := func(ctx context.Context, work func(context.Context) error) error {
+			return p.Limit(ctx, t.config.limits(), work)
+		}
+		began = time.Now()
+		step.SetError(report.Launch, code.Time(t.ctx, p.Device, busy, &t.Args, limit, t.Timing, &step))
+		step.Seconds = time.Since(began).Seconds()
+		p.Annotate(&step)
+		return t.leave(p) && step.Status == report.Pass && !code.UsesHeap()
+	})
 	if err != nil {
 		return failedStep(report.Start, err, began)
 	}
-	limit := func(ctx context.Context, work func(context.Context) error) error {
-		return p.Limit(ctx, t.config.limits(), work)
-	}
-	step := report.Step{Device: first.Device, Tolerances: first.Tolerances}
-	t.use(&step, true, func() { step.SetError(report.Launch, code.Time(t.ctx, p.Device, &t.Args, limit, t.Timing, &step)) })
-	p.Annotate(&step)
-	t.release(p, step.Status == report.Pass && !code.UsesHeap())
 	return step
+}
+
+// staysBusy is how long a GPU is taken to keep up its clocks after it has timed a kernel.
+const staysBusy = time.Second
+
+// timingQueue passes a device from one kernel that is to be timed to the next. If other
+// checks came between them, each would have to wait anew for those to end.
+type timingQueue struct {
+	waiting atomic.Int64
+	mu      sync.Mutex
+	held    *pooled // if set, the last kernel has left this process, and the device's access, to the next
+	last    time.Time
+}
+
+// takeTurn does work alone on the device, in a process of that Spec. A GPU times by its own clock, so compilers go on meanwhile.
+func (d *device) takeTurn(ctx context.Context, spec plugin.Spec, work func(p *pooled, busy bool) (reusable bool)) (err error) {
+	q, onCPU := &d.timing, !sharesProcesses(spec.Backend)
+	q.waiting.Add(1)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting.Add(-1)
+	p := q.held
+	if q.held = nil; p != nil && p.key != keyOf(spec) {
+		d.access.Unlock()
+		d.pool.keep(p)
+		p = nil
+	}
+	if p == nil {
+		if p, err = d.pool.take(ctx, spec, onCPU); err != nil {
+			return err
+		}
+		if onCPU {
+			d.cores.Lock()
+			defer d.cores.Unlock()
+		}
+		d.access.Lock()
+	}
+	reusable := work(p, !onCPU && time.Since(q.last) < staysBusy)
+	if q.last = time.Now(); reusable && q.waiting.Load() > 0 {
+		q.held = p
+		return nil
+	}
+	d.access.Unlock()
+	d.pool.giveBack(p, reusable)
+	return nil
 }
 
 // libraryToTime returns the library without the checks that l's kernels may have.
@@ -70,6 +119,10 @@ func (t *task) timeFunction(l *library, first *report.Step) report.Step {
 			return err
 		}
 		step.Phase = report.Call
-		return timing.Measure(t.ctx, timing.Subject{Device: f.Device, Args: args, Limit: f.Limit, Time: f.Time}, t.Timing, step)
+		call := func(ctx context.Context, values []any) (elapsed time.Duration, late bool, err error) {
+			elapsed, err = f.Time(ctx, values)
+			return elapsed, false, err
+		}
+		return timing.Measure(t.ctx, timing.Subject{Device: f.Device, Args: args, Limit: f.Limit, Time: call}, t.Timing, step)
 	})
 }

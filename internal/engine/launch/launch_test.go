@@ -237,7 +237,7 @@ func TestRepeatRestoresBuffers(t *testing.T) {
 	compiled, err := check.Compile(t.Context(), tools, r.dev.Info().Target, nil)
 	require.NoError(t, err)
 	var step report.Step
-	require.NoError(t, compiled.Time(t.Context(), r.dev, &check.List, unlimited, timing.Options{Repeat: 5}, &step))
+	require.NoError(t, compiled.Time(t.Context(), r.dev, false, &check.List, unlimited, timing.Options{Repeat: 5}, &step))
 	require.Equal(t, 5, step.KernelSeconds.N)
 	require.LessOrEqual(t, step.KernelSeconds.Min, step.KernelSeconds.Median)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // Time makes the timed launches of a kernel that has passed its first, and releases all that it took.
-// dev should not be in checked mode, whose work would be timed too.
-func (c *Compiled) Time(ctx context.Context, dev *hip.Device, list *argument.List, limit argument.Limiter, options timing.Options, step *report.Step) (err error) {
+// dev should not be in checked mode, whose work would be timed too. busy is [timing.Subject.Busy].
+func (c *Compiled) Time(ctx context.Context, dev *hip.Device, busy bool, list *argument.List, limit argument.Limiter, options timing.Options, step *report.Step) (err error) {
 	t := &timer{Compiled: c, dev: dev, args: list.On(dev, limit)}
 	defer func() { err = cmp.Or(err, t.args.Close(), limit(ctx, t.unload)) }()
 	for _, event := range []**hip.Event{&t.start, &t.end} {
@@ -32,7 +32,11 @@ func (c *Compiled) Time(ctx context.Context, dev *hip.Device, list *argument.Lis
 	if err := t.args.Upload(ctx, true); err != nil {
 		return err
 	}
-	return timing.Measure(ctx, timing.Subject{Device: dev, Args: t.args, Limit: limit, Reset: t.reload, Time: t.time}, options, step)
+	subject := timing.Subject{Device: dev, Args: t.args, Limit: limit, Time: t.time, Busy: busy}
+	if !c.object.Stateless {
+		subject.Reset = t.reload
+	}
+	return timing.Measure(ctx, subject, options, step)
 }
 
 // UsesHeap reports whether the code may allocate from the device's heap, which outlasts its module.
@@ -69,12 +73,17 @@ func (t *timer) unload(ctx context.Context) error {
 	return t.module.Unload(ctx)
 }
 
-func (t *timer) time(ctx context.Context, values []any) (time.Duration, error) {
+func (t *timer) time(ctx context.Context, values []any) (elapsed time.Duration, late bool, err error) {
 	if err := cmp.Or(t.start.Record(nil), t.kernel.Launch(t.Shape, values...), t.end.Record(nil)); err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	if err := t.dev.Wait(ctx); err != nil {
-		return 0, err
+	// A GPU that has not reached the first event by now has all three queued. The CPU device runs them as it reads them.
+	if t.dev.Info().Backend != hip.CPU {
+		late, err = t.start.Done(ctx)
 	}
-	return t.end.Since(ctx, t.start)
+	if err := cmp.Or(err, t.dev.Wait(ctx)); err != nil {
+		return 0, false, err
+	}
+	elapsed, err = t.end.Since(ctx, t.start)
+	return elapsed, late, err
 }

@@ -48,14 +48,15 @@ func newLeadIn(ctx context.Context, dev *hip.Device, warmCache bool) (l *leadIn,
 	return l, nil
 }
 
-func (l *leadIn) queue() error {
+func (l *leadIn) queue(times int) (err error) {
 	const value = 1 // the CPU device writes zeros past its cache
-	if l.slow != nil {
-		if err := l.slow.Fill(value); err != nil {
-			return err
+	for range times {
+		if l.slow != nil {
+			err = cmp.Or(err, l.slow.Fill(value))
 		}
+		err = cmp.Or(err, l.device.Fill(value))
 	}
-	return l.device.Fill(value)
+	return err
 }
 
 func (l *leadIn) free(ctx context.Context) error { return cmp.Or(l.device.Free(), l.host.Free(ctx)) }

@@ -20,6 +20,9 @@ const MaxRepeat = 10_000_000
 // warmUp is how long the code runs untimed, so that clocks rise and lazy set-up is done.
 const warmUp = 25 * time.Millisecond
 
+// longestLeadIn bounds how many times over the lead-in is queued, for a host that is slow to queue a run.
+const longestLeadIn = 64
+
 // Options say how a check is timed.
 type Options struct {
 	// Repeat is the number of timed runs, which follow the first, checked one.
@@ -44,7 +47,10 @@ type Subject struct {
 	// Reset, if set, undoes what a run has done to the code's own variables.
 	Reset func(context.Context) error
 	// Time runs the code once, after the work that is queued on Device, and returns how long that took.
-	Time func(ctx context.Context, values []any) (time.Duration, error)
+	// late says that the device may have had to wait for the host meanwhile.
+	Time func(ctx context.Context, values []any) (elapsed time.Duration, late bool, err error)
+	// Busy says that the device has just timed other code, so that one run is enough to warm up.
+	Busy bool
 }
 
 // Measure makes the timed runs. step holds the verdict of the first run, and gets the times.
@@ -62,7 +68,7 @@ func Measure(ctx context.Context, s Subject, options Options, step *report.Step)
 		if _, err := s.once(ctx, 0, lead); err != nil {
 			return fmt.Errorf("warming up: %w", err)
 		}
-		if time.Since(began) >= warmUp {
+		if s.Busy || time.Since(began) >= warmUp {
 			break
 		}
 	}
@@ -84,22 +90,24 @@ func Measure(ctx context.Context, s Subject, options Options, step *report.Step)
 	return nil
 }
 
-// once makes a run. Run 0 has the inputs of the first, checked one.
+// once makes a run. If the host was late, it makes it again behind a longer lead-in. Run 0 has the inputs of the first, checked one.
 func (s *Subject) once(ctx context.Context, run int, lead *leadIn) (elapsed time.Duration, err error) {
-	if s.Reset != nil {
-		if err := s.Limit(ctx, s.Reset); err != nil {
+	for length, late := 1, true; late && length <= longestLeadIn && err == nil; length *= 4 {
+		if s.Reset != nil {
+			if err := s.Limit(ctx, s.Reset); err != nil {
+				return 0, err
+			}
+		}
+		if err := s.Args.Restore(ctx, run); err != nil {
 			return 0, err
 		}
+		err = s.Limit(ctx, func(ctx context.Context) (err error) {
+			if err = lead.queue(length); err == nil {
+				elapsed, late, err = s.Time(ctx, s.Args.Values)
+			}
+			return err
+		})
 	}
-	if err := s.Args.Restore(ctx, run); err != nil {
-		return 0, err
-	}
-	err = s.Limit(ctx, func(ctx context.Context) (err error) {
-		if err = lead.queue(); err == nil {
-			elapsed, err = s.Time(ctx, s.Args.Values)
-		}
-		return err
-	})
 	return elapsed, err
 }
 
