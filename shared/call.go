@@ -60,7 +60,11 @@ func (s *server) OpenFunction(_ context.Context, request *pluginpb.CallRequest) 
 
 func (s *server) NewBuffer(ctx context.Context, request *pluginpb.BufferRequest) (*pluginpb.Buffer, error) {
 	address, onDevice, err := s.function.NewBuffer(ctx, int(request.GetBytes()), request.GetHost())
-	return &pluginpb.Buffer{Address: uint64(address), OnDevice: uint64(onDevice)}, err
+	var snapshot driver.Ptr
+	if err == nil && request.GetSnapshot() && address == onDevice {
+		snapshot, err = s.function.NewSnapshot(ctx, address, int(request.GetBytes()))
+	}
+	return &pluginpb.Buffer{Address: uint64(address), OnDevice: uint64(onDevice), Snapshot: uint64(snapshot)}, err
 }
 
 func (s *server) Invoke(_ context.Context, request *pluginpb.Invocation) (*pluginpb.CallResult, error) {

@@ -26,7 +26,8 @@ type Binding struct {
 	// Values are the arguments as package hip takes them, once Upload has returned.
 	Values []any
 	// Allocate, if set, makes the buffers of a function's arguments, which are not freed. host asks for ordinary memory.
-	Allocate func(ctx context.Context, position, bytes int, host bool) (*hip.Buffer[byte], error)
+	// snapshot asks for a copy that is made as each run ends. If one is returned as result, it is judged in place of memory.
+	Allocate func(ctx context.Context, position, bytes int, host, snapshot bool) (memory, result *hip.Buffer[byte], err error)
 
 	list    *List
 	dev     *hip.Device

@@ -21,12 +21,18 @@ type buffer struct {
 
 	memory   *hip.Buffer[byte]
 	original *hip.Buffer[byte] // restores memory before each timed run
+	snapshot *hip.Buffer[byte] // if set, it holds the result of a timed run
 }
 
-// part is the memory of a chunk that begins at element first.
-func (buf *buffer) part(chunk []byte, first int) *hip.Buffer[byte] {
+// judged reports whether anything is asked of the buffer's result.
+func (buf *buffer) judged() bool {
+	return buf.arg != nil && (buf.arg.save != "" || buf.arg.want != nil || buf.arg.keep)
+}
+
+// part is where memory holds a chunk that begins at element first.
+func (buf *buffer) part(memory *hip.Buffer[byte], chunk []byte, first int) *hip.Buffer[byte] {
 	from := first * buf.contents.Type.Size
-	return buf.memory.Slice(from, from+len(chunk))
+	return memory.Slice(from, from+len(chunk))
 }
 
 // Upload allocates and fills the buffers. With keepCopy it also prepares for Restore.
@@ -37,7 +43,7 @@ func (b *Binding) Upload(ctx context.Context, keepCopy bool) error {
 		}
 		var err error
 		if b.Allocate != nil {
-			buf.memory, err = b.Allocate(ctx, buf.position, buf.contents.Bytes(), buf.arg.host)
+			buf.memory, buf.snapshot, err = b.Allocate(ctx, buf.position, buf.contents.Bytes(), buf.arg.host, keepCopy && buf.judged())
 		} else {
 			buf.memory, err = b.allocate(ctx, buf.contents.Bytes())
 		}
@@ -71,7 +77,7 @@ func (b *Binding) allocate(ctx context.Context, bytes int) (memory *hip.Buffer[b
 
 func (b *Binding) upload(ctx context.Context, buf *buffer, contents array.Array) error {
 	return contents.Each(ctx, func(chunk []byte, first int) error {
-		return b.limit(ctx, func(ctx context.Context) error { return buf.part(chunk, first).Upload(ctx, chunk) })
+		return b.limit(ctx, func(ctx context.Context) error { return buf.part(buf.memory, chunk, first).Upload(ctx, chunk) })
 	})
 }
 
@@ -91,7 +97,7 @@ func (b *Binding) keepCopies(ctx context.Context) (err error) {
 func (b *Binding) Restore(ctx context.Context, run int) error {
 	b.run = run
 	for _, buf := range b.buffers {
-		contents, differs, err := b.varied(buf)
+		contents, differs, err := b.varied(ctx, buf)
 		switch {
 		case err != nil:
 		case differs:
@@ -108,9 +114,9 @@ func (b *Binding) Restore(ctx context.Context, run int) error {
 
 // result is what the buffer holds now.
 func (b *Binding) result(ctx context.Context, buf *buffer) array.Array {
-	result := buf.contents
+	result, memory := buf.contents, cmp.Or(buf.snapshot, buf.memory)
 	result.Read = func(chunk []byte, first int) error {
-		return b.limit(ctx, func(ctx context.Context) error { return buf.part(chunk, first).DownloadTo(ctx, chunk) })
+		return b.limit(ctx, func(ctx context.Context) error { return buf.part(memory, chunk, first).DownloadTo(ctx, chunk) })
 	}
 	return result
 }

@@ -60,7 +60,7 @@ func (b *Binding) JudgeAgain(ctx context.Context, step *report.Step) error {
 func (b *Binding) compareAll(ctx context.Context, step *report.Step, first []report.Tolerance, problems []string) error {
 	step.Compared = new(0)
 	for _, buf := range b.buffers {
-		if buf.arg == nil || buf.arg.save == "" && buf.arg.want == nil && !buf.arg.keep {
+		if !buf.judged() {
 			continue
 		}
 		problem, err := b.compare(ctx, buf, step, first)

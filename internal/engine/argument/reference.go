@@ -18,6 +18,9 @@ type Results struct {
 	secret uint64 // from which the timed runs' inputs and samples are drawn, so that no code can foresee them
 	varied []int  // the buffers whose contents differ between runs
 	arrays map[resultKey]array.Array
+	// inputs holds the first of the timed runs' random inputs, since drawing them takes longer than most runs.
+	inputs     map[resultKey]array.Array
+	inputBytes int
 }
 
 type resultKey struct{ run, buffer int }
@@ -25,9 +28,12 @@ type resultKey struct{ run, buffer int }
 // keptElements bounds what is kept of one buffer over all timed runs. Beyond it, each run is compared on a sample.
 const keptElements = 128 << 20
 
+// keptInputBytes bounds [Results.inputs].
+const keptInputBytes = 512 << 20
+
 // NewResults makes room for a reference that is timed that many times.
 func NewResults(runs int) *Results {
-	return &Results{runs: runs, secret: rand.Uint64(), arrays: map[resultKey]array.Array{}}
+	return &Results{runs: runs, secret: rand.Uint64(), arrays: map[resultKey]array.Array{}, inputs: map[resultKey]array.Array{}}
 }
 
 // seed is that of a timed run's inputs. It fits the flag and the key.
@@ -185,13 +191,21 @@ func (b *Binding) Inputs() string {
 func (b *Binding) factor() float64 { return 0.5 + float64(b.list.results().seed(b.run))/(1<<64) }
 
 // varied returns what the buffer starts the current run with, if that differs from the first run.
-func (b *Binding) varied(buf *buffer) (contents array.Array, differs bool, err error) {
+func (b *Binding) varied(ctx context.Context, buf *buffer) (contents array.Array, differs bool, err error) {
 	results := b.list.results()
 	switch {
 	case b.run == 0 || results == nil || buf.arg == nil || buf.arg.poisoned() || !slices.Contains(results.varied, buf.order):
 		return contents, false, nil
 	case buf.arg.random():
+		key := resultKey{b.run, buf.order}
+		if kept, found := results.inputs[key]; found {
+			return kept, true, nil
+		}
 		contents, err = buf.arg.contents(results.seed(b.run))
+		if err == nil && results == b.list.Kept && results.inputBytes+contents.Bytes() <= keptInputBytes {
+			contents, err = array.Held(ctx, contents)
+			results.inputs[key], results.inputBytes = contents, results.inputBytes+contents.Bytes()
+		}
 		return contents, true, err
 	}
 	return array.Scaled(buf.contents, b.factor()), !buf.contents.Type.Exact(), nil

@@ -86,13 +86,17 @@ func (f *Loaded) Limit(ctx context.Context, work func(context.Context) error) er
 }
 
 // Allocate makes the buffer of the argument at a position. It must not be freed.
-func (f *Loaded) Allocate(ctx context.Context, position, bytes int, host bool) (*hip.Buffer[byte], error) {
-	made, err := f.process.NewBuffer(ctx, bytes, host)
+// With snapshot set, result holds what memory did at the very end of the latest call. Otherwise it is nil.
+func (f *Loaded) Allocate(ctx context.Context, position, bytes int, host, snapshot bool) (memory, result *hip.Buffer[byte], err error) {
+	made, err := f.process.NewBuffer(ctx, &pluginpb.BufferRequest{Bytes: int64(bytes), Host: host, Snapshot: snapshot})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if made.GetSnapshot() != 0 {
+		result = hooks.Borrow(f.Device, driver.Ptr(made.GetSnapshot()), bytes).(*hip.Buffer[byte])
 	}
 	f.buffers[position] = buffer{made.GetAddress(), bytes, host}
-	return hooks.Borrow(f.Device, driver.Ptr(made.GetOnDevice()), bytes).(*hip.Buffer[byte]), nil
+	return hooks.Borrow(f.Device, driver.Ptr(made.GetOnDevice()), bytes).(*hip.Buffer[byte]), result, nil
 }
 
 // Run calls the function once, and returns when all its work is done. Call it within Limit.

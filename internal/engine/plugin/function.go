@@ -35,8 +35,8 @@ func (p *Process) Attach(ctx context.Context, step *report.Step) (_ *hip.Device,
 }
 
 // NewBuffer allocates an argument of the function.
-func (p *Process) NewBuffer(ctx context.Context, bytes int, host bool) (*pluginpb.Buffer, error) {
-	return ask(ctx, p, Limits{openLimit, openLimit}, pluginpb.NewBuffer, &pluginpb.BufferRequest{Bytes: int64(bytes), Host: host})
+func (p *Process) NewBuffer(ctx context.Context, request *pluginpb.BufferRequest) (*pluginpb.Buffer, error) {
+	return ask(ctx, p, Limits{openLimit, openLimit}, pluginpb.NewBuffer, request)
 }
 
 // Invoke calls the function once. The caller sets the time limit, with [Process.Limit].

@@ -19,7 +19,12 @@ type buffers struct {
 	// ordinary is a CPU device that runs nothing, and only puts guards round ordinary memory. Each is nil until it is needed.
 	device, ordinary *hip.Device
 	mirrors          []mirror
+	snapshots        []snapshot
 }
+
+// snapshot is a buffer, and its copy from the moment that a timed call ended. The host judges
+// the copy, so work that the function has left to a thread of its own counts for nothing.
+type snapshot struct{ memory, copy *hip.Buffer[byte] }
 
 // mirror is ordinary memory, and its copy on a GPU, through which the host writes and reads it.
 type mirror struct {
@@ -53,6 +58,31 @@ func (b *buffers) NewBuffer(ctx context.Context, bytes int, host bool) (address,
 	}
 	b.mirrors = append(b.mirrors, mirror{dl.Bytes(uintptr(memory.Ptr()), bytes), buffer})
 	return memory.Ptr(), buffer.Ptr(), nil
+}
+
+// NewSnapshot returns the address of a snapshot of a buffer. It is not for checked mode.
+func (b *buffers) NewSnapshot(ctx context.Context, address driver.Ptr, bytes int) (_ driver.Ptr, err error) {
+	var s snapshot
+	if b.device, s.copy, err = capi.NewArgument(ctx, bytes); err != nil {
+		return 0, err
+	}
+	s.memory = hooks.Borrow(b.device, address, bytes).(*hip.Buffer[byte])
+	b.snapshots = append(b.snapshots, s)
+	return s.copy.Ptr(), nil
+}
+
+func (b *buffers) takeSnapshots(ctx context.Context) error {
+	for _, s := range b.snapshots {
+		if !b.onGPU { // waking the device's thread would take longer
+			copy(dl.Bytes(uintptr(s.copy.Ptr()), s.copy.Len()), dl.Bytes(uintptr(s.memory.Ptr()), s.memory.Len()))
+		} else if err := s.copy.CopyFrom(s.memory); err != nil {
+			return err
+		}
+	}
+	if len(b.snapshots) == 0 {
+		return nil
+	}
+	return b.device.Wait(ctx)
 }
 
 func (b *buffers) copyToHost(ctx context.Context) error {

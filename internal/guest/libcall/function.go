@@ -79,6 +79,8 @@ func (f *Function) Call(args []Word, needsResult bool) (result Result, elapsed t
 		register, _, _ := purego.SyscallN(callUnlessForked, uintptr(unsafe.Pointer(frame)), 0, 0, callWithFrame)
 		wait()
 		elapsed = time.Since(began)
+		// A kernel's fault fails the copies too, but is better told by what follows.
+		copyErr := cmp.Or(f.takeSnapshots(c.ctx), f.copyToDevice(c.ctx))
 
 		if err := c.checkAftermath(c.library); err != nil {
 			return Result{}, err
@@ -86,7 +88,7 @@ func (f *Function) Call(args []Word, needsResult bool) (result Result, elapsed t
 		if err := f.verify(c.ctx, c.Symbol, args); err != nil {
 			return Result{}, err
 		}
-		return c.resultIn(register), f.copyToDevice(c.ctx)
+		return c.resultIn(register), copyErr
 	})
 	return result, elapsed, err
 }

@@ -736,7 +736,9 @@ type BufferRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Bytes int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	// Ordinary memory, and not the device's.
-	Host          bool `protobuf:"varint,2,opt,name=host,proto3" json:"host,omitempty"`
+	Host bool `protobuf:"varint,2,opt,name=host,proto3" json:"host,omitempty"`
+	// The contents are to be copied as soon as each call has been timed.
+	Snapshot      bool `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -785,12 +787,21 @@ func (x *BufferRequest) GetHost() bool {
 	return false
 }
 
+func (x *BufferRequest) GetSnapshot() bool {
+	if x != nil {
+		return x.Snapshot
+	}
+	return false
+}
+
 type Buffer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the function is to be given.
 	Address uint64 `protobuf:"varint,1,opt,name=address,proto3" json:"address,omitempty"`
 	// Where the device holds the contents between calls. It differs only for ordinary memory beside a GPU.
-	OnDevice      uint64 `protobuf:"varint,2,opt,name=on_device,json=onDevice,proto3" json:"on_device,omitempty"`
+	OnDevice uint64 `protobuf:"varint,2,opt,name=on_device,json=onDevice,proto3" json:"on_device,omitempty"`
+	// Where the device holds that copy, if it is not on_device itself.
+	Snapshot      uint64 `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,6 +846,13 @@ func (x *Buffer) GetAddress() uint64 {
 func (x *Buffer) GetOnDevice() uint64 {
 	if x != nil {
 		return x.OnDevice
+	}
+	return 0
+}
+
+func (x *Buffer) GetSnapshot() uint64 {
+	if x != nil {
+		return x.Snapshot
 	}
 	return 0
 }
@@ -1007,13 +1025,15 @@ const file_internal_process_pluginpb_plugin_proto_rawDesc = "" +
 	"\x06_value\"K\n" +
 	"\bFunction\x12\x16\n" +
 	"\x06params\x18\x01 \x01(\fR\x06params\x12'\n" +
-	"\x0freturns_integer\x18\x02 \x01(\bR\x0ereturnsInteger\"9\n" +
+	"\x0freturns_integer\x18\x02 \x01(\bR\x0ereturnsInteger\"U\n" +
 	"\rBufferRequest\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x12\n" +
-	"\x04host\x18\x02 \x01(\bR\x04host\"?\n" +
+	"\x04host\x18\x02 \x01(\bR\x04host\x12\x1a\n" +
+	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"[\n" +
 	"\x06Buffer\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\x04R\aaddress\x12\x1b\n" +
-	"\ton_device\x18\x02 \x01(\x04R\bonDevice\"[\n" +
+	"\ton_device\x18\x02 \x01(\x04R\bonDevice\x12\x1a\n" +
+	"\bsnapshot\x18\x03 \x01(\x04R\bsnapshot\"[\n" +
 	"\n" +
 	"Invocation\x12*\n" +
 	"\x04args\x18\x01 \x03(\v2\x16.hiploader.plugin.WordR\x04args\x12!\n" +
