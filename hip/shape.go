@@ -66,6 +66,8 @@ func (k *Kernel) applyShape(c *connection, shape *Shape, l *driver.Launch) error
 		return driver.Errorf(driver.InvalidConfiguration, "block: expected at most %d threads, given %d", k.maxThreads(), volume(l.Block))
 	case info.Backend == AMD && uint64(l.Grid.X)*uint64(l.Block.X) > math.MaxUint32:
 		return driver.Errorf(driver.InvalidConfiguration, "grid: expected under 2^32 threads along x, given %d blocks of %d", l.Grid.X, l.Block.X)
+	case k.maxShared() < 0:
+		return driver.Errorf(driver.InvalidValue, "static shared memory: expected at most %d bytes, given %d", info.MaxShared, info.MaxShared-k.maxShared())
 	case shape.SharedBytes < 0 || shape.SharedBytes > k.maxShared():
 		return driver.Errorf(driver.InvalidValue, "dynamic shared memory: expected at most %d bytes, given %d", k.maxShared(), shape.SharedBytes)
 	case !shape.Cooperative:

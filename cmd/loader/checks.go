@@ -36,13 +36,6 @@ type checkFlags struct {
 	Shard    string `group:"Many checks" help:"Run part I of N, from 0. With auto, Slurm or Kubernetes says which." placeholder:"I/N|auto"`
 }
 
-// runOne runs a check that this same command line would repeat.
-func (f *checkFlags) runOne(a *app, check engine.Check) error {
-	check.Command = a.command(a.operands())
-	check.Definition = a.definition()
-	return f.run(a, []engine.Check{check}, nil)
-}
-
 // run makes the checks and reports on them. The inputs are files that were read to find them.
 func (f *checkFlags) run(a *app, checks []engine.Check, inputs []string) error {
 	plan, err := f.plan(engine.ListTests(a.ctx, f.engineOptions(a), checks))

@@ -18,11 +18,12 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	}
 	for i := range steps {
 		suite.Cases = append(suite.Cases, junitCase{&steps[i]})
-		if isFailure(steps[i].Status) {
+		switch status := steps[i].Status; {
+		case isFailure(status):
 			suite.Failures++
-		} else if steps[i].Status == Skip {
+		case status == Skip:
 			suite.Skipped++
-		} else if steps[i].Status != Pass {
+		case status != Pass:
 			suite.Errors++
 		}
 	}

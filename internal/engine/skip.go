@@ -18,7 +18,7 @@ func (i Impossible) prepare(*task) (func(), error) { return nil, i.Err }
 const launchOutOfResources driver.Code = 701
 
 // tooMuchMemory matches what ptxas, AMD's compiler and package hip say of a kernel with too much shared memory.
-var tooMuchMemory = lazy.Regexp(`.*(uses too much shared data|local memory \(\d+\) exceeds limit|dynamic shared memory: expected at most).*`)
+var tooMuchMemory = lazy.Regexp(`.*(uses too much shared data|local memory \(\d+\) exceeds limit| shared memory: expected at most).*`)
 
 // skipIfTooLarge turns the error of a variant that asks for more than the device has into a skip.
 func skipIfTooLarge(s *report.Step) {

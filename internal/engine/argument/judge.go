@@ -132,6 +132,9 @@ var underflow = map[array.Type]float64{
 	{Class: array.E4M3, Size: 1}: 0x1p-9, {Class: array.E5M2, Size: 1}: 0x1p-16,
 }
 
+// coarsestSum is the relative error of a sum's terms at worst: even an fp8 result is computed in at least 16 bits.
+const coarsestSum = 2e-2
+
 func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Rule) error {
 	rule.Rtol = *cmp.Or(b.list.Rtol, new(buf.contents.Type.DefaultRtol()))
 	if b.list.Atol != nil {
@@ -141,7 +144,7 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Ru
 	scale, err := buf.scale(ctx, rule.Want)
 	atol := func(scale float64) float64 {
 		if b.list.Rtol == nil && scale > 0 {
-			return max(rule.Rtol*scale, underflow[buf.contents.Type.Part()])
+			return max(min(rule.Rtol, coarsestSum)*scale, underflow[buf.contents.Type.Part()])
 		}
 		return rule.Rtol * scale
 	}
