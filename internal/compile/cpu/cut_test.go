@@ -87,3 +87,24 @@ func TestKernelsThatCouldMisleadTheCut(t *testing.T) {
 		}
 	})
 }
+
+func TestWarningsDoNotStopACut(t *testing.T) {
+	const source = `
+		[[deprecated]] __device__ int old(int x) { return x; }
+		template <class Number> __device__ Number indirect(Number x) { return old(x); }
+		__global__ void warned(int* out, int n) {
+			if (n < 9 & n) out[threadIdx.x] = indirect(1);
+			__syncthreads();
+			out[threadIdx.x] += 1 << (threadIdx.x + 32);
+		}
+		struct Counter { int* count; __device__ ~Counter() { ++*count; } };
+		__global__ void needs_a_second_compile(int* out) { Counter c{out}; __syncthreads(); }`
+	toolkittest.EachCompiler(t, func(t *testing.T) {
+		dev := open(t)
+		module := load(t, dev, compile(t, dev, hip.Program{Source: source}))
+		assert.True(t, isCut(executions(module)["warned"]), executions(module))
+		got, err := run(t, dev, module, "warned", shape(1, 4), 4, int32(5))
+		require.NoError(t, err)
+		assert.Equal(t, []int32{1, 1, 1, 1}, got)
+	})
+}

@@ -50,16 +50,36 @@ var aboutConstants = lazy.Regexp(`non-\W*constexpr|non-literal`)
 
 var diagnostic = lazy.Regexp(`(?m)^(.+?):(\d+):(?:\d+:)? +(.*)$`)
 
+// withoutWarnings matches diagnostic in a log, but for warnings and the lines that explain them.
+func withoutWarnings(log string) (matches [][]string) {
+	var context [][]string // g++ puts "required from here" before what it explains
+	inWarning := false
+	for _, match := range diagnostic().FindAllStringSubmatch(log, -1) {
+		kind, _, _ := strings.Cut(match[3], ":")
+		switch context = append(context, match); {
+		case kind == "warning", strings.HasSuffix(kind, "error"):
+			inWarning = kind == "warning"
+		case kind != "note":
+			continue
+		}
+		if !inWarning {
+			matches = append(matches, context...)
+		}
+		context = nil
+	}
+	return append(matches, context...)
+}
+
 // Retreat adds to earlier the functions that a compiler's errors lie in, and reports
 // whether there are any: the source may compile with those fallbacks.
 func (r Result) Retreat(earlier Fallbacks, log string) (next Fallbacks, changed bool) {
 	messages := map[key]string{}
-	for _, match := range diagnostic().FindAllStringSubmatch(log, -1) {
+	for _, match := range withoutWarnings(log) {
 		file, message := match[1], match[3]
 		line, _ := strconv.Atoi(match[2])
 		for _, f := range r.assuming {
 			name, err := strconv.Unquote(f.file)
-			if (err != nil || name == file) && int(f.line) <= line && line <= int(f.lastLine) && !strings.HasPrefix(message, "warning") {
+			if (err != nil || name == file) && int(f.line) <= line && line <= int(f.lastLine) {
 				messages[f.key] += message
 			}
 		}
