@@ -36,6 +36,9 @@ Examples:
 }
 
 func (c *execCommand) Run(a *app) error {
+	if filepath.Base(c.Program) == filepath.Base(os.Args[0]) && len(a.passed) > 0 && a.passed[0] == "exec" {
+		return errors.New("`loader exec` is given twice: set CMAKE_TEST_LAUNCHER or CMAKE_CROSSCOMPILING_EMULATOR, not both")
+	}
 	program := engine.Program{Path: c.Program, Args: a.passed, EachTest: c.EachTest}
 	check := engine.Check{Name: c.Program, Expect: engine.Expect{Result: c.Expect}, Definition: a.definition(), Command: a.command(a.operands())}
 	if c.EachTest {
