@@ -62,6 +62,7 @@ func (s suite) measure() (row string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("loader: %w", err)
 	}
+	log.Printf("%s: ours took %.2f s", s.name, ours.Seconds())
 	var best time.Duration
 	var bestCount string
 	for count := range strings.SplitSeq(*workers, ",") {
@@ -72,6 +73,7 @@ func (s suite) measure() (row string, err error) {
 		if err != nil {
 			return "", fmt.Errorf("%s workers: %w", count, err)
 		}
+		log.Printf("%s: %s workers took %.2f s", s.name, count, took.Seconds())
 		if best == 0 || took < best {
 			best, bestCount = took, count
 		}
