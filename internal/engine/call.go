@@ -158,6 +158,9 @@ func (t *task) librarySpec(l *library, checked bool) plugin.Spec {
 	spec := t.spec(t.device)
 	spec.Sanitizer, spec.Checked, spec.OpensDevice = l.sanitizer, checked, l.opensGPU
 	allowLibrary(&spec, l.path, l.files, t.Dir)
+	if l.opensGPU && t.config.checksKernels() {
+		return spec.WithFewQueues()
+	}
 	return spec
 }
 

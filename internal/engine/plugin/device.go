@@ -53,8 +53,8 @@ func (p *Process) info(device *wirepb.DeviceInfo) *driver.Info {
 	return &info
 }
 
-// WithFewQueues is for a process that runs no library of the user's. Checked
-// launches go one at a time, and with one hardware queue CUDA starts and ends sooner.
+// WithFewQueues is for a process whose launches are checked, and so go one
+// at a time. With one hardware queue CUDA starts and ends sooner.
 func (s Spec) WithFewQueues() Spec {
 	if s.Checked {
 		for _, name := range []string{"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS"} {
