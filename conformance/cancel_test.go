@@ -31,7 +31,7 @@ func everyDevice(t *testing.T, test func(t *testing.T, dev *hip.Device)) {
 	t.Run("isolated", func(t *testing.T) { bothModes(t, test) })
 	for name, checked := range map[string]bool{"in process/fast": false, "in process/checked": true} {
 		t.Run(name, func(t *testing.T) {
-			dev := must(hip.Open(t.Context(), hip.Config{Checked: checked}))(t)
+			dev := must(openInProcess(t.Context(), hip.Config{Checked: checked}))(t)
 			t.Cleanup(func() { require.NoError(t, dev.Close()) })
 			test(t, dev)
 		})

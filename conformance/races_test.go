@@ -80,7 +80,7 @@ func TestReleasingWhatAnotherGoroutineIsCopying(t *testing.T) {
 
 func TestClosingADeviceThatAnotherGoroutineIsCopying(t *testing.T) {
 	want := noise(16 << 20)
-	for _, dev := range []*hip.Device{must(hip.Open(t.Context(), hip.Config{}))(t), isolated(t, host.Config{})} {
+	for _, dev := range []*hip.Device{must(openInProcess(t.Context(), hip.Config{}))(t), isolated(t, host.Config{})} {
 		x := must(hip.Alloc[byte](t.Context(), dev, len(want)))(t)
 		duringCopies(t, x, want, 5*time.Millisecond, func() { require.NoError(t, dev.Close()) })
 	}

@@ -17,7 +17,7 @@ var placements = []struct {
 	name string
 	open func() (*hip.Device, error)
 }{
-	{"in process", sync.OnceValues(func() (*hip.Device, error) { return hip.Open(context.Background(), hip.Config{}) })},
+	{"in process", sync.OnceValues(func() (*hip.Device, error) { return openInProcess(context.Background(), hip.Config{}) })},
 	{"isolated", sync.OnceValues(func() (*hip.Device, error) { return host.Open(context.Background(), host.Config{NoSpare: true}) })},
 }
 

@@ -44,28 +44,39 @@ func New(t *testing.T) *Claims {
 func (c *Claims) WithCUDA() *Claims {
 	cuda, err := toolkit.CUDA()
 	toolkittest.Need(c.t, err)
-	return c.include("cuda.h", cuda.Includes(), "install the CUDA toolkit's headers")
+	return c.include("cuda.h", findHeader(c.t, "cuda.h", cuda.Includes(), "install the CUDA toolkit's headers"))
 }
 
-// WithHIP includes HIP's header, from the folder HIP_HEADERS or from ROCm.
-func (c *Claims) WithHIP() *Claims {
+const hipHeader = "hip/hip_runtime_api.h"
+
+// HIPHeaders finds the folder of HIP's headers: HIP_HEADERS, or ROCm's own.
+func HIPHeaders(t *testing.T) string {
 	folders := []string{os.Getenv("HIP_HEADERS")}
 	if rocm, err := toolkit.ROCm(); err == nil {
 		folders = append(folders, rocm.Includes()...)
 	}
-	c.Declare("#define __HIP_PLATFORM_AMD__\n#define __HIP_DISABLE_CPP_FUNCTIONS__")
-	return c.include("hip/hip_runtime_api.h", folders, "set HIP_HEADERS to a folder that internal/device/amd/testdata/fetch-headers has filled")
+	return findHeader(t, hipHeader, folders, "set HIP_HEADERS to a folder that internal/device/amd/testdata/fetch-headers has filled")
 }
 
-func (c *Claims) include(header string, folders []string, remedy string) *Claims {
+// WithHIP includes HIP's header.
+func (c *Claims) WithHIP() *Claims {
+	c.Declare("#define __HIP_PLATFORM_AMD__\n#define __HIP_DISABLE_CPP_FUNCTIONS__")
+	return c.include(hipHeader, HIPHeaders(c.t))
+}
+
+func findHeader(t *testing.T, header string, folders []string, remedy string) string {
 	for _, folder := range folders {
 		if _, err := os.Stat(filepath.Join(folder, header)); err == nil {
-			c.options = append(c.options, "-I"+folder)
-			c.Declare("#include <" + header + ">")
-			return c
+			return folder
 		}
 	}
-	toolkittest.Need(c.t, errors.New(header+" was not found: "+remedy))
+	toolkittest.Need(t, errors.New(header+" was not found: "+remedy))
+	return ""
+}
+
+func (c *Claims) include(header, folder string) *Claims {
+	c.options = append(c.options, "-I"+folder)
+	c.Declare("#include <" + header + ">")
 	return c
 }
 
