@@ -9,7 +9,7 @@
 #define __OneRaw __half_raw
 #define __TwoRaw __half2_raw
 #define __Format __hiploader::HalfFormat
-#ifdef __FLT16_MAX__
+#ifdef __HIPLOADER_HAS_FLOAT16
 #define __Native _Float16
 #endif
 #define __NAME(before, after) before##half##after
@@ -20,8 +20,8 @@ typedef __half2 half2, __nv_half2, nv_half2;
 
 __HIPLOADER_FUNCTION __half2 __half2half2(__half x) { return {x, x}; }
 
-// Older compilers have no such type on x86-64.
-#ifndef __FLT16_MAX__
+// Older compilers have no such type.
+#ifndef __HIPLOADER_HAS_FLOAT16
 #define _Float16 __half
 __HIPLOADER_FLOAT16_MATH
 #endif

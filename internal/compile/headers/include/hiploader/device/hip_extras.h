@@ -34,7 +34,9 @@ __HIPLOADER_FUNCTION float powif(float x, int exponent) { return pow(x, exponent
   template <class _X> inline __hiploader::if_true<__hip_internal::is_same<_X, _Float16>, _X> pow(_X x, int exponent) {             \
     return powif(x, exponent);                                                                                                     \
   }
-#ifdef __FLT16_MAX__
+// On arm64, g++ 12 describes the type but has it only in C.
+#if defined(__FLT16_MAX__) && (defined(__clang__) || !defined(__aarch64__) || __GNUC__ >= 13)
+#define __HIPLOADER_HAS_FLOAT16
 __HIPLOADER_FLOAT16_MATH
 #endif
 
