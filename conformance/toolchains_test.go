@@ -10,6 +10,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/compile/rtc"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
@@ -36,5 +37,13 @@ func TestKernelsCompileForGPUs(t *testing.T) {
 				assert.NoError(t, err, file)
 			}
 		})
+	}
+}
+
+func TestCompilersAreNamedWithOrWithoutAGPU(t *testing.T) {
+	for arch, backend := range map[string]hip.Backend{"sm_90": hip.NVIDIA, "gfx942": hip.AMD} {
+		_, err := rtc.New(driver.Target{Backend: backend, Arch: arch})
+		toolkittest.Need(t, err)
+		assert.Regexp(t, `^(NVRTC 1[23]|hiprtc [67])\.\d+\.\d+$`, host.Backends(t.Context(), host.Config{Backend: backend})[0].Compiler)
 	}
 }

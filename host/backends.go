@@ -21,7 +21,7 @@ type BackendState struct {
 	// KernelsErr and LibrariesErr are set if there are devices, but source of that
 	// kind cannot be compiled for them.
 	KernelsErr, LibrariesErr error
-	// Compiler names the compiler of a GPU's kernels, such as "hiprtc 7.2.53211".
+	// Compiler names the compiler of a GPU's kernels, such as "hiprtc 7.2.53211", even if there is no such GPU.
 	Compiler string
 }
 
@@ -40,8 +40,8 @@ func Backends(ctx context.Context, config Config) []BackendState {
 		group.Go(func() {
 			if state.Devices, state.Err = Devices(ctx, config); state.Err == nil {
 				state.KernelsErr, state.LibrariesErr = compile.Lacks(state.Devices[0].Target)
-				state.findCompiler()
 			}
+			state.findCompiler()
 		})
 	}
 	group.Wait()
@@ -49,19 +49,25 @@ func Backends(ctx context.Context, config Config) []BackendState {
 }
 
 func (s *BackendState) findCompiler() {
-	if s.Backend == hip.CPU || s.KernelsErr != nil {
+	if s.Backend != hip.NVIDIA && s.Backend != hip.AMD {
 		return
 	}
 	name, find := "hiprtc", toolkit.ROCm
 	if s.Backend == hip.NVIDIA {
 		name, find = "NVRTC", toolkit.CUDA
 	}
-	kit, _ := find() // KernelsErr would be set
+	kit, err := find()
+	if err != nil {
+		return
+	}
 	version := kit.RuntimeCompilerVersion()
+	if version == "" {
+		return
+	}
 	s.Compiler = name + " " + version
-	if runtime := s.Devices[0].Runtime; strings.HasPrefix(version, "13") && strings.HasPrefix(runtime, "CUDA 12") {
+	if len(s.Devices) > 0 && strings.HasPrefix(version, "13") && strings.HasPrefix(s.Devices[0].Runtime, "CUDA 12") {
 		s.KernelsErr = &hip.UnavailableError{
-			Reason: "the code of " + s.Compiler + " does not load on a driver for " + runtime,
+			Reason: "the code of " + s.Compiler + " does not load on a driver for " + s.Devices[0].Runtime,
 			Remedy: "install driver 580 or later, or set CUDA_PATH to CUDA 12",
 		}
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -78,8 +77,11 @@ func listBackend(state host.BackendState) listedBackend {
 	if state.LibrariesErr != nil {
 		listed.Limits = append(listed.Limits, "cannot build libraries: "+state.LibrariesErr.Error())
 	}
-	if len(state.Devices) > 0 {
-		listed.Versions = slices.DeleteFunc([]string{state.Devices[0].Runtime, state.Compiler}, func(version string) bool { return version == "" })
+	if len(state.Devices) > 0 && state.Devices[0].Runtime != "" {
+		listed.Versions = append(listed.Versions, state.Devices[0].Runtime)
+	}
+	if state.Compiler != "" {
+		listed.Versions = append(listed.Versions, state.Compiler)
 	}
 	for _, d := range state.Devices {
 		if d.Exclusive {

@@ -12,14 +12,17 @@ import (
 var (
 	rocmPageFault  = lazy.Regexp(`Memory access fault by GPU node-\d+ \(Agent handle: \S+\) on address (?:0x([0-9a-f]+)|\(nil\))(\(may not be exact address\))?\. Reason: (.*)\.`)
 	rocmQueueError = lazy.Regexp(`Queue \S+ [Aa]borting with error : (HSA_STATUS_ERROR\w*)(?:: (.*?)\.?)? [Cc]ode: 0x`)
+	rocmException  = lazy.Regexp(`HW Exception by GPU node-\d+ \(Agent handle: \S+\) reason :(.*)`)
 	rocmAssertion  = lazy.Regexp("Device-side assertion `(.*)' failed")
 )
 
 // explainROCmAbort fills in the fault of a process that aborted, and reports whether ROCm was the cause.
 func explainROCmAbort(fault *driver.Fault, output string) bool {
 	page, queue := rocmPageFault().FindStringSubmatch(output), rocmQueueError().FindStringSubmatch(output)
-	assertion := rocmAssertion().FindStringSubmatch(output)
+	assertion, exception := rocmAssertion().FindStringSubmatch(output), rocmException().FindStringSubmatch(output)
 	switch {
+	case exception != nil:
+		fault.Kind, fault.Message = driver.DeviceError, "the GPU failed: "+exception[1]
 	case page != nil && (strings.Contains(page[3], "ECC") || strings.Contains(page[3], "hang")):
 		fault.Kind, fault.Message = driver.DeviceError, "the GPU failed: "+page[3]
 	case page != nil:

@@ -28,6 +28,7 @@ func TestROCmsAbortsAreDeviceFaults(t *testing.T) {
 		{queue + "HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION: Beyond the largest legal address. code: 0x29\n", driver.OutOfBounds, "largest legal", nil},
 		{"k.hip:3: void k(): Device-side assertion `n > 0' failed.\n" + trap, driver.DeviceAssert, "`n > 0`", nil},
 		{trap, driver.DeviceError, "hardware exception", nil},
+		{"HW Exception by GPU node-2 (Agent handle: 0x55d0c8a4e0f0) reason :GPU Hang\n", driver.DeviceError, "failed: GPU Hang", nil},
 		{"something else\n", driver.Crash, "aborted", nil},
 	} {
 		fault := Ending{Signal: &Signal{Number: unix.SIGABRT}}.Explain(nil, c.output)

@@ -19,6 +19,9 @@ var passedVariables = []string{
 // A vendor's prefix is also used for credentials, as in NVIDIA_API_KEY.
 var secretVariables = []string{"*KEY*", "*TOKEN*", "*SECRET*", "*PASSW*", "*CREDENTIAL*"}
 
+// Under any core limit but 0, ROCm 7 answers a fault by collecting a dump of the GPU and starting the system's handler for it.
+const noGPUCoreDump = "HSA_DISABLE_COREDUMP_ON_EXCEPTION=1"
+
 // Environment is what the plugin gets of the host's variables. Of two entries
 // with one name, the later is meant.
 func (p Policy) Environment(scratch string) []string {
@@ -26,7 +29,7 @@ func (p Policy) Environment(scratch string) []string {
 		name, _, _ := strings.Cut(entry, "=")
 		return !p.Off && (!matchesAny(passedVariables, name) || matchesAny(secretVariables, name))
 	})
-	env = append(env, "HOME="+scratch, "TMPDIR="+scratch)
+	env = append(env, "HOME="+scratch, "TMPDIR="+scratch, noGPUCoreDump)
 	for _, entry := range p.Env {
 		if strings.Contains(entry, "=") {
 			env = append(env, entry)

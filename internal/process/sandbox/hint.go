@@ -24,8 +24,8 @@ const (
 const maxHints = 3
 
 func (b *broker) logRefusal(kind byte, path string) {
-	// Drivers try these of their own accord, and do without.
-	if within(path, []string{"/proc", "/dev/char"}) {
+	// Drivers try these of their own accord, and do without. So does clang, which lists /opt in search of ROCm.
+	if within(path, []string{"/proc", "/dev/char"}) || kind == refusedRead && path == "/opt" {
 		return
 	}
 	_, _ = fmt.Fprintf(b.log, "%c%s\x00", kind, path) // a full log drops the record

@@ -170,6 +170,7 @@ func TestROCmsLibrariesGetTheirVariables(t *testing.T) {
 		t.Setenv(name, "host")
 		assert.Contains(t, sandbox.Policy{}.Environment("scratch"), name+"=host")
 	}
+	assert.Contains(t, sandbox.Policy{}.Environment("scratch"), "HSA_DISABLE_COREDUMP_ON_EXCEPTION=1")
 }
 
 func TestSandboxCanBeTurnedOff(t *testing.T) {
