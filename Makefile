@@ -7,7 +7,7 @@ GPU_KIT := dist/gpu
 SIMULATOR := internal/device/amd/simulator
 PYTHON ?= python3
 
-.PHONY: build run test test-python test-amd test-gpu bench soak lint lint-python proto clean
+.PHONY: build run test test-python test-amd test-rocm test-arm64 test-gpu bench soak lint lint-python proto clean
 
 build:
 	go generate ./plugins/...
@@ -29,6 +29,15 @@ test-python:
 
 test-amd:
 	go -C $(SIMULATOR) test ./...
+	go test -timeout 30m ./conformance -run TestTheAMDDriver -standin .
+
+# The tests of compilers, symbols and layouts again, on Debian's newest ROCm, and those that need hipcc.
+test-rocm:
+	.ci/with-rocm go test -count=1 -skip '/(sm_|compute_|nvidia|x86)' ./internal/device/amd ./internal/device/gpu ./internal/compile/rtc ./internal/compile/vendorcc
+	.ci/with-rocm go test -count=1 -run 'Hipcc|TestCompilersAreNamed|TestKernelsCompileForGPUs/gfx|TestEveryCompilerIsCached/gfx' ./conformance ./internal/compile
+
+test-arm64:
+	.ci/run-arm64
 
 # Copy the checkout, with the kit in it, to a GPU machine and start $(GPU_KIT)/run there.
 test-gpu: build
