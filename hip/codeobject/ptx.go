@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"text/scanner"
-	"unicode"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/sys/round"
+	"github.com/hiploader/hiploader/internal/text/ptx"
 )
 
 var errUnknownFormat = errors.New("it is not ELF, PTX, a fatbin or an offload bundle")
@@ -30,224 +28,56 @@ func readPTX(data []byte) (*Object, error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, errUnknownFormat
 	}
-	p := newPTXParser(text)
-	if p.token != ".version" {
+	module, err := ptx.Parse(string(text))
+	if errors.Is(err, ptx.ErrNotPTX) {
 		return nil, errUnknownFormat
 	}
-	object := p.module()
-	if p.err != nil {
-		return nil, p.err
+	if err != nil {
+		return nil, err
 	}
-	object.Image = slices.Concat(text, []byte{0})
+	object := &Object{Format: FormatPTX, Image: slices.Concat(text, []byte{0})}
+	object.Target = driver.Target{Backend: driver.NVIDIA, Arch: strings.Replace(module.Target[0], "sm_", "compute_", 1), WarpSize: nvidiaWarpSize}
+	if _, ok := parseNVIDIAArch(object.Arch); !ok {
+		return nil, fmt.Errorf("its .target is %.20q, and not one such as sm_90", module.Target[0])
+	}
+	for f := range module.Functions {
+		if f.Kernel {
+			object.Kernels = append(object.Kernels, ptxKernel(module, f))
+		}
+	}
+	for v := range module.Variables {
+		if (v.Space == "global" || v.Space == "const") && !v.Extern && v.Bytes > 0 && !isNVIDIAInternal(v.Name) {
+			object.Globals = append(object.Globals, Global{Name: v.Name, Size: v.Bytes})
+		}
+	}
+	sortKernels(object.Kernels)
 	return object, object.describe(notes)
 }
 
-// ptxParser reads declarations, and skips the instructions between them.
-type ptxParser struct {
-	scanner scanner.Scanner
-	token   string // empty at the end, and after an error
-	err     error
-	shared  map[string]int // sizes of the module's own shared variables
-}
-
-func newPTXParser(text []byte) *ptxParser {
-	p := &ptxParser{shared: map[string]int{}}
-	p.scanner.Init(bytes.NewReader(text))
-	p.scanner.Mode = scanner.ScanIdents | scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
-	p.scanner.IsIdentRune = func(r rune, _ int) bool {
-		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_$%.", r)
-	}
-	p.scanner.Error = func(*scanner.Scanner, string) {} // Go's rules for escapes are not PTX's
-	p.next()
-	return p
-}
-
-// next returns the current token and moves on.
-func (p *ptxParser) next() string {
-	token := p.token
-	p.token = ""
-	if p.err == nil && p.scanner.Scan() != scanner.EOF {
-		p.token = p.scanner.TokenText()
-	}
-	return token
-}
-
-func (p *ptxParser) accept(token string) bool {
-	return p.token == token && p.next() != ""
-}
-
-func (p *ptxParser) fail(expected string) {
-	if p.err == nil {
-		p.err = fmt.Errorf("PTX line %d: expected %s; it is truncated or corrupt", p.scanner.Line, expected)
-	}
-	p.token = ""
-}
-
-func (p *ptxParser) expect(token string) {
-	if !p.accept(token) {
-		p.fail(token)
-	}
-}
-
-func (p *ptxParser) number() int {
-	n, err := strconv.ParseUint(strings.TrimSuffix(p.next(), "U"), 0, 40)
-	if err != nil {
-		p.fail("a number")
-	}
-	return int(n)
-}
-
-func (p *ptxParser) module() *Object {
-	object := &Object{Format: FormatPTX, Target: driver.Target{Backend: driver.NVIDIA, WarpSize: nvidiaWarpSize}}
-	for previous := ""; p.token != ""; {
-		token := p.next()
-		switch token {
-		case ".target":
-			object.Arch = strings.Replace(p.next(), "sm_", "compute_", 1)
-		case ".entry":
-			if kernel, defined := p.entry(); defined {
-				object.Kernels = append(object.Kernels, kernel)
-			}
-		case ".global", ".const":
-			if v := p.variable(); previous != ".extern" && v.Size > 0 && !isNVIDIAInternal(v.name) {
-				object.Globals = append(object.Globals, Global{Name: v.name, Size: v.Size})
-			}
-		case ".shared":
-			v := p.variable()
-			p.shared[v.name] = v.Size
-		case "{":
-			p.body()
+func ptxKernel(module *ptx.Module, f *ptx.Function) Kernel {
+	kernel, end := Kernel{Name: f.Name}, 0
+	for _, v := range f.Params {
+		param := Param{Offset: round.Up(end, v.Align), Type: Type{Kind: ByValue, Size: v.Bytes}}
+		if kind, known := ptxKinds[v.Type]; v.Pointer {
+			param.Kind = Pointer
+		} else if known && !v.Array {
+			param.Kind = kind
 		}
-		previous = token
+		kernel.Params, end = append(kernel.Params, param), param.Offset+param.Size
 	}
-	if _, ok := parseNVIDIAArch(object.Arch); !ok {
-		p.fail("a .target")
-	}
-	sortKernels(object.Kernels)
-	return object
-}
-
-func (p *ptxParser) entry() (kernel Kernel, defined bool) {
-	kernel.Name = p.next()
-	if p.accept("(") {
-		for end := 0; p.accept(".param"); p.accept(",") {
-			v := p.variable()
-			param := Param{Offset: round.Up(end, v.alignment), Type: v.Type}
-			kernel.Params, end = append(kernel.Params, param), param.Offset+param.Size
-		}
-		p.expect(")")
-	}
-	for p.token != "{" && p.token != ";" && p.token != "" {
-		switch directive := p.next(); directive {
-		case ".maxntid", ".reqntid":
-			shape := [3]int{p.number(), 1, 1}
-			for i := 1; i < len(shape) && p.accept(","); i++ {
-				shape[i] = p.number()
-			}
-			kernel.limitBlock(shape, directive == ".reqntid")
-		case ".pragma":
-			p.next()
-			p.expect(";")
+	for _, directive := range []string{"maxntid", "reqntid"} {
+		if shape := [3]int{1, 1, 1}; copy(shape[:], f.Tuning[directive]) > 0 {
+			kernel.limitBlock(shape, directive == "reqntid")
 		}
 	}
-	if p.accept(";") {
-		return kernel, false
-	}
-	p.expect("{")
-	kernel.StaticShared = p.body()
-	return kernel, true
-}
-
-// body skips to the end of a block, and sums the shared memory that it names.
-func (p *ptxParser) body() (sharedBytes int) {
-	used := map[string]bool{}
-	for depth := 1; depth > 0; {
-		switch token := p.next(); token {
-		case "":
-			p.fail("}")
-			return 0
-		case "{":
-			depth++
-		case "}":
-			depth--
-		case ".shared":
-			v := p.variable()
-			sharedBytes = round.Up(sharedBytes, v.alignment) + v.Size
-		default:
-			if size := p.shared[token]; size > 0 && !used[token] {
-				used[token] = true
-				sharedBytes += size
-			}
+	for _, v := range f.Shared(module) {
+		if v.Bytes > 0 {
+			kernel.StaticShared = round.Up(kernel.StaticShared, v.Align) + v.Bytes
 		}
 	}
-	return sharedBytes
+	return kernel
 }
 
-type ptxVariable struct {
-	Type
-	name      string
-	alignment int
-}
-
-// variable reads a declaration from after its state space.
-func (p *ptxParser) variable() ptxVariable {
-	var v ptxVariable
-	lanes := 1
-	for strings.HasPrefix(p.token, ".") {
-		for word := range strings.SplitSeq(p.next()[1:], ".") {
-			switch word {
-			case "align":
-				if alignment := p.number(); v.Kind != Pointer { // after .ptr it is that of the target
-					v.alignment = alignment
-				}
-			case "attribute":
-				p.skipParentheses()
-			case "ptr":
-				v.Kind = Pointer
-			case "v2", "v4":
-				lanes = int(word[1] - '0')
-			default:
-				if scalar, ok := ptxTypes[word]; ok {
-					v.Type = scalar
-				}
-			}
-		}
-	}
-	v.name = p.next()
-	v.Size *= lanes
-	if v.alignment == 0 {
-		v.alignment = max(v.Size, 1)
-	}
-	for p.accept("[") {
-		length := 0
-		if p.token != "]" {
-			length = p.number()
-		}
-		v.Kind, v.Size = ByValue, v.Size*length
-		p.expect("]")
-	}
-	return v
-}
-
-func (p *ptxParser) skipParentheses() {
-	p.expect("(")
-	for depth := 1; depth > 0 && p.token != ""; {
-		switch p.next() {
-		case "(":
-			depth++
-		case ")":
-			depth--
-		}
-	}
-}
-
-// ptxTypes says what a type tells of a parameter. Compilers write every integer
+// ptxKinds says what a type tells of a parameter. Compilers write every integer
 // as unsigned, a pointer as a 64-bit integer, and at times a float as bits.
-var ptxTypes = map[string]Type{
-	"b8": {Kind: ByValue, Size: 1}, "u8": {Kind: ByValue, Size: 1}, "s8": {Kind: ByValue, Size: 1},
-	"b16": {Kind: ByValue, Size: 2}, "u16": {Kind: ByValue, Size: 2}, "s16": {Kind: ByValue, Size: 2},
-	"b32": {Kind: ByValue, Size: 4}, "u32": {Kind: ByValue, Size: 4}, "s32": {Kind: ByValue, Size: 4},
-	"b64": {Size: 8}, "u64": {Size: 8}, "s64": {Size: 8},
-	"f16": {Kind: Float, Size: 2}, "f32": {Kind: Float, Size: 4}, "f64": {Kind: Float, Size: 8},
-	"f16x2": {Kind: ByValue, Size: 4}, "b128": {Kind: ByValue, Size: 16},
-}
+var ptxKinds = map[string]Kind{"b64": Unknown, "u64": Unknown, "s64": Unknown, "f16": Float, "f32": Float, "f64": Float}
