@@ -102,7 +102,11 @@ func (d *Device) load(ctx context.Context, code Code) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	object, err := file.For(d.info.Target)
+	choose := file.For
+	if d.sanitize != SanitizeOff && !code.Unchecked {
+		choose = file.ForChecking
+	}
+	object, err := choose(d.info.Target)
 	if err != nil {
 		return nil, err
 	}

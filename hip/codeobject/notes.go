@@ -15,6 +15,8 @@ type Notes struct {
 	Names map[string]string `json:"names,omitempty"`
 	// Signatures maps kernels' lowered names to names that [ArgumentSignature] reads.
 	Signatures map[string]string `json:"signatures,omitempty"`
+	// Checked is an [Object]'s Checked. Notes that have it stay in the Image, since the driver needs them.
+	Checked []byte `json:"checked,omitempty"`
 }
 
 // An ELF image is followed by its notes: notesMagic, a 32-bit length and JSON.
@@ -32,7 +34,7 @@ const (
 // ignore them, and [Read] gives back the image without them.
 func Annotate(image []byte, notes Notes) (annotated []byte, err error) {
 	defer reportInvalid(&err)
-	if len(notes.Names)+len(notes.Signatures) == 0 {
+	if len(notes.Names)+len(notes.Signatures)+len(notes.Checked) == 0 {
 		return image, nil
 	}
 	text, err := json.Marshal(notes)
@@ -64,6 +66,9 @@ func splitNotes(data []byte, size uint64) (image []byte, notes Notes, err error)
 	}
 	length := le.Uint32(data[size:][len(notesMagic):])
 	notes, err = parseNotes(span(data, size+notesHeaderSize, uint64(length)))
+	if len(notes.Checked) > 0 {
+		return data, notes, err
+	}
 	image = bytes.Clone(data[:size])
 	clear(image[notesMarkOffset:elf.EI_NIDENT])
 	return image, notes, err

@@ -107,6 +107,6 @@ func readObject(data []byte) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	object.Image = image
+	object.Image, object.Checked = image, notes.Checked
 	return object, object.describe(notes)
 }

@@ -24,6 +24,22 @@ func (f *File) For(device driver.Target) (*Object, error) {
 	return objects[0], nil
 }
 
+// ForChecking is like For, but a cubin gets the PTX that a fatbin has beside it as its Checked.
+func (f *File) ForChecking(device driver.Target) (*Object, error) {
+	object, err := f.For(device)
+	if err != nil || object.Format != FormatCubin || hasNotes(object.Image) {
+		return object, err
+	}
+	sources := File{Objects: slices.DeleteFunc(slices.Clone(f.Objects), func(o Object) bool { return o.Format != FormatPTX || o.Unit != object.Unit })}
+	if source, err := sources.For(device); err == nil {
+		both := *object
+		both.Checked = source.Image
+		both.Image, err = Annotate(object.Image, Notes{Checked: source.Image})
+		return &both, err
+	}
+	return object, nil
+}
+
 // ForKernel is like For, but chooses among a library's source files by a kernel's name.
 func (f *File) ForKernel(device driver.Target, name string) (*Object, error) {
 	objects, err := f.unitsFor(device)

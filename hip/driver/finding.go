@@ -61,11 +61,12 @@ const (
 // Space is a kind of memory that a kernel can address.
 type Space string
 
-// The spaces. All that is not of a block or of a thread is global.
+// The spaces. All that is none of the others is global.
 const (
 	GlobalSpace Space = ""
 	SharedSpace Space = "shared"
 	LocalSpace  Space = "local"
+	HeapSpace   Space = "heap" // where a kernel's own malloc allocates
 )
 
 // Object is an array or an allocation. Its zero value means that none is known.

@@ -40,7 +40,7 @@ func (b *build) compile() (image []byte, log string, err error) {
 	if err := b.checkReplacements(a.headers); err != nil {
 		return nil, t.log, err
 	}
-	if image, err = b.annotate(t, a); err != nil {
+	if image, err = b.annotate(t, a, nil); err != nil {
 		return nil, t.log, err
 	}
 	file, err := codeobject.Read(image)
@@ -50,11 +50,14 @@ func (b *build) compile() (image []byte, log string, err error) {
 	if missed, all := untypedKernels(file); missed {
 		a.probes.kernels, a.probes.namespaces = all, namespacesOf(b.program)
 		if again, err := b.try(a); err == nil {
-			image, err = b.annotate(again, a)
+			image, err = b.annotate(again, a, b.withChecks(again))
 			return image, t.log, err
 		}
 	}
-	return image, t.log, nil
+	if checked := b.withChecks(t); checked != nil {
+		image, err = b.annotate(t, a, checked)
+	}
+	return image, t.log, err
 }
 
 // amend changes an attempt that failed, unless the fault is the user's.
@@ -135,9 +138,9 @@ func (b *build) tidy(log string) string {
 	).Replace(wrapper.ReplaceAllString(log, ""))
 }
 
-func (b *build) annotate(t translation, a attempt) ([]byte, error) {
+func (b *build) annotate(t translation, a attempt, checked []byte) ([]byte, error) {
 	probed, named := t.lowered[:a.probes.count()], t.lowered[a.probes.count():]
-	notes := codeobject.Notes{Names: map[string]string{}}
+	notes := codeobject.Notes{Names: map[string]string{}, Checked: checked}
 	for i, expression := range b.program.Names {
 		notes.Names[expression] = named[i]
 	}

@@ -63,6 +63,7 @@ func (l *library) check(name string, args ...any) error {
 // translation is one run of the compiler.
 type translation struct {
 	image   []byte
+	ptx     []byte // that a cubin was made from
 	log     string
 	lowered []string // of each name expression
 }
@@ -101,6 +102,9 @@ func (l *library) compile(name, source string, headers map[string]string, option
 			return t, fmt.Errorf("the name expression %s names no kernel or device variable", expression)
 		}
 		t.lowered = append(t.lowered, dl.GoString(lowered))
+	}
+	if output == "CUBIN" {
+		t.ptx, _ = l.get(program, "PTX") // without it, the code runs unchecked
 	}
 	t.image, err = l.get(program, output)
 	return t, err

@@ -75,6 +75,10 @@ func setUpNVRTC(b *build) error {
 		return err
 	}
 
+	if b.program.Checked {
+		b.program.Options = append(b.program.Options, "-lineinfo")
+	}
+
 	// From 12.9 NVRTC has a cache, for which it starts the GPU's driver.
 	var major, minor int32
 	err = b.library.check("Version", pointer(&major), pointer(&minor))

@@ -55,7 +55,7 @@ func (e element) count(n int64) string {
 
 func (l Launch) targetOf(f *driver.Finding) target {
 	t := target{address: f.Address, bytes: int64(max(f.Bytes, 1))}
-	if f.Space == driver.SharedSpace || f.Space == driver.LocalSpace {
+	if f.Space == driver.SharedSpace || f.Space == driver.LocalSpace || f.Space == driver.HeapSpace {
 		t.space = " in " + string(f.Space) + " memory"
 	}
 	switch o := f.Object; {

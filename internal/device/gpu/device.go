@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -15,6 +16,8 @@ type device struct {
 	*state
 	// bound says that every call comes from a thread that has the device selected.
 	bound bool
+	// private says that checked kernels may not use the memory that it pins.
+	private bool
 	scratch
 }
 
@@ -34,6 +37,9 @@ type state struct {
 	owned   map[resource]func() error
 
 	printing atomic.Int32 // loaded modules that call printf
+
+	checks     atomic.Pointer[checks] // nil before StartChecks
+	wideFences atomic.Int32           // how many allocations have them
 
 	launching   sync.Mutex
 	graphVendor GraphVendor // nil if launches are always made one by one
@@ -164,6 +170,13 @@ func (d *device) release(madeBy Call, handle uintptr) error {
 }
 
 func (d *device) Close() error {
+	if m := d.monitor(); m != nil {
+		return errors.Join(d.close(), m.Close())
+	}
+	return d.close()
+}
+
+func (d *device) close() error {
 	d.open.Lock()
 	defer d.open.Unlock()
 	if d.closed {

@@ -54,8 +54,22 @@ func (d *device) readGranularity() error {
 	return err
 }
 
+// While kernels check themselves, buffers lie so far apart that no 32-bit index of one reaches the next.
+const (
+	wideFence     = 32 << 30
+	maxWideFences = 128
+)
+
 func (d *device) AllocFenced(_ context.Context, bytes int) (driver.Ptr, error) {
-	size, fence := uintptr(bytes), uintptr(d.info.FenceBytes)
+	if d.monitor() != nil && d.wideFences.Load() < maxWideFences {
+		if p, err := d.allocBetween(uintptr(bytes), wideFence); err == nil { // the address space may be limited
+			return p, nil
+		}
+	}
+	return d.allocBetween(uintptr(bytes), uintptr(d.info.FenceBytes))
+}
+
+func (d *device) allocBetween(size, fence uintptr) (driver.Ptr, error) {
 	properties := d.properties()
 	access := &AccessDescription{Location: properties.Location, Flags: AccessReadWrite}
 
@@ -71,7 +85,12 @@ func (d *device) AllocFenced(_ context.Context, bytes int) (driver.Ptr, error) {
 		if err := d.do(d.calls.Reserve, uintptr(unsafe.Pointer(&reserved)), size+2*fence, 0, 0, 0); err != nil {
 			return err
 		}
-		undo = append(undo, func() error { return d.do(d.calls.Unreserve, reserved, size+2*fence) })
+		wide := int32(fence / wideFence)
+		d.wideFences.Add(wide)
+		undo = append(undo, func() error {
+			d.wideFences.Add(-wide)
+			return d.do(d.calls.Unreserve, reserved, size+2*fence)
+		})
 		if err := d.do(d.calls.Create, uintptr(unsafe.Pointer(&memory)), size, uintptr(unsafe.Pointer(properties)), 0); err != nil {
 			return err
 		}

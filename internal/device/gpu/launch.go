@@ -18,6 +18,25 @@ type scratch struct {
 func (d *device) Launch(l *driver.Launch) error { return d.LaunchAll(unsafe.Slice(l, 1)) }
 
 func (d *device) LaunchAll(launches []driver.Launch) error {
+	c := d.checks.Load()
+	for i := 0; c != nil && i < len(launches); i++ {
+		if m := c.moduleOf(launches[i].Function); m != nil {
+			if err := d.launchAll(launches[:i]); err != nil {
+				return err
+			}
+			if err := d.launchChecked(c, m, &launches[i]); err != nil {
+				return err
+			}
+			launches, i = launches[i+1:], -1
+		}
+	}
+	return d.launchAll(launches)
+}
+
+func (d *device) launchAll(launches []driver.Launch) error {
+	if len(launches) == 0 {
+		return nil
+	}
 	return d.withContext(func() error {
 		d.launching.Lock()
 		defer d.launching.Unlock()

@@ -30,9 +30,12 @@ func (d *device) Pin(memory []byte) (driver.Ptr, error) {
 	if err := d.call(d.calls.Register, address, uintptr(len(memory)), RegisterMapped); err != nil {
 		return 0, err
 	}
-	d.trackHandle(d.calls.Register, address, d.calls.Unregister)
 	var ptr driver.Ptr
 	err := d.call(d.calls.DevicePointer, uintptr(unsafe.Pointer(&ptr)), address, 0)
+	if err == nil {
+		err = d.Allow(ptr, len(memory))
+	}
+	d.track(d.calls.Register, address, func() error { return errors.Join(d.Forbid(ptr), d.do(d.calls.Unregister, address)) })
 	return ptr, err
 }
 

@@ -55,7 +55,8 @@ func (d *device) Unload(_ context.Context, m driver.Module) error {
 		d.dropGraphs(anyStream)
 		return nil
 	})
-	return errors.Join(err, d.release(d.calls.Load, uintptr(m)))
+	plain := d.checks.Load().unloading(m)
+	return errors.Join(err, d.release(d.calls.Load, uintptr(m)), d.release(d.calls.Load, uintptr(plain)))
 }
 
 func (d *device) Resolve(_ context.Context, m driver.Module, f *driver.Function) error {
@@ -72,11 +73,19 @@ func (d *device) Resolve(_ context.Context, m driver.Module, f *driver.Function)
 			return err
 		}
 		f.Handle, f.MaxThreads, f.StaticShared = uint64(handle), int(threads), int(shared)
+		d.checks.Load().resolved(m, f)
 		return d.vendor.AllowShared(handle, d.info.MaxShared-f.StaticShared)
 	})
 }
 
 func (d *device) Global(_ context.Context, m driver.Module, lowered string) (p driver.Ptr, bytes int, err error) {
+	if p, bytes, err = d.global(m, lowered); err == nil {
+		d.checks.Load().foundGlobal(m, p, bytes)
+	}
+	return p, bytes, err
+}
+
+func (d *device) global(m driver.Module, lowered string) (p driver.Ptr, bytes int, err error) {
 	err = d.call(d.calls.Global, uintptr(unsafe.Pointer(&p)), uintptr(unsafe.Pointer(&bytes)), uintptr(m), uintptr(unsafe.Pointer(dl.CString(lowered))))
 	return p, bytes, err
 }
