@@ -76,8 +76,12 @@ func (b *build) instrument(u *unit, text string, options rewrite.Options, flags 
 			source += keepShiftHandler
 		}
 		input, err := b.scratch.Write(filepath.Join(u.folder, "instrumented.ii"), source)
+		flags := append(slices.Concat(flags...), b.instrumentFlags()...)
+		if err == nil && b.clang {
+			input, err = b.viaCheckedIR(u, input, flags)
+		}
 		if u.instrumented = b.file(u, "instrumented.o"); err == nil {
-			_, err = b.run(append(flags, b.instrumentFlags(), []string{input, "-c", "-o", u.instrumented})...)
+			_, err = b.run(flags, []string{input, "-c", "-o", u.instrumented})
 		}
 		u.instrumentErr = err
 	}()

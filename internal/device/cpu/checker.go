@@ -17,7 +17,6 @@ type checker struct {
 	level    driver.Sanitize
 	warpSize int
 	memory   *memory
-	budget   budget
 	// otherMemory is set once a kernel may have got memory that we do not know of, as from malloc.
 	otherMemory atomic.Bool
 

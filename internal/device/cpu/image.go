@@ -17,6 +17,7 @@ import (
 type image struct {
 	manifest *codeobject.CPUManifest
 	base     uint64
+	budget   budget // its own, so that what is found does not depend on which checks came before
 	layout   func() layout
 	frames   func() func(address uint64) []driver.Frame
 	sameLine func(a, b uint32) bool // compares two sites

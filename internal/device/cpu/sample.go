@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"hash/maphash"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,47 +15,6 @@ import (
 // maxLogged is how many events of one block are logged by default: about half a second's worth.
 const maxLogged = 1 << 25
 
-// budget bounds the time that checks add by default. It never keeps a launch from checking its first and last
-// blocks, unless that exactly repeats an earlier one. Those blocks have their own, which the rest cannot spend.
-type budget struct {
-	mu           sync.Mutex
-	ends, middle allowance
-}
-
-// allowance is time to spend, which grows back with a share of the time that is not spent.
-type allowance struct {
-	used time.Duration
-	at   time.Time
-}
-
-const (
-	endsTime, endsShare     = 450 * time.Millisecond, 1.0
-	middleTime, middleShare = 400 * time.Millisecond, 0.02
-)
-
-func (a *allowance) left(now time.Time, most time.Duration, share float64) time.Duration {
-	if a.used > 0 {
-		a.used = max(0, a.used-time.Duration(share*float64(now.Sub(a.at))))
-	}
-	a.at = now
-	return most - a.used
-}
-
-// grant says whether a repeated launch may check its ends, and for how long the rest. It leaves half for the launches after it.
-func (b *budget) grant() (ends bool, middle time.Duration) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	now := time.Now()
-	return b.ends.left(now, endsTime, endsShare) > 0, b.middle.left(now, middleTime, middleShare) / 2
-}
-
-func (b *budget) spend(ends, middle time.Duration) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.ends.used += time.Duration(float64(ends) * (1 + endsShare))
-	b.middle.used += time.Duration(float64(middle) * (1 + middleShare))
-}
-
 // checkedLaunch runs a launch in checked mode. Workers take blocks in order, since one may wait for an
 // earlier one: with checks for as long as there is time, then plain, and the last block with checks again.
 type checkedLaunch struct {
@@ -69,16 +27,16 @@ type checkedLaunch struct {
 	// workers is how many should run the plain blocks. Checked ones start with one, so that a small launch always finds the same thing.
 	workers int
 
-	tracing    bool
-	middleTime time.Duration
-	lastWaits  atomic.Bool // the last block is kept from the plain copy, and has not begun
-	tooLong    atomic.Bool // a block has logged all that it may
+	tracing   bool
+	granted   time.Duration
+	lastWaits atomic.Bool // the last block is kept from the plain copy, and has not begun
+	tooLong   atomic.Bool // a block has logged all that it may
 
-	mu                     sync.Mutex // also for races
-	races                  *race.Launch
-	checked                uint64
-	spentEnds, spentMiddle time.Duration
-	fault                  *driver.Finding
+	mu      sync.Mutex // also for races
+	races   *race.Launch
+	checked uint64
+	spent   time.Duration
+	fault   *driver.Finding
 }
 
 // beginChecks is nil for a kernel that was not loaded for checks.
@@ -95,20 +53,12 @@ func (t *team) beginChecks(l *driver.Launch) *checkedLaunch {
 	if k.refusal() != "" {
 		return c
 	}
-	c.tracing, c.middleTime = c.budget.grant()
-	c.tracing = k.isNew(l) || c.tracing || c.level == driver.SanitizeAll
-	if c.tracing {
+	isNew := k.isNew(l)
+	c.granted = k.image.budget.grant(isNew)
+	if c.tracing = isNew || c.granted > 0 || c.level == driver.SanitizeAll; c.tracing {
 		c.races.Begin(c.warpSize, l.Cooperative, k.image.sameLine)
 	}
 	return c
-}
-
-var launchSeed = maphash.MakeSeed()
-
-// isNew reports whether a launch differs from the kernel's recent ones in its shape or its arguments.
-func (k *checkedKernel) isNew(l *driver.Launch) bool {
-	hash := maphash.Bytes(launchSeed, l.Args) ^ maphash.Comparable(launchSeed, [...]driver.Dim3{l.Grid, l.Block, {X: l.SharedBytes}})
-	return k.recent[hash%uint64(len(k.recent))].Swap(hash) != hash
 }
 
 // refusal says why a kernel cannot be checked, if so.
@@ -173,7 +123,7 @@ func (c *checkedLaunch) stopped() bool { return c.team.abandoned.Load() != 0 }
 func (c *checkedLaunch) wants(block uint64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return block == 0 || c.level == driver.SanitizeAll || c.traced.cooperative != 0 || c.spentMiddle+c.spentEnds < c.middleTime
+	return block == 0 || c.level == driver.SanitizeAll || c.traced.cooperative != 0 || c.spent < c.granted
 }
 
 func (c *checkedLaunch) runBlock(w *worker, block uint64) {
@@ -182,11 +132,8 @@ func (c *checkedLaunch) runBlock(w *worker, block uint64) {
 	took := time.Since(began)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.checked++; block == 0 || block == c.blocks-1 {
-		c.spentEnds += took
-	} else {
-		c.spentMiddle += took
-	}
+	c.checked++
+	c.spent += took
 	if c.fault == nil {
 		c.fault = fault
 	}
@@ -197,7 +144,7 @@ func (c *checkedLaunch) runBlock(w *worker, block uint64) {
 
 // end records the findings. It returns a fault that the device cannot survive.
 func (c *checkedLaunch) end(l *driver.Launch, workers []*worker) error {
-	c.budget.spend(c.spentEnds, c.spentMiddle)
+	c.kernel.image.budget.spend(c.spent)
 	var found []driver.Finding
 	if c.tracing {
 		for _, r := range c.races.Reports {

@@ -128,7 +128,6 @@ func (b *Block) Add(events []Event) {
 		t := &b.threads[e.Thread]
 		b.now++
 		switch e.Op {
-		case Begin:
 		case Fence:
 			t.fenced, b.informed = true, true
 		case Gate:

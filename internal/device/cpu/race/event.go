@@ -36,7 +36,6 @@ const (
 	AtomicSwap // an exchange, or a compare and swap
 	Fence
 	Gate // an access to a barrier that the device library makes of volatile variables
-	Begin
 	AfterExchange
 	AfterBarrier
 	AfterTurn  // the thread has let others run, in a loop that may be a wait

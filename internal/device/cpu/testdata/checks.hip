@@ -23,6 +23,10 @@ struct Big { int values[12]; };
 KERNEL(struct_past) { ((Big*)out)[T] = *(Big*)in; }
 // 1x1: device-error: .*misaligned .*16, at @1
 KERNEL(misaligned) { out[0] = ((float4*)(in + in[2]))->x; }
+// 1x1: device-error: .*misaligned .*16, at @1
+KERNEL(misaligned_load) { float4 v = *(float4*)(in + in[2]); out[0] = v.x + v.y + v.z + v.w; }
+// 1x1: device-error: .*misaligned .*8, at @1
+KERNEL(misaligned_store) { *(int2*)(out + in[1]) = make_int2(in[2], in[3]); }
 // 2x4: device-assert: .*`T < 3` failed, at @1, block 0, thread 3
 KERNEL(assertion) { assert(T < 3); }
 // 1x1: device-error: .*trap, at @1

@@ -13,7 +13,7 @@ enum class Op : unsigned char {
   read, write, volatile_read, volatile_write,
   atomic_load, atomic_store, atomic_update, atomic_swap,
   fence, gate,
-  begin, after_exchange, after_barrier, after_turn,
+  after_exchange, after_barrier, after_turn,
   misaligned,
 };
 
@@ -69,15 +69,18 @@ struct Trace : Worker {
   return value;
 }
 
+// Notes whether the latest write, which has been made by now, has changed anything.
+[[UNINSTRUMENTED]] inline void settle(Trace& t) {
+  Event& write = t.log[t.unsettled - 1];
+  write.changed = digest(write.address, write.bytes) != write.value;
+  t.unsettled = 0;
+}
+
 // Returns an event to fill in. g++ calls both hooks of a struct's copy before it makes either access,
 // so only an event that is no read shows that an earlier write has been made.
 [[gnu::noinline, UNINSTRUMENTED]] inline Event& next_event(Trace& t, Op op) {
   const bool reads = op == Op::read || op == Op::volatile_read;
-  if (t.unsettled && (!reads || t.logged > t.unsettled)) {
-    Event& write = t.log[t.unsettled - 1];
-    write.changed = digest(write.address, write.bytes) != write.value;
-    t.unsettled = 0;
-  }
+  if (t.unsettled && (!reads || t.logged > t.unsettled)) settle(t);
   if (t.logged >= Trace::capacity && !t.unsettled) pause(t, Stage::log_full);
   Event& event = t.log[t.logged++];
   event.op = op, event.thread = t.rank;
@@ -96,8 +99,7 @@ struct Trace : Worker {
 }
 
 // Returns the access's event, if it is logged.
-[[gnu::noinline, UNINSTRUMENTED]] inline Event* check_access(unsigned long address, unsigned long bytes, Op op, const void* caller) {
-  Trace& t = *trace;
+[[gnu::noinline, UNINSTRUMENTED]] inline Event* check_access(Trace& t, unsigned long address, unsigned long bytes, Op op, const void* caller) {
   const unsigned site = (unsigned long)caller;
   const bool writes = op != Op::read && op != Op::volatile_read && op != Op::atomic_load;
   unsigned char& hint = t.hints[site % sizeof t.hints];
@@ -132,7 +134,15 @@ extern "C" void* __hiploader_memset(void*, int, unsigned long, unsigned long roo
 extern "C" {
 
 [[gnu::used, UNINSTRUMENTED]] inline void __hiploader_access(unsigned long address, unsigned long bytes, long, long, long, unsigned code) {
-  check_access(address, code >> 8 ? code >> 8 : bytes, Op(code & 0xff), __builtin_return_address(0));
+  Trace& t = *trace;
+  const void* const caller = __builtin_return_address(0);
+  const unsigned op = code & 0xff;
+  if (code >> 8) bytes = code >> 8;
+  // Most accesses are to a thread's own variables, and need nothing more.
+  const Range& range = t.ranges[t.hints[(unsigned long)caller % sizeof t.hints]];
+  const unsigned long offset = address - range.start, size = range.bytes[op & 1];
+  if (offset >= size || bytes > size - offset || op > unsigned(Op::write) || (range.watch == Watch::all && t.logging))
+    check_access(t, address, bytes, Op(op), caller);
 }
 
 [[gnu::used, UNINSTRUMENTED]] inline void __hiploader_fence() {
@@ -141,8 +151,8 @@ extern "C" {
 }
 
 [[gnu::used, UNINSTRUMENTED]] inline void* __hiploader_copy(void* to, const void* from, unsigned long bytes, long, long, unsigned fills) {
-  if (!fills) check_access((unsigned long)from, bytes, Op::read, __builtin_return_address(0));
-  check_access((unsigned long)to, bytes, Op::write, __builtin_return_address(0));
+  if (!fills) check_access(*trace, (unsigned long)from, bytes, Op::read, __builtin_return_address(0));
+  check_access(*trace, (unsigned long)to, bytes, Op::write, __builtin_return_address(0));
   return fills ? __hiploader_memset(to, (long)from, bytes, opaque(bytes)) : __hiploader_memmove(to, from, bytes, opaque(bytes));
 }
 
@@ -152,7 +162,7 @@ extern "C" {
   const unsigned long mask = ~0ul >> (64 - 8 * bytes), expected = kind == swap_in_place ? digest(x, bytes) : x & mask;
   const Op op = kind == load ? Op::atomic_load : kind == store ? Op::atomic_store : kind == exchange || kind > nand ? Op::atomic_swap : Op::atomic_update;
   if ((unsigned long)address % bytes) find_range(*trace, (unsigned long)address, bytes, false, Op::misaligned, (unsigned long)__builtin_return_address(0));
-  Event* const event = check_access((unsigned long)address, bytes, op, __builtin_return_address(0));
+  Event* const event = check_access(*trace, (unsigned long)address, bytes, op, __builtin_return_address(0));
   unsigned long old, made;
   do {
     old = digest((unsigned long)address, bytes);
@@ -182,11 +192,21 @@ struct TypeMismatch {
   if (address % bytes) find_range(*trace, address, bytes, false, Op::misaligned, (unsigned long)__builtin_return_address(0));
 }
 
+// clang++ does not check the copy of a struct, so internal/compile/cpu/copies.go adds calls of the second.
+[[gnu::noinline, UNINSTRUMENTED]] inline void __hiploader_misaligned_copy(unsigned long address, unsigned long bytes) {
+  find_range(*trace, address, bytes, false, Op::misaligned, (unsigned long)__builtin_return_address(0));
 }
 
-[[gnu::noinline, UNINSTRUMENTED]] inline void trace_thread(unsigned rank) {
-  trace->rank = rank;
-  if (trace->logging) next_event(*trace, Op::begin);
+[[gnu::used, gnu::always_inline]] inline void __hiploader_check_copy(unsigned long address, unsigned long bytes) {
+  if (address & (bytes - 1)) __hiploader_misaligned_copy(address, bytes);
+}
+
+}
+
+[[gnu::noinline, UNINSTRUMENTED]] inline void trace_thread(unsigned rank, unsigned x, unsigned y, unsigned z) {
+  threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
+  Trace& t = *trace;
+  if (t.rank = rank; t.unsettled) settle(t);
 }
 
 [[gnu::noinline, UNINSTRUMENTED]] inline void trace_resumed(Fiber* self) {
@@ -202,7 +222,7 @@ struct TypeMismatch {
   char* const args = (char*)__builtin_alloca_with_align(launch.arg_bytes + 1, 8 * 256);
   __hiploader_memmove(args, launch.args, launch.arg_bytes, opaque(launch.arg_bytes));
   launch.kernel->invoke((const char*)launch.kernel + launch.kernel->function_offset, args);
-  trace_thread(0);  // settles the last write
+  if (trace->unsettled) settle(*trace);
   if (launch.cooperative) __atomic_add_fetch(&scheduler->launch->grid_left, 1, acquire_release);
   leave_for_context(&scheduler->caller);
 }

@@ -73,8 +73,8 @@ __HIPLOADER_FUSED __attribute__((noinline)) void run_threads(const void* erased)
     for (unsigned y = first.y; y < end.y; ++y) {
       const unsigned long row = (z * height + y) * width;
       for (int x = first.x; x < (int)end.x; ++x) {
-        threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
-        if constexpr (instrumented) trace_thread(row + x);
+        if constexpr (instrumented) trace_thread(row + x, x, y, z);
+        else threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
         Body own = body;
         own(row + x, Flags...);
         if (bool(running) != alone) return;  // folds away unless the body can wait

@@ -82,7 +82,7 @@ __HIPLOADER_STATE struct Fiber* running;        // null while threads run in a p
 constexpr bool instrumented = __hiploader_instrumented;
 __HIPLOADER_STATE struct Trace* trace;
 inline void run_traced(Launch*, Worker*);
-inline void trace_thread(unsigned rank);
+inline void trace_thread(unsigned rank, unsigned x, unsigned y, unsigned z);  // also sets threadIdx
 inline void trace_resumed(Fiber*);
 #ifdef __clang__
 static_assert(!instrumented || __clang_major__ >= 14, "checks inside kernels need clang++ 14 or later");
