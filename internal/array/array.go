@@ -1,6 +1,6 @@
 // Package array makes and compares arrays of numbers whose type is known only
 // at run time. It works a chunk at a time, on several cores, so an array of any
-// size needs a few megabytes of memory.
+// size needs little memory.
 package array
 
 import (
@@ -13,10 +13,13 @@ import (
 )
 
 const (
-	chunkLen   = 1 << 18 // elements that are read at once
+	chunkLen   = 1 << 18 // elements that are read at once, of all but large arrays
 	blockLen   = 1 << 10 // elements that are decoded at once
 	maxWorkers = 8       // more gain nothing: memory is the limit
 )
+
+// A device copies one chunk at a time, and needs chunks of this size to come near its bus's speed.
+const largeChunkBytes = 8 << 20
 
 // Array is a source of little-endian elements in C order.
 type Array struct {
@@ -32,13 +35,14 @@ func (a Array) Bytes() int { return a.Shape.Len() * a.Type.Size }
 // Each passes every chunk to use, several at once and in any order.
 func (a Array) Each(ctx context.Context, use func(chunk []byte, first int) error) error {
 	count := a.Shape.Len()
-	visit := func(first int) error { return a.visit(first, min(chunkLen, count-first), use) }
-	if count > 0 && count <= chunkLen {
+	step := chunkLen * max(1, min(largeChunkBytes/a.Type.Size, count/(2*maxWorkers))/chunkLen)
+	visit := func(first int) error { return a.visit(first, min(step, count-first), use) }
+	if count > 0 && count <= step {
 		return visit(0)
 	}
 	workers, stopped := errgroup.WithContext(ctx)
 	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
-	for first := 0; first < count && stopped.Err() == nil; first += chunkLen {
+	for first := 0; first < count && stopped.Err() == nil; first += step {
 		workers.Go(func() error { return visit(first) })
 	}
 	if err := workers.Wait(); err != nil {

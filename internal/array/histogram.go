@@ -61,34 +61,72 @@ func (m magnitudes) quantile(share float64) float64 {
 	return 0
 }
 
+const (
+	// Sorting this many elements is quicker than making a histogram's rows.
+	maxSorted = 4096
+	// From this many on, a singleHistogram repays its size.
+	minForSingleHistogram = 1 << 23
+)
+
 func magnitudesOf(ctx context.Context, a Array) (magnitudes, error) {
-	// Making and merging a histogram costs as much as filling it with a chunk, so each worker keeps one.
-	idle := make(chan *histogram, maxWorkers)
+	if a.Shape.Len() <= maxSorted {
+		return sortedMagnitudes(ctx, a)
+	}
+	all := new(histogram)
+	if a.Type == (Type{Float, 4}) && a.Shape.Len() >= minForSingleHistogram {
+		err := gather(ctx, a, all, (*singleHistogram).addElements, (*singleHistogram).bins)
+		return slices.Collect(all.bins), err
+	}
+	add := func(h *histogram, chunk []byte) { eachMagnitude(a.Type, chunk, h.add) }
+	err := gather(ctx, a, all, add, (*histogram).bins)
+	return slices.Collect(all.bins), err
+}
+
+// gather has each worker add its chunks to a histogram of its own, and then adds the bins of those to all.
+func gather[H any](ctx context.Context, a Array, all *histogram, add func(*H, []byte), bins func(*H, func(bin) bool)) error {
+	idle := make(chan *H, maxWorkers)
 	err := a.Each(ctx, func(chunk []byte, _ int) error {
-		var h *histogram
+		var h *H
 		select {
 		case h = <-idle:
 		default:
-			h = new(histogram)
+			h = new(H)
 		}
-		h.addElements(a.Type, chunk)
+		add(h, chunk)
 		idle <- h
 		return nil
 	})
 	close(idle)
-	all := <-idle
-	if all == nil {
-		return nil, err
-	}
-	for part := range idle {
-		for b := range part.bins {
+	for h := range idle {
+		bins(h, func(b bin) bool {
 			all.add(b)
-		}
+			return true
+		})
 	}
-	return slices.Collect(all.bins), err
+	return err
 }
 
-func (h *histogram) addElements(t Type, chunk []byte) {
+// sortedMagnitudes is for an array of one chunk.
+func sortedMagnitudes(ctx context.Context, a Array) (m magnitudes, err error) {
+	sizes := make([]uint64, 0, a.Shape.Len()) // with the sign as the lowest bit
+	err = a.Each(ctx, func(chunk []byte, _ int) error {
+		eachMagnitude(a.Type, chunk, func(b bin) { sizes = append(sizes, b.least<<1|uint64(b.negative)) })
+		return nil
+	})
+	slices.Sort(sizes)
+	m = make(magnitudes, 0, len(sizes))
+	for _, size := range sizes {
+		if len(m) == 0 || m[len(m)-1].least>>42 != size>>1>>42 {
+			m = append(m, bin{least: size >> 1})
+		}
+		m[len(m)-1].count++
+		m[len(m)-1].negative += int(size & 1)
+	}
+	return m, err
+}
+
+// eachMagnitude passes each element that is finite and not zero to use, as a bin of its own.
+func eachMagnitude(t Type, chunk []byte, use func(bin)) {
 	var room [2 * blockLen]float64
 	for block := range slices.Chunk(chunk, blockLen*t.Size) {
 		values := decode(room[:], t, block)
@@ -100,7 +138,7 @@ func (h *histogram) addElements(t Type, chunk []byte) {
 		}
 		for _, value := range values {
 			if size := math.Abs(value); size > 0 && size <= math.MaxFloat64 {
-				h.add(bin{count: 1, negative: int(math.Float64bits(value) >> 63), least: math.Float64bits(size)})
+				use(bin{count: 1, negative: int(math.Float64bits(value) >> 63), least: math.Float64bits(size)})
 			}
 		}
 	}

@@ -46,6 +46,12 @@ def test_a_buffer_that_is_changed_in_place(loader):
     assert x.tolist() == list(range(8))
 
 
+def test_a_large_buffer_is_filled_to_its_end(loader):
+    count = 5 * 2**16 + 3
+    assert loader.launch(**copy(GRID, Out(count, "f2", fill=3, want=3), 0)).raise_for_status().compared == count
+    assert loader.launch(**copy(GRID, Out(count), 8)).message.startswith(f"argument 2: {count - 2:,} of")
+
+
 def test_unwritten_elements_fail_unless_that_is_meant(loader):
     assert "never written" in loader.launch(**copy(GRID, Out(12), 8)).message
     assert loader.launch(**copy(GRID, Out(want=GRID, partial=True), 8)).compared == 2

@@ -55,7 +55,7 @@ func (b *Binding) Upload(ctx context.Context, keepCopy bool) error {
 		}
 	}
 	for _, buf := range b.buffers {
-		if err := b.upload(ctx, buf, buf.contents); err != nil {
+		if err := b.fill(ctx, buf); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,29 @@
+package argument
+
+import (
+	"context"
+
+	"github.com/hiploader/hiploader/internal/array"
+)
+
+// uploadedPrefix is how many elements of a uniform buffer cross the bus.
+const uploadedPrefix = 1 << 16
+
+// uniform reports whether all the elements of a buffer start alike.
+func (buf *buffer) uniform() bool {
+	return buf.arg != nil && buf.arg.isNew() && buf.arg.fill != "iota" && !buf.arg.random()
+}
+
+// fill gives a buffer its first contents. The device doubles the start of a uniform one, which is far quicker than an upload.
+func (b *Binding) fill(ctx context.Context, buf *buffer) error {
+	prefix := buf.contents
+	if buf.uniform() && !buf.arg.host && prefix.Shape.Len() > uploadedPrefix {
+		prefix.Shape = array.Shape{uploadedPrefix}
+	}
+	err := b.upload(ctx, buf, prefix)
+	for done, all := prefix.Bytes(), buf.contents.Bytes(); done < all && err == nil; done *= 2 {
+		more := min(done, all-done)
+		err = buf.memory.Slice(done, done+more).CopyFrom(buf.memory.Slice(0, more))
+	}
+	return err
+}
