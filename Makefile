@@ -72,8 +72,9 @@ lint:
 
 lint-python:
 	$(PYTHON) -m ruff check .
-	$(PYTHON) -m ruff format --check python
+	$(PYTHON) -m ruff format --check python bench/python
 	cd python && $(PYTHON) -m mypy
+	MYPYPATH=python $(PYTHON) -m mypy --ignore-missing-imports bench examples
 
 proto:
 	buf generate

@@ -23,8 +23,8 @@ BY = 1.7
 
 def arrays(count: int) -> tuple[np.ndarray, np.ndarray]:
     """The wanted values are rounded otherwise than the kernel's, as a reference's are."""
-    x = np.random.default_rng(0).standard_normal(count, "f")
-    return x, (x.astype("d") * BY).astype("f")
+    x = np.random.default_rng(0).standard_normal(min(count, 1_000_003), "f")
+    return np.resize(x, count), np.resize((x.astype("d") * BY).astype("f"), count)
 
 
 def check(x: np.ndarray, want: np.ndarray) -> dict:
@@ -61,7 +61,7 @@ def cupy_checks(x: np.ndarray, want: np.ndarray) -> dict[str, Callable[[], objec
         y = launch()
         return y.get().size == x.size and bool(cupy.allclose(y, cupy.asarray(want)))
 
-    return {"CuPy, numpy.allclose": lambda: np.allclose(launch().get(), want), "CuPy, cupy.allclose": on_device}
+    return {"CuPy, cupy.allclose": on_device, "CuPy, numpy.allclose": lambda: np.allclose(launch().get(), want)}
 
 
 def one_check(loader: Loader, name: str, count: int, runs: int, with_cupy: bool, target: str) -> None:

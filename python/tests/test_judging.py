@@ -1,4 +1,4 @@
-"""Functions with arguments, references and sweeps."""
+"""Functions with arguments, references, sweeps and findings."""
 
 import numpy as np
 import pytest
@@ -68,6 +68,17 @@ def test_a_sweep(loader):
 def test_a_check_that_is_run_several_times(loader):
     step = loader.launch(**scale("x[i]", args=[X, Out(want=X)]), runs=3).raise_for_status()
     assert (step.runs, step.passed, step.outputs[0].tolist()) == (3, 3, X.tolist())
+
+
+def test_findings_and_notes(loader):
+    step = loader.launch(**scale("x[i + 1]", args=[X, Out(X.shape)]))
+    assert (step.fault.kind, step.outputs) == ("out-of-bounds", [])
+    assert "code.cu:2" in step.message
+
+    leaky = "void leak() { void* p; cudaMalloc(&p, 64); }"
+    step = loader.call(code=leaky, symbol="leak", backend="cpu", returns="void").raise_for_status()
+    assert [note.kind for note in step.notes] == ["leak"]
+    assert step.notes[0].message in repr(step)
 
 
 def test_a_program(loader):
