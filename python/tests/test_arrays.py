@@ -46,6 +46,12 @@ def test_a_buffer_that_is_changed_in_place(loader):
     assert x.tolist() == list(range(8))
 
 
+def test_an_array_of_several_pieces(loader):
+    x = np.arange(2**23 + 5, dtype="i")
+    step = loader.launch(**copy(GRID, Out(fill=x, want=x), 0)).raise_for_status()
+    assert np.array_equal(step.outputs[0], x)
+
+
 def test_a_large_buffer_is_filled_to_its_end(loader):
     count = 5 * 2**16 + 3
     assert loader.launch(**copy(GRID, Out(count, "f2", fill=3, want=3), 0)).raise_for_status().compared == count

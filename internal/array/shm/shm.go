@@ -4,7 +4,6 @@
 package shm
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -93,23 +92,21 @@ func (l *Lease) Open(name string) (array.Array, error) {
 	return a, err
 }
 
-// Save overwrites the array of that name with from.
-func (l *Lease) Save(ctx context.Context, name string, from array.Array) error {
-	to, bytes, err := l.find(name)
+// Use passes the bytes of the array of that name to use, which may change them. The array must have like's type and length.
+func (l *Lease) Use(name string, like array.Array, use func(bytes []byte) error) error {
+	a, bytes, err := l.find(name)
 	if err != nil {
 		return err
 	}
-	if to.Type != from.Type || to.Shape.Len() != from.Shape.Len() {
-		return fmt.Errorf("the buffer holds %v of shape %v", from.Type, from.Shape)
+	if a.Type != like.Type || a.Shape.Len() != like.Shape.Len() {
+		return fmt.Errorf("the buffer holds %v of shape %v", like.Type, like.Shape)
 	}
-	return from.Each(ctx, func(chunk []byte, first int) error {
-		l.mu.RLock()
-		defer l.mu.RUnlock()
-		if !l.ended {
-			copy(bytes[first*to.Type.Size:], chunk)
-		}
-		return nil
-	})
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.ended {
+		bytes = make([]byte, len(bytes))
+	}
+	return use(bytes)
 }
 
 // find returns an array's type and shape, and its bytes.

@@ -9,13 +9,17 @@ import (
 	"github.com/hiploader/hiploader/internal/array"
 )
 
+func save(lease *Lease, name string, from array.Array) error {
+	return lease.Use(name, from, func(bytes []byte) error { return from.Read(bytes, 0) })
+}
+
 func TestArraysStayInTheirPlace(t *testing.T) {
 	memory := make(Memory, 8)
 	lease, three := memory.Lease(), array.Of([]byte{1, 2, 3})
-	require.NoError(t, lease.Save(t.Context(), "shm:4:u8:3", three))
+	require.NoError(t, save(lease, "shm:4:u8:3", three))
 	assert.Equal(t, Memory{0, 0, 0, 0, 1, 2, 3, 0}, memory)
 
-	assert.ErrorContains(t, lease.Save(t.Context(), "shm:0:u8:2", three), "shape (3,)")
+	assert.ErrorContains(t, save(lease, "shm:0:u8:2", three), "shape (3,)")
 	for _, name := range []string{"shm:6:u8:3", "shm:0:f64:2", "shm:9223372036854775807:u8:1", "shm:99999999999999999999:u8:1"} {
 		_, err := lease.Open(name)
 		assert.ErrorContains(t, err, "outside", name)
@@ -35,6 +39,6 @@ func TestAnEndedLeaseTouchesNothing(t *testing.T) {
 	lease.End()
 	require.NoError(t, a.Read(got, 1))
 	assert.Equal(t, []byte{0, 0}, got)
-	require.NoError(t, lease.Save(t.Context(), "shm:0:u8:3", array.Of([]byte{1, 2, 3})))
+	require.NoError(t, save(lease, "shm:0:u8:3", array.Of([]byte{1, 2, 3})))
 	assert.Equal(t, Memory{7, 7, 7}, memory)
 }

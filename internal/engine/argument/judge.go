@@ -26,7 +26,7 @@ func (wrongResult) Status() report.Status { return report.Fail }
 func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
 	for _, buf := range b.buffers {
 		if buf.arg != nil && buf.arg.save != "" {
-			if err := b.list.saveArray(ctx, buf.arg.save, b.result(ctx, buf)); err != nil {
+			if err := b.save(ctx, buf); err != nil {
 				return fmt.Errorf("saving %s: %w", buf.arg.save, err)
 			}
 			step.Saved = append(step.Saved, buf.arg.save)

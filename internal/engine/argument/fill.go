@@ -3,7 +3,9 @@ package argument
 import (
 	"context"
 
+	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/array/shm"
 )
 
 // uploadedPrefix is how many elements of a uniform buffer cross the bus.
@@ -16,6 +18,9 @@ func (buf *buffer) uniform() bool {
 
 // fill gives a buffer its first contents. The device doubles the start of a uniform one, which is far quicker than an upload.
 func (b *Binding) fill(ctx context.Context, buf *buffer) error {
+	if buf.arg != nil && shm.IsName(buf.arg.path) {
+		return b.copyShared(ctx, buf.arg.path, buf.contents, buf.memory, (*hip.Buffer[byte]).Upload)
+	}
 	prefix := buf.contents
 	if buf.uniform() && !buf.arg.host && prefix.Shape.Len() > uploadedPrefix {
 		prefix.Shape = array.Shape{uploadedPrefix}
