@@ -162,17 +162,18 @@ func (k *Kernel) occupancy(ctx context.Context, c *connection, threads, sharedBy
 
 type occupancy struct{ threads, sharedBytes, blocks int }
 
-// Limits are the most that one block of a kernel can have, and the static shared memory that it does have.
+// Limits are the most that one block of a kernel can have, and what it does have of static shared memory and, on a GPU, for each thread.
 type Limits struct {
 	Threads                     int
 	StaticShared, DynamicShared int // bytes
+	Registers, LocalBytes       int
 }
 
 // Limits returns the kernel's limits on its device.
 func (k *Kernel) Limits() Limits {
 	k.module.dev.mu.Lock()
 	defer k.module.dev.mu.Unlock()
-	return Limits{Threads: k.maxThreads(), StaticShared: k.function.StaticShared, DynamicShared: k.maxShared()}
+	return Limits{Threads: k.maxThreads(), StaticShared: k.function.StaticShared, DynamicShared: k.maxShared(), Registers: k.function.Registers, LocalBytes: k.function.LocalBytes}
 }
 
 // LoweredName is the kernel's name in its code object.

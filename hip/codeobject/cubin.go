@@ -99,23 +99,20 @@ func isCubinVariable(symbol elfSymbol) bool {
 		(strings.HasPrefix(section, ".nv.global") || section == ".nv.constant3")
 }
 
-// cubinIsStateless allows for the two bytes of constants that NVRTC emits for this project's headers.
+// cubinIsStateless allows for a few one-byte constants, which NVRTC emits for this project's headers.
 func cubinIsStateless(f *elfFile) bool {
-	const trueOrFalse = "_ZN14__hip_internal17integral_constantIbLb"
-	if f.section(".nv.constant3") != nil {
-		return false
-	}
-	for _, name := range []string{".nv.global", ".nv.global.init"} {
-		if section := f.section(name); section != nil && section.size > 1 {
-			return false
-		}
-	}
+	const mostConstants = 16
+	constants := 0
 	for symbol := range f.symbols(elf.SHT_SYMTAB) {
-		if symbol.section != nil && symbol.size > 0 && strings.HasPrefix(symbol.section.name, ".nv.global") && !strings.HasPrefix(symbol.name, trueOrFalse) {
+		if symbol.section == nil || symbol.size == 0 || !strings.HasPrefix(symbol.section.name, ".nv.global") {
+			continue
+		}
+		ours := strings.HasPrefix(symbol.name, "_ZN14__hip_internal17integral_constantI") || strings.HasPrefix(symbol.name, "_Z21__hiploader_signatureI")
+		if constants++; !ours || symbol.size > 1 || constants > mostConstants {
 			return false
 		}
 	}
-	return true
+	return f.section(".nv.constant3") == nil
 }
 
 // These mark string literals, and the constants in libraries' headers.

@@ -317,6 +317,7 @@ func TestCodeThatPrintsIsToldApart(t *testing.T) {
 func TestCodeWithAnyVariableIsNotStateless(t *testing.T) {
 	for source, want := range map[string]bool{
 		`__global__ void k(int* p) { __shared__ int s[2]; s[*p] = 1; *p = s[1]; }`: true,
+		`extern "C" __global__ void k(int* p) { *p = 1; }`:                         true,
 		`__global__ void k(char* p) { static char c; *p = c++; }`:                  false,
 		`__constant__ int c; __global__ void k(int* p) { *p = c; }`:                false,
 		`__managed__ int m; __global__ void k() { m++; }`:                          false,

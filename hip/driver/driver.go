@@ -35,6 +35,8 @@ type Function struct {
 	Handle       uint64
 	MaxThreads   int // in one block
 	StaticShared int // bytes
+	// Registers and LocalBytes are what each thread takes on a GPU.
+	Registers, LocalBytes int
 }
 
 // Launch is one run of a kernel. A driver keeps neither it nor Args.

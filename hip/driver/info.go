@@ -46,6 +46,7 @@ type Info struct {
 	Cooperative bool `json:"-"`
 	FenceBytes  int  `json:"-"` // the unit of AllocFenced
 	Unfenced    bool `json:"-"` // it has no AllocFenced; unlike FenceBytes, this is known before it is opened
+	CacheBytes  int  `json:"-"` // of its last cache before memory, or 0 if that is not known
 	Exclusive   bool `json:"-"` // only one process at a time may use it
 }
 

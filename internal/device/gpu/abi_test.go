@@ -34,6 +34,8 @@ func TestSharedStructsAndConstants(t *testing.T) {
 		{RegisterMapped, "CU_MEMHOSTREGISTER_DEVICEMAP", "hipHostRegisterMapped"},
 		{StreamNonBlocking, "CU_STREAM_NON_BLOCKING", "hipStreamNonBlocking"},
 		{AttributeMaxThreads, "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK", "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK"},
+		{AttributeLocalBytes, "CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES", "HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES"},
+		{AttributeRegisters, "CU_FUNC_ATTRIBUTE_NUM_REGS", "HIP_FUNC_ATTRIBUTE_NUM_REGS"},
 		{AttributeStaticShared, "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES", "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES"},
 		{int(driver.InvalidValue), "CUDA_ERROR_INVALID_VALUE", "hipErrorInvalidValue"},
 		{int(driver.OutOfMemory), "CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory"},

@@ -16,6 +16,8 @@ import (
 const (
 	AttributeMaxThreads   = 0
 	AttributeStaticShared = 1
+	AttributeLocalBytes   = 3
+	AttributeRegisters    = 4
 )
 
 func (d *device) Load(_ context.Context, image []byte) (driver.Module, error) {
@@ -65,14 +67,17 @@ func (d *device) Resolve(_ context.Context, m driver.Module, f *driver.Function)
 		if err := d.do(d.calls.Function, uintptr(unsafe.Pointer(&handle)), uintptr(m), uintptr(unsafe.Pointer(dl.CString(f.Name)))); err != nil {
 			return err
 		}
-		var threads, shared int32
+		var threads, shared, local, registers int32
 		if err := errors.Join(
 			d.do(d.calls.Attribute, uintptr(unsafe.Pointer(&threads)), AttributeMaxThreads, handle),
 			d.do(d.calls.Attribute, uintptr(unsafe.Pointer(&shared)), AttributeStaticShared, handle),
+			d.do(d.calls.Attribute, uintptr(unsafe.Pointer(&local)), AttributeLocalBytes, handle),
+			d.do(d.calls.Attribute, uintptr(unsafe.Pointer(&registers)), AttributeRegisters, handle),
 		); err != nil {
 			return err
 		}
 		f.Handle, f.MaxThreads, f.StaticShared = uint64(handle), int(threads), int(shared)
+		f.Registers, f.LocalBytes = int(registers), int(local)
 		d.checks.Load().resolved(m, f)
 		return d.vendor.AllowShared(handle, d.info.MaxShared-f.StaticShared)
 	})

@@ -37,6 +37,7 @@ func TestLayoutsAndConstants(t *testing.T) {
 		"CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z":                    attributeMaxGridX + 2,
 		"CU_DEVICE_ATTRIBUTE_WARP_SIZE":                         attributeWarpSize,
 		"CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT":              attributeMultiprocessors,
+		"CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE":                     attributeCacheBytes,
 		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR":          attributeMajor,
 		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR":          attributeMinor,
 		"CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH":                attributeCooperative,

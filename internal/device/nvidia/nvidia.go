@@ -87,6 +87,7 @@ const (
 	attributeWarpSize        = 10
 	attributeMultiprocessors = 16
 	attributeComputeMode     = 20
+	attributeCacheBytes      = 38
 	attributeMajor           = 75
 	attributeMinor           = 76
 	attributeCooperative     = 95
@@ -129,6 +130,7 @@ func (v *vendor) Describe(ordinal int) (driver.Info, error) {
 		MaxGrid:         extent(attributeMaxGridX),
 		MaxShared:       attribute(attributeMaxSharedOptIn),
 		Cooperative:     attribute(attributeCooperative) != 0,
+		CacheBytes:      attribute(attributeCacheBytes),
 		Exclusive:       attribute(attributeComputeMode) == exclusiveProcess,
 	}
 	var name [256]byte

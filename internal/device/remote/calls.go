@@ -153,6 +153,7 @@ func (c *client) Unload(ctx context.Context, m driver.Module) error {
 func (c *client) Resolve(ctx context.Context, m driver.Module, f *driver.Function) error {
 	found, err := remotepb.Resolve.Send(ctx, &c.conn, &remotepb.Symbol{Module: uint64(m), Name: []byte(f.Name), Label: []byte(f.Label), Offsets: f.Offsets})
 	f.Handle, f.MaxThreads, f.StaticShared = found.GetHandle(), int(found.GetMaxThreads()), int(found.GetStaticShared())
+	f.Registers, f.LocalBytes = int(found.GetRegisters()), int(found.GetLocalBytes())
 	return err
 }
 

@@ -152,7 +152,7 @@ func (s *server) Resolve(ctx context.Context, symbol *remotepb.Symbol) (*remotep
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.functions[f.Handle], s.resolved[m] = f, append(s.resolved[m], f.Handle)
-	return &remotepb.Function{Handle: f.Handle, MaxThreads: int32(f.MaxThreads), StaticShared: int32(f.StaticShared)}, nil
+	return &remotepb.Function{Handle: f.Handle, MaxThreads: int32(f.MaxThreads), StaticShared: int32(f.StaticShared), Registers: int32(f.Registers), LocalBytes: int32(f.LocalBytes)}, nil
 }
 
 func (s *server) function(handle uint64) *driver.Function {

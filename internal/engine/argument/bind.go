@@ -138,7 +138,7 @@ func (b *Binding) bindBuffer(buf *buffer) (err error) {
 		if err != nil {
 			return fmt.Errorf("want: %w", err)
 		}
-		buf.want = new(array.Filled(scalar, buf.contents.Shape))
+		buf.want = &expected{Array: array.Filled(scalar, buf.contents.Shape), scale: new(array.ScaleOfOne(scalar))}
 	default:
 		wanted, err := b.open(want.path)
 		if err != nil {
@@ -147,7 +147,7 @@ func (b *Binding) bindBuffer(buf *buffer) (err error) {
 		if err := array.Comparable(buf.contents, wanted); err != nil {
 			return fmt.Errorf("want=%s: %w", want.path, err)
 		}
-		buf.want = &wanted
+		buf.want = &expected{Array: wanted}
 	}
 	return nil
 }

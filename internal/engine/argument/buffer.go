@@ -16,7 +16,7 @@ type buffer struct {
 	position int
 	order    int // among the list's buffers
 	contents array.Array
-	want     *array.Array
+	want     *expected
 	constant string // the parameter's type, if that points to const
 
 	memory   *hip.Buffer[byte]

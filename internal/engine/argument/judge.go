@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -83,12 +84,15 @@ func (b *Binding) compareAll(ctx context.Context, step *report.Step, first []rep
 // compare says what is wrong with a buffer, if anything is.
 func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step, first []report.Tolerance) (problem string, err error) {
 	want, sample, err := b.wanted(buf)
-	rule := array.Rule{Want: want, Poisoned: buf.arg.poisoned(), Partial: buf.arg.partial}
+	rule := array.Rule{Poisoned: buf.arg.poisoned(), Partial: buf.arg.partial}
 	if want == nil && (!rule.Poisoned || rule.Partial) || err != nil {
 		return "", err
 	}
+	if want != nil {
+		rule.Want = &want.Array
+	}
 	if want != nil && !buf.contents.Type.Exact() {
-		if err := b.setTolerances(ctx, buf, &rule); err != nil {
+		if err := b.setTolerances(ctx, buf, want, &rule); err != nil {
 			return "", err
 		}
 		// Among many inputs, some make a lone sum cancel. That must not leave it without any tolerance.
@@ -135,13 +139,13 @@ var underflow = map[array.Type]float64{
 // coarsestSum is the relative error of a sum's terms at worst: even an fp8 result is computed in at least 16 bits.
 const coarsestSum = 2e-2
 
-func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Rule) error {
+func (b *Binding) setTolerances(ctx context.Context, buf *buffer, want *expected, rule *array.Rule) error {
 	rule.Rtol = *cmp.Or(b.list.Rtol, new(buf.contents.Type.DefaultRtol()))
 	if b.list.Atol != nil {
 		rule.Atol = *b.list.Atol
 		return nil
 	}
-	scale, err := buf.scale(ctx, rule.Want)
+	scale, err := want.scaleOf(ctx)
 	atol := func(scale float64) float64 {
 		if b.list.Rtol == nil && scale > 0 {
 			return max(min(rule.Rtol, coarsestSum)*scale, underflow[buf.contents.Type.Part()])
@@ -152,13 +156,24 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, rule *array.Ru
 	return err
 }
 
-// scale needs no estimate if one number is wanted throughout.
-func (b *buffer) scale(ctx context.Context, want *array.Array) (array.Scale, error) {
-	if want != b.want || b.arg.want.number == nil {
-		return array.ScaleOf(ctx, *want)
+// expected is a wanted array. Its scale costs more than a comparison, so it is found once, when it is first needed.
+type expected struct {
+	array.Array
+	mu    sync.Mutex
+	scale *array.Scale
+}
+
+func (e *expected) scaleOf(ctx context.Context) (array.Scale, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.scale == nil {
+		scale, err := array.ScaleOf(ctx, e.Array)
+		if err != nil {
+			return scale, err
+		}
+		e.scale = &scale
 	}
-	number, err := b.arg.want.number.As(b.contents.Type)
-	return array.ScaleOfOne(number), err
+	return *e.scale, nil
 }
 
 func explain(v array.Verdict, rule array.Rule, compared int, index func(int) string) string {

@@ -17,7 +17,7 @@ type Results struct {
 	runs   int    // that are timed
 	secret uint64 // from which the timed runs' inputs and samples are drawn, so that no code can foresee them
 	varied []int  // the buffers whose contents differ between runs
-	arrays map[resultKey]array.Array
+	arrays map[resultKey]*expected
 	// inputs holds the first of the timed runs' random inputs, since drawing them takes longer than most runs.
 	inputs     map[resultKey]array.Array
 	inputBytes int
@@ -33,7 +33,7 @@ const keptInputBytes = 512 << 20
 
 // NewResults makes room for a reference that is timed that many times.
 func NewResults(runs int) *Results {
-	return &Results{runs: runs, secret: rand.Uint64(), arrays: map[resultKey]array.Array{}, inputs: map[resultKey]array.Array{}}
+	return &Results{runs: runs, secret: rand.Uint64(), arrays: map[resultKey]*expected{}, inputs: map[resultKey]array.Array{}}
 }
 
 // seed is that of a timed run's inputs. It fits the flag and the key.
@@ -212,12 +212,12 @@ func (b *Binding) varied(ctx context.Context, buf *buffer) (contents array.Array
 }
 
 // wanted returns what the sample of a buffer must hold after the current run, or nil.
-func (b *Binding) wanted(buf *buffer) (*array.Array, array.Sample, error) {
+func (b *Binding) wanted(buf *buffer) (*expected, array.Sample, error) {
 	want, results := buf.arg.want, b.list.Wanted
 	if want == nil || !want.reference && (b.run == 0 || !b.Varies()) {
 		return buf.want, array.Sample{}, nil
 	}
-	var result array.Array
+	var result *expected
 	found := false
 	if results != nil {
 		result, found = results.arrays[resultKey{b.run, buf.order}]
@@ -229,21 +229,23 @@ func (b *Binding) wanted(buf *buffer) (*array.Array, array.Sample, error) {
 		return nil, array.Sample{}, nil
 	}
 	sample := results.sample(b.run, buf.contents.Shape.Len())
-	got := sample.Of(buf.contents)
-	if result.Shape.Len() == got.Shape.Len() {
-		result.Shape = got.Shape
+	got, reshaped := sample.Of(buf.contents), result.Array
+	if reshaped.Shape.Len() == got.Shape.Len() {
+		reshaped.Shape = got.Shape
 	}
-	if err := array.Comparable(got, result); err != nil {
+	if err := array.Comparable(got, reshaped); err != nil {
 		return nil, sample, fmt.Errorf("argument %d: the reference's buffer: %w", buf.position+1, err)
 	}
-	return &result, sample, nil
+	return result, sample, nil
 }
 
 // keep adds a reference's buffer to its results.
 func (b *Binding) keep(ctx context.Context, buf *buffer) (err error) {
 	if kept := b.list.Kept; kept != nil && buf.arg.keep {
 		sample := kept.sample(b.run, buf.contents.Shape.Len())
-		kept.arrays[resultKey{b.run, buf.order}], err = array.Held(ctx, sample.Of(b.result(ctx, buf)))
+		result := &expected{}
+		result.Array, err = array.Held(ctx, sample.Of(b.result(ctx, buf)))
+		kept.arrays[resultKey{b.run, buf.order}] = result
 	}
 	return err
 }

@@ -10,11 +10,11 @@ import (
 
 // noteResources gives the step what the kernel takes of a multiprocessor in this launch.
 func (r *run) noteResources(ctx context.Context) error {
-	resources, info := report.Resources{}, r.dev.Info()
-	if kernel, err := r.object.Kernel(r.Kernel); err == nil && kernel.Resources != nil {
-		resources = *kernel.Resources
+	limits, info := r.kernel.Limits(), r.dev.Info()
+	resources := report.Resources{Registers: limits.Registers, SharedBytes: limits.StaticShared + r.Shape.SharedBytes}
+	if limits.Registers > 0 {
+		resources.SpillBytes = &limits.LocalBytes
 	}
-	resources.SharedBytes, resources.Occupancy = r.kernel.Limits().StaticShared+r.Shape.SharedBytes, 0
 	r.step.Resources = &resources
 	most := codeobject.ResidentThreads(info.Arch) * info.Multiprocessors
 	if most == 0 {

@@ -79,10 +79,9 @@ func (t *timer) time(ctx context.Context, values []any) (elapsed time.Duration, 
 	}
 	// A GPU that has not reached the first event by now has all three queued. The CPU device runs them as it reads them.
 	if t.dev.Info().Backend != hip.CPU {
-		late, err = t.start.Done(ctx)
-	}
-	if err := cmp.Or(err, t.dev.Wait(ctx)); err != nil {
-		return 0, false, err
+		if late, err = t.start.Done(ctx); err != nil {
+			return 0, false, err
+		}
 	}
 	elapsed, err = t.end.Since(ctx, t.start)
 	return elapsed, late, err

@@ -8,7 +8,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
-// Filling this much memory flushes a cache. A GPU gets what Triton's do_bench gives it.
+// Filling this much memory flushes a cache of unknown size. A GPU gets what Triton's do_bench gives it.
 const (
 	gpuFlushBytes = 256 << 20
 	cpuFlushBytes = 64 << 20
@@ -33,6 +33,8 @@ func newLeadIn(ctx context.Context, dev *hip.Device, warmCache bool) (l *leadIn,
 	flush, delay := min(gpuFlushBytes, int(dev.Info().MemoryBytes/8)), gpuDelayBytes
 	if dev.Info().Backend == hip.CPU {
 		flush, delay = cpuFlushBytes, cpuDelayBytes
+	} else if cache := dev.Info().CacheBytes; cache > 0 {
+		flush = 2 * cache
 	}
 	l = &leadIn{}
 	if warmCache {

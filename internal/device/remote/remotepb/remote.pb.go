@@ -296,6 +296,8 @@ type Function struct {
 	Handle        uint64                 `protobuf:"varint,1,opt,name=handle,proto3" json:"handle,omitempty"`
 	MaxThreads    int32                  `protobuf:"varint,2,opt,name=max_threads,json=maxThreads,proto3" json:"max_threads,omitempty"`
 	StaticShared  int32                  `protobuf:"varint,3,opt,name=static_shared,json=staticShared,proto3" json:"static_shared,omitempty"`
+	Registers     int32                  `protobuf:"varint,10,opt,name=registers,proto3" json:"registers,omitempty"`
+	LocalBytes    int32                  `protobuf:"varint,11,opt,name=local_bytes,json=localBytes,proto3" json:"local_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -347,6 +349,20 @@ func (x *Function) GetMaxThreads() int32 {
 func (x *Function) GetStaticShared() int32 {
 	if x != nil {
 		return x.StaticShared
+	}
+	return 0
+}
+
+func (x *Function) GetRegisters() int32 {
+	if x != nil {
+		return x.Registers
+	}
+	return 0
+}
+
+func (x *Function) GetLocalBytes() int32 {
+	if x != nil {
+		return x.LocalBytes
 	}
 	return 0
 }
@@ -475,12 +491,16 @@ const file_internal_device_remote_remotepb_remote_proto_rawDesc = "" +
 	"\x06module\x18\x01 \x01(\x04R\x06module\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12\x14\n" +
 	"\x05label\x18\x03 \x01(\fR\x05label\x12\x18\n" +
-	"\aoffsets\x18\x04 \x03(\rR\aoffsets\"h\n" +
+	"\aoffsets\x18\x04 \x03(\rR\aoffsets\"\xa7\x01\n" +
 	"\bFunction\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\x04R\x06handle\x12\x1f\n" +
 	"\vmax_threads\x18\x02 \x01(\x05R\n" +
 	"maxThreads\x12#\n" +
-	"\rstatic_shared\x18\x03 \x01(\x05R\fstaticShared\"`\n" +
+	"\rstatic_shared\x18\x03 \x01(\x05R\fstaticShared\x12\x1c\n" +
+	"\tregisters\x18\n" +
+	" \x01(\x05R\tregisters\x12\x1f\n" +
+	"\vlocal_bytes\x18\v \x01(\x05R\n" +
+	"localBytes\"`\n" +
 	"\x05Block\x12\x1a\n" +
 	"\bfunction\x18\x01 \x01(\x04R\bfunction\x12\x18\n" +
 	"\athreads\x18\x02 \x01(\x05R\athreads\x12!\n" +

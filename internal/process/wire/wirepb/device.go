@@ -11,7 +11,7 @@ func NewDeviceInfo(info driver.Info) *DeviceInfo {
 		Name: info.Name, Ordinal: int32(info.Ordinal), MemoryBytes: info.MemoryBytes, Multiprocessors: int32(info.Multiprocessors),
 		MaxThreads: int32(info.MaxThreads), MaxBlock: extent(info.MaxBlock), MaxGrid: extent(info.MaxGrid),
 		MaxShared: int32(info.MaxShared), Cooperative: info.Cooperative, FenceBytes: int32(info.FenceBytes),
-		Runtime: info.Runtime, Unfenced: info.Unfenced, Exclusive: info.Exclusive,
+		Runtime: info.Runtime, Unfenced: info.Unfenced, Exclusive: info.Exclusive, CacheBytes: int64(info.CacheBytes),
 	}
 }
 
@@ -23,6 +23,6 @@ func (d *DeviceInfo) Info() driver.Info {
 		Name:   d.GetName(), Ordinal: int(d.GetOrdinal()), MemoryBytes: d.GetMemoryBytes(), Multiprocessors: int(d.GetMultiprocessors()),
 		MaxThreads: int(d.GetMaxThreads()), MaxBlock: extent(d.GetMaxBlock()), MaxGrid: extent(d.GetMaxGrid()),
 		MaxShared: int(d.GetMaxShared()), Cooperative: d.GetCooperative(), FenceBytes: int(d.GetFenceBytes()),
-		Runtime: d.GetRuntime(), Unfenced: d.GetUnfenced(), Exclusive: d.GetExclusive(),
+		Runtime: d.GetRuntime(), Unfenced: d.GetUnfenced(), Exclusive: d.GetExclusive(), CacheBytes: int(d.GetCacheBytes()),
 	}
 }

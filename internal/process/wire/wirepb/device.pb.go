@@ -40,6 +40,7 @@ type DeviceInfo struct {
 	Runtime         string                 `protobuf:"bytes,14,opt,name=runtime,proto3" json:"runtime,omitempty"`
 	Unfenced        bool                   `protobuf:"varint,15,opt,name=unfenced,proto3" json:"unfenced,omitempty"`
 	Exclusive       bool                   `protobuf:"varint,16,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	CacheBytes      int64                  `protobuf:"varint,17,opt,name=cache_bytes,json=cacheBytes,proto3" json:"cache_bytes,omitempty"`
 	// Whether its kernels can check their own accesses.
 	Checks        bool `protobuf:"varint,20,opt,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -188,6 +189,13 @@ func (x *DeviceInfo) GetExclusive() bool {
 	return false
 }
 
+func (x *DeviceInfo) GetCacheBytes() int64 {
+	if x != nil {
+		return x.CacheBytes
+	}
+	return 0
+}
+
 func (x *DeviceInfo) GetChecks() bool {
 	if x != nil {
 		return x.Checks
@@ -259,7 +267,7 @@ var File_internal_process_wire_wirepb_device_proto protoreflect.FileDescriptor
 
 const file_internal_process_wire_wirepb_device_proto_rawDesc = "" +
 	"\n" +
-	")internal/process/wire/wirepb/device.proto\x12\x0ehiploader.wire\"\xa9\x04\n" +
+	")internal/process/wire/wirepb/device.proto\x12\x0ehiploader.wire\"\xca\x04\n" +
 	"\n" +
 	"DeviceInfo\x12\x18\n" +
 	"\abackend\x18\x01 \x01(\tR\abackend\x12\x12\n" +
@@ -281,7 +289,9 @@ const file_internal_process_wire_wirepb_device_proto_rawDesc = "" +
 	"fenceBytes\x12\x18\n" +
 	"\aruntime\x18\x0e \x01(\tR\aruntime\x12\x1a\n" +
 	"\bunfenced\x18\x0f \x01(\bR\bunfenced\x12\x1c\n" +
-	"\texclusive\x18\x10 \x01(\bR\texclusive\x12\x16\n" +
+	"\texclusive\x18\x10 \x01(\bR\texclusive\x12\x1f\n" +
+	"\vcache_bytes\x18\x11 \x01(\x03R\n" +
+	"cacheBytes\x12\x16\n" +
 	"\x06checks\x18\x14 \x01(\bR\x06checks\"2\n" +
 	"\x06Extent\x12\f\n" +
 	"\x01x\x18\x01 \x01(\rR\x01x\x12\f\n" +
