@@ -46,7 +46,7 @@ func (r *Report) Rankings() []Ranking {
 		}
 	}
 	for _, s := range timed {
-		if _, isReference := index[FullName(s.Plugin, s.Name)]; isReference {
+		if _, isReference := index[FullName(s.Plugin, s.Name)]; isReference && s.Reference != s.Name {
 			add(FullName(s.Plugin, s.Name), s)
 		} else if s.Reference == "" {
 			add("", s)

@@ -24,7 +24,9 @@ func (t *task) timed(first report.Step, measure func() report.Step) report.Step 
 	if step.Status != report.Pass {
 		step.Seconds += first.Seconds
 		step.Code, step.Compared, step.Tolerances, step.Saved, step.Resources = first.Code, first.Compared, first.Tolerances, first.Saved, first.Resources
-		step.Notes = first.Notes
+		if step.Notes = first.Notes; step.Fault != nil {
+			step.Hint = cmp.Or(step.Hint, "the first run passed: this happened in one of those that --repeat adds")
+		}
 		return step
 	}
 	first.Seconds, first.Output, first.KernelSeconds = first.Seconds+step.Seconds, first.Output+step.Output, step.KernelSeconds
