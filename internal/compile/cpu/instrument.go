@@ -46,6 +46,10 @@ func (b *build) instrumentFlags() []string {
 	if b.clang {
 		return append(flags, strings.Fields("-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-read-before-write -fno-addrsig")...)
 	}
+	// The hooks take most of this copy's time, so these passes would cost more to run than they save.
+	flags = append(flags, strings.Fields(`-fno-tree-pta -fno-ipa-modref -fno-ipa-pure-const -fno-tree-dominator-opts -fno-thread-jumps
+		-fno-move-loop-invariants -fno-if-conversion -fno-if-conversion2 -fno-dse -fno-tree-dse -fno-shrink-wrap -fno-tree-slsr
+		-fno-tree-reassoc -fno-tree-bit-ccp -fno-forward-propagate -fno-tree-ch -fno-cprop-registers -fno-reorder-blocks`)...)
 	return append(flags, strings.Fields(`--param tsan-instrument-func-entry-exit=0 --param tsan-distinguish-volatile=1
 		-fexpensive-optimizations -finline-small-functions -fno-section-anchors -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset
 		-fno-tree-loop-optimize -fno-aggressive-loop-optimizations -fno-tree-cselim -fno-tree-phiprop -fno-tree-sink -fno-tree-vectorize`)...)

@@ -9,9 +9,9 @@ namespace __hiploader {
 constexpr int lockstep_site = -1;
 
 // Runs when no lane of the warp can go on, and reports whether some now can.
-inline bool meet_lanes(Warp& warp) {
+inline __HIPLOADER_UNCHECKED bool meet_lanes(Warp& warp) {
   Fiber* lanes = warp.lanes;
-  auto release = [&](LaneMask group) {
+  auto release = [&](LaneMask group) __HIPLOADER_UNCHECKED {
     warp.exchanging &= ~group;
     warp.ready |= group;
 #pragma GCC unroll 1

@@ -244,7 +244,7 @@ __HIPLOADER_INLINE Fiber* suspend(Fiber* self, Wait wait, bool usual = false) {
   else return resume(switch_context(&self->context, stop(self, wait, usual)));
 }
 
-inline void fiber_main(Context*, Context* own) {
+inline __HIPLOADER_UNCHECKED void fiber_main(Context*, Context* own) {
   Fiber* const self = resume(own);
   Scheduler& s = *scheduler;
   s.loop(s.body);
@@ -253,7 +253,7 @@ inline void fiber_main(Context*, Context* own) {
 }
 
 // Ends the looping fiber, waits for the others, and reports whether the plain loop has threads left.
-inline bool finish_fibers(Scheduler& s) {
+inline __HIPLOADER_UNCHECKED bool finish_fibers(Scheduler& s) {
   suspend(running, Wait::ended);
   running = nullptr;
   threadIdx = {s.next_index.x, s.next_index.y, s.next_index.z};

@@ -28,11 +28,14 @@ struct dim3 {
 #define __HIPLOADER_STATE static thread_local __attribute__((unused))
 #endif
 
+// Checked mode's hooks need not see the scheduler's own accesses.
+#define __HIPLOADER_UNCHECKED __attribute__((no_sanitize("thread", "alignment")))
+
 // Other threads of the block run inside such a call: it may change any memory.
 #ifdef __clang__
-#define __HIPLOADER_OPAQUE inline __attribute__((noinline, no_sanitize("thread", "alignment")))
+#define __HIPLOADER_OPAQUE inline __attribute__((noinline)) __HIPLOADER_UNCHECKED
 #else
-#define __HIPLOADER_OPAQUE inline __attribute__((noipa, no_sanitize("thread", "alignment")))
+#define __HIPLOADER_OPAQUE inline __attribute__((noipa)) __HIPLOADER_UNCHECKED
 #endif
 #define __HIPLOADER_INLINE inline __attribute__((always_inline))
 
