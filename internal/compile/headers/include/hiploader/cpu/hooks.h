@@ -104,10 +104,8 @@ struct Trace : Worker {
   const bool writes = op != Op::read && op != Op::volatile_read && op != Op::atomic_load;
   unsigned char& hint = t.hints[site % sizeof t.hints];
   const unsigned long offset = address - t.ranges[hint].start, size = t.ranges[hint].bytes[writes];
-  if (offset >= size || bytes > size - offset) {
-    if (!bytes) return nullptr;
-    hint = find_range(t, address, bytes, writes, op, site);
-  }
+  if (!bytes) return nullptr;
+  if (offset >= size || bytes > size - offset) hint = find_range(t, address, bytes, writes, op, site);
   const Watch watch = t.ranges[hint].watch;
   if (watch == Watch::none || !t.logging) return nullptr;
   if (watch == Watch::gates) {
