@@ -183,7 +183,7 @@ func (f *function) addCopy(s *statement) bool {
 	_, size, _ := s.Operand(2).Sum()
 	to := &access{space: "shared", op: driver.Write, bytes: int(size), align: int(size), guard: s.Guard}
 	from := &access{operand: 1, space: "global", op: driver.Read, bytes: int(size), align: int(size), guard: s.Guard}
-	limit, read, ok := ptx.Operand(s.Operand(2)).Sum()
+	limit, read, ok := s.Operand(2).Sum()
 	if len(s.Operands) == 5 || len(s.Operands) == 4 && !s.Has("L2::cache_hint") {
 		limit, read, ok = s.Operand(3).Sum()
 	}

@@ -13,7 +13,7 @@ import (
 //go:embed testdata/*.hip
 var testdata embed.FS
 
-var sources = []string{"bugs.hip", "right.hip", "libraries.hip"}
+var sources = []string{"bugs.hip", "right.hip", "libraries.hip", "managed.hip"}
 
 // kernelCase is a kernel of testdata, where bugs.hip explains the form.
 type kernelCase struct {

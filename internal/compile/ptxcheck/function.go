@@ -277,3 +277,7 @@ func (f *function) reached() []*function {
 	}
 	return reached
 }
+
+func (f *function) recurses() bool {
+	return slices.ContainsFunc(f.reached(), func(reached *function) bool { return slices.Contains(reached.callees, f.Name) })
+}

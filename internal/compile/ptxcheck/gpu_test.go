@@ -104,3 +104,22 @@ func TestOnGPU(t *testing.T) {
 		}
 	}
 }
+
+func TestPinnedMemoryHasExactBounds(t *testing.T) {
+	dev := openGPU(t, hip.SanitizeAuto)
+	code, err := dev.Compile(t.Context(), hip.Program{Source: `extern "C" __global__ void k(int* p, int i) { p[i] = 7; }`})
+	require.NoError(t, err)
+	module, err := dev.Load(t.Context(), code)
+	require.NoError(t, err)
+	kernel, err := module.Kernel("k")
+	require.NoError(t, err)
+	pinned, err := hip.AllocHost[int32](t.Context(), dev, 3)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, pinned.Free(t.Context())) }()
+
+	require.NoError(t, kernel.Launch(hip.Over(1, 1), pinned, int32(3)))
+	assert.ErrorContains(t, dev.Wait(t.Context()), "write of p[3]")
+	require.NoError(t, kernel.Launch(hip.Over(1, 1), pinned, int32(2)))
+	require.NoError(t, dev.Wait(t.Context()))
+	assert.Equal(t, []int32{0, 0, 7}, pinned.Data)
+}

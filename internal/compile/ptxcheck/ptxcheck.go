@@ -123,8 +123,8 @@ func (m *module) write(registers map[string]int) (string, error) {
 		return "", err
 	}
 	version := m.Version
-	if m.version() < 60 {
-		version = "6.0"
+	if m.version() < 62 {
+		version = "6.2"
 	}
 	// Line information is left out: it has served, and slows the assembler.
 	target := slices.DeleteFunc(slices.Clone(m.Target), func(option string) bool { return option == "debug" })

@@ -90,14 +90,18 @@ func (m *module) runtimeValues() map[string]any {
 	if m.mnemonics["mapa.u64"] || m.mnemonics["cvta.shared::cluster"] {
 		openSpaces = append(openSpaces, "shared::cluster")
 	}
-	var variables []*ptx.Variable
+	var variables, managed []*ptx.Variable // the address of one that is managed is no constant
 	for v := range m.Variables {
-		if m.mentions[v.Name] && v.Bytes > 0 && (v.Space == "global" || v.Space == "const") {
+		switch {
+		case !m.mentions[v.Name] || v.Bytes == 0 || v.Space != "global" && v.Space != "const":
+		case v.Managed:
+			managed = append(managed, v)
+		default:
 			variables = append(variables, v)
 		}
 	}
 	return map[string]any{
-		"GridBarrier": m.mentions["%envreg1"], "Checks": m.checks, "Generic": m.generic, "PoisonsShared": !m.hiddenWrites, "Scope": scope, "OpenSpaces": openSpaces, "Variables": variables,
+		"GridBarrier": m.mentions["%envreg1"], "Checks": m.checks, "Generic": m.generic, "PoisonsShared": !m.hiddenWrites, "Scope": scope, "OpenSpaces": openSpaces, "Variables": variables, "Managed": managed,
 		"Aborts": m.aborts, "Heap": m.description.Heap, "Malloc": m.calls["malloc"], "Free": m.calls["free"],
 		"CellSize": m.description.CellSize, "CellBits": 8 * m.description.CellSize, "CellBytes": layout.CellBytes,
 		"Hash": hash, "SharedMask": sharedMask, "ReservedShared": reservedShared, "Poison": driver.Poison * 0x01010101,

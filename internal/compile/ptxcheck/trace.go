@@ -20,14 +20,14 @@ func (m *module) planTracing() {
 	}
 	m.description.CellSize = 4
 	for _, f := range m.ordered {
-		if !f.Kernel { // a function that others may call cannot be given a parameter
-			f.traces = !m.mentions[f.Name] && f.Linkage != ".visible" && !slices.ContainsFunc(f.Params, func(p ptx.Variable) bool { return p.Bytes == 0 })
-			m.hiddenWrites = m.hiddenWrites || !f.traces
+		if !f.Kernel { // a function that others may call cannot be given a parameter, and a recursive one has no stack to spare
+			f.traces = !f.recurses() && !m.mentions[f.Name] && f.Linkage != ".visible" && !slices.ContainsFunc(f.Params, func(p ptx.Variable) bool { return p.Bytes == 0 })
 		}
 		for _, s := range f.body {
 			for _, a := range s.accesses {
 				if a.op != driver.Read && f.mayBeShared(a) {
 					m.description.CellSize = min(m.description.CellSize, a.bytes)
+					m.hiddenWrites = m.hiddenWrites || !f.traces
 				}
 			}
 		}
@@ -178,9 +178,10 @@ func (f *function) findFirstReads() map[*statement]bool {
 			if v, offset := f.constantAddress(a.base); v != nil {
 				key = address{v.Name, offset + a.offset}
 			}
-			if a.op == driver.Read {
+			switch a.op {
+			case driver.Read:
 				reads[key] = append(reads[key], s)
-			} else if a.op == driver.Atomic {
+			case driver.Atomic:
 				for _, read := range reads[key] {
 					first[read] = true
 				}
@@ -211,11 +212,12 @@ func (w *writer) endTraces(last string) {
 	}
 	w.endBatch()
 	w.rarely("%_tracing", func() {
-		w.printf("mov.u32 %%_more, 1;")
+		w.printf("mov.u32 %%_more, 1; activemask.b32 %%_b32;")
 		for _, t := range w.traced {
 			w.writeTrace(t)
 		}
-		w.printf("%s setp.ne.u32 %%_tracing, %%_more, 0;", last)
+		// Lanes part in the detector's loops, and old code relies on their running in step.
+		w.printf("%s bar.warp.sync %%_b32; setp.ne.u32 %%_tracing, %%_more, 0;", last)
 	})
 	w.traced = nil
 }

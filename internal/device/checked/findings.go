@@ -46,6 +46,15 @@ func (d *device) Load(ctx context.Context, image []byte) (driver.Module, error) 
 	return d.checker.LoadChecked(ctx, image)
 }
 
+// AllocHost gives NVIDIA's checks the exact size, since a plugin pins whole pages.
+func (d *device) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, error) {
+	memory, err := d.Device.AllocHost(ctx, bytes)
+	if err == nil && d.checker != nil && d.Info().Backend == driver.NVIDIA {
+		_ = d.checker.Allow(memory.Ptr, bytes) // fails only with the device, which the next call reports
+	}
+	return memory, err
+}
+
 // collect reports the notes of the pending launch, which has finished on the inner stream s, and returns
 // the record of its fault, if it made one.
 func (d *device) collect(ctx context.Context, s driver.Stream) (*driver.Finding, error) {

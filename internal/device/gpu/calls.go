@@ -70,6 +70,9 @@ type Calls struct {
 	Launch      Call `nvidia:"cuLaunchKernel" amd:"hipModuleLaunchKernel"`
 	Cooperative Call `nvidia:"cuLaunchCooperativeKernel" amd:"hipModuleLaunchCooperativeKernel"`
 
+	// Only checked kernels need this.
+	AddressRange Call `nvidia:"cuMemGetAddressRange_v2"`
+
 	// Only a [GraphVendor] has these.
 	NewGraph     Call `nvidia:"cuGraphCreate"`
 	DestroyGraph Call `nvidia:"cuGraphDestroy"`

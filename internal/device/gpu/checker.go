@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"sync"
 	"unsafe"
@@ -22,6 +23,7 @@ type checks struct {
 	modules   map[driver.Module]*checkedModule
 	functions map[uint64]*checkedModule // by a function's handle
 	globals   map[driver.Module][]driver.Ptr
+	foreign   []driver.Ptr     // what the latest launch was allowed besides
 	unchecked []driver.Finding // of the latest launch
 }
 
@@ -211,16 +213,36 @@ func (d *device) launchChecked(c *checks, m *checkedModule, l *driver.Launch) er
 		c.say(m, l.Function.Name, m.whyNot)
 		return d.launchAll(unsafe.Slice(l, 1))
 	}
-	extended, err := c.Prepare(context.Background(), m.attached, l)
-	if err != nil {
-		return err
-	}
-	err = d.launchAll(unsafe.Slice(extended, 1))
+	d.allowForeign(c, l)
+	err := c.Launch(context.Background(), m.attached, l, func(l *driver.Launch) error { return d.launchAll(unsafe.Slice(l, 1)) })
 	if errors.Is(err, outOfResources) || errors.Is(err, cooperativeTooLarge) {
 		c.say(m, l.Function.Name, "its accesses are not checked: with checks, so large a launch does not fit on the GPU")
 		return d.launchUnchanged(m, *l)
 	}
 	return err
+}
+
+// allowForeign lets a launch use the allocations that its arguments point to, if another library in this process made them.
+func (d *device) allowForeign(c *checks, l *driver.Launch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.foreign { // they may have been freed since
+		c.Forbid(p)
+	}
+	c.foreign = c.foreign[:0]
+	for args := l.Args; len(args) >= 8; args = args[8:] {
+		p := driver.Ptr(binary.LittleEndian.Uint64(args))
+		if p>>32 == 0 || p>>48 != 0 || c.Overlaps(p, 1) {
+			continue
+		}
+		var base driver.Ptr
+		var bytes int
+		if d.call(d.calls.AddressRange, uintptr(unsafe.Pointer(&base)), uintptr(unsafe.Pointer(&bytes)), uintptr(p)) == nil &&
+			!d.owns(d.calls.Alloc, uintptr(base)) && !c.Overlaps(base, bytes) {
+			c.Allow(base, bytes)
+			c.foreign = append(c.foreign, base)
+		}
+	}
 }
 
 // launchUnchanged runs a kernel from a second module, which is lent the values of the first one's variables.

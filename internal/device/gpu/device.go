@@ -141,6 +141,12 @@ func (d *device) track(madeBy Call, handle uintptr, release func() error) {
 	d.owned[resource{madeBy.Name, handle}] = release
 }
 
+func (d *device) owns(madeBy Call, handle uintptr) bool {
+	d.ownedMu.Lock()
+	defer d.ownedMu.Unlock()
+	return d.owned[resource{madeBy.Name, handle}] != nil
+}
+
 // trackHandle is track for a handle that one vendor call releases.
 func (d *device) trackHandle(madeBy Call, handle uintptr, releasedBy Call) {
 	d.track(madeBy, handle, func() error { return d.do(releasedBy, handle) })
@@ -171,6 +177,7 @@ func (d *device) release(madeBy Call, handle uintptr) error {
 
 func (d *device) Close() error {
 	if m := d.monitor(); m != nil {
+		d.checks.Store(nil) // releasing pinned memory must not wait for the monitor, which may be waiting for the device
 		return errors.Join(d.close(), m.Close())
 	}
 	return d.close()

@@ -49,6 +49,15 @@ KERNEL(lastWarpUnrolled) {
   }
   if (!T) b[0] = d[0];
 }
+// 1024 64 0 0:
+KERNEL(lanesInStep) {
+  __shared__ volatile int s[64];
+  s[T] = a[T];
+  __syncthreads();
+  if (T >= 32) return;
+  for (int step = 32; step; step /= 2) s[T] += s[T + step];
+  if (!T) b[blockIdx.x] = s[0];
+}
 // 1 256 0 7:
 KERNEL(equalValues) {
   __shared__ int s[2];

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"bytes"
+	"context"
 	"math/bits"
 	"time"
 
@@ -51,10 +52,11 @@ func (k *kernel) budgetFor(l *driver.Launch) time.Duration {
 }
 
 // charge takes the time of a launch that has traced. One that found a fault is free, so that the next finds it again.
-func (l *launch) charge(faulted bool) {
+func (m *Monitor) charge(ctx context.Context, l *launch, faulted bool) {
 	if faulted {
 		l.repeats = 0
-	} else if l.traces {
-		l.left = max(l.left-time.Since(l.began), 0)
+	} else if l.traces && m.level != driver.SanitizeAll {
+		took, _ := m.dev.Elapsed(ctx, m.began, m.ended) // fails only if the launch has not run
+		l.left = max(l.left-took, 0)
 	}
 }

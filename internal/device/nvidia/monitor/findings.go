@@ -38,12 +38,12 @@ func (m *Monitor) Findings(ctx context.Context, s driver.Stream) ([]driver.Findi
 	}
 	findings := l.findings(records, unix.ByteSliceToString(report.Assertion[:]))
 	faulted := len(records) > 0 && isFault(records[0])
-	l.charge(faulted)
+	m.charge(ctx, l, faulted)
 	var err error
 	if faulted && l.module.Heap && len(findings) > 0 && findings[0].Kind == driver.BadAddress {
 		err = m.nameHeap(ctx, s, &findings[0])
 	}
-	if l.Shared && !faulted && !l.saidPartial && (report.Cut != 0 || !l.traces && l.left < leastBudget) {
+	if l.Shared && !faulted && !l.saidPartial && (report.Cut != 0 || !l.traces) {
 		traced := make([]uint32, 1)
 		if l.traces {
 			err = m.dev.Download(ctx, s, bytesOf(traced...), driver.Ptr(m.link.State)+driver.Ptr(unsafe.Offsetof(state.Traced)))
@@ -68,8 +68,13 @@ func (m *Monitor) nameHeap(ctx context.Context, s driver.Stream, f *driver.Findi
 
 func (m *Monitor) partial(l *launch, traced uint32) driver.Finding {
 	detail := fmt.Sprintf("races were looked for in %s of %s blocks", humanize.Comma(int64(traced)), humanize.Comma(count(l.grid)))
-	if traced > 0 {
+	switch {
+	case traced > 0:
 		detail += ", and not to the end of each"
+	case !l.traces && l.left >= leastBudget:
+		detail = "races are looked for only in runs 1, 2, 4, 8 and so on of a large launch that is repeated"
+	case !l.traces:
+		detail += " of a later launch, as earlier ones had used up the time for that"
 	}
 	if m.level != driver.SanitizeAll {
 		detail += "; --sanitize all looks in all"

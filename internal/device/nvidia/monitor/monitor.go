@@ -5,17 +5,14 @@ package monitor
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/ptxcheck/layout"
-	"github.com/hiploader/hiploader/internal/sys/round"
 )
 
 // Monitor watches the checked modules of one device, one launch at a time. Its memory is released with the device.
@@ -25,10 +22,11 @@ type Monitor struct {
 
 	mu sync.Mutex
 	// The first module allocates these.
-	link        layout.Link
-	shadowBytes int
-	stream      driver.Stream
-	host        driver.HostMemory
+	link         layout.Link
+	shadowBytes  int
+	stream       driver.Stream
+	host         driver.HostMemory
+	began, ended driver.Event // around a launch that traces
 
 	table     driver.Ptr // the copy of ranges, with room for rangeRoom
 	traced    bool       // the latest launch did
@@ -51,7 +49,6 @@ type launch struct {
 	module      *Module
 	grid, block driver.Dim3
 	shared      int // bytes of the dynamic array
-	began       time.Time
 	traces      bool
 }
 
@@ -88,6 +85,14 @@ func (m *Monitor) Allow(start driver.Ptr, bytes int) {
 	}
 }
 
+// Overlaps reports whether any of a range is allowed.
+func (m *Monitor) Overlaps(start driver.Ptr, bytes int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	i, _ := m.find(start + driver.Ptr(bytes))
+	return i > 0 && m.ranges[i-1][0]+m.ranges[i-1][1] > uint64(start)
+}
+
 // Forbid undoes Allow. It must also be called when a module has been unloaded, with any address.
 func (m *Monitor) Forbid(start driver.Ptr) {
 	m.mu.Lock()
@@ -116,6 +121,11 @@ func (m *Monitor) zeroed(ctx context.Context, bytes int) (driver.Ptr, error) {
 func (m *Monitor) start(ctx context.Context) (err error) {
 	if m.stream, err = m.dev.NewStream(); err != nil {
 		return err
+	}
+	for _, event := range []*driver.Event{&m.began, &m.ended} {
+		if *event, err = m.dev.NewEvent(); err != nil {
+			return err
+		}
 	}
 	sink, err := m.zeroed(ctx, layout.SinkBytes+int(unsafe.Sizeof(state)))
 	if err != nil {
@@ -178,105 +188,4 @@ func (m *Monitor) provideFor(ctx context.Context, module *Module) error {
 		}
 	}
 	return nil
-}
-
-// Prepare queues what a launch of one of the module's kernels needs, on that launch's stream. It returns the
-// launch with the argument that the checks take.
-func (m *Monitor) Prepare(ctx context.Context, module *Module, l *driver.Launch) (*driver.Launch, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	k := module.kernels[l.Function.Name]
-	if k == nil {
-		k = newKernel(module.Kernels[l.Function.Name])
-		module.kernels[l.Function.Name] = k
-	}
-	budget, deadline := time.Second, uint64(layout.Never)
-	if m.level != driver.SanitizeAll {
-		budget, deadline = k.budgetFor(l), 0
-	}
-	m.launch = &launch{kernel: k, module: module, grid: l.Grid, block: l.Block, shared: int(l.SharedBytes), began: time.Now(), traces: budget > 0}
-	settings := layout.Settings{Deadline: deadline}
-	if k.Shared && budget > 0 {
-		// A gap may lie between the static arrays and the dynamic one.
-		cells := (l.Function.StaticShared + int(l.SharedBytes) + alignmentGap) * layout.CellBytes / max(module.CellSize, 1)
-		bytes := round.Up(layout.SlotHeaderBytes+4*int(count(l.Block))+cells, 128)
-		if slots := min(m.shadowBytes/bytes-1, layout.MaxSlots); slots > 0 {
-			settings.SlotBytes, settings.SlotCount = uint32(bytes), uint32(slots)
-		}
-	}
-	return m.withLimits(l, k.Limits, budget), m.send(ctx, l.Stream, settings, budget > 0)
-}
-
-// alignmentGap is the most that is expected between two shared arrays. A block with more says that it did not trace.
-const alignmentGap = 128
-
-func (m *Monitor) withLimits(l *driver.Launch, limits []layout.Limit, budget time.Duration) *driver.Launch {
-	extended, function, start := *l, *l.Function, round.Up(len(l.Args), 8)
-	function.Offsets = append(slices.Clip(function.Offsets), uint32(start))
-	extended.Function, extended.Args = &function, make([]byte, start, start+8+8*len(limits))
-	copy(extended.Args, l.Args)
-	extended.Args = binary.LittleEndian.AppendUint64(extended.Args, uint64(budget))
-	for _, limit := range limits {
-		extended.Args = binary.LittleEndian.AppendUint64(extended.Args, m.valueOf(limit, l))
-	}
-	return &extended
-}
-
-func (m *Monitor) valueOf(limit layout.Limit, l *driver.Launch) uint64 {
-	if limit.Param >= len(l.Function.Offsets) || int(l.Function.Offsets[limit.Param])+limit.Offset+8 > len(l.Args) {
-		return 0
-	}
-	pointer := binary.LittleEndian.Uint64(l.Args[int(l.Function.Offsets[limit.Param])+limit.Offset:])
-	i, found := m.find(driver.Ptr(pointer))
-	if !found {
-		i--
-	}
-	if i < 0 || pointer%uint64(limit.Align) != 0 {
-		return 0
-	}
-	end := m.ranges[i][0] + m.ranges[i][1]
-	room := end - min(end, pointer)
-	return room - min(room, uint64(limit.Span-1))
-}
-
-// send brings the device's state up to date. Most launches that do not trace need nothing.
-func (m *Monitor) send(ctx context.Context, s driver.Stream, settings layout.Settings, traces bool) error {
-	stale := m.changed || traces || m.traced
-	if m.changed {
-		if err := m.sendRanges(ctx, s); err != nil {
-			return err
-		}
-	}
-	if m.marked {
-		if err := m.clear(s, unsafe.Offsetof(state.Marks), unsafe.Sizeof(state.Marks)); err != nil {
-			return err
-		}
-	}
-	if m.marked, m.traced = false, traces; !stale {
-		return nil
-	}
-	settings.Ranges, settings.RangeCount = uint64(m.table), uint64(len(m.ranges))
-	return m.dev.Upload(ctx, s, driver.Ptr(m.link.State), bytesOf(settings))
-}
-
-func (m *Monitor) sendRanges(ctx context.Context, s driver.Stream) error {
-	if len(m.ranges) > m.rangeRoom {
-		room := max(4*len(m.ranges), 1024)
-		table, err := m.dev.Alloc(ctx, 16*room) // the old one stays, since freeing waits for the whole device
-		if err != nil {
-			return err
-		}
-		m.table, m.rangeRoom = table, room
-	}
-	if len(m.ranges) > 0 {
-		if err := m.dev.Upload(ctx, s, m.table, bytesOf(m.ranges...)); err != nil {
-			return err
-		}
-	}
-	m.changed = false
-	return m.clear(s, unsafe.Offsetof(state.Addresses), unsafe.Sizeof(state.Addresses))
-}
-
-func (m *Monitor) clear(s driver.Stream, offset, bytes uintptr) error {
-	return m.dev.Fill(s, driver.Ptr(m.link.State)+driver.Ptr(offset), 0, int(bytes))
 }
