@@ -57,7 +57,7 @@ func (t *timer) reload(ctx context.Context) (err error) {
 	if err := t.unload(ctx); err != nil {
 		return err
 	}
-	if t.module, err = t.dev.Load(ctx, &hip.Code{Image: t.image, Unchecked: true}); err != nil {
+	if t.module, err = t.dev.Load(ctx, &hip.Code{Image: t.object.Image, Unchecked: true}); err != nil {
 		return err
 	}
 	if t.kernel, err = t.module.Kernel(t.Kernel); err != nil {
