@@ -83,10 +83,10 @@ func run(ctx context.Context) error {
 		fmt.Println("The times of --repeat are compared only on a GPU.")
 		return nil
 	}
-	if err := compareWithTriton(ctx, source); err != nil {
+	if err := compareEquivalents(ctx, source); err != nil {
 		return err
 	}
-	return compareEquivalents(ctx, source)
+	return compareWithTriton(ctx, source)
 }
 
 func measure(ctx context.Context, checks ...host.Check) (*report.Report, error) {

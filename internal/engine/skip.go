@@ -20,12 +20,17 @@ const launchOutOfResources driver.Code = 701
 // tooMuchMemory matches what ptxas, AMD's compiler and package hip say of a kernel with too much shared memory.
 var tooMuchMemory = lazy.Regexp(`.*(uses too much shared data|local memory \(\d+\) exceeds limit| shared memory: expected at most).*`)
 
+// refusedShape matches what a plugin says of a function's launch that was refused for its size: in
+// package hip's words, or by CUDA's codes for an invalid value, an invalid configuration and too many registers.
+var refusedShape = lazy.Regexp(`^a launch was refused.*((grid|block|shared memory): expected|\((1|9|701)\), for a grid|CUDA error (1|9|701)\b|InvalidConfiguration|LaunchOutOfResources)`)
+
 // skipIfTooLarge turns the error of a variant that asks for more than the device has into a skip.
 func skipIfTooLarge(s *report.Step) {
-	if s.Status != report.Error || s.Err == nil {
-		return
-	}
 	switch {
+	case s.Status == report.Faulted && s.Phase == report.Call && refusedShape().MatchString(s.Message):
+		s.Fault = nil
+	case s.Status != report.Error || s.Err == nil:
+		return
 	case s.Phase == report.Compile && tooMuchMemory().MatchString(s.Output):
 		s.Message, s.Output = tooMuchMemory().FindString(s.Output), ""
 	case errors.Is(s.Err, driver.InvalidValue) && tooMuchMemory().MatchString(s.Message):
