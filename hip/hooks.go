@@ -43,6 +43,9 @@ func init() {
 		})
 	}
 	hooks.Expire = func(device any, ptr driver.Ptr) { checked.Expire(device.(*Device).conn.Load().Device, ptr) }
+	hooks.Foreign = func(device any) (*checked.Foreign, error) {
+		return checked.NewForeign(device.(*Device).conn.Load().Device)
+	}
 	hooks.CallInOrder = func(stream any, function func()) error {
 		s := stream.(*Stream)
 		return s.dev.locked(context.Background(), s, func(c *connection) error {
@@ -53,12 +56,12 @@ func init() {
 			return c.Device.(driver.Caller).Call(q.handle, function)
 		})
 	}
-	hooks.LaunchForeign = func(kernel, shape any, stream driver.Stream, args []byte) error {
-		return kernel.(*Kernel).launchForeign(shape.(Shape), stream, args)
+	hooks.LaunchForeign = func(kernel, shape any, stream driver.Stream, args []byte, via hooks.Launcher) error {
+		return kernel.(*Kernel).launchForeign(shape.(Shape), stream, args, via)
 	}
 }
 
-func (k *Kernel) launchForeign(shape Shape, stream driver.Stream, args []byte) error {
+func (k *Kernel) launchForeign(shape Shape, stream driver.Stream, args []byte, via hooks.Launcher) error {
 	ctx := context.Background()
 	return k.module.dev.locked(ctx, nil, func(c *connection) error {
 		if err := k.bind(ctx, c); err != nil {
@@ -71,6 +74,6 @@ func (k *Kernel) launchForeign(shape Shape, stream driver.Stream, args []byte) e
 		if err := k.applyShape(c, &shape, l); err != nil {
 			return fmt.Errorf("%s: %w", k.Name(), err)
 		}
-		return c.raw.Launch(l)
+		return via(l, k.module.object.Image, func() error { return c.raw.Launch(l) })
 	})
 }

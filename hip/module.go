@@ -11,6 +11,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 )
 
 // Code is a compiled code object. Image can be saved, and loaded again later.
@@ -110,6 +111,7 @@ func (d *Device) load(ctx context.Context, code Code) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
+	code.Unchecked = code.Unchecked || d.info.Backend != CPU && ctx.Value(hooks.ForeignKey{}) != nil
 	m := &Module{dev: d, object: object, unchecked: code.Unchecked, readSource: code.ReadSource, kernels: map[string]*Kernel{}, globals: map[string]*global{}}
 	err = d.locked(ctx, d.defaultStream, func(c *connection) error {
 		err := d.unlocked(func() error {

@@ -13,6 +13,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/remote"
 	"github.com/hiploader/hiploader/internal/guest"
 	"github.com/hiploader/hiploader/internal/guest/capi"
+	"github.com/hiploader/hiploader/internal/guest/interpose"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 )
@@ -54,6 +55,9 @@ func register(grpcServer *grpc.Server, providers []Provider) error {
 		note = announce.Note
 	}
 	capi.Install(s.device, announce.Unsupported, note)
+	if settings.Interpose {
+		interpose.Enable(interpose.Options{Backend: settings.Backend, Open: s.device, Progress: announce, ReadSource: readSource})
+	}
 	grpcServer.RegisterService(&grpc.ServiceDesc{ServiceName: pluginpb.Service, Methods: []grpc.MethodDesc{
 		pluginpb.Describe.ServedBy(s.Describe), pluginpb.ListDevices.ServedBy(s.ListDevices), pluginpb.OpenDevice.ServedBy(s.OpenDevice),
 		pluginpb.BuildKernels.ServedBy(s.BuildKernels), pluginpb.BuildLibrary.ServedBy(s.BuildLibrary),

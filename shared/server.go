@@ -54,11 +54,8 @@ func (s *server) openDevice() (*hip.Device, error) {
 	}
 	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked, Sanitize: s.settings.Sanitize}, hooks.Options{
 		LaunchRecord: s.progress.LaunchRecord, OnNote: s.progress.Note,
-		Sources: compile.Toolchain{}.Sources,
-		ReadSource: func(file string) string {
-			text, _ := compile.ReadSource(file) // the sandbox decides what can be quoted
-			return text
-		},
+		Sources:    compile.Toolchain{}.Sources,
+		ReadSource: readSource,
 		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {
 			defer s.progress.Compiling()()
 			return compile.Toolchain{}.Program(ctx, target, program) // with no cache, which a plugin must not write to
@@ -69,6 +66,11 @@ func (s *server) openDevice() (*hip.Device, error) {
 		s.opened.Store(wirepb.NewDeviceInfo(dev.Info()))
 	}
 	return dev, err
+}
+
+func readSource(file string) string {
+	text, _ := compile.ReadSource(file) // the sandbox decides what can be quoted
+	return text
 }
 
 // provider returns the provider that the host chose, or the only one.

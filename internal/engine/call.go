@@ -145,7 +145,7 @@ func (t *task) withProcess(l *library, checked bool, work func(*plugin.Process, 
 	defer t.device.pool.discard(p)
 	step := report.Step{Code: l.origin}
 	work(p.Process, &step)
-	t.ranChecks = checked && t.config.checksKernels() && p.HasLaunched()
+	t.ranChecks, t.doubt = checked && t.config.checksKernels() && p.HasLaunched(), p.Doubt()
 	if p.Annotate(&step); l.origin != "" { // the name of a library that was built here means nothing to the user
 		built := regexp.MustCompile(`(/[^:]*/)?` + regexp.QuoteMeta(strings.ToValidUTF8(string(l.request.Path), "\uFFFD")))
 		step.Message = built.ReplaceAllLiteralString(step.Message, strings.Join(l.Files, " "))
@@ -157,6 +157,7 @@ func (t *task) withProcess(l *library, checked bool, work func(*plugin.Process, 
 func (t *task) librarySpec(l *library, checked bool) plugin.Spec {
 	spec := t.spec(t.device)
 	spec.Sanitizer, spec.Checked, spec.OpensDevice = l.sanitizer, checked, l.opensGPU
+	spec.Interpose = checked && t.config.checksKernels() && spec.Backend != driver.CPU
 	allowLibrary(&spec, l.path, l.files, t.Dir)
 	if l.opensGPU && t.config.checksKernels() {
 		return spec.WithFewQueues()

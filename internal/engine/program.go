@@ -56,6 +56,8 @@ type executable struct {
 	Program
 	path  string   // absolute
 	files []string // the program and its libraries, unless it is a script
+	// hasKernels says that the file itself holds code for a GPU.
+	hasKernels bool
 }
 
 func (p Program) find() (*executable, error) {
@@ -75,33 +77,34 @@ func (p Program) find() (*executable, error) {
 	case compile.IsSource(path):
 		return nil, fmt.Errorf("%s is source: `loader call --symbol main` builds and runs it", path)
 	}
-	if err := checkELF(path); err != nil {
+	hasKernels, err := checkELF(path)
+	if err != nil {
 		return nil, err
 	}
 	if unix.Access(path, unix.X_OK) != nil {
 		return nil, fmt.Errorf("%s may not be executed: see its permissions (chmod +x)", path)
 	}
 	path, err = filepath.Abs(path)
-	return &executable{Program: p, path: path, files: sandbox.LibraryFiles(path)}, err
+	return &executable{Program: p, path: path, files: sandbox.LibraryFiles(path), hasKernels: hasKernels}, err
 }
 
 // checkELF refuses the files that would crash if they were run, through no fault of their code. It leaves the rest to exec.
-func checkELF(path string) error {
+func checkELF(path string) (hasKernels bool, err error) {
 	defer func() { _ = recover() }() // debug/elf can panic on a damaged file
 	file, err := elf.Open(path)
 	if err != nil {
 		if (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) && framework.Mentions([]string{path}, elf.ELFMAG) {
-			return fmt.Errorf("%s is truncated", path)
+			return false, fmt.Errorf("%s is truncated", path)
 		}
-		return nil
+		return false, nil
 	}
 	defer file.Close()
 	needed, _ := file.ImportedLibraries() // exec will say what is damaged
 	hasLoader := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 	if file.Type == elf.ET_DYN && !hasLoader && (len(needed) > 0 || file.Entry == 0) {
-		return fmt.Errorf("%s is a library, not an executable: call a function of it with `loader call`", path)
+		return false, fmt.Errorf("%s is a library, not an executable: call a function of it with `loader call`", path)
 	}
-	return nil
+	return file.Section(".nv_fatbin") != nil || file.Section(".hip_fatbin") != nil, nil
 }
 
 func (p Program) prepare(t *task) (func(), error) {
@@ -138,6 +141,9 @@ func (t *task) runProgram(e *executable, extra framework.Command) (step report.S
 		step.Seconds = exit.Elapsed.Seconds()
 	}
 	step.PID, step.Protections, step.Output, step.Phase = exit.Pid, exit.Protections, exit.Output, report.Call
+	if e.hasKernels && t.config.checksKernels() {
+		step.Notes = []driver.Note{{Kind: driver.NotChecked, Message: "an executable's kernels and memory are not checked: give its source to `loader call --symbol main`"}}
+	}
 	const loaderStatus = 127
 	switch {
 	case err != nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
 	"github.com/hiploader/hiploader/internal/process/ulimit"
@@ -38,6 +39,8 @@ type task struct {
 	prepared bool     // without an error
 	image    []byte   // the code, if it was compiled here
 	against  *outcome // of the check's reference
+	// doubt says which verdicts of the latest step its checks may have caused.
+	doubt progress.Doubt
 }
 
 // prepare readies the check for d. If that fails, running it gives the error as its step.

@@ -32,6 +32,10 @@ func (hipcc) take(o *options, name, value string) bool {
 
 func (hipcc) extraSources() []driver.SourceFile { return nil }
 
+func (hipcc) wrapCalls(*build, []string) (source driver.SourceFile, linker []string) {
+	return source, nil
+}
+
 func (hipcc) shared(b *build) (args []string) {
 	for _, arch := range b.architectures {
 		args = append(args, "--offload-arch="+arch)

@@ -17,6 +17,9 @@ type nvcc struct{}
 
 const asCUDA = "--x=cu"
 
+// shimFolder begins the names of our own sources.
+const shimFolder = "hiploader/"
+
 var (
 	//go:embed shim/refusals.c
 	refusalsSource string
@@ -48,7 +51,7 @@ func (nvcc) take(o *options, name, value string) bool {
 }
 
 func (nvcc) extraSources() []driver.SourceFile {
-	return []driver.SourceFile{{Path: "hiploader/refusals.c", Text: refusalsSource}}
+	return []driver.SourceFile{{Path: shimFolder + "refusals.c", Text: refusalsSource}}
 }
 
 func (nvcc) shared(b *build) []string {
@@ -73,6 +76,9 @@ func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []strin
 	}
 	// HIP's language allows both of these.
 	direct = append(direct, asCUDA, "--extended-lambda", "--expt-relaxed-constexpr")
+	if !slices.Contains(direct, "-G") { // it changes no code, and lets a finding name its line
+		direct = append(direct, "-lineinfo")
+	}
 	for _, standard := range b.cxxStandard {
 		direct = append(direct, strings.Replace(standard, "gnu++", "c++", 1))
 	}
@@ -88,7 +94,7 @@ func (nvcc) translate(u *unit, text string) (log string, err error) {
 	toObject, listAssembled := []string{"-c", "-o", u.path(".o")}, run.ListAssemblerReads(u.path(".as.read"))
 	extension := ".i"
 	switch {
-	case u.source.Text == refusalsSource:
+	case u.source.Text == refusalsSource || strings.HasPrefix(u.source.Text, callsSource):
 		return u.step(text, ".c", slices.Concat(u.direct, toObject, u.listReads()), listAssembled)
 	case isC(u.source):
 		log, err = u.step(text, ".c", slices.Concat(u.direct, []string{"-E", "-o", u.path(extension)}), u.listReads())
@@ -121,9 +127,6 @@ func (n nvcc) link(b *build) (direct, filed []string) {
 		direct = append(direct, "--no-device-link")
 	}
 	filed = []string{"-Wl,-Bsymbolic,--as-needed,--build-id,--start-group"}
-	for _, match := range wrapped().FindAllStringSubmatch(refusalsSource, -1) {
-		filed = append(filed, "-Wl,--wrap="+match[1]+match[2])
-	}
 	if nvrtc, err := b.kit.RuntimeCompiler(); err == nil {
 		filed = append(filed, "-Xlinker", "-rpath="+filepath.Dir(nvrtc)) // as for cuBLAS and the toolkit's other libraries
 	}

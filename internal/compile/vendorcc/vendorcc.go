@@ -27,6 +27,8 @@ type vendor interface {
 	take(o *options, name, value string) bool
 	// extraSources are compiled into every library.
 	extraSources() []driver.SourceFile
+	// wrapCalls returns a source that depends on what the objects call, which may be empty, and the linker's options for it.
+	wrapCalls(b *build, objects []string) (source driver.SourceFile, linker []string)
 	// compile and link give the compiler's arguments, and those for a response file.
 	compile(b *build, source driver.SourceFile) (direct, filed []string)
 	link(b *build) (direct, filed []string)
@@ -89,9 +91,17 @@ func (c *compiler) Compile(scratch run.Scratch, l driver.Library) (output run.Ou
 		return output, err
 	}
 
+	wrappers, wrapping := c.wrapCalls(b, objects)
+	if wrappers.Text != "" {
+		if _, err := b.compileObject(wrappers, "calls"); err != nil {
+			return output, err
+		}
+		objects = append(objects, b.scratch.Path("calls.o"))
+	}
+
 	library, linkerRead := b.scratch.Path("library.so"), b.scratch.Path("linker.read")
 	direct, filed := c.link(b)
-	filed = slices.Concat(filed, b.linker, run.ListLinkerReads(linkerRead), []string{"-Xlinker", "--version-script=" + scratch.Header("hiploader/private.map")})
+	filed = slices.Concat(filed, wrapping, b.linker, run.ListLinkerReads(linkerRead), []string{"-Xlinker", "--version-script=" + scratch.Header("hiploader/private.map")})
 	linkLog, err := b.run("link", slices.Concat(direct, []string{"-shared", "-o", library}, objects), filed)
 	if err != nil {
 		return output, err

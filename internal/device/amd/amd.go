@@ -61,7 +61,7 @@ func bind() (*vendor, error) {
 		return nil, err
 	}
 	v := &vendor{}
-	library, err := dl.Open(path, dl.Lazy)
+	library, err := dl.Open(path, dl.Now) // so that its own calls never reach a hook
 	if err == nil {
 		err = gpu.Bind(library, driver.AMD, v)
 	}

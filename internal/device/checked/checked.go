@@ -43,6 +43,7 @@ type device struct {
 	// Only the operation that has the worker's turn touches the rest.
 	pending       *driver.Launch   // launched, and not yet verified
 	pendingStream driver.Stream    // the one that its caller named
+	foreign       *Foreign         // nil unless native code launches kernels itself
 	overlapping   []*driver.Launch // still running, after giving up their turn
 	launches      int
 	slots         spans.Index[*slot]

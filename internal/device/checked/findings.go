@@ -88,12 +88,19 @@ func (d *device) pendingLaunch() finding.Launch {
 		kernel = &finding.Kernel{}
 		kernel.Label = d.pending.Function.Label
 	}
-	return finding.Launch{Kernel: kernel, Args: d.pending.Args, Buffers: d.buffers}
+	l := finding.Launch{Kernel: kernel, Args: d.pending.Args, Buffers: d.buffers}
+	if d.foreign != nil {
+		l.PlaceOf = d.foreign.PlaceOf
+	}
+	return l
 }
 
 func (d *device) buffers() (buffers []finding.Buffer) {
 	for _, s := range d.live {
-		buffers = append(buffers, finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes, Freed: s.hidden})
+		buffers = append(buffers, s.describe())
+	}
+	if d.foreign != nil {
+		buffers = slices.AppendSeq(buffers, d.foreign.admitted.Values)
 	}
 	for _, b := range slices.Backward(d.lastFreed) {
 		if d.slots.Vacant(b.Base, max(b.Bytes, 1)) {

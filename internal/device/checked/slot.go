@@ -13,7 +13,9 @@ import (
 
 const (
 	leadBytes   = 4 * driver.Alignment
-	canaryBytes = leadBytes + driver.Alignment
+	canaryBytes = leadBytes + vendorAlignment
+	// The vendors promise driver.Alignment but give this, and a texture of linear memory needs it.
+	vendorAlignment = 512
 	// Fences cost mappings, which Linux limits, and 2 MiB each on a GPU. Past this
 	// many, or an eighth of the device's memory, further buffers get canaries only.
 	maxFenced = 8192
@@ -44,6 +46,10 @@ func (s *slot) start() uint64    { return uint64(s.base) - uint64(s.margin) }
 func (s *slot) lead() driver.Ptr { return s.ptr - leadBytes }
 func (s *slot) tail() driver.Ptr { return s.ptr + driver.Ptr(s.bytes) }
 
+func (s *slot) describe() finding.Buffer {
+	return finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes, Freed: s.hidden}
+}
+
 // newCanary makes bytes that no likely write leaves as they are. They differ
 // from slot to slot, so that copying one buffer's canary to another shows. Read
 // as floats of any width they are small and of like size, so that adding to
@@ -72,10 +78,13 @@ func newCanary(serial int, s *slot) []byte {
 
 // place finds memory for a buffer of that size.
 func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
-	info := d.Info()
-	padded := round.Up(max(bytes, 1), driver.Alignment)
+	info, alignment := d.Info(), driver.Alignment
+	if d.foreign != nil {
+		alignment = vendorAlignment
+	}
+	padded := round.Up(max(bytes, 1), alignment)
 	if info.FenceBytes <= 0 || d.fenced >= min(maxFenced, int(info.MemoryBytes/8)/info.FenceBytes) {
-		padded = round.Up(bytes+1, driver.Alignment)
+		padded = round.Up(bytes+1, alignment)
 		s = &slot{bytes: bytes, mapped: leadBytes + padded}
 		s.base, err = pool.Allocate(ctx, s.mapped, d.Device.Alloc, d.reclaim)
 	} else {
@@ -94,27 +103,32 @@ func (d *device) place(ctx context.Context, bytes int) (s *slot, err error) {
 	return s, err
 }
 
-func (d *device) Alloc(ctx context.Context, bytes int) (driver.Ptr, error) {
-	var s *slot
+func (d *device) Alloc(ctx context.Context, bytes int) (ptr driver.Ptr, _ error) {
 	err := d.call(ctx, noStream, func(ctx context.Context) (err error) {
-		if s, err = d.place(ctx, bytes); err != nil {
-			return err
-		}
-		if !d.slots.Vacant(s.start(), s.mapped+2*s.margin) {
-			return &driver.Fault{Kind: driver.Protocol, Message: "the device gave out memory that was in use"}
-		}
-		d.allocations++
-		s.canary, s.verified = newCanary(d.allocations, s), d.launches
-		if err := d.prepare(ctx, s); err != nil { // perhaps cancelled, and then the device lives on
-			return cmp.Or(d.release(s), err)
-		}
-		s.index, d.live = len(d.live), append(d.live, s)
-		d.slots.Add(s.start(), s.mapped+2*s.margin, s)
-		return nil
+		ptr, err = d.allocate(ctx, bytes)
+		return err
 	})
 	if err != nil {
 		return 0, err
 	}
+	return ptr, nil
+}
+
+func (d *device) allocate(ctx context.Context, bytes int) (driver.Ptr, error) {
+	s, err := d.place(ctx, bytes)
+	if err != nil {
+		return 0, err
+	}
+	if !d.slots.Vacant(s.start(), s.mapped+2*s.margin) {
+		return 0, &driver.Fault{Kind: driver.Protocol, Message: "the device gave out memory that was in use"}
+	}
+	d.allocations++
+	s.canary, s.verified = newCanary(d.allocations, s), d.launches
+	if err := d.prepare(ctx, s); err != nil { // perhaps cancelled, and then the device lives on
+		return 0, cmp.Or(d.release(s), err)
+	}
+	s.index, d.live = len(d.live), append(d.live, s)
+	d.slots.Add(s.start(), s.mapped+2*s.margin, s)
 	return s.ptr, nil
 }
 
@@ -148,27 +162,36 @@ func (d *device) poison(ctx context.Context, s *slot) error {
 }
 
 func (d *device) Free(ptr driver.Ptr) error {
-	return d.enqueue(noStream, func(ctx context.Context) error {
-		s, _ := d.slots.Find(uint64(ptr), 1)
-		if err := d.verifyPending(ctx); err != nil {
-			return err
-		}
-		// The wait in verify also keeps queued copies off a slot that the pool unmaps.
-		if err := d.verify(ctx, []*slot{s}); err != nil {
-			return err
-		}
-		last := d.live[len(d.live)-1]
-		d.live[s.index], last.index = last, s.index
-		d.live = d.live[:len(d.live)-1]
-		d.slots.Remove(s.start())
-		d.lastFreed = append(d.lastFreed[max(len(d.lastFreed)+1-rememberedFrees, 0):], finding.Buffer{Base: uint64(s.ptr), Bytes: s.bytes, Freed: true})
-		if d.checker != nil {
-			if err := d.checker.Forbid(s.ptr); err != nil {
-				return err
-			}
-		}
-		return d.release(s)
-	})
+	return d.enqueue(noStream, func(ctx context.Context) error { return d.free(ctx, ptr) })
+}
+
+func (d *device) free(ctx context.Context, ptr driver.Ptr) error {
+	s, _ := d.slots.Find(uint64(ptr), 1)
+	if err := d.verifyPending(ctx); err != nil {
+		return err
+	}
+	// The wait in verify also keeps queued copies off a slot that the pool unmaps.
+	if err := d.verify(ctx, []*slot{s}); err != nil {
+		return err
+	}
+	last := d.live[len(d.live)-1]
+	d.live[s.index], last.index = last, s.index
+	d.live = d.live[:len(d.live)-1]
+	d.slots.Remove(s.start())
+	if err := d.forbid(s.describe()); err != nil {
+		return err
+	}
+	return d.release(s)
+}
+
+// forbid keeps kernels from using a buffer that has been freed, and remembers it for their messages.
+func (d *device) forbid(b finding.Buffer) error {
+	b.Freed = true
+	d.lastFreed = append(d.lastFreed[max(len(d.lastFreed)+1-rememberedFrees, 0):], b)
+	if d.checker == nil {
+		return nil
+	}
+	return d.checker.Forbid(driver.Ptr(b.Base))
 }
 
 // release gives back the memory that place found.

@@ -27,6 +27,9 @@ func (d *device) verifyPending(ctx context.Context) error {
 	if d.pending == nil {
 		return nil
 	}
+	if d.foreign != nil && d.foreign.running {
+		return d.foreign.finish(ctx)
+	}
 	var slots []*slot
 	for _, s := range d.argumentsIn(d.slots) {
 		if !slices.Contains(slots, s) {
@@ -117,7 +120,7 @@ func (d *device) overwritten(ctx context.Context, s *slot, found []byte) error {
 		offset += s.bytes
 	}
 	message := "write " + d.locate(s, offset)
-	if d.pending == nil || s.verified < d.launches-1 && d.position(s) == 0 {
+	if d.pending == nil || s.verified < d.launches-1 && d.position(s) == 0 || d.foreign != nil && s.verified < d.foreign.lastSkipped {
 		d.pending = nil
 		message += fmt.Sprintf(", by one of the last %d launches", d.launches-s.verified)
 	}

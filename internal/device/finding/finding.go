@@ -44,6 +44,8 @@ type Launch struct {
 	// Buffers lists the live buffers, and then those that were freed lately, newest first. It is called only
 	// if there is something to word.
 	Buffers func() []Buffer
+	// PlaceOf gives the FILE:LINE of the call that allocated a buffer, or "". It may be nil.
+	PlaceOf func(base uint64) string
 }
 
 // Buffer is an allocation of device memory.
@@ -51,8 +53,6 @@ type Buffer struct {
 	Base  uint64
 	Bytes int
 	Freed bool
-	// Place is the FILE:LINE of the call that allocated it, if that is known.
-	Place string
 }
 
 var faultKinds = map[driver.FindingKind]driver.FaultKind{

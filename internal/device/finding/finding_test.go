@@ -28,8 +28,8 @@ func launchOf(source string, first, second uint64) Launch {
 	kernel.Label, kernel.Params = "ns::pairs<2>", []codeobject.Param{pointer(0), pointer(8), {Offset: 16, Type: codeobject.Type{Kind: codeobject.Int, Size: 4}}}
 	args := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, first), second)
 	return Launch{Kernel: kernel, Args: append(args, 0, 0, 0, 0), Buffers: func() []Buffer {
-		return []Buffer{{Base: in, Bytes: 4000}, {Base: out, Bytes: 4002}, {Base: other, Bytes: 64, Place: "main.cu:9"}, {Base: freed, Bytes: 64, Freed: true}}
-	}}
+		return []Buffer{{Base: in, Bytes: 4000}, {Base: out, Bytes: 4002}, {Base: other, Bytes: 64}, {Base: freed, Bytes: 64, Freed: true}}
+	}, PlaceOf: func(base uint64) string { return map[uint64]string{other: "main.cu:9"}[base] }}
 }
 
 var at = driver.Access{Op: driver.Read, File: "/work/pairs.hip", Line: 4, Block: driver.Dim3{X: 3}, Thread: driver.Dim3{X: 231}}
@@ -64,6 +64,11 @@ func TestBadAddresses(t *testing.T) {
 		assert.Equal(t, driver.OutOfBounds, fault.Kind)
 		assert.Equal(t, []driver.SourceLine{{File: "/work/pairs.hip", Line: 4, Text: "out[i] = in[i] + in[i + 1];"}}, fault.Source)
 	}
+}
+
+func TestAFarAccessIsNotPutDownToABufferThatTheKernelWasNotGiven(t *testing.T) {
+	fault := explain(launchOf(text, 0, 0), driver.Finding{Kind: driver.BadAddress, Access: at, Address: freed + 1<<30, Bytes: 4})
+	assert.Contains(t, fault.Message, "which is not in device memory")
 }
 
 func TestWithoutSource(t *testing.T) {

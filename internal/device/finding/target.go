@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -16,6 +17,8 @@ import (
 const (
 	// maxDistance is how far from a buffer an access can be, and still be taken as meant for it.
 	maxDistance = 32 << 30
+	// nearBytes is the same, for a buffer that no argument points to. Ordinary memory often lies within maxDistance of one.
+	nearBytes = 2 << 20
 	// nullBytes is the range of addresses that count as null, if no argument explains them.
 	nullBytes = 1 << 20
 )
@@ -89,9 +92,26 @@ func distance(address, base uint64, bytes int) uint64 {
 	return address - min(address, base+uint64(bytes))
 }
 
+// pointers yields the position and value of each argument that may be a pointer.
+func (l Launch) pointers(yield func(int, uint64) bool) {
+	for i, p := range l.Params {
+		mayBe := p.Size == 8 && p.Offset+8 <= len(l.Args) && (p.Kind == codeobject.Pointer || p.Kind == codeobject.Unknown)
+		if mayBe && !yield(i, binary.LittleEndian.Uint64(l.Args[p.Offset:])) {
+			return
+		}
+	}
+}
+
 // findBuffer takes the access to be meant for the nearest buffer, or for a nearer argument that points to none.
 func (l Launch) findBuffer(t *target, file string) {
-	buffers := l.Buffers()
+	buffers := slices.DeleteFunc(l.Buffers(), func(b Buffer) bool {
+		for _, value := range l.pointers {
+			if distance(value, b.Base, b.Bytes) == 0 {
+				return false
+			}
+		}
+		return distance(t.address, b.Base, b.Bytes) > nearBytes
+	})
 	nearest := func(address uint64) (found *Buffer, least uint64) {
 		least = math.MaxUint64
 		for i, b := range buffers {
@@ -104,27 +124,25 @@ func (l Launch) findBuffer(t *target, file string) {
 	buffer, least := nearest(t.address)
 	if least < maxDistance {
 		t.buffer, t.origin, t.name = buffer, buffer.Base, "a buffer"
-		if buffer.Place != "" {
-			t.name = "the buffer from " + buffer.Place
-		}
 	}
 	argument, names := -1, l.source(file).paramNames(l.Kernel.Kernel)
-	for i, p := range l.Params {
-		if p.Size != 8 || p.Offset+8 > len(l.Args) || p.Kind != codeobject.Pointer && p.Kind != codeobject.Unknown {
-			continue
-		}
-		value := binary.LittleEndian.Uint64(l.Args[p.Offset:])
+	for i, value := range l.pointers {
 		switch holder, away := nearest(value); {
 		case away == 0 && holder == t.buffer:
 			// Of several pointers into one buffer, the last at or before the address is the likeliest.
 			if argument < 0 || t.address-value < t.address-t.origin {
 				argument, t.origin = i, value
 			}
-		case away > 0 && p.Kind == codeobject.Pointer && distance(t.address, value, 0) < min(least, maxDistance):
+		case away > 0 && (l.Params[i].Kind == codeobject.Pointer || value > math.MaxUint32) && distance(t.address, value, 0) < min(least, maxDistance):
 			argument, t.origin, t.buffer, least = i, value, nil, distance(t.address, value, 0)
 		}
 	}
 	if argument < 0 {
+		if t.buffer != nil && l.PlaceOf != nil {
+			if place := l.PlaceOf(t.buffer.Base); place != "" {
+				t.name = "the buffer from " + place
+			}
+		}
 		return
 	}
 	elem := l.Params[argument].Elem

@@ -11,6 +11,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/device/checked"
 )
 
 // Options are the settings of a device that hip.Options does not offer.
@@ -52,11 +53,22 @@ var (
 	// Expire tells a *hip.Device that no launch which has not begun may use a buffer that has been freed.
 	Expire func(device any, ptr driver.Ptr)
 
+	// Foreign returns the way into checked mode for native code that uses the vendor's runtime. It takes a *hip.Device
+	// in checked mode, in this process.
+	Foreign func(device any) (*checked.Foreign, error)
+
 	// CallInOrder queues a function on a *hip.Stream of the CPU device in this process.
 	CallInOrder func(stream any, function func()) error
 
 	// LaunchForeign launches a *hip.Kernel with a hip.Shape on a stream that native
 	// code got from the vendor's runtime. The arguments are packed, without tail
-	// padding. The native code waits for the kernel, and checked mode does not apply.
-	LaunchForeign func(kernel, shape any, stream driver.Stream, args []byte) error
+	// padding. The native code waits for the kernel, and checked mode applies only through via.
+	LaunchForeign func(kernel, shape any, stream driver.Stream, args []byte, via Launcher) error
 )
+
+// Launcher makes a launch, of a kernel from that code object. launch does so without checks.
+type Launcher func(l *driver.Launch, image []byte, launch func() error) error
+
+// ForeignKey is a key for a context's value. On a GPU, a module that is loaded with such a context is left
+// unchanged, since it is for LaunchForeign.
+type ForeignKey struct{}

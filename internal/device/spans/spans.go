@@ -45,3 +45,19 @@ func (x Index[V]) Find(address uint64, bytes int) (value V, ok bool) {
 	})
 	return value, ok
 }
+
+// Values yields the value of each range, by rising address.
+func (x Index[V]) Values(yield func(V) bool) {
+	x.tree.Ascend(func(e entry[V]) bool { return yield(e.value) })
+}
+
+// Overlapping returns the values of the ranges that have any of the bytes at start.
+func (x Index[V]) Overlapping(start uint64, bytes int) (values []V) {
+	x.tree.DescendLessOrEqual(entry[V]{start: start + uint64(bytes) - 1}, func(e entry[V]) bool {
+		if e.end > start {
+			values = append(values, e.value)
+		}
+		return e.end > start
+	})
+	return values
+}

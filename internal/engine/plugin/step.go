@@ -12,6 +12,7 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/device/checked"
 	"github.com/hiploader/hiploader/internal/device/ring"
+	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/supervise"
 	"github.com/hiploader/hiploader/internal/process/wire"
@@ -77,6 +78,9 @@ func runCode[Request, Reply any](ctx context.Context, p *Process, limits Limits,
 
 // HasLaunched reports whether code in the process has launched a kernel in checked mode.
 func (p *Process) HasLaunched() bool { return checked.HoldsLaunch(p.progress.LaunchRecord()) }
+
+// Doubt says which verdicts of the last call may be the doing of its checks.
+func (p *Process) Doubt() progress.Doubt { return p.progress.Doubt() }
 
 // Annotate adds what the process knows to a step that has its verdict, and bounds the step's size.
 func (p *Process) Annotate(step *report.Step) {

@@ -10,10 +10,11 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/unwind"
 	"github.com/hiploader/hiploader/internal/sys/dl"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// maxDepth is how many calls of a stack are kept. The user's own is among the first few.
-const maxDepth = 11
+// maxDepth is how many calls of a stack are kept. The user's own comes after those of a library such as Thrust.
+const maxDepth = 24
 
 // Site is the stack of one call. It can be compared, and outlives its library. The zero Site is unknown.
 type Site struct {
@@ -49,6 +50,8 @@ func At(returnAddresses []uintptr) (s Site) {
 	return s
 }
 
+var launcher = lazy.Regexp(`launch_pending|__device_stub_`)
+
 // resolve returns the innermost frame of the user's own code, and the function that it called.
 func (s Site) resolve() (caller driver.Frame, called string) {
 	var frames []driver.Frame
@@ -58,10 +61,10 @@ func (s Site) resolve() (caller driver.Frame, called string) {
 		}
 		frames = append(frames, s.library.frames()(uint64(address-1))...)
 	}
-	// On the CPU device, <<<>>> calls the kernel's own function, and that makes the launch. It may have several frames.
+	// <<<>>> calls the kernel's own function, and that makes the launch. It may have several frames.
 	var kernel driver.Frame
 	for i := 1; i < len(frames); i++ {
-		if strings.Contains(frames[i-1].Function, "launch_pending") {
+		if launcher().MatchString(frames[i-1].Function) {
 			kernel = frames[i]
 		}
 		if frames[i].Line > 0 && unwind.UserFrame(frames[i:i+1]) == 0 && (frames[i].Line != kernel.Line || frames[i].File != kernel.File) {

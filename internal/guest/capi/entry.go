@@ -11,6 +11,8 @@ func (rt *hipRuntime) entryPoints() map[string]any {
 		"hiploaderFail":          fail,
 		"hiploaderUnsupported":   rt.unsupported,
 		"hiploaderCalledFrom":    rt.calledFrom,
+		"hiploaderCallFailed":    rt.vendorCallFailed,
+		"hiploaderAllocated":     rt.vendorAllocated,
 		"hiploaderUnloading":     rt.unloading,
 		"hiploaderLaunchRefused": launchRefused,
 		"hiploaderBeforeReset":   rt.beforeReset,

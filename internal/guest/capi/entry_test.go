@@ -17,9 +17,12 @@ import (
 var forward = regexp.MustCompile(`(?m)^HIPLOADER_(?:FORWARD(?:_RTC|_AS|_PLACED)?\((?:int, )?(\w+),\s*\(([^;]*?)\),\s+\([\w, ]*\)\)|ADD_NODE\((\w+))`)
 
 func TestHeadersAndEntryPointsAgree(t *testing.T) {
-	shim, err := os.ReadFile("../../compile/vendorcc/shim/refusals.c")
-	require.NoError(t, err)
-	text := string(shim)
+	text := ""
+	for _, name := range []string{"refusals.c", "calls.c"} {
+		shim, err := os.ReadFile("../../compile/vendorcc/shim/" + name)
+		require.NoError(t, err)
+		text += string(shim)
+	}
 	require.NoError(t, fs.WalkDir(headers.FS, ".", func(name string, _ fs.DirEntry, err error) error {
 		header, _ := fs.ReadFile(headers.FS, name) // fails only for a folder
 		text += string(header)

@@ -8,6 +8,7 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/hooks"
+	"github.com/hiploader/hiploader/internal/guest/interpose"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -62,7 +63,7 @@ func (rt *hipRuntime) launchOnCUDAStream(p *launchParams, stream handle, call la
 	if err != nil {
 		return err
 	}
-	return l.refusal(hooks.LaunchForeign(l.kernel.Kernel, l.shape, driver.Stream(max(stream, legacyStream)), l.args))
+	return l.refusal(hooks.LaunchForeign(l.kernel.Kernel, l.shape, driver.Stream(max(stream, legacyStream)), l.args, interpose.LaunchModuleKernel))
 }
 
 func (rt *hipRuntime) launching(p *launchParams, call launchCall) (operation, error) {

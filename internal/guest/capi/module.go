@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"unsafe"
@@ -8,6 +9,7 @@ import (
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/hooks"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -23,13 +25,15 @@ type module struct {
 	globals []uintptr
 }
 
+var forNativeCode = context.WithValue(forever, hooks.ForeignKey{}, true)
+
 type loader func(dev *hip.Device, source uintptr) (*hip.Module, error)
 
 func fromFile(dev *hip.Device, path uintptr) (*hip.Module, error) {
 	if dl.GoString(path) == "" {
 		return nil, driver.InvalidValue
 	}
-	return dev.LoadFile(forever, dl.GoString(path))
+	return dev.LoadFile(forNativeCode, dl.GoString(path))
 }
 
 func fromImage(dev *hip.Device, image uintptr) (*hip.Module, error) {
@@ -37,7 +41,7 @@ func fromImage(dev *hip.Device, image uintptr) (*hip.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return dev.LoadBytes(forever, dl.Bytes(image, size))
+	return dev.LoadBytes(forNativeCode, dl.Bytes(image, size))
 }
 
 func (rt *hipRuntime) load(out *handle, source uintptr, load loader, asLibrary bool) error {

@@ -15,6 +15,8 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/headers"
 	"github.com/hiploader/hiploader/internal/guest/callsite"
+	"github.com/hiploader/hiploader/internal/guest/interpose"
+	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
 // maxFailureNotes bounds the notes of a program that tries many bad calls on purpose.
@@ -79,6 +81,26 @@ func (rt *hipRuntime) noteFailure(err error) {
 	})
 }
 
+// vendorCallFailed and vendorAllocated are told of calls of CUDA's own runtime. Each returns 1 if it need never be called again.
+func (n *notes) vendorCallFailed(call, errorName uintptr, code driver.Code, stack *uintptr, depth int32) plainResult {
+	if n.note == nil {
+		return 1
+	}
+	if site := callsite.At(unsafe.Slice(stack, max(depth, 0))); interpose.CallFailed(code) && n.isNew(failure{site, code}) {
+		name := strings.TrimSuffix(strings.TrimSuffix(dl.GoString(call), "_ptsz"), "_ptds")
+		n.note(callsite.Failure(site, name, fmt.Sprintf("%s (%d)", dl.GoString(errorName), code)))
+	}
+	return 0
+}
+
+func (n *notes) vendorAllocated(pointer uintptr, stack *uintptr, depth int32) plainResult {
+	if n.note == nil {
+		return 1
+	}
+	interpose.Allocated(pointer, unsafe.Slice(stack, max(depth, 0)))
+	return 0
+}
+
 func (n *notes) isNew(f failure) bool {
 	n.failuresMu.Lock()
 	defer n.failuresMu.Unlock()
@@ -107,7 +129,7 @@ func NoteLeaks() {
 	if rt.note == nil || rt.stickyError() != nil {
 		return
 	}
-	var leaked []callsite.Allocation
+	leaked := interpose.Leaked()
 	rt.regionsMu.Lock()
 	for _, r := range rt.byBase {
 		if site := r.site.Swap(nil); site != nil {

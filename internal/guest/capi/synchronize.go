@@ -7,6 +7,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/guest/interpose"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
@@ -59,6 +60,7 @@ func launchRefused(code int32, message uintptr) error {
 // beforeReset saves the fault that a reset of CUDA's context would hide. It
 // returns 1 if the reset must be skipped, since our device lives in that context.
 func (rt *hipRuntime) beforeReset() plainResult {
+	interpose.SkipReset()
 	if fault, ok := errors.AsType[*hip.Fault](waitForCUDA()); ok {
 		_ = rt.setSticky(fault)
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/ring"
 	"github.com/hiploader/hiploader/internal/guest"
 	"github.com/hiploader/hiploader/internal/guest/capi"
+	"github.com/hiploader/hiploader/internal/guest/interpose"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
@@ -130,6 +131,8 @@ func (c *call) await() (Result, error) {
 		select {
 		case ended := <-c.done:
 			return ended.Result, ended.err
+		case err := <-interpose.Stopped():
+			return Result{}, err
 		case <-poll.C:
 		}
 		c.flood.Check()
@@ -196,6 +199,7 @@ func (c *call) open() (function uintptr, err error) {
 	if c.Lazy {
 		binding = dl.Lazy
 	}
+	interpose.Start(c.Path)
 	earlier := dl.Loaded()
 	if c.library, err = dl.Open(c.Path, binding); err != nil {
 		return 0, err
@@ -283,7 +287,7 @@ func (c *call) end(result Result, release func() (unloaded bool, err error)) boo
 			c.libc.runOlderExitHandlers()
 		}
 		// Destructors can launch kernels too.
-		err = errors.Join(err, capi.Synchronize(c.ctx, nil))
+		err = errors.Join(err, c.synchronize(nil))
 		capi.NoteLeaks()
 		c.done <- outcome{result, err}
 	}
@@ -303,11 +307,19 @@ func (c *call) end(result Result, release func() (unloaded bool, err error)) boo
 // checkAftermath looks for the faults that code can leave behind as it ends.
 func (c *call) checkAftermath(library *dl.Library) error {
 	guest.ExitIfDisconnected()
-	err := capi.Synchronize(c.ctx, library)
+	err := c.synchronize(library)
 	if err == nil && c.progress.Overwritten() {
 		return &driver.Fault{Kind: driver.Protocol, Message: ring.ErrCorrupt.Error()}
 	}
 	return err
+}
+
+// synchronize asks the checks first, as they can name the kernel.
+func (c *call) synchronize(library *dl.Library) error {
+	if err := interpose.Verify(); err != nil {
+		return err
+	}
+	return capi.Synchronize(c.ctx, library)
 }
 
 // announce lets the host report a result that is an int or a bool, even if a destructor crashes.

@@ -19,14 +19,15 @@ import (
 )
 
 // The file holds the phase, what a call returned, checked mode's record of recent launches, whether
-// the CPU device has stalled, the names of the HIP calls that were not supported, each ended by a newline,
+// the CPU device has stalled, the [Doubt], the names of the HIP calls that were not supported, each ended by a newline,
 // and the notes, each a line of JSON.
 const (
 	wordSize         = 8
 	resultAt         = wordSize
 	launchRecordAt   = resultAt + wordSize
 	stalledAt        = launchRecordAt + checked.LaunchRecordBytes
-	unsupportedAt    = stalledAt + wordSize
+	doubtAt          = stalledAt + wordSize
+	unsupportedAt    = doubtAt + wordSize
 	unsupportedBytes = 512
 	notesAt          = unsupportedAt + unsupportedBytes
 	notesBytes       = 32 << 10
@@ -116,6 +117,7 @@ func (r *Reader) Stalled() bool { return r.word(int64(stalledAt)) != 0 }
 type Writer struct {
 	LaunchRecord       []byte
 	Stalled            *atomic.Bool
+	doubt              *atomic.Uint64
 	phase, result      *atomic.Uint64
 	unsupported, notes []byte
 
@@ -134,7 +136,7 @@ func NewWriter(file *os.File) (*Writer, error) {
 	word := func(at int) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&memory[at])) }
 	return &Writer{
 		LaunchRecord: memory[launchRecordAt:stalledAt], Stalled: (*atomic.Bool)(unsafe.Pointer(word(stalledAt))),
-		unsupported: memory[unsupportedAt:notesAt], notes: memory[notesAt:], phase: word(0), result: word(resultAt),
+		unsupported: memory[unsupportedAt:notesAt], notes: memory[notesAt:], phase: word(0), result: word(resultAt), doubt: word(doubtAt),
 	}, nil
 }
 

@@ -28,6 +28,8 @@ type Settings struct {
 	driver.Selection
 	Checked  bool
 	Sanitize driver.Sanitize
+	// Interpose asks for checks on what a library does through a vendor's runtime. The host must then heed [progress.Doubt].
+	Interpose bool
 	// Provider chooses among those that the program serves. It is empty if there is only one.
 	Provider string
 }

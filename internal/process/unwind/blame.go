@@ -23,12 +23,15 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
+// toolchainFile matches the source of a sanitizer, a header of CUDA's toolkit, and what nvcc writes for a launch.
+var toolchainFile = lazy.Regexp(`/libsanitizer/|/compiler-rt/|/targets/\w+-linux/include/|/include/(cccl|thrust|cub|crt)/|/include/cuda_runtime\.h$|\.stub\.c$`)
+
 // UserFrame returns the index of the innermost frame in the user's own code, or -1.
 func UserFrame(frames []driver.Frame) int {
 	return slices.IndexFunc(frames, func(frame driver.Frame) bool {
 		return !isRuntime(frame.Module) &&
 			!hasAnyPrefix(frame.File, []string{"/usr/include/", "/usr/lib/", "hiploader/", "hip/"}) &&
-			!strings.Contains(frame.File, "/libsanitizer/") && !strings.Contains(frame.File, "/compiler-rt/") &&
+			!toolchainFile().MatchString(frame.File) &&
 			!hasAnyPrefix(frame.Function, []string{"std::", "__", "libcudart", "testing::", "Catch::"})
 	})
 }

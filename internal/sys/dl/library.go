@@ -27,10 +27,11 @@ func Open(path string, flags int) (*Library, error) {
 	return &Library{Handle: handle}, nil
 }
 
-// Symbol calls dlsym.
+// Symbol calls dlsym, and looks past any [Hook].
 func (l *Library) Symbol(name string) (uintptr, error) {
 	defer holdThread()()
-	return purego.Dlsym(l.Handle, name)
+	address, err := purego.Dlsym(l.Handle, name)
+	return original(address), err
 }
 
 // Close calls dlclose.

@@ -13,6 +13,7 @@ typedef struct {
 } Extent;
 
 const char* cudaGetErrorString(int error);
+HIDDEN void hiploaderAfterCall(const char* call, int error, void** allocated);
 
 HIPLOADER_FORWARD_AS(int, hiploaderLaunchRefused, (int error, const char* message), (error, message))
 HIPLOADER_FORWARD_AS(int, hiploaderBeforeReset, (void), ())
@@ -39,6 +40,7 @@ static int launched(int error, Extent grid, Extent block, size_t sharedBytes) {
              cudaGetErrorString(error), error, grid.x, grid.y, grid.z, block.x, block.y, block.z, sharedBytes);
     hiploaderLaunchRefused(error, message);
   }
+  if (error) hiploaderAfterCall("a launch", error, NULL);
   silent = 0;
   return error;
 }
