@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 
 # The packages whose tests use a device.
-GPU_PACKAGES ?= conformance examples/faults internal/guest/capi internal/process/supervise host internal/engine internal/engine/launch
+GPU_PACKAGES ?= conformance examples/faults internal/guest/capi internal/guest/interpose internal/process/supervise host internal/engine internal/engine/launch
 GPU_KIT := dist/gpu
 # A module of its own, so that users do not depend on the simulator.
 SIMULATOR := internal/device/amd/simulator
@@ -42,7 +42,7 @@ test-arm64:
 # Copy the checkout, with the kit in it, to a GPU machine and start $(GPU_KIT)/run there.
 test-gpu: build
 	rm -rf $(GPU_KIT)
-	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench ./bench/checks ./bench/judging ./bench/commands ./bench/dobench
+	go build -ldflags '-s -w' -o $(GPU_KIT)/ ./cmd/loader ./bench ./bench/checks ./bench/judging ./bench/commands ./bench/dobench ./bench/sanitizer
 	for package in $(GPU_PACKAGES); do go test -c -ldflags '-s -w' -o $(GPU_KIT)/tests/$$package.test ./$$package || exit; done
 	install -m 755 .ci/run-gpu-kit $(GPU_KIT)/run
 
@@ -52,6 +52,7 @@ bench: build
 	go run ./bench --loader bin/loader $(BENCH_FLAGS)
 	go run ./bench/cpu
 	go run ./bench/dobench
+	go run ./bench/sanitizer
 	go run ./bench/checks -loader bin/loader
 	go run ./bench/judging -loader bin/loader
 	go run ./bench/commands -loader bin/loader
