@@ -30,7 +30,7 @@ type Options struct {
 	OnNote   func(driver.Note)
 }
 
-// device runs all streams as one, except as part of [streamed]. That is a valid order, as an event can only
+// device runs all streams as one, except as part of [streamed] or [reordered]. That is a valid order, as an event can only
 // be waited for after it has been recorded.
 type device struct {
 	driver.Device
@@ -80,10 +80,12 @@ func New(ctx context.Context, inner driver.Device, options Options) (driver.Devi
 		driver.Native
 		driver.Caller
 	})
-	d.worker = newWorker(interrupter, d.blame, inProcess)
-	if inProcess {
-		d.lazy = options.Sanitize != driver.SanitizeOff
+	lazy := inner.Info().Backend == driver.CPU && d.checker != nil
+	d.worker = newWorker(interrupter, d.blame, inProcess || lazy)
+	if d.lazy = lazy; inProcess {
 		return &streamed{device: d, native: native}, nil
+	} else if lazy {
+		return reordered{&streamed{device: d}}, nil
 	}
 	return d, nil
 }
@@ -134,12 +136,15 @@ func (d *device) Download(ctx context.Context, s driver.Stream, dst []byte, src 
 }
 
 func (d *device) Wait(ctx context.Context, _ driver.Stream) error {
-	return d.call(ctx, noStream, func(ctx context.Context) error {
-		if d.pending != nil {
-			return d.verifyPending(ctx)
-		}
-		return d.Device.Wait(ctx, d.stream)
-	})
+	return d.call(ctx, noStream, d.finish)
+}
+
+// finish waits for the inner stream, and verifies its work.
+func (d *device) finish(ctx context.Context) error {
+	if d.pending != nil {
+		return d.verifyPending(ctx)
+	}
+	return d.Device.Wait(ctx, d.stream)
 }
 
 func (d *device) WaitEvent(ctx context.Context, e driver.Event) error {

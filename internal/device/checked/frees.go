@@ -38,7 +38,10 @@ func (d *streamed) Free(ptr driver.Ptr) error {
 		d.pendingFrees = append(d.pendingFrees, pendingFree{ptr, d.issued.Load()})
 	}
 	d.freesMu.Unlock()
-	drop := func(context.Context) error {
+	drop := func(ctx context.Context) error {
+		if err := d.verifyPending(ctx); err != nil {
+			return err
+		}
 		d.freesMu.Lock()
 		d.pendingFrees = slices.DeleteFunc(d.pendingFrees, func(f pendingFree) bool { return f.ptr == ptr })
 		d.freesMu.Unlock()

@@ -46,7 +46,7 @@ func (d *streamed) Call(s driver.Stream, function func()) error {
 
 // end is reached once the work now queued on s has been done, or at once if the device has failed.
 func (d *streamed) end(s driver.Stream) *recording {
-	r := &recording{reached: make(chan struct{})}
+	r := &recording{position: position{stream: s}, reached: make(chan struct{})}
 	reach := func() {
 		r.time = time.Now()
 		close(r.reached)
