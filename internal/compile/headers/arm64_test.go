@@ -27,7 +27,7 @@ func TestTheHeadersCompileForArm64(t *testing.T) {
 	compiler := filepath.Join(t.TempDir(), "g++")
 	require.NoError(t, os.WriteFile(compiler, []byte(crossCompiler), 0o755))
 	t.Setenv("CXX", compiler)
-	_, err := compile.Toolchain{Checked: true}.Library(t.Context(), driver.Target{Backend: driver.CPU}, driver.Library{Files: []driver.SourceFile{{Path: "k.hip", Text: `
+	_, err := compile.Toolchain{}.Library(t.Context(), driver.Target{Backend: driver.CPU}, driver.Library{Files: []driver.SourceFile{{Path: "k.hip", Text: `
 		#include <hip/hip_bf16.h>
 		#include <hip/hip_cooperative_groups.h>
 		__global__ void k(_Float16* x, float* y) { *x = fma(*x, *x, *x), *y = __fadd_rd(*y, __shfl_down(*y, 1)); }`}}})

@@ -217,9 +217,8 @@ func (m *merger) rename(o *object) {
 		}
 	}
 	for _, s := range o.symbols {
-		isMapping := strings.HasPrefix(s.name, "$") // arm64 marks code and data so
 		defined := s.section != nil || signatures[s] || s.Name != 0 && m.globals[s.name] != nil
-		if s.name != "" && !isMapping && defined {
+		if s.name != "" && !s.isMapping() && defined {
 			if s.name += Suffix; !s.local() {
 				s.Other = byte(elf.STV_HIDDEN)
 			}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 )
 
 var le = binary.LittleEndian
@@ -39,6 +40,9 @@ func (s *section) has(flag elf.SectionFlag) bool { return s.Flags&uint64(flag) !
 func (s *section) is(t elf.SectionType) bool     { return s.Type == uint32(t) }
 func (s *section) contents() []byte              { return s.object.image[s.Off:][:s.Size] }
 func (s *symbol) local() bool                    { return elf.ST_BIND(s.Info) == elf.STB_LOCAL }
+
+// isMapping is true for the marks that arm64 puts at the start of code and data, which can have a variable's type.
+func (s *symbol) isMapping() bool { return s.Size == 0 && strings.HasPrefix(s.name, "$") }
 
 func records[T any](data []byte) []T {
 	all := make([]T, len(data)/binary.Size(*new(T)))
@@ -75,7 +79,7 @@ func readObject(image []byte) (*object, error) {
 	for _, entry := range records[elf.Sym64](o.table.contents()) {
 		s := &symbol{Sym64: entry, name: stringAt(names, entry.Name)}
 		o.symbols = append(o.symbols, s)
-		if entry.Shndx == 0 || int(entry.Shndx) >= len(o.sections) {
+		if entry.Shndx == 0 || int(entry.Shndx) >= len(o.sections) || s.isMapping() {
 			continue
 		}
 		s.section = o.sections[entry.Shndx]
@@ -126,8 +130,8 @@ func (o *object) add(name string, entry elf.Sym64) uint32 {
 
 // bytes puts new tables of symbols and their names at the end of the file.
 func (o *object) bytes() []byte {
-	strings := o.sections[o.table.Link]
-	names := slices.Clone(strings.contents()) // clang keeps the sections' names here too
+	nameTable := o.sections[o.table.Link]
+	names := slices.Clone(nameTable.contents()) // clang keeps the sections' names here too
 	entries := make([]elf.Sym64, len(o.symbols))
 	for i, s := range o.symbols {
 		if entries[i] = s.Sym64; s.name != stringAt(names, s.Name) {
@@ -138,7 +142,7 @@ func (o *object) bytes() []byte {
 	o.image = append(o.image, make([]byte, -len(o.image)&7)...)
 	o.table.Off, o.table.Size = uint64(len(o.image)), uint64(binary.Size(entries))
 	o.image, _ = binary.Append(o.image, le, entries) // it fails only for a type of no fixed size
-	strings.Off, strings.Size = uint64(len(o.image)), uint64(len(names))
+	nameTable.Off, nameTable.Size = uint64(len(o.image)), uint64(len(names))
 	o.image = append(o.image, names...)
 
 	headers := make([]elf.Section64, len(o.sections))
