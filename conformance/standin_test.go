@@ -51,7 +51,7 @@ func openInProcess(ctx context.Context, config hip.Config) (*hip.Device, error) 
 
 // notOnStandIn are the tests that say nothing of the amd driver there.
 var notOnStandIn = []string{
-	"TestTheAMDDriver", "TestKernelsWithClang", "TestKernelsCompileForGPUs", "TestLibrariesBuildWithHipcc",
+	"TestTheAMDDriver", "TestKernelsWithClang", "TestKernelsCompileForGPUs", "TestLibrariesBuildWithHipcc", "TestTheCPUDevice",
 }
 
 func TestTheAMDDriver(t *testing.T) {

@@ -155,6 +155,8 @@ hipError_t hipModuleGetFunction(hipFunction_t* result, hipModule_t m, const char
 hipError_t hipModuleGetGlobal(hipDeviceptr_t* result, size_t* size, hipModule_t m, const char* name) { FORWARD(result, size, m, name); }
 hipError_t hipFuncGetAttribute(int* result, hipFunction_attribute attribute, hipFunction_t f) {
   if (attribute == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return forward("maxThreads", result, f);
+  if (attribute == HIP_FUNC_ATTRIBUTE_NUM_REGS) return *result = 32, hipSuccess;
+  if (attribute == HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) return *result = 0, hipSuccess;
   REQUIRE(attribute == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   return forward("staticShared", result, f);
 }
