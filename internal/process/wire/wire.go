@@ -69,8 +69,11 @@ func (e *envelope) Unwrap() error {
 // MarshalError encodes a handler's error for [UnmarshalError].
 func MarshalError(err error) []byte {
 	sent := envelope{Text: err.Error()}
-	_ = errors.As(err, &sent.Fault) || errors.As(err, &sent.Unavailable) ||
+	typed := errors.As(err, &sent.Fault) || errors.As(err, &sent.Unavailable) ||
 		errors.As(err, &sent.Compile) || errors.As(err, &sent.Refusal)
+	if code, ok := errors.AsType[driver.Code](err); ok && !typed {
+		sent.Refusal = &driver.Error{Code: code, Message: sent.Text}
+	}
 	body, _ := json.Marshal(sent) // an empty body reads as malformed
 	return body
 }

@@ -35,3 +35,7 @@ func TestABrokenConnectionIsNoAnswer(t *testing.T) {
 	require.False(t, Answered(decode(status.Error(codes.Unavailable, "EOF"))))
 	require.NoError(t, decode(encode(nil)))
 }
+
+func TestABareCodeKeepsItsIdentity(t *testing.T) {
+	require.ErrorIs(t, UnmarshalError(MarshalError(driver.NotSupported)), driver.NotSupported)
+}
