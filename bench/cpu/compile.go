@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/hiploader/hiploader/bench/internal/timing"
 	"github.com/hiploader/hiploader/hip/driver"
@@ -30,24 +31,34 @@ int main() {
   std::cout << values[0] << std::endl;
 }`
 
-// timeCompiles uses no cache.
+// timeCompiles builds with checks and no cache: in a new compiler process each time, and in one that is kept.
 func timeCompiles(ctx context.Context, target driver.Target) error {
-	const runs = 5
-	kernel, err := timing.Repeat(runs, func() error {
-		_, err := compile.Toolchain{}.Program(ctx, target, driver.Program{Source: smallKernel})
-		return err
-	})
-	if err != nil {
-		return err
+	const runs = 9
+	warm := &compile.Workers{}
+	defer warm.Close()
+	for _, each := range []struct {
+		title   string
+		compile func(compile.Toolchain) (compile.Result, error)
+	}{
+		{"a small kernel", func(t compile.Toolchain) (compile.Result, error) {
+			return t.Program(ctx, target, driver.Program{Source: smallKernel})
+		}},
+		{"a one-file program", func(t compile.Toolchain) (compile.Result, error) {
+			return t.Library(ctx, target, driver.Library{Files: []driver.SourceFile{{Path: "scale.hip", Text: oneFileProgram}}})
+		}},
+	} {
+		var times [2]time.Duration
+		for i, workers := range []*compile.Workers{nil, warm} {
+			var err error
+			if times[i], err = timing.Repeat(runs, func() error {
+				_, err := each.compile(compile.Toolchain{Checked: true, Workers: workers})
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		fmt.Printf("compile %s: %s in a new process, %s in a warm one
+", each.title, timing.Spell(times[0]), timing.Spell(times[1]))
 	}
-	fmt.Printf("cold compile of a small kernel: %.0f ms\n", milliseconds(kernel))
-	program, err := timing.Repeat(runs, func() error {
-		_, err := compile.Toolchain{}.Library(ctx, target, driver.Library{Files: []driver.SourceFile{{Path: "scale.hip", Text: oneFileProgram}}})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Printf("cold compile of a one-file program: %.0f ms\n", milliseconds(program))
 	return nil
 }

@@ -68,9 +68,9 @@ func TestAWarmWorkerNoticesEveryHeader(t *testing.T) {
 func TestAWarmWorkerGivesTheSameLog(t *testing.T) {
 	eachWarmTarget(t, func(t *testing.T, tools Toolchain, target driver.Target) {
 		for _, source := range []string{
-			"/* one\r\n two */\r\n#include <hip/hip_fp16.h> // three\r\n\r\n__global__ void k() { typo(); }",
+			"/* one\r\n two */\r\n#include <hip/hip_fp16.h> // three\r\n\r\n__global__ void k() { mistaken(); }",
 			"#include <absent.h>\n",
-			"// a joined line \\\n#include <absent.h>\n__global__ void k() { typo(); }",
+			"// a joined line \\\n#include <absent.h>\n__global__ void k() { mistaken(); }",
 		} {
 			program := driver.Program{Source: source}
 			_, cold := Toolchain{}.Program(t.Context(), target, program)
@@ -125,4 +125,32 @@ func TestAWorkerThatDiedIdleIsReplaced(t *testing.T) {
 		tools.Workers.Close()
 		require.Eventually(t, func() bool { _, err := os.Stat(scratch); return err != nil }, time.Minute, 10*time.Millisecond)
 	})
+}
+
+func TestPrecompiledHeadersChangeNoProgram(t *testing.T) {
+	t.Setenv("CXX", "g++")
+	tools, dir := Toolchain{Workers: new(Workers), Checked: true}, t.TempDir()
+	defer tools.Workers.Close()
+	put(t, filepath.Join(dir, "common.h"), "#include <vector>\n\n#pragma pack(1)\n#include <pair.h>\n")
+	build := func(name, size string) (Result, error) {
+		return tools.Library(t.Context(), targets[0], driver.Library{Options: []string{"-I" + filepath.Join(dir, "system")}, Files: []driver.SourceFile{{
+			Path: filepath.Join(dir, name),
+			Text: "#include <size.h>\n#include \"common.h\"\n__global__ void k(int* x) { *x = 1; }\nstatic_assert(sizeof(Pair) == 5 && size == " + size + ");\n",
+		}}})
+	}
+	put(t, filepath.Join(dir, "system", "pair.h"), "#pragma GCC system_header\nstruct Pair { char c; int i; };")
+	put(t, filepath.Join(dir, "system", "size.h"), "#pragma GCC system_header\nconst int size = 1;")
+	for _, name := range []string{"a.hip", "b.hip", "c.hip"} {
+		result, err := build(name, "1")
+		requireCompiled(t, err)
+		assert.Empty(t, result.Log)
+	}
+	made, _ := filepath.Glob(tools.Workers.idle[0].Scratch + "/kept/*.pch")
+	require.Len(t, made, 2, "one for each copy of the code")
+
+	_, err := build("d.hip", "2")
+	require.ErrorContains(t, err, "d.hip:4")
+	put(t, filepath.Join(dir, "system", "size.h"), "#pragma GCC system_header\nconst int size = 2;")
+	_, err = build("d.hip", "2")
+	requireCompiled(t, err)
 }

@@ -63,9 +63,12 @@ func (b *build) attempt(u *unit, fallbacks rewrite.Fallbacks, object string) err
 }
 
 func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fallbacks, object string) error {
-	options := rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, FuseDeviceCode: b.fusesDeviceCodeAlone(u), Fallbacks: fallbacks}
+	options := rewrite.Options{Clang: b.clang, HostCode: u.hostCode, FibersOnly: b.options.fibersOnly, FuseDeviceCode: b.fusesDeviceCodeAlone(u), KeepLibrary: u.headersRecur, Fallbacks: fallbacks}
 	u.rewritten = rewrite.Source(text, options)
 	tuning := b.hostOnlyFlags()
+	flags := func() []string {
+		return slices.Concat(commonFlags, b.cxxFlags(), b.optimiserFlags(), b.fuseFlags(u), tuning, b.options.compiler)
+	}
 	if u.rewritten.DeviceCode || !u.hostCode {
 		tuning = b.deviceFlags(fallbacks.LeavesShifts())
 		u.rewritten.Text += manifestSection
@@ -75,13 +78,13 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 		if b.checks.wanted {
 			tuning = append(tuning, "-fdata-sections") // so that package merge can keep variables apart
 		}
-		defer b.instrument(u, text, options, commonFlags, b.cxxFlags(), b.optimiserFlags(), b.fuseFlags(u), tuning, b.options.compiler)()
+		defer b.instrument(u, text, options, flags())()
 	}
-	input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), u.rewritten.Text)
+	input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), b.withPrecompiled(u, u.rewritten.Text, flags()))
 	if err != nil {
 		return err
 	}
-	return b.translate(u, commonFlags, b.cxxFlags(), b.optimiserFlags(), b.fuseFlags(u), tuning, b.options.compiler, []string{input, "-c", "-o", object})
+	return b.translate(u, flags(), []string{input, "-c", "-o", object})
 }
 
 // keepShiftHandler makes the compiler emit what its checks of shifts call.

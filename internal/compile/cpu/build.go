@@ -35,6 +35,7 @@ type unit struct {
 	hostCode bool
 
 	preprocessed string
+	headersRecur bool // this worker has met its first headers before
 	depFiles     []string
 	log          string
 	rewritten    rewrite.Result
@@ -93,6 +94,7 @@ func (b *build) preprocessUnit(u *unit) (err error) {
 		u.preprocessed, err = b.preprocess(u, b.options.cStandard)
 	} else {
 		u.preprocessed, err = b.preprocessHIP(u)
+		b.noteHeaders(u)
 	}
 	return err
 }

@@ -66,7 +66,7 @@ func (b *build) hooks() string {
 }
 
 // instrument starts to compile the second copy of a unit. The result waits for that.
-func (b *build) instrument(u *unit, text string, options rewrite.Options, flags ...[]string) (wait func()) {
+func (b *build) instrument(u *unit, text string, options rewrite.Options, flags []string) (wait func()) {
 	u.instrumented, u.instrumentErr = "", nil
 	if !b.checks.wanted || b.checks.refusal != nil {
 		return func() {}
@@ -79,8 +79,8 @@ func (b *build) instrument(u *unit, text string, options rewrite.Options, flags 
 		if options.Fallbacks.LeavesShifts() {
 			source += keepShiftHandler
 		}
-		input, err := b.scratch.Write(filepath.Join(u.folder, "instrumented.ii"), source)
-		flags := append(slices.Concat(flags...), b.instrumentFlags()...)
+		flags := slices.Concat(flags, b.instrumentFlags())
+		input, err := b.scratch.Write(filepath.Join(u.folder, "instrumented.ii"), b.withPrecompiled(u, source, flags))
 		if err == nil && b.clang {
 			input, err = b.viaCheckedIR(u, input, flags)
 		}
