@@ -21,6 +21,13 @@ func (r *rig) newFolder(ctx context.Context, stream *hip.Stream) (*folder, error
 
 // burst makes that many launches, and waits for them.
 func (f *folder) burst(ctx context.Context, count int, random bool) error {
+	if err := f.launch(count, random); err != nil {
+		return err
+	}
+	return f.stream.Wait(ctx)
+}
+
+func (f *folder) launch(count int, random bool) error {
 	for range count {
 		f.by = f.by*1664525 + 1013904223
 		which, grid, block := uint32(0), uint32(1), uint32(32)
@@ -32,7 +39,7 @@ func (f *folder) burst(ctx context.Context, count int, random bool) error {
 			return err
 		}
 	}
-	return f.stream.Wait(ctx)
+	return nil
 }
 
 // finish verifies the result, and frees it.

@@ -43,7 +43,7 @@ func spell(microseconds float64) string {
 }
 
 // charted are the keys of the rows that the chart shows: the common jobs, good and bad.
-var charted = strings.Fields("stream launch-wait upload-launch fill-launches launches-read upload-256MiB download-256MiB upload-1MiB upload-64KiB vector-add")
+var charted = strings.Fields("stream launch-wait upload-launch fill-launches own-event launches-read upload-256MiB download-256MiB upload-1MiB upload-64KiB vector-add")
 
 func recordRatios(times results) (err error) {
 	for _, row := range rows {

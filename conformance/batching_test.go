@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"math/rand/v2"
@@ -71,6 +72,13 @@ func (m *machine) run(t *rapid.T, program []step, unbatched bool) (results [][]u
 		switch s.Kind {
 		case "launch":
 			for i := range s.Repeat {
+				if i%s.Blocks == 1 { // within the burst, with nothing that looks at an event
+					done(m.lastUse[s.To].Record(stream))
+					done(stream.After(m.lastUse[s.To]))
+					done(to.Slice(i, i+1).Fill(byte(i)))
+					done(to.Slice(0, 2).Upload(ctx, []uint32{s.Value, uint32(i)}))
+					done(to.Slice(2, 9).CopyFrom(from.Slice(0, 7)))
+				}
 				if s.Value>>(i%32)&1 == 0 {
 					done(m.fold.Launch(hip.Over(programLength, 32<<(i%4)).On(stream), to, s.Value+uint32(i), int32(programLength-i%7)))
 				} else {
@@ -165,15 +173,50 @@ func TestEventsAmongBatchedLaunchesMeasureTheLaunchesBetweenThem(t *testing.T) {
 		counts, events := make([]int, 40), make([]*hip.Event, 40)
 		for i := range events {
 			counts[i] = random.IntN(1 << random.IntN(10))
-			for range counts[i] {
-				require.NoError(t, dawdle.Launch(one, x, uint32(i), int64(ticks)))
-			}
 			events[i] = must(dev.NewEvent())(t)
 			defer events[i].Close()
+			for range counts[i] {
+				require.NoError(t, events[i].Record(nil)) // only its last record counts
+				require.NoError(t, dawdle.Launch(one, x, uint32(i), int64(ticks)))
+			}
 			require.NoError(t, events[i].Record(nil))
 		}
 		for i := 1; i < len(events); i++ {
 			require.GreaterOrEqual(t, must(events[i].Since(t.Context(), events[i-1]))(t), time.Duration(counts[i])*atLeast)
+		}
+	})
+}
+
+// A GPU runs small transfers between launches as kernels of the same batch.
+func TestTransfersAmongLaunchesMoveExactlyTheirBytes(t *testing.T) {
+	const size = 20_000
+	each(t, func(t *testing.T, dev *hip.Device) {
+		ctx, random := t.Context(), rand.New(rand.NewPCG(5, 6))
+		fold, x := kernel(t, load(t, dev, basics), "fold"), upload(t, dev, []uint32{0})
+		want := [2][]byte{make([]byte, size), make([]byte, size)}
+		buffers := [2]*hip.Buffer[byte]{upload(t, dev, want[0]), upload(t, dev, want[1])}
+		for range 40 {
+			for range 100 {
+				align, to := 1<<(4*random.IntN(2)), random.IntN(2)
+				length := 1 + random.IntN(1<<random.IntN(15))
+				start, from := random.IntN(size-length)&-align, random.IntN(size-length)&-align
+				part, wanted := buffers[to].Slice(start, start+length), want[to][start:start+length]
+				require.NoError(t, fold.Launch(one, x, uint32(1), int32(1)))
+				switch kind, value := random.IntN(3), byte(random.Uint32()); kind {
+				case 0:
+					copy(wanted, bytes.Repeat([]byte{value}, length))
+					require.NoError(t, part.Fill(value))
+				case 1:
+					copy(wanted, want[1-to][from:])
+					require.NoError(t, part.CopyFrom(buffers[1-to].Slice(from, from+length)))
+				default:
+					for i := range wanted {
+						wanted[i] = value + byte(i)
+					}
+					require.NoError(t, part.Upload(ctx, wanted))
+				}
+			}
+			require.Equal(t, want, [2][]byte{download(t, buffers[0]), download(t, buffers[1])})
 		}
 	})
 }

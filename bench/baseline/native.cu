@@ -79,7 +79,7 @@ struct Chain {
 static void launches(CUmodule module) {
   Folds folds;
   for (int i = 0; i < 4; i++) CHECK(cuModuleGetFunction(folds.kernels + i, module, ("fold" + std::to_string(i)).c_str()));
-  CHECK(cuMemAlloc(&folds.x, 4));
+  CHECK(cuMemAlloc(&folds.x, 256));
   CHECK(cuMemsetD32Async(folds.x, 0, 1, stream));
   Chain chain(folds), mixed(folds);
   report("native", "launch-wait", 5001, 1, [&] { folds.launch(1, false), wait(); });
@@ -89,7 +89,39 @@ static void launches(CUmodule module) {
   report("tuned", "stream", 9, 20000, [&] { chain.launch(folds, 20000, false), wait(); });
   report("tuned", "random", 9, 20000, [&] { mixed.launch(folds, 20000, true), wait(); });
   report("tuned", "loop", 301, 1, [&] { chain.launch(folds, 100, false), wait(); });
-  unsigned got;
+  unsigned got, words[64] = {};
+  report("native", "upload-launch", 21, 1, [&] {
+    for (int i = 0; i < 500; i++) {
+      words[0] = folds.want = folds.by;
+      CHECK(cuMemcpyHtoDAsync(folds.x, words, sizeof words, stream));
+      folds.launch(1, false);
+    }
+    wait();
+  });
+  report("native", "fill-launches", 21, 1, [&] {
+    for (int i = 0; i < 500; i++) {
+      folds.want = (folds.by & 0xff) * 0x01010101;
+      CHECK(cuMemsetD8Async(folds.x, folds.by, sizeof words, stream));
+      folds.launch(2, false);
+    }
+    wait();
+  });
+  CUevent events[500];
+  for (CUevent& event : events) CHECK(cuEventCreate(&event, CU_EVENT_DEFAULT));
+  for (int count : {1, 500})
+    report("native", count == 1 ? "same-event" : "own-event", 21, 1, [&] {
+      for (int i = 0; i < 500; i++) {
+        folds.launch(1, false);
+        CHECK(cuEventRecord(events[i % count], stream));
+      }
+      wait();
+    });
+  report("native", "launches-read", 2001, 1, [&] {
+    folds.launch(5, false);
+    CHECK(cuMemcpyDtoHAsync(&got, folds.x, 4, stream));
+    wait();
+    CHECK(got != folds.want);
+  });
   CHECK(cuMemcpyDtoH(&got, folds.x, 4));
   CHECK(got != folds.want);
 }
@@ -114,7 +146,7 @@ static void copies() {
   const size_t most = 256 << 20;
   std::vector<char> from(most), to(most);
   char *pinned_from = pinned<char>(most), *pinned_to = pinned<char>(most);
-  struct { const char* name; size_t bytes; int runs; } sizes[] = {{"4KiB", 4 << 10, 2001}, {"4MiB", 4 << 20, 101}, {"256MiB", most, 9}};
+  struct { const char* name; size_t bytes; int runs; } sizes[] = {{"4KiB", 4 << 10, 2001}, {"64KiB", 64 << 10, 1001}, {"1MiB", 1 << 20, 201}, {"4MiB", 4 << 20, 101}, {"256MiB", most, 9}};
   for (auto size : sizes) {
     copy("native", size.name, size.bytes, size.runs, from.data(), to.data());
     copy("tuned", size.name, size.bytes, size.runs, pinned_from, pinned_to);

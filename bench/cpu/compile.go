@@ -57,8 +57,7 @@ func timeCompiles(ctx context.Context, target driver.Target) error {
 				return err
 			}
 		}
-		fmt.Printf("compile %s: %s in a new process, %s in a warm one
-", each.title, timing.Spell(times[0]), timing.Spell(times[1]))
+		fmt.Printf("compile %s: %s in a new process, %s in a warm one\n", each.title, timing.Spell(times[0]), timing.Spell(times[1]))
 	}
 	return nil
 }

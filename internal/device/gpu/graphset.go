@@ -13,9 +13,9 @@ const (
 
 // graphSet holds one stream's graphs. Streams share none, since two runs of one graph cannot overlap.
 type graphSet struct {
-	backlogged int // launches that came in a backlog, since graphs last failed
-	graphs     map[graphKey]*graph
-	timesSeen  map[graphKey]int
+	launched  int // launches since graphs last failed
+	graphs    map[graphKey]*graph
+	timesSeen map[graphKey]int
 	// novelInARow counts the latest sequences in a row that had not been seen before.
 	novelInARow    int
 	dedicatedNodes int

@@ -6,12 +6,11 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// A backlog of launches is quicker to submit as a graph. Rewriting a node costs a quarter of a launch, but
+// Launches are quicker to submit as a graph, even one alone. Rewriting a node costs a quarter of a launch, but
 // adding one costs three launches, so a few graphs of fixed lengths are rewritten and reused.
 const (
-	shortestGraph = 4
-	longestGraph  = 256
-	// worthBuilding is how many launches a stream must first have had in a backlog.
+	longestGraph = 256
+	// worthBuilding is how many launches a stream must first have had.
 	worthBuilding = 256
 
 	novelForOverlap = 16
@@ -20,22 +19,25 @@ const (
 
 // replay runs as many of the first launches as one graph takes, which may be none.
 func (d *device) replay(launches []driver.Launch) (int, error) {
-	if len(launches) < shortestGraph || d.graphVendor == nil {
+	if !d.bound || d.graphVendor == nil { // only a plugin's executor makes batches
 		return 0, nil
 	}
 	stream := launches[0].Stream
 	set := d.graphsOf(stream)
-	if set.backlogged++; set.backlogged < worthBuilding {
+	if set.launched++; set.launched < worthBuilding {
 		return 0, nil
 	}
 	if set.novelInARow >= novelForOverlap && plainLaunches(launches, 2*longestGraph) == 2*longestGraph {
 		return d.replayOverlapped(set, launches)
 	}
 	length := plainLaunches(launches, longestGraph)
-	if length < shortestGraph {
+	if length == 0 {
 		return 0, nil
 	}
-	launches = launches[:1<<(bits.Len(uint(length))-1)]
+	if length > shortestDedicatedGraph { // each shorter length has its own graph
+		length = 1 << (bits.Len(uint(length)) - 1)
+	}
+	launches = launches[:length]
 	key := set.keyFor(launches)
 	built := set.graphs[key] != nil
 	g, err := d.graphFor(set, key, launches)
@@ -61,7 +63,7 @@ func plainLaunches(launches []driver.Launch, limit int) int {
 // giveUp stops using graphs for a while, after a kernel that a graph would not take. Launched directly,
 // that kernel runs or gives the real error.
 func (set *graphSet) giveUp(done int) (int, error) {
-	set.backlogged = 0
+	set.launched = 0
 	return done, nil
 }
 

@@ -61,6 +61,7 @@ type client struct {
 	replies replies
 	regions regions
 	staging staging
+	copiers copiers
 }
 
 // Connect opens the device in a plugin that was started with file, from
@@ -90,6 +91,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, file *os.File, 
 	}
 	c.info, c.checks, c.conn.box = info.Info(), info.GetChecks(), mailboxIn(memory)
 	c.replies.spinner = spin.Spinner{Budget: spin.Budget(c.info.Backend == driver.CPU), Cores: int32(runtime.GOMAXPROCS(0))}
+	c.copiers.init(c.replies.spinner.Budget > copierLinger)
 	return c, nil
 }
 

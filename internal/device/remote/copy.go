@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"runtime"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/ring"
@@ -22,6 +19,12 @@ const (
 	minChunkBytes       = 256 << 10
 	uploaders           = 8
 	maxUploadChunkBytes = 2 << 20
+
+	// Up to this size a GPU's driver is quicker at staging an upload itself.
+	maxInlineUpload = 32 << 10
+	// Up to this size, all threads stage each chunk together.
+	maxSharedUpload  = 8 << 20
+	sharedChunkBytes = 1 << 20
 )
 
 // chunks is memory cut up for several threads, which claim its parts in order.
@@ -45,26 +48,6 @@ func (p *chunks) claim() (chunk []byte, offset driver.Ptr) {
 	return p.memory[start:min(start+p.each, len(p.memory))], driver.Ptr(start)
 }
 
-// inParallel runs copier on that many goroutines, one of which is the caller's.
-func (c *client) inParallel(copiers int, copier func() error) error {
-	if copiers = min(copiers, runtime.GOMAXPROCS(0)); copiers == 1 {
-		return copier()
-	}
-	var others errgroup.Group
-	var working atomic.Int32
-	for range copiers - 1 {
-		others.Go(func() error {
-			working.Add(1)
-			defer working.Add(-1)
-			return copier()
-		})
-	}
-	err := copier()
-	// The others are about to finish, so spinning is quicker than sleeping.
-	c.replies.spinner.Until(func() bool { return working.Load() == 0 })
-	return cmp.Or(others.Wait(), err)
-}
-
 // transfer queues a copy from or to b, whose ticket is answered when that has finished.
 func (c *client) transfer(ctx context.Context, b *stagingBuffer, s driver.Stream, dst, src driver.Ptr, bytes int) error {
 	// A copy that never has to sleep would not otherwise see its context end. This also
@@ -79,15 +62,19 @@ func (c *client) transfer(ctx context.Context, b *stagingBuffer, s driver.Stream
 }
 
 func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, src []byte) error {
-	if len(src) <= ring.MaxPayload {
+	if len(src) <= maxInlineUpload || len(src) <= ring.MaxPayload && c.info.Backend == driver.CPU {
 		return c.pushWithin(ctx, ring.Command{Op: opUpload, Stream: uint32(s), A: uint64(dst)}, src)
 	}
 	c.staging.inUse.RLock()
 	defer c.staging.inUse.RUnlock()
-	parts := split(src, uploaders, maxUploadChunkBytes)
-	return c.inParallel(min(uploaders, parts.count()), func() error {
+	// In a large upload each thread stages chunks of its own. A smaller one has too few, so all share each chunk.
+	parts, threadsPerChunk := split(src, uploaders, maxUploadChunkBytes), 1
+	if len(src) <= maxSharedUpload {
+		parts, threadsPerChunk = &chunks{memory: src, each: sharedChunkBytes}, uploaders
+	}
+	return c.inParallel(min(uploaders/threadsPerChunk, parts.count()), func() error {
 		for chunk, offset := parts.claim(); len(chunk) > 0; chunk, offset = parts.claim() {
-			if err := c.uploadChunk(ctx, s, dst+offset, chunk); err != nil {
+			if err := c.uploadChunk(ctx, s, dst+offset, chunk, threadsPerChunk); err != nil {
 				return err
 			}
 		}
@@ -95,16 +82,22 @@ func (c *client) Upload(ctx context.Context, s driver.Stream, dst driver.Ptr, sr
 	})
 }
 
-func (c *client) uploadChunk(ctx context.Context, s driver.Stream, dst driver.Ptr, chunk []byte) error {
+func (c *client) uploadChunk(ctx context.Context, s driver.Stream, dst driver.Ptr, chunk []byte, threads int) error {
 	b, err := c.takeBuffer(ctx, len(chunk))
 	if err != nil {
 		return err
 	}
 	defer c.returnBuffer(b)
-	if c.info.Backend == driver.CPU {
-		copy(b.Bytes, chunk)
-	} else {
-		cacheline.CopyNonTemporal(b.Bytes, chunk) // a GPU reads at half the speed from lines that are still in several cores' caches
-	}
-	return c.transfer(ctx, b, s, dst, b.Ptr, len(chunk))
+	pieces := &chunks{memory: chunk, each: minPieceBytes}
+	err = c.inParallel(min(threads, pieces.count()), func() error {
+		for piece, offset := pieces.claim(); len(piece) > 0; piece, offset = pieces.claim() {
+			if c.info.Backend == driver.CPU {
+				copy(b.Bytes[offset:], piece)
+			} else {
+				cacheline.CopyNonTemporal(b.Bytes[offset:], piece) // a GPU reads at half the speed from lines that are still in several cores' caches
+			}
+		}
+		return nil
+	})
+	return cmp.Or(err, c.transfer(ctx, b, s, dst, b.Ptr, len(chunk)))
 }

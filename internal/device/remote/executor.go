@@ -15,7 +15,7 @@ import (
 const commandsPerRound = 1024
 
 // executor carries out the ring's commands in the plugin, on its own thread. Launches that are already in
-// the ring go to the driver as one batch, but no launch is delayed to fill a batch.
+// the ring go to the driver as one batch.
 type executor struct {
 	*server
 	device   driver.Native  // the server's, bound to this thread
@@ -24,13 +24,15 @@ type executor struct {
 	onDevice driver.Ptr // where the device reaches the ring's Control
 	spinner  *spin.Spinner
 
-	streams map[uint32]*stream
-	events  map[uint64]driver.Event
-	batched []*stream // those that may have a batch
-	waits   []wait
-	polled  time.Time
+	streams   map[uint32]*stream
+	events    map[uint64]driver.Event
+	batched   []*stream          // those that may have a batch
+	recording map[uint64]*stream // the events whose latest record is in a batch
+	waits     []wait
+	polled    time.Time
 
-	relief *relief // set on the CPU device
+	relief    *relief    // set on the CPU device
+	transfers *transfers // set on an NVIDIA GPU
 }
 
 // command is one of the ring's, with its payload.
@@ -40,19 +42,23 @@ type command struct {
 }
 
 type stream struct {
-	handle driver.Stream
-	batch  []driver.Launch
-	args   []byte // of the batch, where that may outlast the ring's copy
+	handle  driver.Stream
+	batch   []driver.Launch
+	records []record // of the batch, in order
+	args    []byte   // of the batch, where the ring has none or may not keep them
 }
 
 func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor {
 	printer, _ := s.device.(driver.Printer)
 	e := &executor{
 		server: s, device: s.device, printer: printer, ring: reader, onDevice: onDevice, spinner: s.newSpinner(),
-		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{},
+		streams: map[uint32]*stream{}, events: map[uint64]driver.Event{}, recording: map[uint64]*stream{},
 	}
-	if s.device.Info().Backend == driver.CPU {
+	switch s.device.Info().Backend {
+	case driver.CPU:
 		e.relief = &relief{}
+	case driver.NVIDIA:
+		e.transfers = &transfers{}
 	}
 	return e
 }
@@ -105,26 +111,19 @@ func (e *executor) serve() error {
 		if err != nil {
 			return err
 		}
+		e.loadTransfers()
 		if err := e.ring.Drain(commandsPerRound, execute); err != nil {
 			return err
+		}
+		for round := 0; round < shortBatch && e.moreIsComing(); round++ {
+			if err := e.ring.Drain(commandsPerRound, execute); err != nil {
+				return err
+			}
 		}
 		if err := e.endRound(); err != nil {
 			return err
 		}
 	}
-}
-
-// flush is given the command that comes next on the stream, if there is one.
-func (e *executor) flush(s *stream, next command) error {
-	batch := s.batch
-	if len(batch) == 0 {
-		return nil
-	}
-	s.batch, s.args = batch[:0], s.args[:0]
-	if e.relief != nil {
-		return e.launchWatched(s, batch, next)
-	}
-	return e.device.LaunchAll(batch)
 }
 
 func (e *executor) endRound() error {
@@ -147,6 +146,14 @@ func (e *executor) execute(c ring.Command, payload []byte) error {
 	if int(c.Slot) >= ring.Slots {
 		return ring.ErrCorrupt
 	}
+	if len(e.recording) > 0 {
+		if c.Op == opAfter && e.recording[c.A] != nil && e.recording[c.A] == e.streams[c.Stream] {
+			return nil // a stream is always behind its own events
+		}
+		if err := e.flushRecords(c); err != nil {
+			return err
+		}
+	}
 	if c.Stream == 0 {
 		return e.executeOnDevice(c)
 	}
@@ -157,28 +164,18 @@ func (e *executor) execute(c ring.Command, payload []byte) error {
 	if c.Op == opLaunch {
 		return e.batch(s, c, payload)
 	}
+	if c.Op == opRecord && e.batchRecord(s, c.A) || e.batchTransfer(s, c, payload) {
+		return nil
+	}
+	signals := c.Op == opWait && e.signalFromBatch(s, c)
 	if err := e.flush(s, command{c, payload}); err != nil {
 		return err
 	}
+	if signals {
+		e.awaitSignal(c)
+		return nil
+	}
 	return e.executeOnStream(s, c, payload)
-}
-
-func (e *executor) batch(s *stream, c ring.Command, args []byte) error {
-	function := e.function(c.A)
-	if function == nil {
-		return ring.ErrCorrupt
-	}
-	if len(s.batch) == 0 {
-		e.batched = append(e.batched, s)
-	}
-	if e.relief != nil {
-		s.args = append(s.args, args...)
-		args = s.args[len(s.args)-len(args):]
-	}
-	s.batch = append(s.batch, driver.Launch{
-		Function: function, Stream: s.handle, Grid: c.Grid, Block: c.Block, SharedBytes: c.Value, Cooperative: c.B != 0, Args: args,
-	})
-	return nil
 }
 
 func (e *executor) executeOnStream(s *stream, c ring.Command, payload []byte) error {

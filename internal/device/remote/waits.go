@@ -27,14 +27,23 @@ func (e *executor) awaitStream(s *stream, request ring.Command) error {
 	if e.prints() {
 		return e.awaitMarker(s, request)
 	}
-	offset := unsafe.Offsetof(ring.Control{}.Slots) + uintptr(request.Slot)*unsafe.Sizeof(ring.Slot{}) + unsafe.Offsetof(ring.Slot{}.Done)
-	if err := e.device.Signal(s.handle, e.onDevice+driver.Ptr(offset), request.Value); err != nil {
+	if err := e.device.Signal(s.handle, e.flagOf(request), request.Value); err != nil {
 		return err
 	}
+	e.awaitSignal(request)
+	return nil
+}
+
+// flagOf is where the device answers an opWait.
+func (e *executor) flagOf(request ring.Command) driver.Ptr {
+	offset := unsafe.Offsetof(ring.Control{}.Slots) + uintptr(request.Slot)*unsafe.Sizeof(ring.Slot{}) + unsafe.Offsetof(ring.Slot{}.Done)
+	return e.onDevice + driver.Ptr(offset)
+}
+
+func (e *executor) awaitSignal(request ring.Command) {
 	if !e.signalled(request) {
 		e.waits = append(e.waits, wait{request: request, since: time.Now()})
 	}
-	return nil
 }
 
 // awaitMarker is the slower way, for kernels that print. Their output must come before
