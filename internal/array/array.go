@@ -34,14 +34,19 @@ func (a Array) Bytes() int { return a.Shape.Len() * a.Type.Size }
 
 // Each passes every chunk to use, several at once and in any order.
 func (a Array) Each(ctx context.Context, use func(chunk []byte, first int) error) error {
+	step := chunkLen * max(1, min(largeChunkBytes/a.Type.Size, a.Shape.Len()/(2*maxWorkers))/chunkLen)
+	return a.each(ctx, step, maxWorkers, use)
+}
+
+// each is Each with chunks of step elements, of which at most limit are in use at once.
+func (a Array) each(ctx context.Context, step, limit int, use func(chunk []byte, first int) error) error {
 	count := a.Shape.Len()
-	step := chunkLen * max(1, min(largeChunkBytes/a.Type.Size, count/(2*maxWorkers))/chunkLen)
 	visit := func(first int) error { return a.visit(first, min(step, count-first), use) }
 	if count > 0 && count <= step {
 		return visit(0)
 	}
 	workers, stopped := errgroup.WithContext(ctx)
-	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), limit))
 	for first := 0; first < count && stopped.Err() == nil; first += step {
 		workers.Go(func() error { return visit(first) })
 	}

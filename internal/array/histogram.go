@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 )
 
 // histogram sorts magnitudes by their exponent and their first ten bits.
@@ -62,6 +63,8 @@ func (m magnitudes) quantile(share float64) float64 {
 }
 
 const (
+	// Counting is limited by the cores, and is quickest on chunks that stay in their caches.
+	maxCounters = 16
 	// Sorting this many elements is quicker than making a histogram's rows.
 	maxSorted = 4096
 	// From this many on, a singleHistogram repays its size.
@@ -84,8 +87,8 @@ func magnitudesOf(ctx context.Context, a Array) (magnitudes, error) {
 
 // gather has each worker add its chunks to a histogram of its own, and then adds the bins of those to all.
 func gather[H any](ctx context.Context, a Array, all *histogram, add func(*H, []byte), bins func(*H, func(bin) bool)) error {
-	idle := make(chan *H, maxWorkers)
-	err := a.Each(ctx, func(chunk []byte, _ int) error {
+	idle := make(chan *H, maxCounters)
+	err := a.each(ctx, chunkLen, maxCounters, func(chunk []byte, _ int) error {
 		var h *H
 		select {
 		case h = <-idle:
@@ -97,12 +100,19 @@ func gather[H any](ctx context.Context, a Array, all *histogram, add func(*H, []
 		return nil
 	})
 	close(idle)
+	var merges sync.WaitGroup
+	var mu sync.Mutex
 	for h := range idle {
-		bins(h, func(b bin) bool {
-			all.add(b)
-			return true
+		merges.Go(func() {
+			found := slices.Collect(func(yield func(bin) bool) { bins(h, yield) })
+			mu.Lock()
+			defer mu.Unlock()
+			for _, b := range found {
+				all.add(b)
+			}
 		})
 	}
+	merges.Wait()
 	return err
 }
 

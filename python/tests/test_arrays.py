@@ -46,6 +46,10 @@ def test_a_buffer_that_is_changed_in_place(loader):
     assert x.tolist() == list(range(8))
 
 
+def test_an_output_cannot_replace_what_is_wanted(loader):
+    assert "overlaps" in loader.launch(**copy(GRID, "f32:12,want=shm:0:f32:12,save=shm:0:f32:12", 48)).message
+
+
 def test_an_array_of_several_pieces(loader):
     x = np.arange(2**23 + 5, dtype="i")
     step = loader.launch(**copy(GRID, Out(fill=x, want=x), 0)).raise_for_status()

@@ -109,6 +109,17 @@ func (l *Lease) Use(name string, like array.Array, use func(bytes []byte) error)
 	return use(bytes)
 }
 
+// Overlap reports whether the arrays of two names share a byte. It is false if either names none.
+func (l *Lease) Overlap(a, b string) bool {
+	if !IsName(a) || !IsName(b) {
+		return false
+	}
+	_, first, _ := l.find(a)
+	_, second, _ := l.find(b)
+	// Both slices reach to the end of the memory, so their capacities give their places.
+	return min(cap(first), cap(second)) > max(cap(first)-len(first), cap(second)-len(second))
+}
+
 // find returns an array's type and shape, and its bytes.
 func (l *Lease) find(name string) (a array.Array, bytes []byte, err error) {
 	if l == nil {

@@ -28,6 +28,16 @@ func TestArraysStayInTheirPlace(t *testing.T) {
 	assert.ErrorContains(t, err, "--shared-memory")
 }
 
+func TestOverlap(t *testing.T) {
+	lease := make(Memory, 16).Lease()
+	for name, want := range map[string]bool{
+		"shm:4:f32:1": true, "shm:0:u8:5": true, "shm:7:u8:9": true, "shm:0:u8:16": true,
+		"shm:0:u8:4": false, "shm:8:u8:1": false, "shm:5:u8:0": false, "shm:5:u8:99": false, "x.npy": false,
+	} {
+		assert.Equal(t, want, lease.Overlap("shm:4:u8:4", name), name)
+	}
+}
+
 func TestAnEndedLeaseTouchesNothing(t *testing.T) {
 	memory := Memory{7, 7, 7}
 	lease, got := memory.Lease(), make([]byte, 2)

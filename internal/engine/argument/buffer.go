@@ -22,6 +22,9 @@ type buffer struct {
 	memory   *hip.Buffer[byte]
 	original *hip.Buffer[byte] // restores memory before each timed run
 	snapshot *hip.Buffer[byte] // if set, it holds the result of a timed run
+
+	// readSaved, while Judge runs, reads a result that is in shared memory already.
+	readSaved func(dst []byte, first int) error
 }
 
 // judged reports whether anything is asked of the buffer's result.
@@ -115,6 +118,10 @@ func (b *Binding) Restore(ctx context.Context, run int) error {
 // result is what the buffer holds now.
 func (b *Binding) result(ctx context.Context, buf *buffer) array.Array {
 	result, memory := buf.contents, cmp.Or(buf.snapshot, buf.memory)
+	if buf.readSaved != nil {
+		result.Read = buf.readSaved
+		return result
+	}
 	result.Read = func(chunk []byte, first int) error {
 		return b.limit(ctx, func(ctx context.Context) error { return buf.part(memory, chunk, first).DownloadTo(ctx, chunk) })
 	}

@@ -27,6 +27,7 @@ func (wrongResult) Status() report.Status { return report.Fail }
 func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
 	for _, buf := range b.buffers {
 		if buf.arg != nil && buf.arg.save != "" {
+			defer func() { buf.readSaved = nil }()
 			if err := b.save(ctx, buf); err != nil {
 				return fmt.Errorf("saving %s: %w", buf.arg.save, err)
 			}

@@ -35,7 +35,7 @@ func (l *List) Validate() error {
 			return fmt.Errorf("%s is %v, but must be finite and not negative", name, *tolerance)
 		}
 	}
-	return nil
+	return l.refuseSharedOverlap()
 }
 
 // Globals names the variables that the list sets.
