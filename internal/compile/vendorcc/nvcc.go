@@ -2,6 +2,7 @@ package vendorcc
 
 import (
 	_ "embed"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ var (
 	//go:embed shim/refusals.c
 	refusalsSource string
 	wrapped        = lazy.Regexp(`__wrap_(\w+)\(|WRAP_\w+\((\w*cuda\w+)\)`)
+
+	deviceLambda = lazy.Regexp(`\]\s*__(host|device)__|EXTENDED_LAMBDA`)
 
 	// hostOption matches what nvcc's host compiler takes.
 	hostOption = lazy.Regexp(`^(-[WfmOgw]|-pthread|-pedantic|-rdynamic|-static-lib|[^-])`)
@@ -74,9 +77,8 @@ func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []strin
 	if isC(source) {
 		return direct, filed
 	}
-	// HIP's language allows both of these.
-	direct = append(direct, asCUDA, "--extended-lambda", "--expt-relaxed-constexpr")
-	if !slices.Contains(direct, "-G") { // it changes no code, and lets a finding name its line
+	direct = append(direct, asCUDA, "--expt-relaxed-constexpr") // as HIP's language has it
+	if !slices.Contains(direct, "-G") {                         // it changes no code, and lets a finding name its line
 		direct = append(direct, "-lineinfo")
 	}
 	for _, standard := range b.cxxStandard {
@@ -89,8 +91,20 @@ func (n nvcc) compile(b *build, source driver.SourceFile) (direct, filed []strin
 	return direct, append(filed, "-fno-gnu-unique")
 }
 
-// translate stops at the preprocessed host code, which has the device code in it as data, to mark that.
-func (nvcc) translate(u *unit, text string) (log string, err error) {
+// translate allows device lambdas, as HIP's language does. Their option makes a small source
+// take half as long again, so one that shows no sign of them is first tried without it.
+func (n nvcc) translate(u *unit, text string) (log string, err error) {
+	if isC(u.source) || !deviceLambda().MatchString(text) {
+		if log, err = n.markAndCompile(u, text); isC(u.source) || !errors.As(err, new(*driver.CompileError)) {
+			return log, err
+		}
+	}
+	u.direct = append(u.direct, "--extended-lambda")
+	return n.markAndCompile(u, text)
+}
+
+// markAndCompile stops at the preprocessed host code, which has the device code in it as data, to mark that.
+func (nvcc) markAndCompile(u *unit, text string) (log string, err error) {
 	toObject, listAssembled := []string{"-c", "-o", u.path(".o")}, run.ListAssemblerReads(u.path(".as.read"))
 	extension := ".i"
 	switch {

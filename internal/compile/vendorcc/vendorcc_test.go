@@ -143,3 +143,15 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		}
 	})
 }
+
+func TestADeviceLambdaThatAMacroHides(t *testing.T) {
+	const source = `#define ON_DEVICE __device__
+template <class F> __global__ void apply(F f) { f(); }
+extern "C" void run(int* x) { apply<<<1, 1>>>([=] ON_DEVICE { *x = 1; }); }
+`
+	eachVendor(t, func(t *testing.T, target driver.Target) {
+		output, err := compile.Toolchain{}.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: "lambda.hip", Text: source}}})
+		require.NoError(t, err)
+		assert.NotContains(t, output.Log, "error")
+	})
+}
