@@ -16,10 +16,11 @@ import (
 )
 
 var (
-	loader  = flag.String("loader", "bin/loader", "the binary to time")
-	only    = flag.String("run", "", "run only the suites that match this regular expression")
-	size    = flag.Int("n", 1000, "kernels in each suite; host functions are a tenth as many")
-	workers = flag.String("workers", "4,8,16", "the sizes of pool to try, of which the best counts")
+	loader      = flag.String("loader", "bin/loader", "the binary to time")
+	only        = flag.String("run", "", "run only the suites that match this regular expression")
+	size        = flag.Int("n", 1000, "kernels in each suite; host functions are a twentieth as many")
+	workers     = flag.String("workers", "4,8,16", "the sizes of pool to try, of which the best counts")
+	nvccWorkers = flag.String("nvcc-workers", "16,24", "the same for host functions, whose pool must keep every core busy with nvcc")
 )
 
 func main() {
@@ -65,7 +66,11 @@ func (s suite) measure() (row string, err error) {
 	log.Printf("%s: ours took %.2f s", s.name, ours.Seconds())
 	var best time.Duration
 	var bestCount string
-	for count := range strings.SplitSeq(*workers, ",") {
+	counts := *workers
+	if s.functions {
+		counts = *nvccWorkers
+	}
+	for count := range strings.SplitSeq(counts, ",") {
 		if count == "" {
 			continue
 		}

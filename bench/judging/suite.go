@@ -74,7 +74,7 @@ func (s suite) candidate(i int) (source string, status report.Status) {
 func (s suite) write(dir string) (verdicts, error) {
 	count, what := *size, "kernel = 'sum_rows'\ngrid = 256\nblock = 256\n"
 	if s.functions {
-		count, what = count/10, "symbol = 'solve'\n"
+		count, what = count/20, "symbol = 'solve'\n"
 	}
 	if s.repeat > 0 {
 		what += fmt.Sprintf("repeat = %d\n", s.repeat)
