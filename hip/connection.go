@@ -58,7 +58,9 @@ func (d *Device) connect(ctx context.Context) (*connection, error) {
 	c.interrupter, _ = opened.(driver.Interrupter)
 	if d.options.Checked {
 		c.caught = new(inbox[*Fault])
-		options := checked.Options{Sanitize: d.options.Sanitize, LaunchRecord: d.internal.LaunchRecord, OnCaught: c.addCaught, OnNote: d.internal.OnNote}
+		options := checked.Options{
+			Sanitize: d.options.Sanitize, LaunchRecord: d.internal.LaunchRecord, OnCaught: c.addCaught, OnNote: d.internal.OnNote, PlaceOf: d.internal.PlaceOf,
+		}
 		if c.Device, err = checked.New(ctx, opened, options); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}

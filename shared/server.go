@@ -17,6 +17,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile/prebuilt"
 	"github.com/hiploader/hiploader/internal/device/backend"
 	"github.com/hiploader/hiploader/internal/device/hooks"
+	"github.com/hiploader/hiploader/internal/guest/capi"
 	"github.com/hiploader/hiploader/internal/guest/libcall"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
@@ -53,7 +54,7 @@ func (s *server) openDevice() (*hip.Device, error) {
 		return device, err
 	}
 	opened, err := hooks.NewDevice(context.Background(), connect, hip.Options{Checked: s.settings.Checked, Sanitize: s.settings.Sanitize}, hooks.Options{
-		LaunchRecord: s.progress.LaunchRecord, OnNote: s.progress.Note,
+		LaunchRecord: s.progress.LaunchRecord, OnNote: s.progress.Note, PlaceOf: capi.PlaceOf,
 		Sources:    compile.Toolchain{}.Sources,
 		ReadSource: readSource,
 		Compile: func(ctx context.Context, target driver.Target, program driver.Program) (compile.Result, error) {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +29,8 @@ type Options struct {
 	// for that launch returns.
 	OnCaught func(*driver.Fault)
 	OnNote   func(driver.Note)
+	// PlaceOf is as in [finding.Launch].
+	PlaceOf func(base uint64) string
 }
 
 // device runs all streams as one, except as part of [streamed] or [reordered]. That is a valid order, as an event can only
@@ -39,6 +42,7 @@ type device struct {
 	checker driver.Checker // nil unless kernels check themselves
 	stream  driver.Stream
 	streams atomic.Uint64 // ever made
+	pinned  sync.Map      // the bytes at each driver.Ptr from AllocHost, for messages
 
 	// Only the operation that has the worker's turn touches the rest.
 	pending       *driver.Launch   // launched, and not yet verified

@@ -49,10 +49,18 @@ func (d *device) Load(ctx context.Context, image []byte) (driver.Module, error) 
 // AllocHost gives NVIDIA's checks the exact size, since a plugin pins whole pages.
 func (d *device) AllocHost(ctx context.Context, bytes int) (driver.HostMemory, error) {
 	memory, err := d.Device.AllocHost(ctx, bytes)
-	if err == nil && d.checker != nil && d.Info().Backend == driver.NVIDIA {
+	if err != nil || d.checker == nil {
+		return memory, err
+	}
+	if d.pinned.Store(memory.Ptr, bytes); d.Info().Backend == driver.NVIDIA {
 		_ = d.checker.Allow(memory.Ptr, bytes) // fails only with the device, which the next call reports
 	}
-	return memory, err
+	return memory, nil
+}
+
+func (d *device) FreeHost(memory driver.HostMemory) error {
+	d.pinned.Delete(memory.Ptr)
+	return d.Device.FreeHost(memory)
 }
 
 // collect reports the notes of the pending launch, which has finished on the inner stream s, and returns
@@ -88,7 +96,7 @@ func (d *device) pendingLaunch() finding.Launch {
 		kernel = &finding.Kernel{}
 		kernel.Label = d.pending.Function.Label
 	}
-	l := finding.Launch{Kernel: kernel, Args: d.pending.Args, Buffers: d.buffers}
+	l := finding.Launch{Kernel: kernel, Args: d.pending.Args, Buffers: d.buffers, PlaceOf: d.PlaceOf}
 	if d.foreign != nil {
 		l.PlaceOf = d.foreign.PlaceOf
 	}
@@ -98,6 +106,9 @@ func (d *device) pendingLaunch() finding.Launch {
 func (d *device) buffers() (buffers []finding.Buffer) {
 	for _, s := range d.live {
 		buffers = append(buffers, s.describe())
+	}
+	for ptr, bytes := range d.pinned.Range {
+		buffers = append(buffers, finding.Buffer{Base: uint64(ptr.(driver.Ptr)), Bytes: bytes.(int)})
 	}
 	if d.foreign != nil {
 		buffers = slices.AppendSeq(buffers, d.foreign.admitted.Values)

@@ -24,6 +24,8 @@ type Options struct {
 	ReadSource func(file string) string
 	// OnNote, if set, gets the notes in place of Device.TakeNotes.
 	OnNote func(driver.Note)
+	// PlaceOf, if set, gives the FILE:LINE of the call that allocated a buffer, or "".
+	PlaceOf func(base uint64) string
 	// LaunchRecord, if set, is shared memory in which checked mode describes each
 	// launch, so that the host can name the kernel after this process has crashed.
 	LaunchRecord []byte

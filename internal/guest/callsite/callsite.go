@@ -3,7 +3,9 @@
 package callsite
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -78,6 +80,15 @@ func (s Site) resolve() (caller driver.Frame, called string) {
 func (s Site) Line() driver.SourceLine {
 	caller, _ := s.resolve()
 	return lineOf(caller)
+}
+
+// Place is FILE:LINE without the file's folder, or "".
+func (s Site) Place() string {
+	caller, _ := s.resolve()
+	if caller.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", filepath.Base(caller.File), caller.Line)
 }
 
 // Called names the function that the user's code called, or is empty.

@@ -42,7 +42,7 @@ func (rt *hipRuntime) allocate(out *uintptr, bytes uint, from origin, flags uint
 		return err
 	}
 	rt.remember(r)
-	rt.awaitSite(func(site callsite.Site) { r.site.Store(&site) })
+	rt.awaitSite(func(site callsite.Site) { rt.allocatedAt.Store(r.base, site) })
 	return put(out, r.base)
 }
 

@@ -7,12 +7,10 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/device/spans"
-	"github.com/hiploader/hiploader/internal/guest/callsite"
 )
 
 // origin is the call that made a region, and so the one that may release it.
@@ -35,8 +33,7 @@ type region struct {
 	bytes   int
 	origin  origin
 	flags   uint32
-	release func() error                  // nil if the memory is not ours
-	site    atomic.Pointer[callsite.Site] // of the call that allocated it, once that is known
+	release func() error // nil if the memory is not ours
 }
 
 // memory is the index of all regions.

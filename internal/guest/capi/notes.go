@@ -27,7 +27,8 @@ const maxFailureNotes = 16
 type notes struct {
 	note func(driver.Note) // nil outside checked mode
 
-	awaiting sync.Map // the func(callsite.Site) for the last call of each thread
+	allocatedAt sync.Map // the callsite.Site of the latest allocation at each address
+	awaiting    sync.Map // the func(callsite.Site) for the last call of each thread
 
 	failuresMu sync.Mutex
 	failures   map[failure]bool
@@ -123,6 +124,15 @@ func errorName(code driver.Code) string {
 	return code.Error()
 }
 
+// PlaceOf is the FILE:LINE of the call that allocated the buffer at base, which may have been freed, or "".
+func PlaceOf(base uint64) string {
+	site, ok := installed.Load().allocatedAt.Load(uintptr(base))
+	if !ok {
+		return ""
+	}
+	return site.(callsite.Site).Place()
+}
+
 // NoteLeaks tells of the memory that native code has not freed. It is for when that code's destructors have run.
 func NoteLeaks() {
 	rt := installed.Load()
@@ -132,8 +142,8 @@ func NoteLeaks() {
 	leaked := interpose.Leaked()
 	rt.regionsMu.Lock()
 	for _, r := range rt.byBase {
-		if site := r.site.Swap(nil); site != nil {
-			leaked = append(leaked, callsite.Allocation{Site: *site, Bytes: r.bytes})
+		if site, ok := rt.allocatedAt.LoadAndDelete(r.base); ok && r.release != nil {
+			leaked = append(leaked, callsite.Allocation{Site: site.(callsite.Site), Bytes: r.bytes})
 		}
 	}
 	rt.regionsMu.Unlock()

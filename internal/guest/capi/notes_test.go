@@ -42,3 +42,9 @@ func TestNotesNameTheCall(t *testing.T) {
 		}
 	})
 }
+
+func TestAFaultNamesTheAllocation(t *testing.T) {
+	needTheCPU(t)
+	assert.Contains(t, callSource(t, "notes.cu", "overrunsAView").Message, "of the buffer from notes.cu:9, 4 past its 40 bytes")
+	assert.Contains(t, callSource(t, "notes.cu", "overrunsPinnedMemory").Message, "1 past the 10 ints of its buffer")
+}

@@ -30,3 +30,18 @@ static struct Kept {
 } kept;
 
 extern "C" int freedByADestructor() { return !(kept.memory = allocate<int>(1)); }
+
+struct View { int* values; };
+__global__ void setInView(View view, int at) { view.values[at] = 1; }
+
+extern "C" int overrunsAView() {
+  setInView<<<1, 1>>>({allocate<int>(10)}, 10);
+  return 0;
+}
+
+extern "C" int overrunsPinnedMemory() {
+  int* pinned;
+  cudaMallocHost(&pinned, 10 * sizeof(int));
+  set<<<1, 1>>>(pinned + 10, 1);
+  return 0;
+}
