@@ -8,36 +8,38 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
-// By default checks may take checkTime, which grows back with a share of the time that they do not take.
-const checkTime, checkShare = 600 * time.Millisecond, 0.1
+// By default checks may take these times, which grow back with a share of the time that passes.
+const (
+	middleTime, repeatTime = 500 * time.Millisecond, 250 * time.Millisecond
+	regrowth               = 0.08
+)
 
 // budget bounds the time that checks add by default. It never keeps a launch from checking its first and last
-// blocks, unless that exactly repeats an earlier one.
+// blocks, unless that exactly repeats an earlier one. Those of repeats have time that no other blocks can spend.
 type budget struct {
-	mu   sync.Mutex
-	used time.Duration
-	at   time.Time
+	mu              sync.Mutex
+	middle, repeats time.Duration // used
+	at              time.Time
 }
 
-// grant is how long a launch may spend on checks. It leaves half for the launches after it, and repeats
-// leave half of the whole for launches that are new.
-func (b *budget) grant(isNew bool) time.Duration {
+// grant says whether a repeat may check its ends, and for how long a launch may check in all. It leaves half for later launches.
+func (b *budget) grant() (repeat bool, checking time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	if b.used > 0 {
-		b.used = max(0, b.used-time.Duration(checkShare*float64(now.Sub(b.at))))
-	}
-	if b.at = now; isNew {
-		return (checkTime - b.used) / 2
-	}
-	return checkTime/2 - b.used
+	regrown := time.Duration(regrowth * float64(now.Sub(b.at)))
+	b.middle, b.repeats, b.at = max(0, b.middle-regrown), max(0, b.repeats-regrown), now
+	return b.repeats < repeatTime, (middleTime - b.middle) / 2
 }
 
-func (b *budget) spend(took time.Duration) {
+func (b *budget) spend(isNew bool, ends, middle time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.used += time.Duration(float64(took) * (1 + checkShare))
+	if b.middle += middle; isNew {
+		b.middle += ends
+	} else {
+		b.repeats += ends
+	}
 }
 
 var launchSeed = maphash.MakeSeed()

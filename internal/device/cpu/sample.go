@@ -27,16 +27,17 @@ type checkedLaunch struct {
 	// workers is how many should run the plain blocks. Checked ones start with one, so that a small launch always finds the same thing.
 	workers int
 
+	isNew     bool
 	tracing   bool
 	granted   time.Duration
 	lastWaits atomic.Bool // the last block is kept from the plain copy, and has not begun
 	tooLong   atomic.Bool // a block has logged all that it may
 
-	mu      sync.Mutex // also for races
-	races   *race.Launch
-	checked uint64
-	spent   time.Duration
-	fault   *driver.Finding
+	mu                 sync.Mutex // also for races
+	races              *race.Launch
+	checked            uint64
+	spent, spentOnEnds time.Duration
+	fault              *driver.Finding
 }
 
 // beginChecks is nil for a kernel that was not loaded for checks.
@@ -53,9 +54,9 @@ func (t *team) beginChecks(l *driver.Launch) *checkedLaunch {
 	if k.refusal() != "" {
 		return c
 	}
-	isNew := k.isNew(l)
-	c.granted = k.image.budget.grant(isNew)
-	if c.tracing = isNew || c.granted > 0 || c.level == driver.SanitizeAll; c.tracing {
+	c.isNew = k.isNew(l)
+	c.tracing, c.granted = k.image.budget.grant()
+	if c.tracing = c.tracing || c.isNew || c.level == driver.SanitizeAll; c.tracing {
 		c.races.Begin(c.warpSize, l.Cooperative, k.image.sameLine)
 	}
 	return c
@@ -133,7 +134,9 @@ func (c *checkedLaunch) runBlock(w *worker, block uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.checked++
-	c.spent += took
+	if c.spent += took; block == 0 || block == c.blocks-1 || c.traced.cooperative != 0 {
+		c.spentOnEnds += took
+	}
 	if c.fault == nil {
 		c.fault = fault
 	}
@@ -144,7 +147,7 @@ func (c *checkedLaunch) runBlock(w *worker, block uint64) {
 
 // end records the findings. It returns a fault that the device cannot survive.
 func (c *checkedLaunch) end(l *driver.Launch, workers []*worker) error {
-	c.kernel.image.budget.spend(c.spent)
+	c.kernel.image.budget.spend(c.isNew, c.spentOnEnds, c.spent-c.spentOnEnds)
 	var found []driver.Finding
 	if c.tracing {
 		for _, r := range c.races.Reports {
