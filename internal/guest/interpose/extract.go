@@ -47,6 +47,19 @@ func parseSource(text string) (*source, error) {
 	return s, nil
 }
 
+func (s *source) usesHeap() bool { return s.functions["malloc"] != nil }
+
+// heapUser is never called. Checks allow the device heap only in a module that allocates from it, and a kernel may use what another has allocated.
+const heapUser = `.func __hiploader_heap_user()
+{
+.param .b64 bytes;
+.param .b64 block;
+st.param.b64 [bytes], 0;
+call.uni (block), malloc, (bytes);
+ret;
+}
+`
+
 // variable is one that the original module and an extract must see alike.
 type variable struct {
 	name     string
@@ -77,8 +90,14 @@ func (s *source) extract(kernel string, locate func(name string) (driver.Ptr, in
 	var out strings.Builder
 	target := slices.DeleteFunc(slices.Clone(s.Target), func(option string) bool { return option == "debug" })
 	fmt.Fprintf(&out, ".version %s\n.target %s\n.address_size %d\n", s.Version, strings.Join(target, ", "), s.AddressBits)
+	if s.usesHeap() {
+		e.kept["malloc"] = ""
+	}
 	for _, item := range s.Items {
 		out.WriteString(e.textOf(item))
+	}
+	if s.usesHeap() {
+		out.WriteString(heapUser)
 	}
 	for _, number := range slices.Sorted(maps.Keys(s.Files)) {
 		fmt.Fprintf(&out, ".file %d %q\n", number, s.Files[number])

@@ -108,16 +108,15 @@ func Stopped() <-chan error {
 const shutDown driver.Code = 4
 
 // Verify waits for the last launch, and returns the fault of any.
-func Verify() (err error) {
+func Verify() error {
 	p := current.Load()
 	if p == nil || p.foreign.Load() == nil {
 		return nil
 	}
-	p.whileNoCapture(func() { err = p.judge(p.foreign.Load().Verify()) })
-	if errors.Is(err, shutDown) {
-		return nil
+	if err := p.judge(p.foreign.Load().Verify()); !errors.Is(err, shutDown) {
+		return err
 	}
-	return err
+	return nil
 }
 
 func (p *interposer) whileNoCapture(work func()) (done bool) {
@@ -157,13 +156,24 @@ func (p *interposer) judge(err error) error {
 	if !ok {
 		return err
 	}
-	if f := fault.Finding; f != nil && f.Kind == driver.BadAddress && f.Space == driver.GlobalSpace && !p.foreign.Load().Knows(f.Address) {
-		if base, _, valid := p.rangeOf(f.Address); valid && !p.foreign.Load().Knows(base) {
-			return p.giveUp("a kernel uses memory from a source that checks do not follow")
-		}
+	if f := fault.Finding; f != nil && f.Kind == driver.BadAddress && p.mayBeValid(f) {
+		return p.giveUp("a kernel may be using memory from a source that checks do not follow")
 	}
 	p.settle(0)
 	return err
+}
+
+// mayBeValid reports whether a bad address may be that of memory which the hooks have not seen.
+func (p *interposer) mayBeValid(f *driver.Finding) bool {
+	foreign := p.foreign.Load()
+	if f.Space != driver.GlobalSpace && f.Space != driver.HeapSpace || f.Address < minAddress || foreign.Knows(f.Address) {
+		return false
+	}
+	if p.heapUsed.Load() && p.heapUnseen.Load() {
+		return true
+	}
+	base, _, valid := p.rangeOf(f.Address)
+	return valid && f.Space == driver.GlobalSpace && !foreign.Knows(base)
 }
 
 // giveUp returns the error that ends a run whose checks have got in the code's way.

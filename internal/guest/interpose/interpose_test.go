@@ -78,6 +78,7 @@ func TestCorrectProgramsPassOnAGPU(t *testing.T) {
 	checkEach(t, "testdata/right.cu", map[string]verdict{
 		"memoryKinds":      {report.Pass, ``, `^$`},
 		"variables":        {report.Pass, ``, `^$`},
+		"deviceHeap":       {report.Pass, ``, `^$`},
 		"kernelKinds":      {report.Pass, ``, `address of a function`},
 		"libraries":        {report.Pass, ``, `no PTX`},
 		"streamsAndGraphs": {report.Pass, ``, `^unchecked: a graph: .*\n$`},

@@ -17,6 +17,8 @@ import (
 const (
 	// legacyStream and perThreadStream are the vendors' names for the two default streams.
 	legacyStream, perThreadStream = 1, 2
+	// All of a GPU's memory lies between these.
+	minAddress, maxAddress = 1 << 32, 1 << 57
 	// patience is how long a launch waits for the one before it, if that could be waiting for the host or another kernel.
 	patience = 2 * time.Second
 	// pollInterval is how often the last launch is looked at, so that its fault is known before it can crash the host code.
@@ -31,6 +33,8 @@ type launches struct {
 	// overdue is set while the pending launch has outlasted patience.
 	overdue bool
 	polling atomic.Bool
+	// heapUsed says that some module allocates from the device heap, and heapUnseen that some kernel does not keep track of that.
+	heapUsed, heapUnseen atomic.Bool
 	// lent holds the memory that only the pending launch may use.
 	lent []driver.Ptr
 }
@@ -117,6 +121,7 @@ func (p *interposer) launchChecked(f *checked.Foreign, l *launch) error {
 		}
 		whyNot = "with checks in it, it could not be launched"
 	}
+	p.heapUnseen.Store(true)
 	err := f.Launch(&l.Launch, false, l.forward)
 	if err == nil {
 		p.note(l.Function.Label, "it ran unchanged, since %s; only the guards round its buffers checked it", whyNot)
@@ -136,7 +141,7 @@ func (p *interposer) lendArguments(f *checked.Foreign, l *launch) error {
 	p.lent = p.lent[:0]
 	for offset := 0; offset+8 <= len(l.Args); offset += 8 {
 		address := binary.LittleEndian.Uint64(l.Args[offset:])
-		if a, _ := p.find(uintptr(address)); address < 1<<32 || address >= 1<<57 || a.freed && !a.guarded { // a pool keeps what was freed
+		if a, _ := p.find(uintptr(address)); address < minAddress || address >= maxAddress || a.freed && !a.guarded { // a pool keeps what was freed
 			continue
 		}
 		ptr, err := f.Discover(address, p.rangeOf)
@@ -196,11 +201,11 @@ func (p *interposer) beginCapture(c *dl.Call) uintptr {
 	return code
 }
 
-// endCapture hooks a function whose first argument is a stream. A capture also ends if it has been invalidated.
+// endCapture hooks a function whose first argument is a stream. A capture also ends if it has gone wrong.
 func (p *interposer) endCapture(c *dl.Call) uintptr {
-	const invalidated = 901
+	const invalidated, unjoined = 901, 904
 	code := codeOf(c.Forward())
-	if code == success || code == invalidated {
+	if code == success || code == invalidated || code == unjoined {
 		p.changeCaptures(-1)
 	}
 	return code

@@ -41,7 +41,11 @@ func (v *cuda) sourceOf(m *module) (*source, error) {
 	if text == nil {
 		return nil, errNoPTX
 	}
-	return parseSource(string(text))
+	s, err := parseSource(string(text))
+	if err == nil && s.usesHeap() {
+		v.heapUsed.Store(true)
+	}
+	return s, err
 }
 
 func (v *cuda) attribute(k *kernel, number uintptr) int {
@@ -59,6 +63,9 @@ func (v *cuda) global(module uintptr, name string) (ptr driver.Ptr, bytes int, o
 func (v *cuda) codeOf(k *kernel) (image []byte, shared []variable, err error) {
 	source, err := k.module.source()
 	if err == nil {
+		if !source.usesHeap() {
+			v.heapUnseen.Store(true)
+		}
 		text, shared, err := source.extract(k.Name, func(name string) (driver.Ptr, int, bool) { return v.global(k.loadedAs, name) })
 		return []byte(text), shared, err
 	}

@@ -7,16 +7,26 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/nvidia"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/toolkit"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-var cudaLibrary = lazy.Regexp(`^libcuda(rt)?\.so`)
+var (
+	cudaLibrary   = lazy.Regexp(`^libcuda(rt)?\.so`)
+	systemLibrary = lazy.Regexp(`^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so)`)
+)
 
 // hookRuntimeOf sets p.vendor, if the library at path uses the runtime of the process's back end.
 func (p *interposer) hookRuntimeOf(path string) error {
 	needed, hasFatbin := dependencies(path)
+	if !hasFatbin && slices.ContainsFunc(needed, func(name string) bool { return !systemLibrary().MatchString(name) }) {
+		for _, file := range sandbox.LibraryFiles(path) { // the library may be a test of one that it links
+			more, has := dependencies(file)
+			needed, hasFatbin = append(needed, more...), hasFatbin || has
+		}
+	}
 	hook, runtime := p.hookCUDA, "libcuda.so.1"
 	if i := slices.IndexFunc(needed, func(name string) bool { return strings.HasPrefix(name, "libamdhip64.so") }); i >= 0 && p.Backend == driver.AMD {
 		kit, err := toolkit.ROCm()

@@ -134,6 +134,17 @@ extern "C" int kernelKinds() {
   return !cudaFree(a) && !cudaFree(b) && !cudaFree(shape);
 }
 
+__global__ void allocate(int** block) { *block = (int*)malloc(bytes); }
+__global__ void copyFrom(int** block, int* out) { (*block)[threadIdx.x] = 6, out[threadIdx.x] = (*(volatile int**)block)[threadIdx.x]; }
+
+extern "C" int deviceHeap() {
+  int **block, *out;
+  MUST(!cudaMalloc(&block, sizeof *block) && !cudaMalloc(&out, bytes));
+  allocate<<<1, 1>>>(block);
+  copyFrom<<<1, n>>>(block, out);
+  return holds(out, 6) && !cudaFree(block) && !cudaFree(out);
+}
+
 extern "C" int libraries() {
   thrust::device_vector<float> values(100000);
   thrust::sequence(values.rbegin(), values.rend());

@@ -18,6 +18,7 @@ extern "C" __global__ void uses(float* out, int** where) {
   out[threadIdx.x] = staged[31 - threadIdx.x] + twice(table[threadIdx.x]);
 }
 
+extern "C" __global__ void allocates(void** out) { *out = malloc(8); }
 extern "C" __global__ void other(int* out) { *out = unrelated(*out); }
 extern "C" __global__ void callsPointer(int (*f)(int), int* out) { *out = f(1); }
 extern "C" __global__ void takesPointer(int (**f)(int)) { *f = unrelated; }
