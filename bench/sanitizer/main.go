@@ -21,6 +21,9 @@ var kernelSource string
 // elements is the length of each buffer.
 const elements = 1 << 22
 
+// tensorKernel is compiled only by NVRTC.
+const tensorKernel = "tensor"
+
 // work is a launch of a kernel.
 type work struct {
 	kernel             string
@@ -40,7 +43,7 @@ var works = []work{
 	{"scan", elements / 256, 256, elements, true},
 	{"histogram", 1024, 256, elements, true},
 	{"matmul", 32 * 32, 256, 512, true},
-	{"tensor", 16 * 16, 512, 1024, true},
+	{tensorKernel, 16 * 16, 512, 1024, true},
 }
 
 func main() {
@@ -66,7 +69,7 @@ func run(ctx context.Context) error {
 		return nil
 	}
 	if info.Backend != hip.NVIDIA {
-		works = slices.DeleteFunc(works, func(w work) bool { return w.kernel == "tensor" })
+		works = slices.DeleteFunc(works, func(w work) bool { return w.kernel == tensorKernel })
 	}
 	if err := auto.printBadLaunches(ctx); err != nil {
 		return err
@@ -83,5 +86,8 @@ func run(ctx context.Context) error {
 			fmt.Printf("compute-sanitizer was not timed: %v\n\n", err)
 		}
 	}
-	return printRows(rows)
+	if err := printRows(rows); err != nil {
+		return err
+	}
+	return printProgram(ctx)
 }

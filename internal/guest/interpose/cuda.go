@@ -3,6 +3,7 @@ package interpose
 import (
 	"maps"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"unsafe"
 
@@ -14,13 +15,14 @@ import (
 
 // cudaCalls are what the hooks need of NVIDIA's driver. The newest came with CUDA 12.4.
 type cudaCalls struct {
-	Current      gpu.Call `nvidia:"cuCtxGetCurrent"`
-	Select       gpu.Call `nvidia:"cuCtxSetCurrent"`
-	PrimaryState gpu.Call `nvidia:"cuDevicePrimaryCtxGetState"`
-	Retain       gpu.Call `nvidia:"cuDevicePrimaryCtxRetain"`
-	Synchronize  gpu.Call `nvidia:"cuCtxSynchronize"`
-	AddressRange gpu.Call `nvidia:"cuMemGetAddressRange_v2"`
-	Fill         gpu.Call `nvidia:"cuMemsetD8Async"`
+	Current         gpu.Call `nvidia:"cuCtxGetCurrent"`
+	Select          gpu.Call `nvidia:"cuCtxSetCurrent"`
+	PrimaryState    gpu.Call `nvidia:"cuDevicePrimaryCtxGetState"`
+	Retain          gpu.Call `nvidia:"cuDevicePrimaryCtxRetain"`
+	Synchronize     gpu.Call `nvidia:"cuCtxSynchronize"`
+	AddressRange    gpu.Call `nvidia:"cuMemGetAddressRange_v2"`
+	DeviceAttribute gpu.Call `nvidia:"cuDeviceGetAttribute"`
+	Fill            gpu.Call `nvidia:"cuMemsetD8Async"`
 
 	KernelFunction gpu.Call `nvidia:"cuKernelGetFunction"`
 	FunctionModule gpu.Call `nvidia:"cuFuncGetModule"`
@@ -129,6 +131,18 @@ func (v *cuda) rangeOf(address uint64) (base uint64, bytes int, ok bool) {
 	_ = v.Select.Do(v.primary.Load()) // a hook's thread has it already, but the poll's does not
 	ok = v.AddressRange.Do(uintptr(unsafe.Pointer(&base)), uintptr(unsafe.Pointer(&bytes)), uintptr(address)) == success
 	return base, bytes, ok
+}
+
+func (v *cuda) reachesHost(address uint64) (reaches bool) {
+	const pageableMemoryAccess = 88
+	var can int32
+	if v.DeviceAttribute.Do(uintptr(unsafe.Pointer(&can)), pageableMemoryAccess, 0) != success || can == 0 {
+		return false
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { reaches = recover() == nil }()
+	atomic.LoadUint32(dl.Pointer[uint32](uintptr(address &^ 3)))
+	return
 }
 
 // findVariable hooks a function of (pointer to the address, pointer to the size), either of which may be null.

@@ -37,6 +37,8 @@ type vendor interface {
 	synchronize() uintptr
 	// rangeOf finds the vendor's allocation that holds an address.
 	rangeOf(address uint64) (base uint64, bytes int, ok bool)
+	// reachesHost reports whether the GPU can use ordinary memory, and there is some at the address.
+	reachesHost(address uint64) bool
 }
 
 // interposer is the state of the process's hooks.
@@ -169,7 +171,7 @@ func (p *interposer) mayBeValid(f *driver.Finding) bool {
 	if f.Space != driver.GlobalSpace && f.Space != driver.HeapSpace || f.Address < minAddress || foreign.Knows(f.Address) {
 		return false
 	}
-	if p.heapUsed.Load() && p.heapUnseen.Load() {
+	if p.heapUsed.Load() && p.heapUnseen.Load() || p.reachesHost(f.Address) {
 		return true
 	}
 	base, _, valid := p.rangeOf(f.Address)

@@ -73,7 +73,8 @@ func (v *rocm) onOurDevice() bool {
 
 func (v *rocm) synchronize() uintptr { return uintptr(v.Synchronize.Do()) }
 
-// rangeOf is only asked about kernels that check themselves.
+// These two are asked only about kernels that check themselves.
+func (*rocm) reachesHost(uint64) bool                          { return false }
 func (*rocm) rangeOf(uint64) (base uint64, bytes int, ok bool) { return 0, 0, false }
 
 // launching hooks a function whose first argument is a kernel. The numbers are those of two more of its arguments.
