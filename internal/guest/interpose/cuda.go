@@ -47,6 +47,11 @@ func (p *interposer) hookCUDA(library *dl.Library) error {
 		return err
 	}
 	p.vendor = v
+	return library.Interpose(v.hooks())
+}
+
+func (v *cuda) hooks() map[string]dl.Hook {
+	p := v.interposer
 	hooks := map[string]dl.Hook{
 		"cuGetProcAddress": lookUp, "cuGetProcAddress_v2": lookUp,
 
@@ -68,7 +73,7 @@ func (p *interposer) hookCUDA(library *dl.Library) error {
 	}
 	maps.Copy(hooks, v.streamHooks(legacyStream, "", ""))
 	maps.Copy(hooks, v.streamHooks(perThreadStream, "_ptsz", "_ptds"))
-	return library.Interpose(hooks)
+	return hooks
 }
 
 // streamHooks are those of the functions that exist once for each default stream. The suffixes are those

@@ -37,6 +37,11 @@ func (p *interposer) hookROCm(library *dl.Library) error {
 		return err
 	}
 	p.vendor = v
+	return library.Interpose(v.hooks())
+}
+
+func (v *rocm) hooks() map[string]dl.Hook {
+	p := v.interposer
 	hooks := map[string]dl.Hook{
 		"hipMalloc": v.allocate, "hipFree": p.free, "hipFreeAsync": p.free,
 		"hipHostMalloc": p.allocateShared, "hipMallocManaged": p.allocateShared, "hipHostRegister": p.mapping,
@@ -56,7 +61,7 @@ func (p *interposer) hookROCm(library *dl.Library) error {
 			hooks[name+suffix] = hook
 		}
 	}
-	return library.Interpose(hooks)
+	return hooks
 }
 
 // allocate doubts any failure, since ROCm's own memory can do more than a mapping can: the host may reach it, for one.
