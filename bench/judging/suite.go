@@ -22,7 +22,8 @@ type suite struct {
 var suites = []suite{
 	{name: "a fifth fault", target: 4, faults: true},
 	{name: "half and CUB", target: 2, headers: true},
-	{name: "20 timed repeats", target: 2, repeat: 20},
+	{name: "half and CUB, timed 20 times", target: 2, headers: true, repeat: 20},
+	{name: "no headers, timed 20 times", target: 2, repeat: 20},
 	{name: "host functions", target: 1, functions: true},
 }
 
