@@ -13,6 +13,7 @@ import "embed"
 //go:embed [his]*/*[^t].go [his]*/*[^s]t.go
 //go:embed [his]*/*/*[^t].go [his]*/*/*[^s]t.go [his]*/*/*[^t]est.go
 //go:embed internal/*/*/*[^t].go internal/*/*/*[^s]t.go internal/*/*/*[^e]st.go internal/*/*/*[^t]est.go internal/*/*/*.s
-//go:embed internal/*/*/*pb/*.go internal/compile/cpu/rewrite/*[^t].go internal/compile/cpu/rewrite/*[^s]t.go
+//go:embed internal/*/*/*pb/*.go internal/compile/*/[lmr]*/*[^t].go internal/compile/*/[lmr]*/*[^s]t.go
+//go:embed internal/device/[cn]*/[mr]*/*[^t].go internal/device/[cn]*/[mr]*/*[^s]t.go internal/device/*/*.ptx internal/compile/ptxcheck/runtime
 //go:embed all:internal/compile/headers/include internal/compile/headers/nvidia internal/compile/rtc/include internal/compile/vendorcc/shim
 var Source embed.FS
