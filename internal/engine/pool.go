@@ -14,6 +14,10 @@ import (
 // A check that can share a process waits this long for one before another is started.
 const reuseWait = 15 * time.Millisecond
 
+// Short checks never wait that long, however many there are. So another process is also
+// started once there has been a queue for this long without a break.
+const backlogWait = 100 * time.Millisecond
+
 // maxSpeculative bounds the starts for checks that a used process may yet serve.
 // Two are enough to keep the driver creating contexts without a pause.
 const maxSpeculative = 2
@@ -43,6 +47,8 @@ type pool struct {
 	idle     []*pooled
 	waiting  []*request // in order of arrival
 	starting []string   // keys
+	// backlogSince is when the queue last was empty, or a process became ready.
+	backlogSince time.Time
 	// expected are the requests that checks will make once they are compiled. After a wrong guess, none is served.
 	expected   []*request
 	misguessed bool
@@ -65,7 +71,7 @@ type request struct {
 	spec    plugin.Spec
 	key     string
 	fresh   bool
-	overdue bool // it has waited for reuseWait
+	overdue bool // it has waited for reuseWait, or heads a lasting queue
 	answer  chan *pooled
 }
 
@@ -109,8 +115,13 @@ func (p *pool) expect(spec plugin.Spec) (stop func()) {
 func (p *pool) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if len(p.waiting) == 0 {
+		p.backlogSince = time.Now()
+	}
 	change()
-	p.waiting = slices.DeleteFunc(p.waiting, p.serve)
+	if p.waiting = slices.DeleteFunc(p.waiting, p.serve); len(p.waiting) > 0 && time.Since(p.backlogSince) > backlogWait {
+		p.waiting[0].overdue = true
+	}
 	spare, speculative := slices.Clone(p.starting), 0
 	for _, r := range p.waiting {
 		if !r.fresh {
@@ -189,7 +200,7 @@ func (p *pool) askIfShared() {
 
 func (p *pool) started(process *pooled, opensDevice, alone bool) {
 	i := slices.Index(p.starting, process.key)
-	p.starting = slices.Delete(p.starting, i, i+1)
+	p.starting, p.backlogSince = slices.Delete(p.starting, i, i+1), time.Now()
 	if process.err == nil {
 		if process.Device != nil {
 			p.isExclusive, p.shared = nil, !process.Device.Info().Exclusive

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,6 +70,24 @@ func TestAFreedProcessGoesToTheLongestWaiter(t *testing.T) {
 	p.update(func() { p.waiting = append(p.waiting, waiter) })
 	p.keep(process)
 	assert.Empty(t, p.idle)
+	p.keep(<-waiter.answer)
+}
+
+// A warm process serves each of many short checks within reuseWait, and would be left to run them all.
+func TestALastingQueueGetsAnotherProcess(t *testing.T) {
+	p, spec := poolOfFour(func(spec plugin.Spec) (*plugin.Process, error) { return plugin.Start(t.Context(), spec) })
+	defer p.close()
+	busy, err := p.take(t.Context(), spec, true)
+	require.NoError(t, err)
+	defer p.keep(busy)
+
+	waiter := &request{spec: spec, key: busy.key, answer: make(chan *pooled, 1)}
+	p.update(func() { p.waiting, p.backlogSince = append(p.waiting, waiter), time.Now().Add(time.Hour) })
+	p.background.Wait()
+	require.Empty(t, waiter.answer)
+	p.update(func() { p.backlogSince = time.Now().Add(-2 * backlogWait) })
+	p.background.Wait()
+	require.Len(t, waiter.answer, 1)
 	p.keep(<-waiter.answer)
 }
 
