@@ -25,6 +25,7 @@ func (wrongResult) Status() report.Status { return report.Fail }
 // Judge saves and compares the buffers that ask for it, and records that in step.
 // The error of a mismatch has the status [report.Fail].
 func (b *Binding) Judge(ctx context.Context, step *report.Step) error {
+	defer b.findScalesAhead(ctx)()
 	for _, buf := range b.buffers {
 		if buf.arg != nil && buf.arg.save != "" {
 			defer func() { buf.readSaved = nil }()
@@ -175,6 +176,20 @@ func (e *expected) scaleOf(ctx context.Context) (array.Scale, error) {
 		e.scale = &scale
 	}
 	return *e.scale, nil
+}
+
+// minScaledAhead is the fewest elements whose scale repays a goroutine.
+const minScaledAhead = 1 << 18
+
+// findScalesAhead uses the cores while results cross the bus. The comparison meets any error again.
+func (b *Binding) findScalesAhead(ctx context.Context) (wait func()) {
+	var finding sync.WaitGroup
+	for _, buf := range b.buffers {
+		if buf.want != nil && b.list.Atol == nil && !buf.contents.Type.Exact() && buf.contents.Shape.Len() >= minScaledAhead {
+			finding.Go(func() { _, _ = buf.want.scaleOf(ctx) })
+		}
+	}
+	return finding.Wait
 }
 
 func explain(v array.Verdict, rule array.Rule, compared int, index func(int) string) string {
