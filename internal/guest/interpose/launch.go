@@ -87,8 +87,10 @@ func (p *interposer) launch(forward func() error, describe func() *launch) (err 
 
 // awaitTurn reports whether l can follow the pending launch. Waiting for ever would hang a kernel that waits for l.
 func (p *interposer) awaitTurn(f *checked.Foreign, l *launch) bool {
-	if l.Stream > legacyStream { // the checks put the streams in one order, which may hide the want of an event
+	if l.Stream > legacyStream {
 		p.mayWait.Store(true)
+	}
+	if p.mayWait.Load() { // waiting for each launch may hide a wait that the code lacks
 		p.addDoubt(progress.DoubtPass)
 	}
 	for began := time.Now(); p.mayWait.Load(); {
