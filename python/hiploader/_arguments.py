@@ -2,9 +2,10 @@
 
 import json
 import math
+import numbers
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -54,13 +55,16 @@ class SharedArrays:
     def release(self) -> None:
         self._memory.free(self._blocks)
 
-    def share_inputs(self, value: Any) -> Any:
-        """Returns an argument whose arrays are shared already, so that many requests need no copy of their own."""
+    def share_inputs(self, keys: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns keys whose arrays are shared already, so that many requests need no copy of their own."""
+        return _convert_arguments(keys, self._share_input, self.share_inputs)
+
+    def _share_input(self, value: Any) -> Any:
         match value:
             case Out():
-                return replace(value, fill=self.share_inputs(value.fill), want=self.share_inputs(value.want))
+                return replace(value, fill=self._share_input(value.fill), want=self._share_input(value.want))
             case Host():
-                return Host(self.share_inputs(value.buffer))
+                return Host(self._share_input(value.buffer))
         return value if value is None or isinstance(value, _SCALARS) else self._share(to_host(value))
 
     def _share(self, array: Array) -> Array:
@@ -101,15 +105,10 @@ class Request(SharedArrays):
         keys = {key: with_unit(key, value) for key, value in given.items() if value is not None}
         if reserved := keys.keys() & {"id", "cancel"}:
             raise TypeError(f"{reserved.pop()} is no key of a check; tell checks apart by name, or by Step.index")
-        if "args" in keys:
-            if not isinstance(keys["args"], list | tuple):
-                raise TypeError("args must be a list")
-            keys["args"] = [self._argument(value) for value in keys["args"]]
-        if isinstance(keys.get("set"), Mapping):
-            keys["set"] = {name: self._argument(value) for name, value in keys["set"].items()}
-        if isinstance(keys.get("reference"), Mapping):
-            keys["reference"] = self._keys(keys["reference"])
-        return keys
+        for key, value in keys.items():
+            if isinstance(value, float | np.floating) and not math.isfinite(value):
+                raise TypeError(f"{key} must be finite, not {value}")
+        return _convert_arguments(keys, self._argument, self._keys)
 
     def _argument(self, value: Any) -> str:
         """Spells a value as `loader launch --arg` takes it."""
@@ -137,8 +136,10 @@ class Request(SharedArrays):
     def _output(self, out: Out) -> str:
         fill, want = (v if v is None or isinstance(v, _SCALARS) else to_host(v) for v in (out.fill, out.want))
         model = next((v for v in (fill, want) if isinstance(v, Array)), None)
+        if model is None and out.shape is None and isinstance(want, np.generic):  # as NumPy's reductions return
+            model = to_host(want)
         if out.shape is not None:
-            shape = tuple(map(operator.index, np.atleast_1d(out.shape)))
+            shape = _extents(out.shape)
         elif model:
             shape = model.values.shape
         else:
@@ -159,9 +160,34 @@ class Request(SharedArrays):
         return ",".join([*fields, "save=" + _name(saved)] + ["partial"] * out.partial)
 
 
+def _convert_arguments(
+    given: Mapping[str, Any], argument: Callable[[Any], Any], reference: Callable[[Mapping[str, Any]], Any]
+) -> dict[str, Any]:
+    """Converts the values of the keys that may hold arrays."""
+    keys = dict(given)
+    if keys.get("args") is not None:
+        if not isinstance(keys["args"], list | tuple):
+            raise TypeError("args must be a list")
+        keys["args"] = [argument(value) for value in keys["args"]]
+    if isinstance(keys.get("set"), Mapping):
+        keys["set"] = {name: argument(value) for name, value in keys["set"].items()}
+    if isinstance(keys.get("reference"), Mapping):
+        keys["reference"] = reference(keys["reference"])
+    return keys
+
+
+def _extents(shape: Any) -> tuple[int, ...]:
+    # An array of small integers would pass for a shape.
+    if isinstance(shape, Sequence):
+        return tuple(map(operator.index, shape))
+    if getattr(shape, "ndim", 0):
+        raise TypeError("the first argument of Out is a shape; give an array as its want or fill")
+    return (operator.index(shape),)
+
+
 def with_unit(key: str, value: Any) -> Any:
     """Takes a number for a time limit as seconds."""
-    return f"{value:f}s" if key.endswith("timeout") and isinstance(value, int | float) else value
+    return f"{float(value):f}s" if key.endswith("timeout") and isinstance(value, numbers.Real) else value
 
 
 def _name(shared: Array) -> str:

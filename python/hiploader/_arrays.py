@@ -34,6 +34,9 @@ class Array(NamedTuple):
 def type_name(dtype: Any) -> str:
     """Returns loader's name for a dtype of NumPy or PyTorch, or for that name itself."""
     if isinstance(dtype, str) and dtype in STORAGE:
+        if dtype in ("i8", "u8"):
+            wide = np.dtype(dtype).name
+            raise TypeError(f'"{dtype}" is {STORAGE[dtype]} to loader but {wide} to NumPy; write one of those names')
         return dtype
     name = _NAMES.get(str(dtype).removeprefix("torch.")) or _NAMES.get(np.dtype(dtype).name)
     if name is None:
@@ -57,6 +60,8 @@ def to_host(value: Any) -> Array:
             value = np.from_dlpack(_OnCPU(value))
         elif not hasattr(value, "__array__"):
             value = np.from_dlpack(value)
+    if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(value):
+        raise TypeError("a buffer has no mask; give the masked elements a value with filled()")
     values = np.asarray(value)
     name = type_name(values.dtype)
     return Array(values.view(STORAGE[name]) if name in _BITS else values, name)

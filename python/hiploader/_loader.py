@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, cast
 
 from ._arguments import SharedArrays, with_unit
 from ._connection import Connection, Inbox
@@ -73,14 +73,20 @@ class Loader:
         A check is a dict of keys, which add to the defaults. checks is read only a little ahead, so it may
         be endless. If the loop is left early, the checks that are under way are stopped.
         """
+        steps = self._map(checks, defaults)
+        next(steps)  # the caller may change the defaults' arrays before it asks for a step
+        return cast(Generator[Step, None, None], steps)
+
+    def _map(self, checks: Iterable[Mapping[str, Any]], defaults: dict[str, Any]) -> Generator[Step | None, None, None]:
+        """Yields None once it has copied the arrays of defaults, and then the steps."""
         inbox: Inbox = SimpleQueue()
         waiting = enumerate(checks)
         held: dict[int, int] = {}  # the bytes of each open request
         more, held_bytes = True, 0
         common = SharedArrays(self._connection.memory())
         try:
-            if isinstance(defaults.get("args"), list | tuple):
-                defaults["args"] = [common.share_inputs(value) for value in defaults["args"]]
+            defaults = common.share_inputs(defaults)
+            yield None
             while more or held:
                 if more and inbox.empty() and len(held) < MAX_OPEN and held_bytes < MAX_OPEN_BYTES:
                     if item := next(waiting, None):
@@ -112,8 +118,10 @@ class Loader:
 
 
 def _flag_words(flag: str, value: Any) -> list[str]:
-    if value is None or isinstance(value, bool):
-        return [flag] if value else []
+    if value is None:
+        return []
+    if isinstance(value, bool):
+        value = str(value).lower()
     if isinstance(value, Mapping):
         value = [f"{name}={setting}" for name, setting in value.items()]
     return [f"{flag}={item}" for item in (value if isinstance(value, list | tuple) else [value])]

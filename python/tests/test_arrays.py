@@ -46,6 +46,13 @@ def test_a_buffer_that_is_changed_in_place(loader):
     assert x.tolist() == list(range(8))
 
 
+def test_the_result_of_a_reduction_can_be_wanted(loader):
+    x = np.arange(5)
+    step = loader.launch(**copy(np.array(10), Out(want=x.sum()), 8)).raise_for_status()
+    np.testing.assert_array_equal(step.outputs[0], np.array(10), strict=True)
+    assert loader.launch(**copy(np.array(9), Out(want=x.sum()), 8)).status == "fail"
+
+
 def test_an_output_cannot_replace_what_is_wanted(loader):
     assert "overlaps" in loader.launch(**copy(GRID, "f32:12,want=shm:0:f32:12,save=shm:0:f32:12", 48)).message
 
@@ -88,7 +95,9 @@ def test_fp8_comes_back_as_float32(loader, dtype, codes, numbers):
 
 @pytest.mark.parametrize(
     ("value", "message"),
-    [(np.array(["a"]), "no kernel has"), ({}, "no kernel has"), (Out(), "needs a shape"), (Out(3, fill=GRID), "3x4")],
+    [(np.array(["a"]), "no kernel has"), ({}, "no kernel has"), (Out(), "needs a shape"), (Out(3, fill=GRID), "3x4")]
+    + [(Out(3, "i8"), "int8 to loader but int64"), (Out(3, "u8"), "uint8 to loader but uint64")]
+    + [(Out(want=np.ma.masked_less(GRID, 1)), "no mask"), (Out(np.array([1, 2, 3])), "is a shape")],
 )
 def test_a_bad_argument_is_named(loader, value, message):
     with pytest.raises(TypeError, match=message):

@@ -88,6 +88,28 @@ def test_map_copies_the_arrays_of_its_keywords_once(loader):
     assert [step.raise_for_status().outputs[0][0] for step in loader.map(checks(), **check)] == [1] * 6
 
 
+def test_map_copies_its_keywords_when_it_is_called(loader):
+    x, table = np.ones(1, "f"), np.ones(1, "f")
+    code = "__device__ float table[1]; __global__ void sum(const float* x, float* y) { *y = *x + *table; }"
+    keys = {"code": code, "kernel": "sum", "grid": 1, "block": 1}
+    steps = loader.map([{}, {}], **keys, args=[x, Out(1, want=2)], set={"table": table})
+    x[0], table[0] = 5, 7
+    assert [step.raise_for_status().outputs[0][0] for step in steps] == [2, 2]
+
+
+def test_numbers_among_the_keys(loader):
+    assert loader.launch(**small_add(1), timeout=np.int64(60))
+    with pytest.raises(TypeError, match="atol must be finite"):
+        loader.launch(**small_add(1), atol=np.nan)
+
+
+def test_a_flag_that_is_false_is_not_dropped():
+    with pytest.raises(LoaderError, match="--sanitize"):
+        Loader(sanitize=False)
+    for value in False, True:
+        Loader(allow_net=value).close()
+
+
 def test_paths_follow_the_working_folder(loader, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ok.h").write_text("#define OK 0")
