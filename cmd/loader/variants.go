@@ -58,7 +58,7 @@ func (f *argumentFlags) variants(a *app, sources [][]string, build func(files []
 				commands[key] = a.command(slices.Concat(files, a.operands()[a.fileOperands():]))
 			}
 			if check.Definition, check.Command = definition, commands[key]; len(v) > 0 {
-				check.Sweep, check.Name = check.Name, v.Name(check.Name)
+				check.Sweep, check.Swept, check.Name = check.Name, v.Macros(), v.Name(check.Name)
 				check.Command += " " + shellLine("--filter", "^"+regexp.QuoteMeta(check.Name)+"$")
 			}
 			checks = append(checks, check)

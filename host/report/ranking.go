@@ -15,7 +15,9 @@ import (
 type Ranking struct {
 	// Reference is the reference's full name, or empty.
 	Reference string
-	Places    []Place
+	// Inputs is set if steps with other inputs, such as the other sizes of a sweep, are ranked apart.
+	Inputs string
+	Places []Place
 }
 
 // Place is a step in a [Ranking].
@@ -52,10 +54,34 @@ func (r *Report) Rankings() []Ranking {
 			add("", s)
 		}
 	}
+	var split []Ranking
 	for _, ranking := range rankings {
+		split = append(split, ranking.byInputs()...)
+	}
+	for _, ranking := range split {
 		rank(ranking.Places)
 	}
-	return rankings
+	return split
+}
+
+// byInputs keeps a smaller problem from winning against a larger one. It leaves the ranking whole if no two steps
+// have the same inputs, or if the reference is among them: that has one size, which its candidates must share.
+func (r Ranking) byInputs() (parts []Ranking) {
+	index := map[string]int{}
+	for _, place := range r.Places {
+		if FullName(place.Plugin, place.Name) == r.Reference {
+			return []Ranking{r}
+		}
+		if _, known := index[place.Inputs]; !known {
+			index[place.Inputs], parts = len(parts), append(parts, Ranking{Reference: r.Reference, Inputs: place.Inputs})
+		}
+		part := &parts[index[place.Inputs]]
+		part.Places = append(part.Places, place)
+	}
+	if len(parts) == 1 || len(parts) == len(r.Places) {
+		return []Ranking{r}
+	}
+	return parts
 }
 
 func rank(places []Place) {
@@ -80,6 +106,11 @@ func (p *Printer) rankings(w io.Writer, r *Report) {
 		title := "ranking"
 		if ranking.Reference != "" {
 			title += " against " + Line(ranking.Reference)
+		}
+		if ranking.Inputs != "" {
+			title += ", for inputs of " + Line(ranking.Inputs)
+		} else if slices.ContainsFunc(ranking.Places, func(place Place) bool { return place.Inputs != ranking.Places[0].Inputs }) {
+			title += ", though the inputs differ"
 		}
 		if slices.ContainsFunc(ranking.Places, func(place Place) bool { return place.Tied }) {
 			title += " (= marks a tie: the spreads overlap)"

@@ -39,3 +39,20 @@ func TestASweepThatIsAllSkippedIsAnError(t *testing.T) {
 	r.RefuseEmptySweeps()
 	require.Equal(t, Error, r.Status)
 }
+
+func TestEachSizeIsRankedApart(t *testing.T) {
+	r := New()
+	add := func(name, inputs string, median float64) {
+		r.Add(Step{Name: name, Reference: "plain.cu", Inputs: inputs, Status: Pass, KernelSeconds: &Timing{P10: median, Median: median, P90: median}})
+	}
+	add("a[8]", "8", 1)
+	add("a[64]", "64", 9)
+	require.Len(t, r.Rankings(), 1)
+	add("b[8]", "8", 2)
+	add("b[64]", "64", 7)
+	rankings := r.Rankings()
+	require.Len(t, rankings, 2)
+	require.Equal(t, "64", rankings[1].Inputs)
+	require.Equal(t, "b[64]", rankings[1].Places[0].Name)
+	require.Equal(t, 1, rankings[1].Places[0].Rank)
+}

@@ -67,6 +67,8 @@ type Step struct {
 	// Reference names what the step was judged against. Speedup is that reference's median time over the step's.
 	Reference string  `json:"reference,omitempty"`
 	Speedup   float64 `json:"speedup,omitempty"`
+	// Inputs gives the shapes, or the files, of a timed step's inputs.
+	Inputs string `json:"inputs,omitempty"`
 	// Sweep names the check of which this step is one variant, or one test.
 	Sweep string `json:"sweep,omitempty"`
 

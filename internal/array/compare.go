@@ -18,13 +18,16 @@ type Rule struct {
 	SmallAtol, SmallUpTo float64
 	// Poisoned says that the array began as Poison, and Partial that some may be left.
 	Poisoned, Partial bool
+	// AsWanted narrows Partial to the elements where Want holds poison too.
+	AsWanted bool
 }
 
 // Verdict is what Compare found.
 type Verdict struct {
 	Compared  int // elements
 	Unwritten int // elements that still hold poison
-	Wrong     int // with the unwritten ones, unless the rule is Partial
+	Excused   int // those of them that the rule allows
+	Wrong     int // with the unwritten ones that are not excused
 	// First is the index of the first wrong element, which held Got and not Want.
 	First     int
 	Got, Want Scalar
@@ -39,6 +42,7 @@ func (v *Verdict) merge(other Verdict) {
 	}
 	v.Compared += other.Compared
 	v.Unwritten += other.Unwritten
+	v.Excused += other.Excused
 	v.Wrong += other.Wrong
 	v.MaxError = max(v.MaxError, other.MaxError)
 	v.Where.merge(other.Where)
@@ -117,7 +121,7 @@ func (c *comparison) block(got, want []byte, first int) {
 		wrong = c.measure(errors, got, want)
 	}
 	if c.Poisoned && (c.Partial || !c.gotType.poisonIsLikely()) {
-		wrong = c.findPoison(errors, got) || wrong
+		wrong = c.findPoison(errors, got, want) || wrong
 	}
 	if !wrong {
 		return
@@ -139,11 +143,15 @@ func element(t Type, block []byte, i int) Scalar {
 }
 
 // findPoison makes unwritten elements wrong, whatever was wanted, or excuses them.
-func (c *comparison) findPoison(errors []float64, got []byte) (found bool) {
+func (c *comparison) findPoison(errors []float64, got, want []byte) (found bool) {
 	poison, parts := c.gotType.poison(), c.gotType.parts()
 	bits := decodeBits(c.gotRoom[:], c.gotType, got)
 	if !slices.Contains(bits, poison) {
 		return false
+	}
+	var wantBits []uint64
+	if c.AsWanted {
+		wantBits = decodeBits(c.wantRoom[:], c.wantType, want)
 	}
 	for i := range errors {
 		if !slices.Contains(bits[i*parts:][:parts], poison) {
@@ -151,10 +159,12 @@ func (c *comparison) findPoison(errors []float64, got []byte) (found bool) {
 		}
 		c.verdict.Unwritten++
 		switch {
-		case c.Partial && c.Want != nil:
+		case c.Partial && (!c.AsWanted || slices.Contains(wantBits[i*parts:][:parts], c.wantType.poison())):
 			errors[i] = 0
-			c.verdict.Compared--
-		case !c.Partial && errors[i] == 0:
+			if c.verdict.Excused++; c.Want != nil {
+				c.verdict.Compared--
+			}
+		case errors[i] == 0 && !c.gotType.poisonIsLikely():
 			errors[i] = math.Inf(1)
 		}
 	}

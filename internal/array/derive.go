@@ -2,6 +2,7 @@ package array
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -60,6 +61,30 @@ func HasFractions(ctx context.Context, a Array) (bool, error) {
 		return nil
 	})
 	return found.Load(), err
+}
+
+var errNotBlank = errors.New("the array holds a value")
+
+// Blank reports whether a has elements, and all are NaN or poison. It takes a few small integers as values, whatever they are.
+func Blank(ctx context.Context, a Array) (bool, error) {
+	const fewBytes = 4
+	if a.Shape.Len() == 0 || a.Type.poisonIsLikely() && a.Bytes() < fewBytes {
+		return false, nil
+	}
+	err := a.Each(ctx, func(chunk []byte, _ int) error {
+		room := make([]uint64, 2*blockLen)
+		for block := range slices.Chunk(chunk, blockLen*a.Type.Size) {
+			if a.Type.Exact() && slices.ContainsFunc(decodeBits(room, a.Type, block), func(bits uint64) bool { return bits != a.Type.poison() }) ||
+				!a.Type.Exact() && slices.ContainsFunc(decode(View[float64](room), a.Type, block), func(x float64) bool { return !math.IsNaN(x) }) {
+				return errNotBlank
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errNotBlank) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Sample is evenly spaced stretches of an array. The zero Sample is the whole.

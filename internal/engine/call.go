@@ -14,6 +14,7 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
@@ -186,7 +187,7 @@ func (c Call) build(t *task) (library compile.Result, err error) {
 	}
 	err = t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
 		library, err = tools.Library(t.ctx, target, input)
-		return err
+		return cmp.Or(err, sweep.RefuseRedefined(t.Swept, library.Log))
 	})
 	return library, err
 }

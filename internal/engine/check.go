@@ -28,6 +28,8 @@ type Check struct {
 	serves    *Reference // of which this check's own run is the run
 	// Sweep names the check of which this is a variant. A variant that the device cannot run is skipped.
 	Sweep string
+	// Swept names the macros that the sweep defines.
+	Swept []string
 
 	// These replace the engine's settings, unless they are zero.
 	Timeout, CompileTimeout time.Duration

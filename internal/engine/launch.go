@@ -10,6 +10,7 @@ import (
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/argument"
 	"github.com/hiploader/hiploader/internal/engine/launch"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 )
 
 // Launch runs one kernel. The host drives the device, and compares the results itself.
@@ -34,7 +35,7 @@ func (l Launch) compile(t *task) (code *launch.Compiled, err error) {
 	l.Options = t.compilerOptions(l.Options)
 	err = t.compile(func(tools compile.Toolchain, target driver.Target) (err error) {
 		if code, err = l.Compile(t.ctx, tools, target, t.Args.Globals()); err == nil {
-			t.image = code.Image()
+			t.image, err = code.Image(), sweep.RefuseRedefined(t.Swept, code.Log)
 		}
 		return err
 	})

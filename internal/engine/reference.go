@@ -110,7 +110,7 @@ func (r References) LinkFile(candidate *Check, name, path string) (err error) {
 	default:
 		return nil
 	}
-	reference.Name, reference.Expect.Fault, reference.Expect.Phase = name, "", ""
+	reference.Name, reference.Expect.Fault, reference.Expect.Phase, reference.Swept = name, "", "", nil
 	if reference.Args, err = candidate.Args.WithInputsOf(&candidate.Args); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
 	"github.com/hiploader/hiploader/internal/engine/plugin"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 	"github.com/hiploader/hiploader/internal/guest/progress"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
 	"github.com/hiploader/hiploader/internal/process/sanitizer"
@@ -172,7 +173,9 @@ func (t *task) emit(s report.Step) {
 	}
 	if t.compareWithReference(&s); t.Sweep != "" {
 		s.Sweep = t.Sweep
-		skipIfTooLarge(&s)
+		if skipIfTooLarge(&s); s.Phase == report.Compile {
+			s.Hint = cmp.Or(s.Hint, sweep.CompileHint(t.Swept, s.Output))
+		}
 	}
 	if t.Expect.judgeFault(&s); s.Status != report.Pass {
 		s.Command = t.Command

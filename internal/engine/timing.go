@@ -30,6 +30,7 @@ func (t *task) timed(first report.Step, measure func() report.Step) report.Step 
 		return step
 	}
 	first.Seconds, first.Output, first.KernelSeconds = first.Seconds+step.Seconds, first.Output+step.Output, step.KernelSeconds
+	first.Inputs = t.Args.Size()
 	return first
 }
 

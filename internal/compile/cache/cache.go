@@ -11,13 +11,14 @@ import (
 	"path/filepath"
 
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/process/sandbox"
 )
 
 // Cache is the cache in one folder.
 type Cache struct{ dir string }
 
 // In returns the cache in dir, which may also hold others' files.
-func In(dir string) Cache { return Cache{filepath.Join(dir, "hiploader-compiled")} }
+func In(dir string) Cache { return Cache{filepath.Join(dir, sandbox.CacheFolder)} }
 
 // Do returns the cached output for r, without its Read, or else that of compile.
 func (c Cache) Do(ctx context.Context, r Request, compile func() (run.Output, error)) (output run.Output, cached bool, err error) {

@@ -12,9 +12,7 @@ import (
 const uploadedPrefix = 1 << 16
 
 // uniform reports whether all the elements of a buffer start alike.
-func (buf *buffer) uniform() bool {
-	return buf.arg != nil && buf.arg.isNew() && buf.arg.fill != "iota" && !buf.arg.random()
-}
+func (a *Arg) uniform() bool { return a.isNew() && a.fill != "iota" && !a.random() }
 
 // fill gives a buffer its first contents. The device doubles the start of a uniform one, which is far quicker than an upload.
 func (b *Binding) fill(ctx context.Context, buf *buffer) error {
@@ -22,7 +20,7 @@ func (b *Binding) fill(ctx context.Context, buf *buffer) error {
 		return b.copyShared(ctx, buf.arg.path, buf.contents, buf.memory, (*hip.Buffer[byte]).Upload)
 	}
 	prefix := buf.contents
-	if buf.uniform() && !buf.arg.host && prefix.Shape.Len() > uploadedPrefix {
+	if buf.arg != nil && buf.arg.uniform() && !buf.arg.host && prefix.Shape.Len() > uploadedPrefix {
 		prefix.Shape = array.Shape{uploadedPrefix}
 	}
 	err := b.upload(ctx, buf, prefix)

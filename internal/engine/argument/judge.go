@@ -67,8 +67,8 @@ func (b *Binding) compareAll(ctx context.Context, step *report.Step, first []rep
 			continue
 		}
 		problem, err := b.compare(ctx, buf, step, first)
-		if err == nil {
-			err = b.keep(ctx, buf)
+		if err == nil && problem == "" {
+			problem, err = b.keep(ctx, buf)
 		}
 		if err != nil {
 			return err
@@ -86,12 +86,12 @@ func (b *Binding) compareAll(ctx context.Context, step *report.Step, first []rep
 // compare says what is wrong with a buffer, if anything is.
 func (b *Binding) compare(ctx context.Context, buf *buffer, step *report.Step, first []report.Tolerance) (problem string, err error) {
 	want, sample, err := b.wanted(buf)
-	rule := array.Rule{Poisoned: buf.arg.poisoned(), Partial: buf.arg.partial}
+	rule := array.Rule{Poisoned: buf.arg.poisoned(), Partial: buf.arg.partial || buf.arg.keepPartial}
 	if want == nil && (!rule.Poisoned || rule.Partial) || err != nil {
 		return "", err
 	}
 	if want != nil {
-		rule.Want = &want.Array
+		rule.Want, rule.AsWanted = &want.Array, want.partial
 	}
 	if want != nil && !buf.contents.Type.Exact() {
 		if err := b.setTolerances(ctx, buf, want, &rule); err != nil {
@@ -161,8 +161,9 @@ func (b *Binding) setTolerances(ctx context.Context, buf *buffer, want *expected
 // expected is a wanted array. Its scale costs more than a comparison, so it is found once, when it is first needed.
 type expected struct {
 	array.Array
-	mu    sync.Mutex
-	scale *array.Scale
+	partial bool // it is a reference's, and its poison marks what may stay unwritten
+	mu      sync.Mutex
+	scale   *array.Scale
 }
 
 func (e *expected) scaleOf(ctx context.Context) (array.Scale, error) {
@@ -195,13 +196,15 @@ func (b *Binding) findScalesAhead(ctx context.Context) (wait func()) {
 func explain(v array.Verdict, rule array.Rule, compared int, index func(int) string) string {
 	const unwritten = "never written, or computed from poison"
 	switch {
-	case rule.Partial && v.Compared == 0 && v.Unwritten > 0:
+	case rule.Partial && !rule.AsWanted && v.Compared == 0 && v.Unwritten > 0:
 		return "every element was " + unwritten
 	case v.Wrong == 0:
 		return ""
 	}
 	share := fmt.Sprintf("%s of %s", humanize.Comma(int64(v.Wrong)), elements(compared))
-	if !rule.Partial && v.Wrong == v.Unwritten {
+	if rule.Partial && v.Wrong == v.Unwritten-v.Excused {
+		return fmt.Sprintf("%s that the reference wrote were %s, the first at %s", share, unwritten, index(v.First))
+	} else if !rule.Partial && v.Wrong == v.Unwritten {
 		return fmt.Sprintf("%s %s, the first at %s (add fill=0 or partial if that is meant)", share, unwritten, index(v.First))
 	}
 	problem := fmt.Sprintf("%s wrong, the first at %s: got %v, want %v; largest error %.6g", share, index(v.First), v.Got, v.Want, v.MaxError)

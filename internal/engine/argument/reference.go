@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hiploader/hiploader/internal/array"
+	"github.com/hiploader/hiploader/internal/array/shm"
 )
 
 // A check and its reference may have different scalars, so their buffers are paired by order: the first with the first, and so on.
@@ -93,7 +96,9 @@ func (l List) WithInputsOf(candidate *List) (List, error) {
 			continue
 		}
 		arg := own[i]
-		isInput := !given.null && !given.poisoned() && !arg.poisoned()
+		// A buffer that the candidate only wants cleared may be an output, or scratch, that the reference has in another form.
+		isOwn := arg.poisoned() && given.uniform() && (given.elem != arg.elem || given.shape.Len() != arg.shape.Len())
+		isInput := !given.null && !given.poisoned() && !isOwn
 		if given.isNew() && arg.isNew() && (isInput && given.elem != arg.elem || (isInput || given.want != nil) && given.shape.Len() != arg.shape.Len()) {
 			return l, fmt.Errorf("buffer %d is %s, but the reference's is %s: buffers are paired in order, and must agree", i+1, given.text, arg.text)
 		}
@@ -109,7 +114,7 @@ func (l *List) KeepFor(candidate *List) {
 	own := l.buffers()
 	for i, given := range candidate.buffers() {
 		if i < len(own) && given.want != nil && !own[i].null {
-			own[i].keep, own[i].partial = true, own[i].partial || given.partial
+			own[i].keep, own[i].keepPartial = true, own[i].keepPartial || given.partial
 		}
 	}
 }
@@ -239,13 +244,36 @@ func (b *Binding) wanted(buf *buffer) (*expected, array.Sample, error) {
 	return result, sample, nil
 }
 
-// keep adds a reference's buffer to its results.
-func (b *Binding) keep(ctx context.Context, buf *buffer) (err error) {
-	if kept := b.list.Kept; kept != nil && buf.arg.keep {
-		sample := kept.sample(b.run, buf.contents.Shape.Len())
-		result := &expected{}
-		result.Array, err = array.Held(ctx, sample.Of(b.result(ctx, buf)))
-		kept.arrays[resultKey{b.run, buf.order}] = result
+// keep adds a reference's buffer to its results. It says so if they would let wrong code pass:
+// a GPU turns poison into an ordinary NaN, which any code that reads an unfilled input would match.
+func (b *Binding) keep(ctx context.Context, buf *buffer) (problem string, err error) {
+	kept := b.list.Kept
+	if kept == nil || !buf.arg.keep {
+		return "", nil
 	}
-	return err
+	sample := kept.sample(b.run, buf.contents.Shape.Len())
+	result := &expected{partial: buf.arg.partial && buf.arg.poisoned()}
+	result.Array, err = array.Held(ctx, sample.Of(b.result(ctx, buf)))
+	kept.arrays[resultKey{b.run, buf.order}] = result
+	if err != nil || b.run > 0 || buf.arg.want != nil || result.Type.Exact() && !buf.arg.poisoned() {
+		return "", err
+	}
+	if blank, err := array.Blank(ctx, result.Array); !blank {
+		return "", err
+	}
+	return "every element is NaN or was never written, so it shows nothing (has each input a fill?)", nil
+}
+
+// Size describes the problem by the shapes of its inputs. It leaves out buffers that start as zeros, which may be scratch.
+func (l *List) Size() string {
+	var inputs []string
+	for _, arg := range l.buffers() {
+		if arg.path != "" && !shm.IsName(arg.path) {
+			inputs = append(inputs, filepath.Base(arg.path))
+		} else if arg.isNew() && !arg.poisoned() && arg.fill != "0" {
+			base, _, _ := strings.Cut(arg.text, ",")
+			inputs = append(inputs, strings.TrimSpace(base[strings.Index(base, ":")+1:]))
+		}
+	}
+	return strings.Join(inputs, ", ")
 }

@@ -35,6 +35,8 @@ type Arg struct {
 	partial bool
 	host    bool // in ordinary memory, for a function
 	keep    bool // it is a reference's, and a candidate is compared with it
+	// keepPartial says that such a candidate is partial, so this buffer may hold poison too.
+	keepPartial bool
 }
 
 func (a *Arg) isNew() bool    { return a.elem != array.Type{} }

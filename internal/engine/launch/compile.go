@@ -17,6 +17,9 @@ const maxCodeBytes = 2 << 30
 // Compiled is a Spec with its code for one target. It may be run many times.
 type Compiled struct {
 	Spec
+	// Log holds the compiler's warnings.
+	Log string
+
 	image  []byte
 	object *codeobject.Object
 	origin string
@@ -104,7 +107,7 @@ func (s *Spec) compileSource(ctx context.Context, tools compile.Toolchain, targe
 		}
 		compiled, err := s.pick(result.Image, target)
 		if err == nil {
-			compiled.origin, compiled.readSource = result.Origin(), tools.Sources(program)
+			compiled.origin, compiled.Log, compiled.readSource = result.Origin(), result.Log, tools.Sources(program)
 		}
 		return compiled, err
 	}

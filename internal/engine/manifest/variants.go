@@ -57,7 +57,7 @@ func (d draft) expand(given table, at place) (*entry, error) {
 				check.Name += "[" + file + "]"
 			}
 			if len(variant) > 0 {
-				check.Sweep, check.Name = check.Name, variant.Name(check.Name)
+				check.Sweep, check.Swept, check.Name = check.Name, variant.Macros(), variant.Name(check.Name)
 			}
 			e.checks, e.variants = append(e.checks, check), append(e.variants, variant)
 		}

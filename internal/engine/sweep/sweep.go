@@ -94,6 +94,15 @@ func (v Variant) Name(check string) string {
 	return check + "[" + strings.Join(v, ",") + "]"
 }
 
+// Macros are the swept names.
+func (v Variant) Macros() (names []string) {
+	for _, macro := range v {
+		name, _, _ := strings.Cut(macro, "=")
+		names = append(names, name)
+	}
+	return names
+}
+
 // Options define the macros for a compiler.
 func (v Variant) Options() (options []string) {
 	for _, macro := range v {

@@ -13,6 +13,9 @@ import (
 // ScratchPrefix starts the name of every scratch folder.
 const ScratchPrefix = "hiploader-"
 
+// CacheFolder is the name of the folder of compiled code. It is hidden, as it may hold the reference of the code under test.
+const CacheFolder = "hiploader-compiled"
+
 // codeFile matches the names of sources, headers, libraries and code objects.
 var codeFile = lazy.Regexp(`(?i)^[^.].*\.([ch](c|h|pp|xx|\+\+)?|cuh?|hip|in[cl]|[it]pp|ptx|cubin|fatbin|hsaco|co|o|a|so(\.\d+)*)$`)
 
@@ -50,7 +53,9 @@ func (r *Rules) canRead(path string, id fileID) bool {
 	hidden := false
 	for _, folder := range r.Folders {
 		if within(path, []string{folder}) {
-			hidden = strings.Contains(path[len(folder):], "/.") || strings.HasPrefix(path, scratches) && !strings.HasPrefix(folder, scratches)
+			rest := path[len(folder):]
+			hidden = strings.Contains(rest, "/.") || strings.Contains(rest, "/"+CacheFolder+"/") ||
+				strings.HasPrefix(path, scratches) && !strings.HasPrefix(folder, scratches)
 			if !hidden {
 				return true
 			}
