@@ -95,10 +95,13 @@ func (b *build) try(a attempt) (translation, error) {
 	source.WriteString(text)
 
 	expressions := a.probes.write(&source)
-	source.WriteString(run.Named(namesFile, ""))
 	for _, name := range b.program.Names {
 		expressions = append(expressions, "&"+nameOf(name))
 	}
+	if b.dialect == nvrtc && b.directives != "" && !slices.Contains(options, warningsAreErrors) {
+		source.WriteString(run.Named(optionsFile, redefinitions(b.directives, expressions)))
+	}
+	source.WriteString(run.Named(namesFile, ""))
 
 	t, err := b.library.compile(b.dialect.programName(b.scratch), source.String(), a.headers, options, expressions, b.output())
 	t.log = b.tidy(t.log)

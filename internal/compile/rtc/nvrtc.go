@@ -14,6 +14,8 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
+const warningsAreErrors = "-Xcudafe=--promote_warnings"
+
 var nvrtc = &dialect{
 	name:           "NVRTC",
 	prefix:         "nvrtc",
@@ -28,7 +30,7 @@ var nvrtc = &dialect{
 		rule(`-ffast-math|-Ofast`, "--use_fast_math"),
 		rule(`-fgpu-flush-denormals-to-zero`, "--ftz=true"),
 		rule(`-g|-gline-tables-only`, "-lineinfo"),
-		rule(`-Werror`, "-Xcudafe=--promote_warnings"),
+		rule(`-Werror`, warningsAreErrors),
 		// NVRTC always optimises, and has neither clang's warnings nor AMD's modes.
 		rule(`-O[0-3sz]?|-W[a-z][-a-z0-9+=]*|-fno-gpu-rdc|-rdc=false|-m(?:no-)?(?:unsafe-fp-atomics|cumode|wavefrontsize64)`),
 		rule(`--?default-device|--device-as-default-execution-space|--expt-.+|--extended-lambda`),

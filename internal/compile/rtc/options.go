@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/option"
@@ -101,4 +102,18 @@ func asDirectives(options []string) (directives string, others []string) {
 		}
 	}
 	return text.String(), others
+}
+
+// redefinitions defines the directives' macros once more, after the source. So NVRTC warns of those that have got another value, though
+// the prelude silences that warning for the toolkit's headers. It leaves alone those in the name expressions, which are compiled later still.
+func redefinitions(directives string, expressions []string) string {
+	text, later := "#pragma nv_diag_default 47\n", strings.FieldsFunc(strings.Join(expressions, " "), func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	for line := range strings.Lines(directives) {
+		if macro, found := strings.CutPrefix(line, "#define "); found && !slices.Contains(later, macro[:strings.IndexAny(macro, " (")]) {
+			text += line + "\n"
+		}
+	}
+	return text
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/engine/sweep"
 	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
@@ -298,4 +299,15 @@ func BenchmarkCompile(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestRedefiningAnOptionsMacroIsLogged(t *testing.T) {
+	eachCompiler(t, func(t *testing.T, c testCompiler) {
+		program := driver.Program{Source: "#define TILE 4\n#undef NAMED\n#define NAMED 4\ntemplate <int N> __global__ void k() { static_assert(N == 4); }", Names: []string{"k<NAMED>"}}
+		program.Options = []string{"-DTILE=8", "-DOTHER=1", "-DNAMED=8"}
+		output, err := c.Compile(t.Context(), program)
+		require.NoError(t, err)
+		require.ErrorContains(t, sweep.RefuseRedefined([]string{"TILE"}, output.Log), "TILE is swept")
+		require.NoError(t, sweep.RefuseRedefined([]string{"OTHER"}, output.Log))
+	})
 }

@@ -231,7 +231,7 @@ struct DynamicShared {
 
 // Each stands for what it names. Code that is never used may contain it.
 void inline_ptx() __attribute__((error("inline PTX is not supported on the CPU device")));
-void launch_from_kernel() __attribute__((error("dynamic parallelism is not supported on the CPU device")));
+void launch_from_kernel() __attribute__((error("dynamic parallelism is not supported on the CPU device (for host code, use `loader call`)")));
 
 // `k<<<c>>>(args)` becomes `(Configured(LaunchConfig(c)), k(args))`, so that C++
 // itself picks the overload, deduces template arguments and converts the rest.
