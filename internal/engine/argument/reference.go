@@ -96,9 +96,7 @@ func (l List) WithInputsOf(candidate *List) (List, error) {
 			continue
 		}
 		arg := own[i]
-		// A buffer that the candidate only wants cleared may be an output, or scratch, that the reference has in another form.
-		isOwn := arg.poisoned() && given.uniform() && (given.elem != arg.elem || given.shape.Len() != arg.shape.Len())
-		isInput := !given.null && !given.poisoned() && !isOwn
+		isInput := !given.null && !given.poisoned() && !arg.staysPoisoned(given)
 		if given.isNew() && arg.isNew() && (isInput && given.elem != arg.elem || (isInput || given.want != nil) && given.shape.Len() != arg.shape.Len()) {
 			return l, fmt.Errorf("buffer %d is %s, but the reference's is %s: buffers are paired in order, and must agree", i+1, given.text, arg.text)
 		}
@@ -107,6 +105,13 @@ func (l List) WithInputsOf(candidate *List) (List, error) {
 		}
 	}
 	return l, nil
+}
+
+// staysPoisoned reports whether a reference's buffer keeps its poison, though the candidate's has a fill. That is so for an output or
+// scratch of another form, and for floats that a candidate adds to from zero: poison shows if the reference misses one, or reads it.
+func (a *Arg) staysPoisoned(given *Arg) bool {
+	otherForm := given.elem != a.elem || given.shape.Len() != a.shape.Len()
+	return a.poisoned() && given.uniform() && (otherForm || given.fill == "0" && given.want != nil && !given.elem.Exact())
 }
 
 // KeepFor has a reference's list keep the buffers that a candidate compares.
