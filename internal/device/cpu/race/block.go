@@ -209,7 +209,9 @@ func (b *Block) access(t *thread, e *Event) {
 		t.loaded = e.Address
 	}
 
+	learns := a.Op != VolatileWrite && a.Op != AtomicStore
 	if array := b.arrayAt(e.Address); array != nil {
+		learns = learns && (e.Op != VolatileRead || b.writtenSinceBarrier(array, e))
 		t.step = min(t.step, math.MaxUint8-1) + 1
 		a.step = t.step
 		b.accessShared(array, &a, e)
@@ -217,7 +219,7 @@ func (b *Block) access(t *thread, e *Event) {
 		b.accessGlobal(&a, e)
 	}
 	if a.Op > Write {
-		if a.Op != VolatileWrite && a.Op != AtomicStore {
+		if learns {
 			b.acquire(a.Thread)
 		}
 		if !a.Op.Reads() {

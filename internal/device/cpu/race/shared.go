@@ -42,6 +42,11 @@ func (a *Array) cellsOf(e *Event) []sharedCell {
 	return a.cells[offset>>a.shift : (offset+uint64(e.Bytes))>>a.shift]
 }
 
+// writtenSinceBarrier reports whether a read may get a value that tells of another thread's progress.
+func (b *Block) writtenSinceBarrier(array *Array, e *Event) bool {
+	return slices.ContainsFunc(array.cellsOf(e), func(c sharedCell) bool { return max(c.write.time, c.update.time) >= b.barrier })
+}
+
 func (b *Block) accessShared(array *Array, a *Access, e *Event) {
 	cells := array.cellsOf(e)
 	if first := &cells[0]; a.Op != Write && a.Op != VolatileWrite && a.Op != AtomicStore && a.Op != AtomicSwap &&

@@ -80,6 +80,10 @@ KERNEL(counts_on_step_in_global) { out[T] = T + 1;
 KERNEL(unwritten) { __shared__ int s[64]; s[T] += 1; __syncthreads(); out[T] = s[63 - T]; }
 // 1x64: possible-race: .*@1
 KERNEL(in_place) { in[T + 1] = in[T]; }
+// 1x128: possible-race: .*@2.*@2
+KERNEL(volatile_for_barrier) { __shared__ volatile int s[128]; s[T] = in[T]; __syncthreads();
+  for (int k = 64; k; k /= 2) if (T < k) s[T] += s[T + k];
+  if (T == 0) *out = s[0]; }
 // 1x64: ^(possible-race: .*\n?)*$
 KERNEL(marks_as_visited) { for (int i = 0; i < in[2]; i++) if (!out[in[T] / 2 + i]) out[in[T] / 2 + i] = 1; }
 // 1x1: unchecked: .*static variable
