@@ -36,7 +36,7 @@ func (d *streamed) Launch(l *driver.Launch) error {
 	r := &runningLaunch{launch: [...]driver.Launch{*l}, named: l.Stream}
 	r.launch[0].Args = bytes.Clone(l.Args)
 	serial := d.issued.Add(1)
-	return d.enqueue(l.Stream, func(ctx context.Context) error {
+	_, err := d.push(l.Stream, step{args: r.launch[0].Args, op: func(ctx context.Context) error {
 		if err := cmp.Or(d.hideFreed(serial), d.begin(ctx, &r.launch[0])); err != nil {
 			return err
 		}
@@ -44,7 +44,8 @@ func (d *streamed) Launch(l *driver.Launch) error {
 			return err
 		}
 		return d.verifyPending(ctx)
-	})
+	}})
+	return err
 }
 
 func (d *streamed) runWatched(ctx context.Context, r *runningLaunch) error {

@@ -22,6 +22,9 @@ type step struct {
 	op      operation
 	outside func()
 	serial  uint64
+	// What it uses, if that is known: those of a copy or a fill, and those of a launch.
+	pointers [2]driver.Ptr
+	args     []byte
 }
 
 // noStream has the queue of the operations that name no stream.

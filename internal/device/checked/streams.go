@@ -28,15 +28,17 @@ type recording struct {
 }
 
 func (d *streamed) Copy(s driver.Stream, dst, src driver.Ptr, bytes int) error {
-	return d.enqueue(s, func(ctx context.Context) error {
+	_, err := d.push(s, step{pointers: [2]driver.Ptr{dst, src}, op: func(ctx context.Context) error {
 		return cmp.Or(d.Device.Copy(d.stream, dst, src, bytes), d.Device.Wait(ctx, d.stream))
-	})
+	}})
+	return err
 }
 
 func (d *streamed) Fill(s driver.Stream, dst driver.Ptr, value byte, bytes int) error {
-	return d.enqueue(s, func(ctx context.Context) error {
+	_, err := d.push(s, step{pointers: [2]driver.Ptr{dst}, op: func(ctx context.Context) error {
 		return cmp.Or(d.Device.Fill(d.stream, dst, value, bytes), d.Device.Wait(ctx, d.stream))
-	})
+	}})
+	return err
 }
 
 func (d *streamed) Call(s driver.Stream, function func()) error {
@@ -72,6 +74,7 @@ func (d *streamed) holdUntil(s driver.Stream, r *recording) error {
 
 // Wait also covers the verifying of freed buffers, once no other stream holds that up.
 func (d *streamed) Wait(ctx context.Context, s driver.Stream) error {
+	d.overtake(ctx, position{s, everything})
 	if err := d.reach(ctx, d.end(s)); err != nil || !d.busy(noStream) || len(d.busyStreams()) > 0 {
 		return err
 	}
@@ -112,7 +115,9 @@ func (d *streamed) After(s driver.Stream, e driver.Event) error {
 }
 
 func (d *streamed) WaitEvent(ctx context.Context, e driver.Event) error {
-	return d.reach(ctx, d.recorded(e))
+	r := d.recorded(e)
+	d.overtake(ctx, r.position)
+	return d.reach(ctx, r)
 }
 
 func (d *streamed) EventDone(_ context.Context, e driver.Event) (bool, error) {

@@ -12,6 +12,7 @@ func TestUnorderedWorkRunsInTheUnluckyOrder(t *testing.T) {
 	needTheCPU(t)
 	for symbol, want := range map[string]string{
 		"copyBeforeItsKernel": "returned 1", "kernelsOfTwoStreams": "returned 1", "kernelBeforeItsUpload": "returned 1", "hostReadsEarly": "returned 1",
+		"waitsForTheProducerFirst": "returned 1", "waitsForTheProducerOnly": "returned 1",
 		"freeBeforeItsUse": "which has been freed, at order.hip:11", "useAfterFree": "which has been freed, at order.hip:11",
 	} {
 		t.Run(symbol, func(t *testing.T) {
@@ -27,4 +28,5 @@ func TestUnorderedWorkRunsInTheUnluckyOrder(t *testing.T) {
 		})
 	}
 	requireStatus(t, report.Pass, callSource(t, "order.hip", "polls"))
+	requireStatus(t, report.Pass, callSource(t, "order.hip", "waitsForTheHost"))
 }

@@ -57,6 +57,22 @@ TWINS(hostReadsEarly) {
   return *s.pinned != 7;
 }
 
+TWINS(waitsForTheProducerFirst) {
+  Streams s(hipStreamDefault);
+  set<<<1, 1, 0, s.first>>>(s.device, 7);
+  ORDER(s.join());
+  (void)hipMemcpyAsync(s.pinned, s.device, 4, hipMemcpyDeviceToHost, s.second);
+  return hipStreamSynchronize(s.first) || hipStreamSynchronize(s.second) || *s.pinned != 7;
+}
+
+TWINS(waitsForTheProducerOnly) {
+  Streams s(hipStreamDefault);
+  set<<<1, 1, 0, s.first>>>(s.device, 7);
+  (void)s.join();
+  (void)hipMemcpyAsync(s.pinned, s.device, 4, hipMemcpyDeviceToHost, s.second);
+  return hipStreamSynchronize(ordered ? s.second : s.first) || *s.pinned != 7;
+}
+
 TWINS(freeBeforeItsUse) {
   Streams s(hipStreamDefault);
   set<<<1, 1, 0, s.first>>>(s.device, 7);
@@ -69,6 +85,19 @@ TWINS(useAfterFree) {
   set<<<1, 1, 0, s.first>>>(s.device, 7);
   if (!ordered) (void)hipFreeAsync(s.device, s.first);
   set<<<1, 1, 0, s.first>>>(s.device, 8);
+  return hipDeviceSynchronize();
+}
+
+__global__ void await(volatile int* flag, const int*) { while (*flag != 7) {} }
+
+// The later kernel shares a buffer with the earlier, and cannot end until the host has waited for that.
+extern "C" int waitsForTheHost() {
+  Streams s(hipStreamDefault);
+  *s.pinned = 0;
+  set<<<1, 1, 0, s.first>>>(s.device, 7);
+  await<<<1, 1, 0, s.second>>>(s.pinned, s.device);
+  if (hipStreamSynchronize(s.first)) return 1;
+  *(volatile int*)s.pinned = 7;
   return hipDeviceSynchronize();
 }
 
