@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/supervise"
 )
@@ -34,10 +36,30 @@ func (j job) canShareWorker() bool {
 	return j.hasPlainOptions() && (j.Target.Backend == driver.CPU || j.Target.Backend == driver.NVIDIA && j.Program != nil)
 }
 
+// resolvedReads describes what a worker started now could read. A worker keeps the folders and files that it
+// started with, though their paths may since have come to lead to others.
+func resolvedReads(command supervise.Command) string {
+	workDir, _ := os.Getwd()                                     // if it is gone, it grants nothing
+	rules, _ := command.Sandbox.Rules(command.Path, workDir, "") // Start reports the error
+	paths := []string{"."}
+	if rules != nil {
+		paths = slices.Concat(paths, rules.Read, rules.Folders)
+	}
+	ids := make([][2]uint64, len(paths))
+	for i, path := range paths {
+		if info := (unix.Stat_t{}); unix.Stat(path, &info) == nil {
+			ids[i] = [2]uint64{info.Dev, info.Ino}
+		}
+	}
+	return fmt.Sprintf("%q %#v %v", workDir, rules, ids)
+}
+
 func (ws *Workers) run(ctx context.Context, command supervise.Command, j job) (r reply, o outcome, err error) {
-	workDir, _ := os.Getwd() // if it is gone, it grants nothing
-	key := fmt.Sprintf("%#v %q %v %q", command, workDir, j.Target, os.Environ())
+	var key string
 	share := ws != nil && j.canShareWorker()
+	if share {
+		key = fmt.Sprintf("%#v %v %q %s", command, j.Target, os.Environ(), resolvedReads(command))
+	}
 	for retry := false; ; retry = true {
 		var w *worker
 		if share && !retry {

@@ -154,3 +154,34 @@ func TestPrecompiledHeadersChangeNoProgram(t *testing.T) {
 	_, err = build("d.hip", "2")
 	requireCompiled(t, err)
 }
+
+func TestAWarmWorkerServesOnlyWhileItsPathsLeadToTheSameFiles(t *testing.T) {
+	tools, dir := Toolchain{Workers: new(Workers)}, t.TempDir()
+	defer tools.Workers.Close()
+	compile := func(header, want string) error {
+		_, err := tools.Program(t.Context(), targets[0], driver.Program{
+			Source: fmt.Sprintf("#include %q\nstatic_assert(VERSION == %s);\n", header, want), Options: []string{"-I."},
+		})
+		return err
+	}
+
+	work := filepath.Join(dir, "work")
+	for _, version := range []string{"1", "2"} {
+		put(t, filepath.Join(work, "version.h"), "#define VERSION "+version)
+		t.Chdir(work)
+		requireCompiled(t, compile("version.h", version))
+		require.NoError(t, os.Rename(work, work+version))
+	}
+
+	link := filepath.Join(dir, "current")
+	tools.Sandbox.Read = []string{link}
+	t.Chdir(t.TempDir())
+	for _, version := range []string{"1", "2"} {
+		require.NoError(t, os.RemoveAll(link))
+		require.NoError(t, os.Symlink(work+version, link))
+		requireCompiled(t, compile(filepath.Join(link, "version.h"), version))
+	}
+	var refused *driver.CompileError
+	require.ErrorAs(t, compile(filepath.Join(work+"1", "version.h"), "1"), &refused)
+	assert.Contains(t, refused.Hint, "--allow-read")
+}
