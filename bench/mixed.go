@@ -10,7 +10,8 @@ import (
 // turn is launches mixed with transfers, as in native.cu. words is a buffer of 256 bytes on the host.
 type turn func(ctx context.Context, f *folder, words []uint32, buffer *hip.Buffer[uint32]) error
 
-// mixed times that many turns and a wait. The launches fold into the buffer's first word, so every transfer shows in the result.
+// mixed times that many turns and a wait. The launches fold into the buffer's first word, so the result shows
+// the last transfer and every launch after it.
 func mixed(turns, runs int, work turn) func(context.Context, *rig) (float64, error) {
 	return func(ctx context.Context, r *rig) (float64, error) {
 		words := make([]uint32, 64)

@@ -51,15 +51,16 @@ func (p *copiers) start(job func()) {
 
 func (p *copiers) next() (job func()) {
 	p.idle.Add(1)
-	came := p.spinner.Until(func() bool {
+	came := func() bool {
 		select {
 		case job = <-p.jobs:
 		default:
 		}
 		return job != nil
-	})
-	if !came && !p.takeIdle() { // a job is on its way
-		return <-p.jobs
+	}
+	// If none counts as idle, a job is on its way. Another goroutine may take it, so this one must not block.
+	for !p.spinner.Until(came) && !p.takeIdle() {
+		runtime.Gosched()
 	}
 	return job
 }
