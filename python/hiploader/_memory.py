@@ -107,6 +107,9 @@ def copy(to: NDArray[Any], source: NDArray[Any]) -> NDArray[Any]:
         return to
     threads = min(to.nbytes // BYTES_PER_THREAD, MAX_THREADS, len(os.sched_getaffinity(0)))
     pair = (to.reshape(-1), source.reshape(-1)) if source.flags.c_contiguous else (to, source)
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(np.copyto, *(np.array_split(array, threads) for array in pair)))
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(np.copyto, *(np.array_split(array, threads) for array in pair)))
+    except RuntimeError:  # once the main thread has ended, a pool takes no work
+        np.copyto(to, source)
     return to

@@ -97,6 +97,21 @@ def test_a_loader_outlives_the_thread_that_made_it():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_thread_that_outlives_the_main_one_can_copy_large_arrays():
+    script = """
+import threading, hiploader, numpy, kernels
+loader, x = hiploader.Loader(), numpy.ones(1 << 22, "i")
+def late():
+    threading.main_thread().join()
+    print(loader.launch(**kernels.copy(x, hiploader.Out(fill=x), 0)).outputs[0].sum())
+threading.Thread(target=late).start()
+"""
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": path})) == 1 << 22
+    )
+
+
 def test_a_forked_child_leaves_the_loader_alone(loader):
     if (child := os.fork()) == 0:
         try:
