@@ -18,6 +18,8 @@ type access struct {
 	guard        string // as an instruction's
 	// atomic is set for volatile accesses too.
 	atomic bool
+	// A matrix has that many rows, pitch bytes apart, and bytes covers them all.
+	rows, pitch int
 
 	base   string // a register or a variable
 	offset int64
@@ -91,7 +93,7 @@ func (f *function) add(s *statement) {
 		known = f.addMatrix(s)
 	}
 	if !known && (slices.ContainsFunc(s.Operands, ptx.Operand.IsAddress) || s.Has("mma_async")) {
-		f.unchecked, f.module.hiddenWrites = append(f.unchecked, s), true
+		f.unchecked, f.hiddenWrites = append(f.unchecked, s), true
 	}
 	f.body = append(f.body, s)
 }
@@ -210,65 +212,5 @@ func (f *function) addCopy(s *statement) bool {
 		f.insert(s, "selp.u32 %s, %s, 0, %s;", allowed, limit, good)
 		s.Operands[3] = ptx.Operand(allowed)
 	}
-	return true
-}
-
-// addMatrixRows is for ldmatrix and stmatrix, where each of the first lanes gives the address of a row.
-func (f *function) addMatrixRows(s *statement) bool {
-	a := &access{space: s.space(), op: driver.Write, bytes: 16, align: 16, guard: s.Guard}
-	if s.Opcode == "ldmatrix" {
-		a.operand, a.op = 1, driver.Read
-	}
-	if !s.Has("m8n8") || !f.locate(s, a) || a.space == "" { // the sink is not in shared memory
-		return false
-	}
-	if s.Has("x1") {
-		_, a.guard = f.firstLanes(s, 8)
-	} else if s.Has("x2") {
-		_, a.guard = f.firstLanes(s, 16)
-	}
-	s.accesses = []*access{a}
-	return true
-}
-
-// addMatrix is for wmma.load and wmma.store. Each lane checks one row, and if any is bad the whole warp uses the sink.
-func (f *function) addMatrix(s *statement) bool {
-	var m, n, k int
-	for _, modifier := range s.Modifiers {
-		_, _ = fmt.Sscanf(modifier, "m%dn%dk%d", &m, &n, &k) // one is the shape
-	}
-	rows, columns := m, n
-	if s.Has("a") {
-		columns = k
-	} else if s.Has("b") {
-		rows = k
-	}
-	if s.Has("col") {
-		rows, columns = columns, rows
-	}
-	a := &access{space: s.space(), op: driver.Write, bytes: columns * s.bytes(), align: s.bytes()}
-	if s.Has("load") {
-		a.operand, a.op = 1, driver.Read
-	}
-	if s.Guard != "" || rows <= 0 || rows > 32 || columns > 32 || len(s.Operands) < 2 || !f.locate(s, a) {
-		return false
-	}
-	if len(s.Operands) == 2 {
-		s.Operands = append(s.Operands, ptx.Operand(fmt.Sprint(columns)))
-	}
-	start, row, stride, sink := f.address(s, a), f.temporary(a.bits()), f.temporary(32), f.temporary(a.bits())
-	lane, guard := f.firstLanes(s, rows)
-	elements, multiply := f.temporary(32), "mad.wide.s32"
-	if a.narrow() {
-		multiply = "mad.lo.s32"
-		f.insert(s, "mov.u32 %s, 0;", sink)
-	} else {
-		f.insert(s, "ld.const.u64 %s, [%s]; add.s64 %[1]s, %[1]s, %[3]d;", sink, link("State"), sinkOffset(a.op))
-	}
-	f.insert(s, "mul.lo.s32 %s, %s, %s; %s %s, %[1]s, %[6]d, %s;", elements, lane, s.Operands[2], multiply, row, s.bytes(), start)
-	good := f.probe(s, access{space: a.space, op: a.op, bytes: a.bytes, align: a.align, guard: guard, base: row})
-	all, address := f.temporary(0), f.temporary(a.bits())
-	f.insert(s, "vote.sync.all.pred %s, %s, -1; selp.b%d %s, %s, %s, %[1]s; selp.b32 %[7]s, %s, 0, %[1]s;", all, good, a.bits(), address, start, sink, stride, s.Operands[2])
-	s.Operands[a.operand], s.Operands[2] = ptx.Operand("["+address+"]"), ptx.Operand(stride)
 	return true
 }

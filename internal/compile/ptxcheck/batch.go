@@ -11,6 +11,7 @@ import (
 // across a branch, so a branch before each would make them wait for one another.
 type batch struct {
 	groups     []*group
+	shared     []*group // those that are tested in place, and can still be joined
 	statements []*statement
 	// defined has the instruction of the batch that last wrote each register, and used has those that it mentions.
 	defined map[string]*statement
@@ -85,6 +86,7 @@ func (w *writer) append(s *statement) {
 	}
 	for name := range s.results {
 		b.defined[name], b.used[name] = s, true
+		b.shared = slices.DeleteFunc(b.shared, func(g *group) bool { return g.base == name || strings.TrimPrefix(g.guard, "!") == name })
 	}
 }
 

@@ -15,6 +15,7 @@ type group struct {
 	access           // the first
 	low, high int64  // the offsets that they cover
 	checked   string // the register that they use instead: base, unless one of them is bad
+	original  string // a copy of base, for a group in shared memory
 	members   []member
 }
 
@@ -33,7 +34,9 @@ const (
 	flagReads     = 1 << 9 // so that it is a finding if nothing has written there
 	flagWrites    = 1 << 10
 	flagUpdate    = 1 << 11
-	flagValue     = 1 << 12 // the bytes that it writes are known, and the top byte is their count less one
+	flagValue     = 1 << 12 // the bytes that it writes are known
+	// A traced access also has the number of its entry in the frame, and its alignment less one.
+	entryShift, alignmentShift = 16, 24
 )
 
 // code is that of a [layout.Record].
@@ -116,11 +119,15 @@ func (w *writer) bounds(g *group) (start string) {
 	start = fmt.Sprintf("%%_start%d", g.bits())
 	switch {
 	case g.array == nil: // the top byte is the block's rank in its cluster
-		w.printf("and.b32 %s, %s, %d; mov.u32 %%_size, %%total_smem_size; add.u32 %%_size, %%_size, %d;", start, g.checked, ^sharedMask, reservedShared)
+		w.printf("add.s32 %s, %s, %d; and.b32 %[1]s, %[1]s, %[4]d;", start, g.checked, g.low, ^sharedMask)
+		w.printf("mov.u32 %%_size, %%total_smem_size; add.u32 %%_size, %%_size, %d;", reservedShared)
 	case isDynamic(g.array):
 		w.printf("%s mov.u32 %%_size, %%dynamic_smem_size;", addressOf(start, g.array, &g.access))
 	default:
 		w.printf("%s mov.u32 %%_size, %d;", addressOf(start, g.array, &g.access), g.array.Bytes)
+	}
+	if held := w.starts[g.array]; held != "" && g.narrow() {
+		w.printf("mov.b32 %s, %s;", start, held)
 	}
 	return start
 }
@@ -182,16 +189,20 @@ func (w *writer) check(g *group) {
 			w.printf("cvt.u64.u32 %%_at64, %%_at32; cvt.u64.u32 %%_start64, %%_start32;")
 		}
 		w.printf("call __hiploader_record, (%d, %%_at64, %%_start64);", entries[0].place)
-		// A narrow address cannot reach the sink. It goes to the start of its array, or of the shared memory.
-		switch {
-		case !g.narrow():
+		if g.narrow() {
+			w.printf("%s mov.b32 %s, %%_a32;", w.narrowSink(g), g.checked)
+		} else {
 			w.printf("ld.const.u64 %%_a64, [%s]; add.s64 %s, %%_a64, %d;", link("State"), g.checked, sinkOffset(g.op)-g.low)
-		case g.array == nil || isDynamic(g.array):
-			w.printf("mov.u32 %s, %d;", g.checked, -g.low)
-		default:
-			w.printf("and.b32 %%_a32, %%_start32, %d; sub.s32 %s, %%_a32, %d;", -g.align, g.checked, g.low)
 		}
 	})
+}
+
+// narrowSink sets %_a32 to a base for a bad group that cannot reach the sink: the start of its array, or of the shared memory.
+func (w *writer) narrowSink(g *group) string {
+	if g.array == nil || isDynamic(g.array) || g.space == "shared" && !w.module.clusters {
+		return fmt.Sprintf("mov.u32 %%_a32, %d;", -g.low)
+	}
+	return fmt.Sprintf("and.b32 %%_a32, %%_start32, %d; sub.s32 %%_a32, %%_a32, %d;", -g.align, g.low)
 }
 
 func prefix(guard string) string {
@@ -244,9 +255,13 @@ func (w *writer) join(s *statement, a *access) {
 		flags |= flagReads
 	}
 	b.writes = b.writes || a.op != driver.Read && a.target() != "shared"
-	g.low, g.high = min(g.low, a.offset), max(g.high, a.offset+int64(a.bytes))
 	g.members = append(g.members, member{a.offset, a.bytes, w.module.place(s, a), flags})
-	a.base = g.checked
+	g.redirect(s, a)
+}
+
+// redirect makes an access use the group's register.
+func (g *group) redirect(s *statement, a *access) {
+	g.low, g.high, a.base = min(g.low, a.offset), max(g.high, a.offset+int64(a.bytes)), g.checked
 	s.Operands[a.operand] = ptx.Operand(fmt.Sprintf("[%s+%d]", a.base, a.offset))
 	if s.probe {
 		s.Operands[a.operand] = ptx.Operand(a.base)

@@ -24,13 +24,17 @@ type function struct {
 	definitions  map[string][]*statement // of each register
 	origins      map[string]origin
 	used         map[string]bool // the registers that it reads, once that is needed
+	constants    map[string]int64
 	zeros        map[string]int
 	serial       int
 
 	// traces says that it reports its accesses of shared memory. A device function then has one more parameter.
-	traces    bool
-	limits    []layout.Limit
-	unchecked []*statement
+	traces bool
+	// hiddenWrites says that some of its writes to shared memory are not traced.
+	hiddenWrites bool
+	allWrites    *bool // what seesAllWrites has found
+	limits       []layout.Limit
+	unchecked    []*statement
 }
 
 // statement is a part of a function, with what the pass has learnt of it.
@@ -40,6 +44,8 @@ type statement struct {
 	accesses []*access
 	// probe says that it only checks its address, and writes the outcome to a register.
 	probe bool
+	// confines is set if it only stands for the test of that group.
+	confines *group
 }
 
 func (m *module) readFunction(source *ptx.Function) (*function, error) {
@@ -48,8 +54,10 @@ func (m *module) readFunction(source *ptx.Function) (*function, error) {
 		return nil, err
 	}
 	f := &function{Function: source, module: m, registers: map[string]ptx.Variable{}, variables: map[string]*ptx.Variable{}, definitions: map[string][]*statement{}}
+	f.constants = findConstants(body)
 	for _, p := range slices.Concat(f.Params, f.Results) {
 		if p.Space == "reg" {
+			delete(f.constants, p.Name)
 			f.registers[p.Name] = p
 		}
 	}
@@ -115,7 +123,7 @@ func (f *function) declareVariables(s *ptx.Statement, nested bool) error {
 		case v.Space == "param":
 		case nested:
 			f.variables[v.Name] = nil // which also hides one of the module's
-			f.module.hiddenWrites = true
+			f.hiddenWrites = true
 		default:
 			f.variables[v.Name] = &v
 		}

@@ -35,10 +35,9 @@ type module struct {
 	calls     map[string]bool
 	mnemonics map[string]bool // as opcode and first modifier
 	aborts    bool
+	clusters  bool // whether a kernel runs in clusters of blocks
 	// checks says that any access needs the exact check, and generic that one of those names no space.
 	checks, generic bool
-	// hiddenWrites says that some writes to shared memory are not traced.
-	hiddenWrites bool
 
 	description layout.Description
 	places      map[layout.Place]int
@@ -85,6 +84,8 @@ func (m *module) read() error {
 		if err != nil {
 			return err
 		}
+		_, explicit := f.Tuning["explicitcluster"]
+		m.clusters = m.clusters || explicit || f.Tuning["reqnctapercluster"] != nil
 		m.functions[f.Name], m.ordered = f, append(m.ordered, f)
 	}
 	for _, item := range m.Items {

@@ -145,7 +145,7 @@ func TestNeighboursAreCheckedTogetherUntilTheirBaseChanges(t *testing.T) {
 	checked, _, err := ptxcheck.Build(kernelWith(`
 		cvta.to.global.u64 %rd2, %rd0; add.u64 %rd2, %rd1, %rd2;
 		ld.global.u32 %r1, [%rd2+8]; add.u64 %rd3, %rd2, 16; ld.global.u32 %r2, [%rd3+-12];
-		add.u64 %rd2, %rd2, %rd1; ld.global.u32 %r3, [%rd2]; @!%p0 st.global.u32 [%rd3], %r1;`), ptxas(t, "sm_90"))
+		add.u64 %rd2, %rd2, %rd1; ld.global.u32 %r3, [%rd2]; @!%p0 st.global.u32 [%rd3], %r1; @!%p0 st.shared.u32 [x+256], %r1;`), ptxas(t, "sm_90"))
 	require.NoError(t, err)
 	d := descriptionOf(t, checked)
 	assert.Equal(t, [][]layout.Member{{{4, 1}, {0, 1}}, {{0, 1}}, {{0, 2}}}, d.Groups)

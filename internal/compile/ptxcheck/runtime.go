@@ -101,7 +101,7 @@ func (m *module) runtimeValues() map[string]any {
 		}
 	}
 	return map[string]any{
-		"GridBarrier": m.mentions["%envreg1"], "Checks": m.checks, "Generic": m.generic, "PoisonsShared": !m.hiddenWrites, "Scope": scope, "OpenSpaces": openSpaces, "Variables": variables, "Managed": managed,
+		"GridBarrier": m.mentions["%envreg1"], "Checks": m.checks, "Generic": m.generic, "BadShared": layout.BadShared, "EntryShift": entryShift, "AlignmentShift": alignmentShift, "Scope": scope, "OpenSpaces": openSpaces, "Variables": variables, "Managed": managed,
 		"Aborts": m.aborts, "Heap": m.description.Heap, "Malloc": m.calls["malloc"], "Free": m.calls["free"],
 		"CellSize": m.description.CellSize, "CellBits": 8 * m.description.CellSize, "CellBytes": layout.CellBytes,
 		"Hash": hash, "SharedMask": sharedMask, "ReservedShared": reservedShared, "Poison": driver.Poison * 0x01010101,

@@ -18,12 +18,14 @@ type writer struct {
 	sums           map[string]sum
 	derived        map[string][]string // the keys of sums, by their source
 	precedesAtomic map[*statement]bool
+	starts         map[*ptx.Variable]string
+	entries        int  // the most that a frame has had
 	ordered        bool // the race detector has been told of the next call
 }
 
 // scratch declares what each check may overwrite, and the state of tracing.
-const scratch = `.reg .pred %_tracing, %_fails, %_any;
-.reg .b32 %_context, %_more, %_size, %_at32, %_start32, %_a32, %_b32;
+const scratch = `.reg .pred %_tracing, %_failed, %_fails, %_any;
+.reg .b32 %_context, %_epoch, %_more, %_size, %_at32, %_start32, %_a32, %_b32;
 .reg .b64 %_at64, %_start64, %_a64, %_b64;
 `
 
@@ -33,9 +35,12 @@ func (w *writer) printf(format string, args ...any) {
 }
 
 func (w *writer) statement(s *statement) {
-	if s.Kind == ptx.Instruction {
+	switch {
+	case s.confines != nil:
+		w.writeConfinement(s.confines)
+	case s.Kind == ptx.Instruction:
 		w.printf("%s", s.Format())
-	} else {
+	default:
 		w.printf("%s", s.Text)
 	}
 }
@@ -50,7 +55,7 @@ func (w *writer) rarely(predicate string, write func()) {
 
 // header is that of the function's definition or declaration, with the parameter that is added.
 func (f *function) header(source *ptx.Function) string {
-	param := ".param .b32 $_context"
+	param := ".param .b32 $_context, .param .b32 $_epoch"
 	if f.Kernel {
 		param = fmt.Sprintf(".param .align 8 .b8 $_launch[%d]", 8+8*len(f.limits))
 	} else if !f.traces {
@@ -71,6 +76,7 @@ func appendTo(list string, hasItems bool, item string) string {
 func (f *function) write(registers int) string {
 	w := &writer{function: f, sums: map[string]sum{}, derived: map[string][]string{}, precedesAtomic: f.findFirstReads()}
 	w.endBatch()
+	w.holdStarts()
 	for i, s := range f.body {
 		w.rewrite(s, f.body[i:])
 	}
@@ -80,13 +86,14 @@ func (f *function) write(registers int) string {
 	body := w.text.String()
 
 	w.text.Reset()
+	w.starts = nil // the prologue comes before them
 	w.printf("%s", f.header(f.Function))
 	if registers > 0 {
 		w.printf(".maxnreg %d", registers)
 	}
 	w.printf("{\n%s%s", scratch, strings.Join(f.declarations, "\n"))
-	if f.traces {
-		w.printf(".local .align 16 .b8 $_frame[48];")
+	if w.entries > 0 {
+		w.printf(".local .align 16 .b8 $_frame[%d];", (1+w.entries)*entryBytes)
 	}
 	w.enter()
 	f.describe()
@@ -97,7 +104,8 @@ func (f *function) write(registers int) string {
 func (w *writer) rewrite(s *statement, rest []*statement) {
 	how, orders := w.ordering(s)
 	last := ""
-	if orders && w.traces && s.Opcode != "call" {
+	counted := orders && how == 0 && w.Kernel // a device function cannot count barriers in its caller's register
+	if orders && w.traces && s.Opcode != "call" && !counted {
 		last = orderCall(s, how)
 	}
 	switch {
@@ -111,6 +119,10 @@ func (w *writer) rewrite(s *statement, rest []*statement) {
 		w.ordered = false
 	case s.Kind == ptx.Instruction:
 		w.instruction(s, last, orders || s.Has("warp"))
+		if counted && w.traces {
+			w.endBatch()
+			w.printf("%sadd.u32 %%_epoch, %%_epoch, 1;", prefix(s.Guard))
+		}
 		if w.module.aborts && how&3 == strong && s.Opcode != "bar" && s.Opcode != "barrier" {
 			// It may be waiting for a thread that a failed assertion has ended.
 			w.endStraightCode("")
@@ -153,16 +165,20 @@ func (w *writer) endStraightCode(last string) {
 
 // instruction handles one that does not jump. The race detector learns of one that orders threads before it runs.
 func (w *writer) instruction(s *statement, order string, orders bool) {
-	if w.spoilsTraces(s) || len(w.traced) >= maxTraces {
+	if w.spoilsTraces(s) || w.tracesAreFull() {
 		w.endTraces("")
 	}
-	var checked, traced []*access
+	var checked, confined, traced []*access
 	for _, a := range s.accesses {
 		if w.traces && w.mayBeShared(a) {
 			traced = append(traced, a)
 		}
-		if w.resolve(a) {
-			w.fold(s, a)
+		if !w.resolve(a) {
+			continue
+		}
+		if w.fold(s, a); w.traces && a.space == "shared" {
+			confined = append(confined, a)
+		} else {
 			checked = append(checked, a)
 		}
 	}
@@ -172,8 +188,11 @@ func (w *writer) instruction(s *statement, order string, orders bool) {
 	for _, a := range checked {
 		w.join(s, a)
 	}
+	for _, a := range confined {
+		w.confine(s, a)
+	}
 	for _, a := range traced {
-		w.addTrace(s, a)
+		w.addTrace(s, a, slices.Contains(confined, a))
 	}
 	if orders || w.spoilsTraces(s) {
 		w.endTraces(order)
@@ -210,7 +229,7 @@ func (w *writer) control(s *statement) {
 		s.Operands[s.calleeIndex()] = ptx.Operand("__hiploader_" + callee)
 	case w.module.functions[callee] != nil && w.module.functions[callee].traces:
 		list := s.calleeIndex() + 1
-		s.Operands = append(s.Operands[:list:list], ptx.Operand(appendTo(string(s.Operand(list)), len(w.module.functions[callee].Params) > 0, "%_context")))
+		s.Operands = append(s.Operands[:list:list], ptx.Operand(appendTo(string(s.Operand(list)), len(w.module.functions[callee].Params) > 0, "%_context, %_epoch")))
 	}
 	w.statement(s)
 }
@@ -233,12 +252,13 @@ func (w *writer) leave(s *statement) {
 
 // enter finds out whether to trace.
 func (w *writer) enter() {
+	w.printf("mov.pred %%_failed, 0; mov.u32 %%_epoch, 1;")
 	switch {
 	case w.Kernel:
 		w.printf("mov.u32 %%_context, 0; ld.param.u32 %%_size, [$_launch]; setp.ne.u32 %%_tracing, %%_size, 0;")
 		w.rarely("%_tracing", w.beginTracing)
 	case w.traces:
-		w.printf("ld.param.b32 %%_context, [$_context]; setp.ne.u32 %%_tracing, %%_context, 0;")
+		w.printf("ld.param.b32 %%_context, [$_context]; ld.param.b32 %%_epoch, [$_epoch]; setp.ne.u32 %%_tracing, %%_context, 0;")
 	default:
 		w.printf("ld.const.u64 %%_a64, [%s]; ld.global.u64 %%_a64, [%%_a64+%d]; setp.ne.u64 %%_tracing, %%_a64, 0;", link("State"), stateOffset("Deadline"))
 	}
@@ -256,7 +276,11 @@ func (w *writer) beginTracing() {
 		w.bounds(&group{access: access{space: "shared", array: v}})
 		w.printf("min.u32 %%_a32, %%_a32, %%_start32; add.u32 %%_size, %%_size, %%_start32; max.u32 %%_b32, %%_b32, %%_size;")
 	}
-	w.printf("call (%%_context), __hiploader_begin, (%%_a32, %%_b32, %%_more); setp.ne.u32 %%_tracing, %%_context, 0; bar.sync 0;")
+	poison := 0
+	if w.seesAllWrites() { // else the hardware may write while it is filled
+		poison = 1
+	}
+	w.printf("call (%%_context), __hiploader_begin, (%%_a32, %%_b32, %%_more, %d); setp.ne.u32 %%_tracing, %%_context, 0; bar.sync 0;", poison)
 }
 
 // maxUnchecked bounds the notes of one kernel.

@@ -100,6 +100,7 @@ type Record struct {
 // The kinds of records.
 const (
 	BadAccess = iota + 1 // outside its memory, or misaligned
+	BadShared            // likewise, of a traced access
 	FailedAssertion
 	Trap
 	DataRace

@@ -72,6 +72,21 @@ KERNEL(sharedBefore) {
   __syncthreads();
   b[T] = s[(int)T - n]; // here
 }
+// 1 32 0 1: misaligned
+KERNEL(sharedMisaligned) {
+  __shared__ __align__(16) int s[64];
+  s[T] = s[T + 32] = T;
+  __syncthreads();
+  int4 v = *(int4*)(s + n); // here
+  b[T] = v.x + v.y + v.z + v.w;
+}
+// 1 32 0 100000: outside every array in shared memory
+KERNEL(eitherSharedPast) {
+  __shared__ int x[32], y[32];
+  x[T] = y[T] = T;
+  __syncthreads();
+  b[T] = (a[T] % 2 ? x : y)[n]; // here
+}
 // 1 128 508 0: dynamic array
 KERNEL(dynamicPast) {
   extern __shared__ int d[];

@@ -57,3 +57,30 @@ KERNEL(matrixPast) {
   fill_fragment(z, 1);
   store_matrix_sync((float*)b, z, n, mem_row_major); // here
 }
+// 1 32 0 1: in shared memory
+KERNEL(tilePast) {
+  __shared__ __align__(32) float s[16][24];
+  fragment<accumulator, 16, 16, 16, float> z;
+  fill_fragment(z, 1);
+  store_matrix_sync(s[n], z, 24, mem_row_major); // here
+  __syncthreads();
+  b[T] = s[T % 16][3];
+}
+// 1 64 0 0: races with
+KERNEL(tileRace) {
+  __shared__ __align__(32) float s[16][24];
+  fragment<accumulator, 16, 16, 16, float> z;
+  fill_fragment(z, 1);
+  if (T < 32) store_matrix_sync(s[n], z, 24, mem_row_major); // here
+  if (T >= 32) b[T] = s[T % 16][3]; // here
+}
+// 1 64 0 0:
+KERNEL(tileAndPadding) {
+  __shared__ __align__(32) float s[16][24];
+  fragment<accumulator, 16, 16, 16, float> z;
+  fill_fragment(z, 1);
+  if (T < 32) store_matrix_sync(s[n], z, 24, mem_row_major);
+  else s[T % 16][16 + T / 16] = T;
+  __syncthreads();
+  b[T] = s[T % 16][3] + s[T % 16][18];
+}

@@ -16,7 +16,7 @@ import (
 )
 
 var kinds = map[uint32]driver.FindingKind{
-	layout.BadAccess: driver.BadAddress, layout.FailedAssertion: driver.FailedAssertion, layout.Trap: driver.Trap,
+	layout.BadAccess: driver.BadAddress, layout.BadShared: driver.BadAddress, layout.FailedAssertion: driver.FailedAssertion, layout.Trap: driver.Trap,
 	layout.DataRace: driver.DataRace, layout.SuspectedRace: driver.SuspectedRace, layout.PoisonRead: driver.PoisonRead,
 }
 
@@ -136,6 +136,12 @@ func (l *launch) finding(r layout.Record, assertion string) driver.Finding {
 		return f
 	case kind == layout.Trap:
 		return f
+	case kind == layout.BadShared:
+		r.Address, array = r.Address&math.MaxUint32, r.Address>>32
+		at := distance(r.Address, array)
+		if within := !p.Array || at >= 0 && at+int64(p.Bytes) <= int64(l.arrayBytes(p)); within && r.Address%uint64(max(p.Align, 1)) != 0 {
+			f.Kind, p.Bytes = driver.Misaligned, p.Align
+		}
 	case kind != layout.PoisonRead:
 		f.Other = new(l.access(uint32(r.Extra)>>16, r.Block, uint32(r.Extra>>36)%1024))
 		fallthrough
