@@ -32,6 +32,9 @@ func TestStoredFilesOpenWhole(t *testing.T) {
 	require.Len(t, today.Steps, len(stored.Steps))
 	for i, was := range stored.Steps {
 		now := today.Steps[i]
+		if now.Mismatch != nil {
+			now.Mismatch.Where = "" // the release did not say
+		}
 		assert.Equal(t, []any{was.Name, was.Status, was.Returned, was.Mismatch, was.Saved}, []any{now.Name, now.Status, now.Returned, now.Mismatch, now.Saved}, now.Message)
 	}
 }

@@ -140,9 +140,9 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 // Timing summarises N timed runs, in seconds. A tenth took less than P10, and a tenth more than P90.
 type Timing struct {
 	Min    float64 `json:"min"`
-	P10    float64 `json:"p10"`
+	P10    float64 `json:"p10,omitempty"`
 	Median float64 `json:"median"`
-	P90    float64 `json:"p90"`
+	P90    float64 `json:"p90,omitempty"`
 	N      int     `json:"n"`
 }
 

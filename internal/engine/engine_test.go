@@ -123,6 +123,7 @@ func TestAKernelThatIsWrongHalfTheTimeNeverGetsASecondChance(t *testing.T) {
 	for name, mask := range map[string]string{"once": "0x1", "every other": "0x5555555555555555", "once, and in the replay": "0x200001"} {
 		options, dir := onCPU(1), t.TempDir()
 		options.AllowWrite, options.CompilerOptions = []string{dir}, []string{fmt.Sprintf("-DFOLDER=%q", dir)}
+		options.Sanitize = driver.SanitizeOff // so that each launch is one that is judged
 		r := runChecks(t, options, fine, kernelCheck(t, "process.hip", "flaky", "i32:1,want=0", mask))
 		assert.Equal(t, r.Steps[0].PID, r.Steps[1].PID, name)
 		assert.Equal(t, report.Fail, r.Steps[1].Status, "%s: %s", name, r.Steps[1].Message)

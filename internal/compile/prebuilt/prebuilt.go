@@ -61,7 +61,7 @@ func runsOn(image []byte, target driver.Target) bool {
 // Write replaces the objects that it wrote to dir before with p's for targets.
 // It returns the targets that this machine has no compiler for. A compiler that fails keeps no other's object from being written.
 func Write(ctx context.Context, dir string, p driver.Program, targets []driver.Target) (skipped []driver.Target, err error) {
-	toolchain := compile.Toolchain{CacheDir: compile.DefaultCacheDir()}
+	toolchain := compile.Toolchain{CacheDir: compile.DefaultCacheDir(), Checked: true} // such code runs in either mode
 	images := map[string][]byte{}
 	var failed error
 	for _, target := range targets {
