@@ -141,7 +141,8 @@ func (p *interposer) lendArguments(f *checked.Foreign, l *launch) error {
 		}
 	}
 	p.lent = p.lent[:0]
-	for offset := 0; offset+8 <= len(l.Args); offset += 8 {
+	const scannedBytes = 512 // the rest of a large argument is most likely a table, and each look-up is a call of the driver
+	for offset := 0; offset+8 <= min(len(l.Args), scannedBytes); offset += 8 {
 		address := binary.LittleEndian.Uint64(l.Args[offset:])
 		if a, _ := p.find(uintptr(address)); address < minAddress || address >= maxAddress || a.freed && !a.guarded { // a pool keeps what was freed
 			continue
