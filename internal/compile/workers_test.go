@@ -185,3 +185,21 @@ func TestAWarmWorkerServesOnlyWhileItsPathsLeadToTheSameFiles(t *testing.T) {
 	require.ErrorAs(t, compile(filepath.Join(work+"1", "version.h"), "1"), &refused)
 	assert.Contains(t, refused.Hint, "--allow-read")
 }
+
+func TestAHeadersPragmasHoldInAWarmWorker(t *testing.T) {
+	t.Setenv("CXX", "g++")
+	tools, dir := Toolchain{Workers: new(Workers)}, t.TempDir()
+	defer tools.Workers.Close()
+	for pragma, use := range map[string]string{
+		"pack(push, 1)":                        "struct Pair { char c; int i; }; static_assert(sizeof(Pair) == 5);",
+		`GCC diagnostic ignored "-Wnarrowing"`: "const char narrowed{300};",
+	} {
+		put(t, filepath.Join(dir, "settings.h"), "#pragma GCC system_header\n#pragma "+pragma+"\n")
+		for range 2 {
+			_, err := tools.Program(t.Context(), targets[0], driver.Program{Options: []string{"-I" + dir}, Source: "#include <settings.h>\n" + use + "\n__global__ void k() {}"})
+			requireCompiled(t, err)
+		}
+	}
+	made, _ := filepath.Glob(tools.Workers.idle[0].Scratch + "/kept/*.pch")
+	assert.Len(t, made, 1, "of the headers before that one")
+}

@@ -28,6 +28,7 @@ var lineMarker = lazy.Regexp(`^(# \d+ ".*")( [12])?( 3(?: 4)?)?\n`)
 // files that included them. The rest keeps all line markers, since the compiler checks how they nest.
 func splitHeaders(text string) (headers, rest string) {
 	var taken, markers strings.Builder
+	var pragmas pragmaState
 	system, offset, takenBytes, markerBytes, restOffset := false, 0, 0, 0, 0
 	for line := range strings.Lines(text) {
 		offset += len(line)
@@ -40,17 +41,51 @@ func splitHeaders(text string) (headers, rest string) {
 			markers.WriteString(line)
 			if system = marker[3] != ""; system {
 				taken.WriteString(marker[1] + marker[3] + "\n")
-			} else {
+			} else if pragmas.isInitial() {
 				takenBytes, markerBytes, restOffset = taken.Len(), markers.Len(), offset
 			}
 		case system:
 			taken.WriteString(line)
+			pragmas.read(line)
 		case strings.TrimSpace(line) != "":
 			return taken.String()[:takenBytes], markers.String()[:markerBytes] + text[restOffset:]
 		}
 	}
 	return "", text
 }
+
+// pragmaState follows the pragmas that govern later code. A precompiled header forgets them.
+type pragmaState struct {
+	pushed  map[string]int // by the stack's name
+	lasting bool           // one was outside any push and pop
+}
+
+var statefulPragma = lazy.Regexp(`^#pragma\s+(?:GCC\s+)?(?:(pack|diagnostic|visibility)\b[\s(]*(push|pop)?|(push|pop|reset)_options|target|optimize)`)
+
+func (p *pragmaState) read(line string) {
+	if !strings.HasPrefix(line, "#pragma") {
+		return
+	}
+	words := statefulPragma().FindStringSubmatch(line)
+	if words == nil {
+		return
+	}
+	if p.pushed == nil {
+		p.pushed = map[string]int{}
+	}
+	switch stack, verb := words[1], words[2]+words[3]; {
+	case verb == "push":
+		p.pushed[stack]++
+	case p.pushed[stack] == 0:
+		p.lasting = true
+	case verb == "pop":
+		if p.pushed[stack]--; p.pushed[stack] == 0 {
+			delete(p.pushed, stack)
+		}
+	}
+}
+
+func (p *pragmaState) isInitial() bool { return !p.lasting && len(p.pushed) == 0 }
 
 // noteHeaders sets u.headersRecur.
 func (b *build) noteHeaders(u *unit) {
