@@ -17,7 +17,10 @@ import (
 const (
 	attachGlobal, attachHost, attachSingle = 1, 2, 4
 
+	numaUser, bothCoherences = 0x20000000, 0xc0000000 // only HIP has these
+
 	allHostAllocFlags    = 0x7
+	allHostMallocFlags   = allHostAllocFlags | numaUser | bothCoherences
 	allHostRegisterFlags = 0xf
 )
 
@@ -88,6 +91,13 @@ func (rt *hipRuntime) mallocManaged(out *uintptr, bytes uint, flags uint32) erro
 
 func (rt *hipRuntime) hostAlloc(out *uintptr, bytes uint, flags uint32) error {
 	if flags&^allHostAllocFlags != 0 {
+		return driver.InvalidValue
+	}
+	return rt.hostMalloc(out, bytes, flags)
+}
+
+func (rt *hipRuntime) hostMalloc(out *uintptr, bytes uint, flags uint32) error {
+	if flags&^allHostMallocFlags != 0 || flags&bothCoherences == bothCoherences {
 		return driver.InvalidValue
 	}
 	return rt.allocate(out, bytes, fromHostAlloc, flags)

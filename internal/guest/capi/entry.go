@@ -40,6 +40,7 @@ func (rt *hipRuntime) entryPoints() map[string]any {
 		"hipFree":                    rt.free,
 		"hipFreeAsync":               rt.freeAsync,
 		"hipHostAlloc":               rt.hostAlloc,
+		"hipHostMalloc":              rt.hostMalloc,
 		"hipFreeHost":                rt.freeHost,
 		"hipHostRegister":            rt.hostRegister,
 		"hipHostUnregister":          rt.hostUnregister,

@@ -166,6 +166,16 @@ CHECK(hostAndManagedMemory) {
   OK(hipDeviceSynchronize());
   EXPECT(managed[63] == 11 && pinned[63] == 22);
 
+  int* coherent;
+  GIVES(hipErrorInvalidValue, hipHostMalloc(&coherent, 4, hipHostMallocCoherent | hipHostMallocNonCoherent));
+#ifndef HIPLOADER_NVIDIA  // CUDA has no such flag to keep
+  unsigned flags;
+  OK(hipHostMalloc(&coherent, 4, hipHostMallocMapped | hipHostMallocCoherent));
+  OK(hipHostGetFlags(&flags, coherent));
+  EXPECT(flags == (hipHostMallocMapped | hipHostMallocCoherent));
+  OK(hipHostFree(coherent));
+#endif
+
   std::vector<int> ordinary(4096, 3);
   OK(hipHostRegister(ordinary.data(), 4096 * sizeof(int), hipHostRegisterMapped));
   GIVES(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(ordinary.data(), 4096 * sizeof(int), 0));

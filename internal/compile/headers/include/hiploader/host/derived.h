@@ -17,11 +17,13 @@ enum { HIP_SUCCESS, HIP_ERROR_INVALID_VALUE, HIP_ERROR_NOT_INITIALIZED, HIP_ERRO
 #define hipHostMallocCoherent 0x40000000u
 #define hipHostMallocNonCoherent 0x80000000u
 
+#ifdef HIPLOADER_NVIDIA
 static inline hipError_t hipHostMalloc(void** ptr, size_t bytes, unsigned flags HIPLOADER_DEFAULT(hipHostMallocDefault)) {
   const unsigned coherence = hipHostMallocCoherent | hipHostMallocNonCoherent;
   if ((flags & coherence) == coherence) return hiploaderFail(hipErrorInvalidValue);
   return hipHostAlloc(ptr, bytes, flags & ~(coherence | hipHostMallocNumaUser));
 }
+#endif
 
 #ifdef __cplusplus
 template <class _Type> hipError_t hipHostMalloc(_Type** ptr, size_t bytes, unsigned flags = hipHostMallocDefault) {

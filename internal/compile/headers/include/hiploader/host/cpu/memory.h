@@ -72,6 +72,7 @@ HIPLOADER_FORWARD_PLACED(hipMallocAsync, (void** ptr, size_t bytes, hipStream_t 
 HIPLOADER_FORWARD(hipFree, (void* ptr), (ptr))
 HIPLOADER_FORWARD_PLACED(hipFreeAsync, (void* ptr, hipStream_t stream), (ptr, stream))
 HIPLOADER_FORWARD_PLACED(hipHostAlloc, (void** ptr, size_t bytes, unsigned flags), (ptr, bytes, flags))
+HIPLOADER_FORWARD_PLACED(hipHostMalloc, (void** ptr, size_t bytes, unsigned flags HIPLOADER_DEFAULT(0)), (ptr, bytes, flags))
 HIPLOADER_FORWARD(hipFreeHost, (void* ptr), (ptr))
 HIPLOADER_FORWARD(hipHostRegister, (void* ptr, size_t bytes, unsigned flags), (ptr, bytes, flags))
 HIPLOADER_FORWARD(hipHostUnregister, (void* ptr), (ptr))
