@@ -51,6 +51,16 @@ func installExclusiveGPU(t *testing.T) string {
 	return library
 }
 
+// buildProgramOn returns a correct program that takes the stand-in's context.
+func buildProgramOn(t *testing.T, library string) string {
+	program := filepath.Join(t.TempDir(), "program")
+	build := exec.Command("cc", "-xc", "-", "-xnone", library, "-o", program)
+	build.Stdin = strings.NewReader("int useGPU(void); int main(void) { int status = 0; for (int i = 0; i < 5; i++) status |= useGPU(); return status; }")
+	log, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", log)
+	return program
+}
+
 func TestAGPUInExclusiveProcessMode(t *testing.T) {
 	library, config := installExclusiveGPU(t), Config{Backend: driver.NVIDIA, CacheDir: t.TempDir()}
 	const source = `extern "C" __global__ void nothing() {}`
@@ -58,8 +68,11 @@ func TestAGPUInExclusiveProcessMode(t *testing.T) {
 	t.Run("every check gets the context", func(t *testing.T) {
 		kernel := Check{Name: "kernel", Code: Launch{launch.Spec{File: "nothing.cu", Text: source, Kernel: "nothing", Shape: hip.Over(1, 1)}}}
 		call := Check{Name: "library", Code: Call{Files: []string{library}, Symbol: "useGPU"}}
+		program := Check{Name: "program", Code: Program{Path: buildProgramOn(t, library)}}
+		timed := kernel
+		timed.Name, timed.Timing.Repeat = "timed", 2
 		for _, jobs := range []int{0, 1, 4} {
-			for _, checks := range [][]Check{{kernel, call, kernel, call}, {call, call, call, kernel}} {
+			for _, checks := range [][]Check{{kernel, call, kernel, call}, {call, call, call, kernel}, {program, program, timed, program, call, timed}} {
 				e := New(Options{Config: config, Jobs: jobs})
 				for _, step := range submit(t, e, checks...).Steps {
 					assert.Equal(t, report.Pass, step.Status, "%d jobs: %s: %s", jobs, step.Name, step.Message)

@@ -247,21 +247,30 @@ func (p *pool) end(process *pooled) {
 	})
 }
 
-// vacate makes way for a process that is not the pool's, unless the device is known to allow several.
-func (p *pool) vacate(ctx context.Context) {
-	for {
-		held := false
+// reserve keeps the device for a process that is not the pool's until release is called, unless it is known to allow several.
+func (p *pool) reserve(ctx context.Context) (release func()) {
+	for ; ctx.Err() == nil; time.Sleep(reuseWait) {
+		var shared, reserved bool
 		p.update(func() {
-			for ; !p.shared && len(p.idle) > 0; p.idle = p.idle[1:] {
+			if shared = p.shared; shared {
+				return
+			}
+			if reserved = p.live == 0; reserved {
+				p.live++
+				return
+			}
+			p.askIfShared()
+			for ; len(p.idle) > 0; p.idle = p.idle[1:] {
 				p.end(p.idle[0])
 			}
-			held = !p.shared && p.ending > 0
 		})
-		if !held || ctx.Err() != nil {
-			return
+		if reserved {
+			return func() { p.update(func() { p.live-- }) }
+		} else if shared {
+			break
 		}
-		time.Sleep(reuseWait)
 	}
+	return func() {}
 }
 
 // close ends every process. All that were taken must have come back.

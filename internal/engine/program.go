@@ -136,8 +136,9 @@ func (t *task) runProgram(e *executable, extra framework.Command) (step report.S
 	program, err := t.confine(e)
 	if err == nil {
 		program.Args, program.ReportFlag = slices.Concat(e.Args, extra.Args), extra.ReportFlag
-		t.device.pool.vacate(t.ctx)
+		release := t.device.pool.reserve(t.ctx)
 		t.use(&step, false, func() { exit, err = program.Run(t.ctx) })
+		release()
 		step.Seconds = exit.Elapsed.Seconds()
 	}
 	step.PID, step.Protections, step.Output, step.Phase = exit.Pid, exit.Protections, exit.Output, report.Call
