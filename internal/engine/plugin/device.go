@@ -15,6 +15,7 @@ import (
 	"github.com/hiploader/hiploader/internal/process/pluginpb"
 	"github.com/hiploader/hiploader/internal/process/wire/wirepb"
 	"github.com/hiploader/hiploader/internal/text/excerpt"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // ListDevices starts a process to list the devices of the Spec's back end.
@@ -76,15 +77,41 @@ func (s Spec) variable(name string) (value string, set bool) {
 }
 
 // visibleGPUs finds the variable that lists the GPUs which the vendor's runtime numbers from 0.
-// HIP takes an empty one as unset, and falls back to CUDA's.
+// HIP falls back to CUDA's only if its own is unset: an empty one hides every GPU.
 func (s Spec) visibleGPUs() (variable, list string, limited bool) {
 	const forCUDA, forHIP = "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
 	list, limited = s.variable(forCUDA)
-	own, _ := s.variable(forHIP)
-	if s.Backend == driver.NVIDIA || own == "" && list != "" {
+	own, hasOwn := s.variable(forHIP)
+	if s.Backend == driver.NVIDIA || !hasOwn && limited {
 		return forCUDA, list, limited
 	}
-	return forHIP, own, own != ""
+	return forHIP, own, hasOwn
+}
+
+var (
+	// CUDA's rules are not published, so only what cannot be an index or a UUID is taken to be invalid.
+	cudaGPU = lazy.Regexp(`^\s*(\+?\d|GPU-|MIG-)`)
+	hipGPU  = lazy.Regexp(`^(0|[1-9]\d*|GPU-\S*)$`)
+)
+
+// listedGPUs reads a list as the runtime does: it ends at an invalid entry, such as -1. HIP also drops quotes and repeats.
+func listedGPUs(backend driver.Backend, list string) (gpus []string) {
+	valid := cudaGPU
+	if backend == driver.AMD {
+		valid = hipGPU
+		if bare := strings.Trim(list, " "); len(bare) > 1 && bare[0] == '"' && bare[len(bare)-1] == '"' {
+			list = bare[1 : len(bare)-1]
+		}
+	}
+	for entry := range strings.SplitSeq(list, ",") {
+		if !valid().MatchString(entry) {
+			break
+		}
+		if backend != driver.AMD || !slices.Contains(gpus, entry) {
+			gpus = append(gpus, entry)
+		}
+	}
+	return gpus
 }
 
 // withOneVisibleGPU makes the chosen GPU the process's device 0, since a library
@@ -96,7 +123,7 @@ func (s Spec) withOneVisibleGPU() (Spec, error) {
 	variable, list, limited := s.visibleGPUs()
 	env := slices.DeleteFunc(slices.Clone(s.Sandbox.Env), func(entry string) bool { return strings.HasPrefix(entry+"=", variable+"=") })
 	chosen := strconv.Itoa(s.Ordinal)
-	if visible := strings.Split(list, ","); limited {
+	if visible := listedGPUs(s.Backend, list); limited {
 		if s.Ordinal < 0 || s.Ordinal >= len(visible) {
 			return s, &driver.UnavailableError{Reason: "there is no device " + chosen + " in " + variable + "=" + list}
 		}
