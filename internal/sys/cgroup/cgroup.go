@@ -2,6 +2,7 @@
 package cgroup
 
 import (
+	"cmp"
 	"io/fs"
 	"math"
 	"path"
@@ -12,14 +13,16 @@ import (
 
 // layout names the files of one version of the memory controller.
 type layout struct {
-	mount, limit, events string
+	mount, events string
+	// limits include memory.high, past which a process is slowed so much that a leak would look like a hang.
+	limits []string
 	// anonymous and shared are the lines of memory.stat that count what the kernel cannot drop.
 	anonymous, shared string
 }
 
 var (
-	version1 = layout{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.oom_control", "total_rss", "total_shmem"}
-	version2 = layout{"sys/fs/cgroup", "memory.max", "memory.events", "anon", "shmem"}
+	version1 = layout{"sys/fs/cgroup/memory", "memory.oom_control", []string{"memory.limit_in_bytes"}, "total_rss", "total_shmem"}
+	version2 = layout{"sys/fs/cgroup", "memory.events", []string{"memory.max", "memory.high"}, "anon", "shmem"}
 )
 
 // Memory is a process's place under the memory controller.
@@ -54,9 +57,13 @@ func OwnMemory(root fs.FS) Memory {
 func (m Memory) Room() int64 {
 	room := int64(math.MaxInt64)
 	for _, folder := range m.folders {
-		if limit, err := strconv.ParseInt(strings.TrimSpace(m.read(folder, m.limit)), 10, 64); err == nil {
-			stat := m.read(folder, "memory.stat")
-			room = min(room, max(limit-count(stat, m.anonymous)-count(stat, m.shared), 0))
+		for _, file := range m.limits {
+			if limit, err := strconv.ParseInt(strings.TrimSpace(m.read(folder, file)), 10, 64); err == nil {
+				stat := m.read(folder, "memory.stat")
+				// Version 1 also tells of a limit above the part that a container mounts.
+				limit = min(limit, cmp.Or(count(stat, "hierarchical_memory_limit"), limit))
+				room = min(room, max(limit-count(stat, m.anonymous)-count(stat, m.shared), 0))
+			}
 		}
 	}
 	return room

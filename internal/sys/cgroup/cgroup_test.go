@@ -32,6 +32,14 @@ func TestTheTightestLimitAboveAProcessCounts(t *testing.T) {
 		"a container that mounts only its own cgroup": {map[string]string{
 			"proc/self/cgroup": "4:memory:/docker/abc\n", v1 + "memory.limit_in_bytes": "3000\n",
 		}, 3000, 0},
+		"a limit above what the container mounts": {map[string]string{
+			"proc/self/cgroup":           "4:memory:/task/container\n",
+			v1 + "memory.limit_in_bytes": "9223372036854771712\n",
+			v1 + "memory.stat":           "hierarchical_memory_limit 4000\ntotal_cache 3000\ntotal_rss 500\n",
+		}, 3500, 0},
+		"a cgroup namespace that throttles before it kills": {map[string]string{
+			"proc/self/cgroup": "0::/\n", v2 + "memory.max": "max\n", v2 + "memory.high": "900\n", v2 + "memory.stat": "anon 100\n",
+		}, 800, 0},
 		"none": {nil, math.MaxInt64, 0},
 	} {
 		root := fstest.MapFS{}
