@@ -109,7 +109,8 @@ hipError_t hipMemAddressReserve(void** result, size_t size, size_t alignment, vo
   *result = reserve(nullptr, size);
   return *result == MAP_FAILED ? hipErrorOutOfMemory : hipSuccess;
 }
-hipError_t hipMemAddressFree(void* start, size_t size) { return munmap(start, size) ? hipErrorInvalidValue : hipSuccess; }
+// The range stays reserved, since a GPU could not reach host memory that took its place.
+hipError_t hipMemAddressFree(void* start, size_t size) { return reserve(start, size) == start ? hipSuccess : hipErrorInvalidValue; }
 hipError_t hipMemCreate(hipMemGenericAllocationHandle_t* result, size_t size, const hipMemAllocationProp* p, unsigned long long flags) {
   REQUIRE(isPages(nullptr, size) && isPinned(p) && flags == 0);
   return *result = hipMemGenericAllocationHandle_t(size), hipSuccess;
