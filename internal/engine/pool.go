@@ -150,13 +150,16 @@ func (p *pool) update(change func()) {
 	}
 }
 
-// serve prefers a used process, which leaves the fresh ones to the checks that need them.
+// serve prefers a used process, which leaves the fresh ones to the checks that need them. It takes
+// the latest, so that checks which come one by one do not each warm up another's memory.
 func (p *pool) serve(r *request) bool {
 	for _, used := range []bool{!r.fresh, false} {
-		if i := slices.IndexFunc(p.idle, func(c *pooled) bool { return c.key == r.key && (c.history != nil) == used }); i >= 0 {
-			r.answer <- p.idle[i]
-			p.idle = slices.Delete(p.idle, i, i+1)
-			return true
+		for i, process := range slices.Backward(p.idle) {
+			if process.key == r.key && (process.history != nil) == used {
+				r.answer <- process
+				p.idle = slices.Delete(p.idle, i, i+1)
+				return true
+			}
 		}
 	}
 	return false

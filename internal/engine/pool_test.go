@@ -91,6 +91,17 @@ func TestALastingQueueGetsAnotherProcess(t *testing.T) {
 	p.keep(<-waiter.answer)
 }
 
+func TestTheLatestUsedProcessIsTakenFirst(t *testing.T) {
+	p, spec := poolOfFour(nil)
+	older, latest := &pooled{key: keyOf(spec), history: []*Check{{}}}, &pooled{key: keyOf(spec), history: []*Check{{}}}
+	for _, process := range []*pooled{older, latest, {key: keyOf(spec)}} {
+		p.keep(process)
+	}
+	taken, err := p.take(t.Context(), spec, false)
+	require.NoError(t, err)
+	assert.Same(t, latest, taken)
+}
+
 func TestADeviceThatNeverOpens(t *testing.T) {
 	broken := errors.New("no driver")
 	p, spec := poolOfFour(func(plugin.Spec) (*plugin.Process, error) { return nil, broken })
