@@ -12,10 +12,14 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/supervise"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // maxJobs bounds what a compiler library can leak in one worker.
 const maxJobs = 500
+
+// unreadFile matches what g++, clang++ and NVRTC say of a file that they may not read.
+var unreadFile = lazy.Regexp(`Permission denied|open source file`)
 
 // Workers keeps worker processes between compiles, with their compiler loaded and
 // its headers precompiled. A worker serves only jobs with its own reads and limits.
@@ -76,8 +80,10 @@ func (ws *Workers) run(ctx context.Context, command supervise.Command, j job) (r
 		if r, o, alive, err = w.do(ctx, j, share && w.jobs < maxJobs); alive {
 			ws.keep(idleWorker{w, key})
 		}
+		// Where the sandbox has no listener, a worker can read only the files that were there when it started.
+		unread := r.Failure != nil && unreadFile().MatchString(r.Failure.Log)
 		// What earlier jobs left may have crashed it, or used up a limit.
-		if failed := err != nil || o.Exceeded != nil || o.Status != 0; !failed || w.jobs == 1 || ctx.Err() != nil {
+		if failed := unread || err != nil || o.Exceeded != nil || o.Status != 0; !failed || w.jobs == 1 || ctx.Err() != nil {
 			return r, o, err
 		}
 	}

@@ -4,15 +4,19 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/process/sandbox"
+	"github.com/hiploader/hiploader/internal/process/supervise"
 )
 
 // eachWarmTarget gives a toolchain that keeps its workers.
@@ -202,4 +206,26 @@ func TestAHeadersPragmasHoldInAWarmWorker(t *testing.T) {
 	}
 	made, _ := filepath.Glob(tools.Workers.idle[0].Scratch + "/kept/*.pch")
 	assert.Len(t, made, 1, "of the headers before that one")
+}
+
+func TestANewHeaderIsReadWhereTheSandboxHasNoListener(t *testing.T) {
+	supervise.Shutdown()
+	defer supervise.Shutdown()
+	runtime.LockOSThread() // the reaper inherits this thread's filter, and the thread ends with the test
+	require.NoError(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	allow := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&allow)))
+	require.Zero(t, errno)
+	defer unix.Close(int(listener))
+
+	tools := Toolchain{Workers: new(Workers)}
+	defer tools.Workers.Close()
+	for _, target := range targets[:2] {
+		dir := t.TempDir()
+		for _, header := range []string{"first.h", "second.h"} {
+			put(t, filepath.Join(dir, header), "")
+			_, err := tools.Program(t.Context(), target, driver.Program{File: filepath.Join(dir, "k.hip"), Source: fmt.Sprintf("#include %q\n", header)})
+			requireCompiled(t, err)
+		}
+	}
 }
