@@ -81,6 +81,10 @@ func (f *function) resolve(a *access) bool {
 		if v := f.variable(o.name); (a.space == "" || a.space == v.Space) && v.Bytes < 1<<31 && (isDynamic(v) || v.Bytes > 0 && !v.Extern) {
 			a.array = v
 		}
+		// An atomic update of a byte uses its whole word, which may reach beyond the array.
+		if v := a.array; v != nil && a.bytes == 4 && (v.Align < 4 || v.Bytes%4 != 0) && f.swaps() {
+			a.array = nil
+		}
 	}
 	if v, offset := f.constantAddress(a.base); v != nil && v == a.array && !isDynamic(v) {
 		offset += a.offset
@@ -171,6 +175,9 @@ func (w *writer) check(g *group) {
 	m := w.module
 	var members []layout.Member
 	entries := []member{{sinkOffset(g.op), int(g.high - g.low), code(layout.BadAccess, len(m.description.Groups)), g.align - 1}}
+	if g.atomic && g.bytes == 4 {
+		entries[0].flags |= flagUpdate
+	}
 	for _, each := range g.members {
 		members = append(members, layout.Member{int(each.offset - g.low), each.place})
 		if each.flags&flagReads != 0 {

@@ -24,6 +24,7 @@ type function struct {
 	definitions  map[string][]*statement // of each register
 	origins      map[string]origin
 	used         map[string]bool // the registers that it reads, once that is needed
+	labels       map[string]int  // their indices in body
 	constants    map[string]int64
 	zeros        map[string]int
 	serial       int
@@ -32,6 +33,7 @@ type function struct {
 	traces bool
 	// hiddenWrites says that some of its writes to shared memory are not traced.
 	hiddenWrites bool
+	waits        *bool // what fencesOrder has found
 	allWrites    *bool // what seesAllWrites has found
 	limits       []layout.Limit
 	unchecked    []*statement
@@ -200,7 +202,11 @@ func (f *function) temporary(bits int) string {
 // survey notes what the function defines, mentions and calls.
 func (f *function) survey() {
 	m := f.module
-	for _, s := range f.body {
+	f.labels = map[string]int{}
+	for i, s := range f.body {
+		if s.Kind == ptx.Label {
+			f.labels[s.Opcode] = i
+		}
 		if s.Kind == ptx.Directive { // such as a list of the targets of a call
 			for name := range ptx.Operand(s.Text).Names {
 				m.mentions[name] = true

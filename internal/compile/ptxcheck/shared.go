@@ -137,8 +137,9 @@ func (w *writer) endTraces(last string) {
 		if w.entries = max(w.entries, len(w.traced)); len(members) > 0 {
 			w.printf("mov.u32 %%_a32, $_frame; call (%%_a32), __hiploader_trace, (%%_context, %%_epoch, %d, %%_a32); setp.ne.u32 %%_tracing, %%_a32, 0;", w.module.store(members))
 		}
-		// Lanes part in the detector's loops, and old code relies on their running in step.
-		w.printf("%s bar.warp.sync %%_b32;", last)
+		// Lanes part in the detector's loops, and old code relies on a whole warp running in step. Part of a
+		// warp is left to the assembler, since another part may be here with another mask.
+		w.printf("%s setp.eq.s32 %%_fails, %%_b32, -1; @%%_fails bar.warp.sync -1;", last)
 	})
 	w.traced = nil
 }

@@ -81,7 +81,11 @@ func (f *function) ordering(s *statement) (how int, orders bool) {
 			how = strong * (acquires + releases)
 		}
 		return how, !s.Has("warp")
-	case "membar", "fence", "mbarrier":
+	case "membar", "fence":
+		if f.fencesOrder() {
+			how = strong * (acquires + releases)
+		}
+	case "mbarrier":
 		how = strong * (acquires + releases)
 	case "call":
 		if callee := f.module.functions[s.callee()]; (callee == nil || !callee.traces) && !slices.Contains(systemCalls, s.callee()) {
@@ -122,31 +126,67 @@ func (f *function) usesResult(s *statement) bool {
 	return slices.ContainsFunc(slices.Collect(s.results), func(name string) bool { return f.used[name] })
 }
 
+func isFence(s *statement) bool   { return s.Opcode == "membar" || s.Opcode == "fence" }
+func isBarrier(s *statement) bool { return s.Opcode == "bar" || s.Opcode == "barrier" }
+
+// loopOf returns what a statement repeats, if it is a branch to an earlier label.
+func (f *function) loopOf(i int) []*statement {
+	if start, known := f.labels[string(f.body[i].Operand(0))]; known && start < i && f.body[i].Opcode == "bra" {
+		return f.body[start:i]
+	}
+	return nil
+}
+
+// fencesOrder is false for a kernel in which no thread can wait for another, so that a fence stands in for a barrier.
+func (f *function) fencesOrder() bool {
+	if f.waits == nil {
+		waits := !f.Kernel
+		for i, s := range f.body {
+			waits = waits || slices.Contains([]string{"call", "atom", "mbarrier"}, s.Opcode) || s.Has("volatile", "relaxed", "acquire") ||
+				slices.ContainsFunc(f.loopOf(i), isFence)
+		}
+		f.waits = &waits
+	}
+	return *f.waits
+}
+
+// swaps reports whether the function has a compare and swap.
+func (f *function) swaps() bool {
+	return slices.ContainsFunc(f.body, func(s *statement) bool { return s.Opcode == "atom" && s.Has("cas") })
+}
+
 // findFirstReads finds the plain reads that begin an atomic update, as in a loop of compare and swap.
 func (f *function) findFirstReads() map[*statement]bool {
 	type address struct {
 		base   string
 		offset int64
 	}
-	first, reads := map[*statement]bool{}, map[address][]*statement{}
-	for _, s := range f.body {
-		if s.Opcode == "bar" || s.Opcode == "barrier" {
-			clear(reads)
+	addressOf := func(a *access) address {
+		if v, offset := f.constantAddress(a.base); v != nil {
+			return address{v.Name, offset + a.offset}
 		}
-		for _, a := range s.accesses {
-			key := address{a.base, a.offset}
-			if v, offset := f.constantAddress(a.base); v != nil {
-				key = address{v.Name, offset + a.offset}
+		return address{a.base, a.offset}
+	}
+	first, reads := map[*statement]bool{}, map[address][]*statement{}
+	update := func(s *statement) {
+		if len(s.accesses) > 0 && s.accesses[0].op == driver.Atomic {
+			for _, read := range reads[addressOf(s.accesses[0])] {
+				first[read] = true
 			}
-			switch a.op {
-			case driver.Read:
-				reads[key] = append(reads[key], s)
-			case driver.Atomic:
-				for _, read := range reads[key] {
-					first[read] = true
-				}
-				delete(reads, key)
+		}
+	}
+	for i, s := range f.body {
+		if update(s); isBarrier(s) {
+			clear(reads)
+		} else if len(s.accesses) > 0 && s.accesses[0].op == driver.Read {
+			key := addressOf(s.accesses[0])
+			reads[key] = append(reads[key], s)
+		}
+		for _, again := range f.loopOf(i) { // a loop's test is often at its end
+			if isBarrier(again) {
+				break
 			}
+			update(again)
 		}
 	}
 	return first

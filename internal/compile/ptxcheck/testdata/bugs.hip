@@ -175,6 +175,13 @@ KERNEL(readAfterWrite) {
   s[T] = a[T]; // here
   b[T] = s[255 - T]; // here
 }
+// 1 256 0 0: races with
+KERNEL(fenceForBarrier) {
+  __shared__ int s[256];
+  s[T] = a[T]; // here
+  __threadfence_block();
+  b[T] = s[255 - T]; // here
+}
 // 1 256 0 4: races with
 KERNEL(writeAfterRead) {
   __shared__ int s[256];

@@ -125,6 +125,29 @@ KERNEL(flag) {
   b[T] = data[T - 32];
 }
 // 1 128 0 0:
+KERNEL(hashTable) {
+  __shared__ int keys[128];
+  keys[T] = -1;
+  __syncthreads();
+  int key = a[T] % 50, at = key % 16;
+  for (; at < 127; at++) {
+    int found = keys[at];
+    if (found == -1) found = atomicCAS(&keys[at], -1, key);
+    if (found == -1 || found == key) break;
+  }
+  __syncthreads();
+  b[T] = keys[at];
+}
+// 1 128 0 1000:
+KERNEL(countUntil) {
+  __shared__ int count;
+  if (!T) count = 0;
+  __syncthreads();
+  while (count < n) atomicAdd(&count, 1);
+  __syncthreads();
+  b[T] = count >= n;
+}
+// 1 128 0 0:
 KERNEL(namedBarrier) {
   __shared__ int s[64];
   if (T >= 64) return;
