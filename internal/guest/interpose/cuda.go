@@ -4,6 +4,7 @@ import (
 	"maps"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -67,6 +68,9 @@ func (v *cuda) hooks() map[string]dl.Hook {
 
 		"cuIpcGetMemHandle":          p.needsVendorMemory(1, sharesMemory),
 		"cuMemGetAddressRange_v2":    p.doubting(progress.DoubtFailure),
+		"cuMemGetInfo_v2":            p.doubting(progress.DoubtFailure),
+		"cuPointerGetAttribute":      v.pointerAttribute,
+		"cuPointerGetAttributes":     v.pointerAttributes,
 		"cuEventElapsedTime":         p.doubting(progress.DoubtPass | progress.DoubtFailure),
 		"cuEventElapsedTime_v2":      p.doubting(progress.DoubtPass | progress.DoubtFailure),
 		"cuDevicePrimaryCtxReset_v2": v.reset, "cuDevicePrimaryCtxReset": v.reset,
@@ -109,6 +113,27 @@ func lookUp(c *dl.Call) uintptr {
 	if code == success {
 		function := dl.Pointer[uintptr](c.Args[1])
 		*function = dl.Hooked(*function)
+	}
+	return code
+}
+
+// differsWhenGuarded is true for the values of CUpointer_attribute that describe the allocation or its mapping.
+func differsWhenGuarded(attribute uint32) bool {
+	const isIPCCapable = 10
+	return attribute >= isIPCCapable
+}
+
+func (v *cuda) pointerAttribute(c *dl.Call) uintptr {
+	if differsWhenGuarded(uint32(c.Args[1])) {
+		v.addDoubt(progress.DoubtFailure)
+	}
+	return c.Forward()
+}
+
+func (v *cuda) pointerAttributes(c *dl.Call) uintptr {
+	code := codeOf(c.Forward())
+	if code == success && slices.ContainsFunc(unsafe.Slice(dl.Pointer[uint32](c.Args[1]), uint32(c.Args[0])), differsWhenGuarded) {
+		v.addDoubt(progress.DoubtFailure)
 	}
 	return code
 }

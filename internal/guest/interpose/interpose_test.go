@@ -62,6 +62,7 @@ func TestOnAMockDriver(t *testing.T) {
 		"overrunAndHang": {report.Faulted, overrun, ``},
 		"ownContext":     {report.Pass, ``, `a context that the code made itself`},
 		"sharing":        {report.Pass, ``, `run without checks, since it shares device memory`},
+		"asksForRange":   {report.Pass, ``, ``},
 		"luckyOrder":     {report.Fail, ``, ``},
 		"forks":          {report.Pass, ``, `^$`},
 	})

@@ -6,6 +6,7 @@
 
 int cuCtxSetCurrent(uintptr_t), cuMemAlloc_v2(char**, size_t), cuMemFree_v2(char*), cuGetProcAddress_v2(const char*, void*);
 int cuMemcpyDtoHAsync_v2(void*, void*, size_t, void*), cuIpcGetMemHandle(void*, void*), cuModuleGetFunction(uintptr_t*, uintptr_t, const char*);
+int cuPointerGetAttribute(void*, int, void*);
 int cuLaunchKernel(uintptr_t, int, int, int, int, int, int, int, uintptr_t, void**, void*);
 
 static char* allocate(uintptr_t context) {
@@ -36,6 +37,13 @@ int ownContext(void) { return allocate(17)[0] == 0; }
 int sharing(void) {
   char* p = allocate(primary);
   return !cuIpcGetMemHandle(NULL, p) && p[0] == 0;
+}
+
+// It fails on guarded memory, whose range is not that of the vendor's own.
+int asksForRange(void) {
+  char* p = allocate(primary);
+  size_t bytes;
+  return !cuPointerGetAttribute(&bytes, 12, p) && p[0] == 0;
 }
 
 // It passes only with checks, and has a stream of its own.

@@ -52,6 +52,7 @@ int cuMemcpyHtoDAsync_v2(void* to, void* from, size_t bytes) { return memmove(to
 int cuMemcpyDtoHAsync_v2(void* to, void* from, size_t bytes) { return memmove(to, from, bytes), 0; }
 int cuMemsetD8Async(void* to, int value, size_t bytes) { return memset(to, value, bytes), 0; }
 int cuIpcGetMemHandle(void* handle, void* p) { return 0; }
+int cuPointerGetAttribute(void* value, int which, void* p) { return 0; }
 
 int cuLaunchKernel(uintptr_t function, int gx, int gy, int gz, int bx, int by, int bz, int shared, void* stream, void** args) {
   if (bx > 1024) return 1;
