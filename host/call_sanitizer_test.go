@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -30,6 +31,9 @@ func TestSanitizerReportsAreFaults(t *testing.T) {
 	for _, compiler := range append([]string{"g++"}, clangs...) {
 		t.Run(filepath.Base(compiler), func(t *testing.T) {
 			t.Parallel()
+			if _, err := os.Stat(strings.Replace(compiler, "clang++", "llvm-symbolizer", 1)); err != nil && compiler != "g++" {
+				t.Skip(compiler, "is installed without the program that names lines")
+			}
 			libraries := map[string]string{}
 			for _, c := range sanitizerBugs {
 				call := host.Call{Path: libraries[c.sanitizer], Symbol: "main"}

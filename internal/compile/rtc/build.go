@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/internal/compile/run"
+	"github.com/hiploader/hiploader/internal/text/ptx"
 )
 
 // The names that a log gives to text that is not the user's source.
@@ -146,6 +147,10 @@ func (b *build) annotate(t translation, a attempt, checked []byte) ([]byte, erro
 	notes := codeobject.Notes{Names: map[string]string{}, Checked: checked}
 	for i, expression := range b.program.Names {
 		notes.Names[expression] = named[i]
+	}
+	if checked != nil {
+		module, err := ptx.Parse(strings.TrimRight(string(t.ptx), "\x00"))
+		notes.VariablesUnused = err == nil && !module.UsesVariables()
 	}
 	notes.Signatures = a.probes.signatures(probed, notes.Names)
 	return codeobject.Annotate(t.image, notes)

@@ -22,7 +22,7 @@ type Compiled struct {
 
 	image  []byte
 	object *codeobject.Object
-	origin string
+	origin string // empty unless it was compiled from source
 	// readSource gives the files that a finding may quote.
 	readSource func(file string) string
 }
