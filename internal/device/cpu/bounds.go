@@ -9,6 +9,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu/race"
+	"github.com/hiploader/hiploader/internal/device/spans"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/round"
 )
@@ -103,18 +104,11 @@ func isReadable(address uint64) (ok bool) {
 	return true
 }
 
-func distance(s span, address uint64) uint64 {
-	if address < s.start {
-		return s.start - address
-	}
-	return address - min(address, s.start+s.bytes)
-}
-
 // sharedNear is the array that a bad access was most likely meant for, of those within a distance.
 func (t *tracer) sharedNear(address, least uint64) (nearest *race.Array) {
 	for i := range t.block.Arrays {
 		array := &t.block.Arrays[i]
-		if d := distance(span{array.Base, array.Bytes}, address); d <= least {
+		if d := spans.Distance(address, array.Base, array.Bytes); d <= least {
 			nearest, least = array, d
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/spans"
 	"github.com/hiploader/hiploader/internal/process/unwind"
 )
 
@@ -45,7 +46,8 @@ func (l layout) isConstant(address uint64) bool {
 func (l layout) variableNear(address uint64) (nearest driver.Object) {
 	least := uint64(codeobject.CPUVariablePadding)
 	for _, v := range l.variables {
-		if d := distance(spanOfObject(v), address); d < least {
+		s := spanOfObject(v)
+		if d := spans.Distance(address, s.start, s.bytes); d < least {
 			nearest, least = v, d
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/device/spans"
 )
 
 const (
@@ -84,14 +85,6 @@ func variableName(lowered string) string {
 	return label[strings.LastIndex(label, ":")+1:]
 }
 
-// distance is 0 for an address from base to just past the end.
-func distance(address, base uint64, bytes int) uint64 {
-	if address < base {
-		return base - address
-	}
-	return address - min(address, base+uint64(bytes))
-}
-
 // pointers yields the position and value of each argument that may be a pointer.
 func (l Launch) pointers(yield func(int, uint64) bool) {
 	for i, p := range l.Params {
@@ -106,16 +99,16 @@ func (l Launch) pointers(yield func(int, uint64) bool) {
 func (l Launch) findBuffer(t *target, file string) {
 	buffers := slices.DeleteFunc(l.Buffers(), func(b Buffer) bool {
 		for _, value := range l.pointers {
-			if distance(value, b.Base, b.Bytes) == 0 {
+			if spans.Distance(value, b.Base, uint64(b.Bytes)) == 0 {
 				return false
 			}
 		}
-		return distance(t.address, b.Base, b.Bytes) > nearBytes
+		return spans.Distance(t.address, b.Base, uint64(b.Bytes)) > nearBytes
 	})
 	nearest := func(address uint64) (found *Buffer, least uint64) {
 		least = math.MaxUint64
 		for i, b := range buffers {
-			if d := distance(address, b.Base, b.Bytes); d < least {
+			if d := spans.Distance(address, b.Base, uint64(b.Bytes)); d < least {
 				found, least = &buffers[i], d
 			}
 		}
@@ -133,8 +126,8 @@ func (l Launch) findBuffer(t *target, file string) {
 			if argument < 0 || t.address-value < t.address-t.origin {
 				argument, t.origin = i, value
 			}
-		case away > 0 && (l.Params[i].Kind == codeobject.Pointer || value > math.MaxUint32) && distance(t.address, value, 0) < min(least, maxDistance):
-			argument, t.origin, t.buffer, least = i, value, nil, distance(t.address, value, 0)
+		case away > 0 && (l.Params[i].Kind == codeobject.Pointer || value > math.MaxUint32) && spans.Distance(t.address, value, 0) < min(least, maxDistance):
+			argument, t.origin, t.buffer, least = i, value, nil, spans.Distance(t.address, value, 0)
 		}
 	}
 	if argument < 0 {

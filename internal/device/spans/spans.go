@@ -61,3 +61,11 @@ func (x Index[V]) Overlapping(start uint64, bytes int) (values []V) {
 	})
 	return values
 }
+
+// Distance is how far an address lies outside a span. It is 0 from the start to just past the end.
+func Distance(address, start, bytes uint64) uint64 {
+	if address < start {
+		return start - address
+	}
+	return address - min(address, start+bytes)
+}
