@@ -46,7 +46,7 @@ type module struct {
 
 // Rewrite returns PTX with checks. registers may limit the registers of kernels, by name.
 func Rewrite(text string, registers map[string]int) (string, error) {
-	parsed, err := ptx.Parse(strings.TrimRight(text, "\x00"))
+	parsed, err := ptx.Parse(text)
 	if err != nil {
 		return "", err
 	}

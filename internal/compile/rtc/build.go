@@ -149,7 +149,7 @@ func (b *build) annotate(t translation, a attempt, checked []byte) ([]byte, erro
 		notes.Names[expression] = named[i]
 	}
 	if checked != nil {
-		module, err := ptx.Parse(strings.TrimRight(string(t.ptx), "\x00"))
+		module, err := ptx.Parse(string(t.ptx))
 		notes.VariablesUnused = err == nil && !module.UsesVariables()
 	}
 	notes.Signatures = a.probes.signatures(probed, notes.Names)

@@ -31,7 +31,7 @@ type source struct {
 }
 
 func parseSource(text string) (*source, error) {
-	m, err := ptx.Parse(strings.TrimRight(text, "\x00"))
+	m, err := ptx.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("its PTX could not be read (%w)", err)
 	}

@@ -47,7 +47,7 @@ type Function struct {
 
 // Parse reads a module. It only checks that the brackets of a function's body match: see [Function.Body].
 func Parse(text string) (*Module, error) {
-	l := newLexer(text, 0)
+	l := newLexer(strings.TrimRight(text, "\x00"), 0) // NVRTC and fatbins end it with NULs
 	if !l.accept(".version") {
 		return nil, ErrNotPTX
 	}
