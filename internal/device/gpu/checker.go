@@ -39,9 +39,6 @@ type checkedModule struct {
 
 var _ driver.Checker = (*device)(nil)
 
-// attributeRegisters is how many registers each thread of a function has.
-const attributeRegisters = 4
-
 func (d *device) StartChecks(_ context.Context, level driver.Sanitize) error {
 	if d.info.Backend != driver.NVIDIA {
 		return driver.NotSupported
@@ -133,11 +130,11 @@ func (d *device) loadWithChecks(ctx context.Context, object *codeobject.Object) 
 func (d *device) registers(ctx context.Context, m driver.Module, kernels []codeobject.Kernel) (map[string]int, error) {
 	registers := map[string]int{}
 	for _, k := range kernels {
-		f, count := driver.Function{Name: k.Name}, new(int32)
-		if err := cmp.Or(d.Resolve(ctx, m, &f), d.call(d.calls.Attribute, uintptr(unsafe.Pointer(count)), attributeRegisters, uintptr(f.Handle))); err != nil {
+		f := driver.Function{Name: k.Name}
+		if err := d.Resolve(ctx, m, &f); err != nil {
 			return nil, err
 		}
-		registers[k.Name] = int(*count)
+		registers[k.Name] = f.Registers
 	}
 	return registers, nil
 }
