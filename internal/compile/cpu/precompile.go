@@ -89,8 +89,11 @@ func (p *pragmaState) isInitial() bool { return !p.lasting && len(p.pushed) == 0
 
 // noteHeaders sets u.headersRecur.
 func (b *build) noteHeaders(u *unit) {
+	if b.clang {
+		return
+	}
 	headers, _ := splitHeaders(u.preprocessed)
-	if b.clang || headers == "" {
+	if headers == "" {
 		return
 	}
 	precompiled.Lock()
