@@ -35,12 +35,7 @@ func verdict(times results, r row) string {
 	return fmt.Sprintf("%.3gx", r.target)
 }
 
-func spell(microseconds float64) string {
-	if microseconds == 0 {
-		return "-"
-	}
-	return timing.Spell(duration(microseconds))
-}
+func spell(microseconds float64) string { return timing.Spell(duration(microseconds)) }
 
 // charted are the keys of the rows that the chart shows: the common jobs, good and bad.
 var charted = strings.Fields("stream launch-wait upload-launch fill-launches own-event launches-read upload-256MiB download-256MiB upload-1MiB upload-64KiB vector-add")

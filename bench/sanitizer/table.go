@@ -37,13 +37,6 @@ func mean(rows []row) row {
 	}
 }
 
-func spell(d time.Duration) string {
-	if d == 0 {
-		return "-"
-	}
-	return timing.Spell(d)
-}
-
 func quotient(a, b time.Duration) string {
 	if a == 0 || b == 0 {
 		return "-"
@@ -56,9 +49,9 @@ func printRows(rows []row) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Kernel\tPlain\tBounds\tCost\tPlain\tBounds\tmemcheck\tSpeed-up\tAll races\tracecheck\tSpeed-up\tFirst, by default")
 	printRow := func(name string, r row) {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, spell(r.plain.kernel), spell(r.bounds.kernel), quotient(r.bounds.kernel, r.plain.kernel),
-			spell(r.plain.wall), spell(r.bounds.wall), spell(r.memcheck), quotient(r.memcheck, r.bounds.wall),
-			spell(r.races.wall), spell(r.racecheck), quotient(r.racecheck, r.races.wall), spell(r.first))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, timing.Spell(r.plain.kernel), timing.Spell(r.bounds.kernel), quotient(r.bounds.kernel, r.plain.kernel),
+			timing.Spell(r.plain.wall), timing.Spell(r.bounds.wall), timing.Spell(r.memcheck), quotient(r.memcheck, r.bounds.wall),
+			timing.Spell(r.races.wall), timing.Spell(r.racecheck), quotient(r.racecheck, r.races.wall), timing.Spell(r.first))
 	}
 	var withShared []row
 	for i, r := range rows {

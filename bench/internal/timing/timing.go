@@ -26,10 +26,12 @@ func Median[T cmp.Ordered](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// Spell gives a time to three digits.
+// Spell gives a time to three digits, or "-" for one that was not taken.
 func Spell(d time.Duration) string {
 	unit, name := time.Second, "s"
 	switch {
+	case d == 0:
+		return "-"
 	case d < 999_500:
 		unit, name = time.Microsecond, "us"
 	case d < 999_500_000:
