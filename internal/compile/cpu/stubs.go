@@ -21,12 +21,19 @@ var (
 // function of hooks.h. As C++ functions they would take longer to compile than most kernels.
 func hookStubs() string {
 	jump := "mov $%d, %%r9d; jmp __hiploader_%s"
+	// Most accesses are to a thread's own variables, just above the stack pointer, and need no check: the
+	// Scheduler, which is larger than this, lies above the highest stack.
+	skipOwn := "mov %rdi, %rax; sub %rsp, %rax; cmp $16384, %rax; jb __tsan_init; "
 	if runtime.GOARCH == "arm64" {
-		jump = "mov w5, #%d; b __hiploader_%s"
+		jump, skipOwn = "mov w5, #%d; b __hiploader_%s", "mov x5, sp; sub x5, x0, x5; cmp x5, #16384; b.lo __tsan_init; "
 	}
 	var text strings.Builder
 	stub := func(target string, kind, bytes int, names ...string) {
-		fmt.Fprintf(&text, `%s: %s\n`, strings.Join(names, ": "), fmt.Sprintf(jump, bytes<<8|kind, target))
+		code := fmt.Sprintf(jump, bytes<<8|kind, target)
+		if target == "access" && bytes > 0 {
+			code = skipOwn + code
+		}
+		fmt.Fprintf(&text, `%s: %s\n`, strings.Join(names, ": "), code)
 	}
 	for _, bytes := range []int{1, 2, 4, 8, 16} {
 		for kind, name := range accessHooks {

@@ -18,7 +18,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/cpu"
 )
 
-func loadChecked(t *testing.T, level driver.Sanitize, program hip.Program) (*hip.Device, *hip.Module) {
+func loadChecked(t testing.TB, level driver.Sanitize, program hip.Program) (*hip.Device, *hip.Module) {
 	connect := func(context.Context) (driver.Device, error) { return cpu.Open(driver.Selection{}) }
 	dev, err := hip.New(t.Context(), connect, hip.Options{Checked: true, Sanitize: level})
 	require.NoError(t, err)
@@ -31,7 +31,7 @@ func loadChecked(t *testing.T, level driver.Sanitize, program hip.Program) (*hip
 }
 
 // outcome is a launch's fault, or else its notes.
-func outcome(t *testing.T, dev *hip.Device, module *hip.Module, name string, blocks, threads int, args ...any) string {
+func outcome(t testing.TB, dev *hip.Device, module *hip.Module, name string, blocks, threads int, args ...any) string {
 	kernel, err := module.Kernel(name)
 	require.NoError(t, err)
 	require.NoError(t, kernel.Launch(hip.Shape{Grid: hip.Dim3{X: uint32(blocks)}, Block: hip.Dim3{X: uint32(threads)}, SharedBytes: 256}, args...))
@@ -46,7 +46,7 @@ func outcome(t *testing.T, dev *hip.Device, module *hip.Module, name string, blo
 	return strings.Join(notes, "\n")
 }
 
-func upload(t *testing.T, dev *hip.Device, values []int32) *hip.Buffer[int32] {
+func upload(t testing.TB, dev *hip.Device, values []int32) *hip.Buffer[int32] {
 	buffer, err := hip.Upload(t.Context(), dev, values)
 	require.NoError(t, err)
 	return buffer

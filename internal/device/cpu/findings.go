@@ -48,7 +48,7 @@ func (t *tracer) badAccess(c *checkedLaunch) *driver.Finding {
 	bad := &t.state.bad
 	f := &driver.Finding{
 		Kind: driver.BadAddress, Address: bad.Address, Bytes: int(bad.Value),
-		Access: c.accessOf(race.Access{Site: bad.Site, Thread: t.state.rank, Op: bad.Op}, t.callers()...),
+		Access: c.accessOf(race.Access{Action: race.Action{Site: bad.Site, Thread: t.state.rank, Op: bad.Op}}, t.callers()...),
 	}
 	if _, inside := t.rangeOf(c, bad.Address, 1); inside && bad.Op == race.Misaligned {
 		f.Kind = driver.Misaligned

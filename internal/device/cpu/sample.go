@@ -15,6 +15,9 @@ import (
 // maxLogged is how many events of one block are logged by default: about half a second's worth.
 const maxLogged = 1 << 25
 
+// logReadTime is ample to read a full log.
+const logReadTime = 100 * time.Microsecond
+
 // checkedLaunch runs a launch in checked mode. Workers take blocks in order, since one may wait for an
 // earlier one: with checks for as long as there is time, then plain, and the last block with checks again.
 type checkedLaunch struct {
@@ -118,11 +121,18 @@ func (c *checkedLaunch) work(w *worker, leads bool) {
 	}
 }
 
+// lock takes mu. Its holder reads one part of a log, which takes less time than a worker's thread takes to sleep and wake.
+func (c *checkedLaunch) lock() {
+	if !c.team.spinner.Until(c.mu.TryLock) {
+		c.mu.Lock()
+	}
+}
+
 func (c *checkedLaunch) stopped() bool { return c.team.abandoned.Load() != 0 }
 
 // wants is true for all blocks of a cooperative launch, whose barrier is for one copy only.
 func (c *checkedLaunch) wants(block uint64) bool {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	return block == 0 || c.level == driver.SanitizeAll || c.traced.cooperative != 0 || c.spent < c.granted
 }
@@ -131,7 +141,7 @@ func (c *checkedLaunch) runBlock(w *worker, block uint64) {
 	began := time.Now()
 	fault := w.tracer().run(c, block)
 	took := time.Since(began)
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	c.checked++
 	if c.spent += took; block == 0 || block == c.blocks-1 || c.traced.cooperative != 0 {

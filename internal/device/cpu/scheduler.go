@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
 // maxConcurrentLaunches bounds the threads and stacks of a program with many streams.
@@ -77,7 +78,7 @@ func (s *scheduler) takeTeam() *team {
 	defer s.mu.Unlock()
 	for len(s.idleTeams) == 0 {
 		if len(s.teams) < maxConcurrentLaunches {
-			t := &team{cores: s.cores, stop: &s.stop, checker: s.checker}
+			t := &team{cores: s.cores, stop: &s.stop, checker: s.checker, spinner: spin.Spinner{Budget: logReadTime}}
 			s.teams = append(s.teams, t)
 			return t
 		}

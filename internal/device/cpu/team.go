@@ -11,6 +11,7 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu/race"
+	"github.com/hiploader/hiploader/internal/sys/spin"
 )
 
 const (
@@ -38,6 +39,7 @@ type team struct {
 	abandoned atomic.Uint32
 	launches  uint64
 	races     race.Launch
+	spinner   spin.Spinner
 	checked   checkedLaunch // what checks points to
 
 	mu      sync.Mutex

@@ -118,7 +118,7 @@ func (t *tracer) run(c *checkedLaunch, block uint64) *driver.Finding {
 // readLog reports whether a race is sure.
 func (t *tracer) readLog(c *checkedLaunch, last bool) bool {
 	s := &t.state
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	events := s.log[:s.logged]
 	if s.unsettled != 0 {
@@ -149,7 +149,7 @@ func (t *tracer) prepare(c *checkedLaunch, block uint64) {
 		fill(bytesAt(driver.Ptr(array.Base), int(array.Bytes)), driver.Poison)
 	}
 	s.stage, s.blockIndex, s.rank, s.logging = start, coordinates(block, c.traced.grid), 0, true
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	t.block.Begin(c.races, block, int(volume(c.traced.block)))
 }

@@ -17,6 +17,7 @@ type Launch struct {
 	// Reports has one that is sure, which may explain all others, or else those that are not.
 	Reports []Report
 
+	warpSize    uint16
 	warpShift   int
 	cooperative bool
 	sameLine    func(a, b uint32) bool
@@ -31,7 +32,8 @@ func (l *Launch) Begin(warpSize int, cooperative bool, sameLine func(a, b uint32
 	}
 	l.now++
 	l.began, l.Reports = l.now, l.Reports[:0]
-	l.warpShift, l.cooperative, l.sameLine = bits.TrailingZeros(uint(warpSize)), cooperative, sameLine
+	l.warpSize, l.warpShift = uint16(warpSize), bits.TrailingZeros(uint(warpSize))
+	l.cooperative, l.sameLine = cooperative, sameLine
 }
 
 // Failed reports whether a race is sure.
@@ -83,6 +85,11 @@ type thread struct {
 	loaded   uint64 // the address of its last access, if that was an atomic load
 }
 
+func (t *thread) nextStep() uint8 {
+	t.step = min(t.step, math.MaxUint8-1) + 1
+	return t.step
+}
+
 // release is the latest release, and the latest before it by another thread.
 type release struct {
 	thread       uint16
@@ -127,6 +134,9 @@ func (b *Block) Add(events []Event) {
 		e := &events[i]
 		t := &b.threads[e.Thread]
 		b.now++
+		if e.Op <= Write && !t.fenced && b.recordPlain(t, e) {
+			continue
+		}
 		switch e.Op {
 		case Fence:
 			t.fenced, b.informed = true, true
@@ -178,7 +188,7 @@ func (b *Block) release(rank uint16) {
 	b.latest.time, b.threads[rank].released, b.released[rank>>b.warpShift] = b.now, b.now, b.now
 }
 
-func (b *Block) sameWarp(x, y uint16) bool { return x>>b.warpShift == y>>b.warpShift }
+func (b *Block) sameWarp(x, y uint16) bool { return x^y < b.warpSize }
 
 // ordered reports whether an earlier access of this block surely or possibly comes before what a thread does now.
 func (b *Block) ordered(earlier *Access, rank uint16) bool {
@@ -198,7 +208,7 @@ func (b *Block) synchronised(earlier *Access, rank uint16) bool {
 func (b *Block) waited(read *Access) bool { return b.threads[read.Thread].yielded > read.time }
 
 func (b *Block) access(t *thread, e *Event) {
-	a := Access{time: b.now, Block: b.index, Site: e.Site, Thread: e.Thread, Op: e.Op}
+	a := Access{time: b.now, Block: b.index, Action: Action{Site: e.Site, Thread: e.Thread, Op: e.Op}}
 	switch {
 	case t.fenced && e.Op <= Write: // as when a flag is set, or read with __ldcg
 		a.Op += VolatileRead
@@ -212,8 +222,7 @@ func (b *Block) access(t *thread, e *Event) {
 	learns := a.Op != VolatileWrite && a.Op != AtomicStore
 	if array := b.arrayAt(e.Address); array != nil {
 		learns = learns && (e.Op != VolatileRead || b.writtenSinceBarrier(array, e))
-		t.step = min(t.step, math.MaxUint8-1) + 1
-		a.step = t.step
+		a.step = t.nextStep()
 		b.accessShared(array, &a, e)
 	} else {
 		b.accessGlobal(&a, e)

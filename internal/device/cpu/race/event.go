@@ -50,8 +50,14 @@ func (op Op) Reads() bool { return op == Read || op == VolatileRead || op == Ato
 
 // Access is one side of a Report.
 type Access struct {
-	time   uint64 // 0 if there is none
-	Block  uint64 // its index in the grid
+	time  uint64 // 0 if there is none
+	Block uint64 // its index in the grid
+	Action
+}
+
+// Action is what an Access did. It is a type of its own because Go copies a struct of over four fields in wide moves,
+// which stall on the narrow ones that have just filled it in.
+type Action struct {
 	Site   uint32
 	Thread uint16
 	Op     Op

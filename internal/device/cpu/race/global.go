@@ -15,12 +15,21 @@ type globalCell struct {
 	stale bool
 }
 
+// cell is the one for an address. Neighbours stay near each other, and buffers that are equally aligned are kept apart.
+func (l *Launch) cell(address uint64) *globalCell {
+	return &l.global[(address>>2+(address>>18<<2|address&3)*0x9e3779b1)%globalCells]
+}
+
+// holds reports whether a cell has this launch's accesses to an address.
+func (l *Launch) holds(c *globalCell, address uint64) bool {
+	return c.address == address && max(c.write.time, c.read.time) >= l.began
+}
+
 // accessGlobal is sure only of an update that is lost, and of lanes that count on running in step. Many correct programs read what another thread may be
 // writing, as a search does with the nodes that it has visited.
 func (b *Block) accessGlobal(a *Access, e *Event) {
-	// Neighbours stay near each other, and buffers that are equally aligned are kept apart.
-	c := &b.global[(e.Address>>2+(e.Address>>18<<2|e.Address&3)*0x9e3779b1)%globalCells]
-	if c.address != e.Address || max(c.write.time, c.read.time) < b.Launch.began {
+	c := b.cell(e.Address)
+	if !b.holds(c, e.Address) {
 		*c = globalCell{address: e.Address}
 	}
 	report := func(kind Kind, other *Access) {
@@ -54,10 +63,7 @@ func (b *Block) accessGlobal(a *Access, e *Event) {
 		}
 		c.write, c.writeInformed = *a, b.informed
 	}
-	if t := &b.threads[a.Thread]; t.marks < maxMarks {
-		b.marks[a.Thread][t.marks] = mark{e.Address, a.time, a.Site}
-		t.marks++
-	}
+	b.mark(&b.threads[a.Thread], e)
 	// An atomic operation that changes nothing is a way to read.
 	b.informed = b.informed || a.Op == VolatileRead || a.Op == AtomicSwap || a.Op.Atomic() && !e.Changed
 }
@@ -68,6 +74,13 @@ const maxMarks = 16
 type mark struct {
 	address, time uint64
 	site          uint32
+}
+
+func (b *Block) mark(t *thread, e *Event) {
+	if t.marks < maxMarks {
+		b.marks[e.Thread][t.marks] = mark{e.Address, b.now, e.Site}
+		t.marks++
+	}
 }
 
 // expectedInStep reports whether an earlier read would have seen a write, had the lanes of their warp run in step:

@@ -70,9 +70,7 @@ func (b *Block) accessShared(array *Array, a *Access, e *Event) {
 			if c.update.time >= b.barrier {
 				judge(&c.update, c)
 			}
-			if !b.sameWarp(c.read.Thread, a.Thread) || c.read.Thread != a.Thread && (c.before.time < b.barrier || b.sameWarp(c.before.Thread, a.Thread)) {
-				c.before = c.read
-			}
+			b.keepOtherRead(c, a.Thread)
 			c.read = *a
 			continue
 		}
@@ -97,6 +95,13 @@ func (b *Block) accessShared(array *Array, a *Access, e *Event) {
 		} else {
 			c.write, c.agreed = *a, false
 		}
+	}
+}
+
+// keepOtherRead comes before a thread's read replaces a cell's last.
+func (b *Block) keepOtherRead(c *sharedCell, rank uint16) {
+	if !b.sameWarp(c.read.Thread, rank) || c.read.Thread != rank && (c.before.time < b.barrier || b.sameWarp(c.before.Thread, rank)) {
+		c.before = c.read
 	}
 }
 

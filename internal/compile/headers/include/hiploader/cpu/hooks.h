@@ -136,11 +136,21 @@ extern "C" {
   const void* const caller = __builtin_return_address(0);
   const unsigned op = code & 0xff;
   if (code >> 8) bytes = code >> 8;
-  // Most accesses are to a thread's own variables, and need nothing more.
   const Range& range = t.ranges[t.hints[(unsigned long)caller % sizeof t.hints]];
   const unsigned long offset = address - range.start, size = range.bytes[op & 1];
-  if (offset >= size || bytes > size - offset || op > unsigned(Op::write) || (range.watch == Watch::all && t.logging))
-    check_access(t, address, bytes, Op(op), caller);
+  if (offset < size && bytes <= size - offset && op <= unsigned(Op::write)) {
+    if (range.watch != Watch::all || !t.logging) return;
+    // Most that are logged are of one word. For those, this is check_access with no calls.
+    if (const unsigned at = t.logged; bytes == 4 && at < Trace::capacity) {
+      if (t.unsettled && (op || at > t.unsettled)) settle(t);
+      Event& event = t.log[at];
+      event.address = address, event.value = *(const volatile unsigned*)address, event.site = (unsigned long)caller, event.bytes = 4;
+      event.thread = t.rank, event.op = Op(op), t.logged = at + 1;
+      if (op) t.unsettled = at + 1;
+      return;
+    }
+  }
+  check_access(t, address, bytes, Op(op), caller);
 }
 
 [[gnu::used, UNINSTRUMENTED]] inline void __hiploader_fence() {
