@@ -3,6 +3,8 @@ package cache
 import (
 	"fmt"
 	"os"
+	"sync"
+	"sync/atomic"
 
 	"github.com/hiploader/hiploader/internal/compile/run"
 )
@@ -15,10 +17,12 @@ const (
 
 // Precompiled holds one worker's precompiled headers. No compiler notices every change
 // to the files behind one, so they are watched as those of a cache entry are.
+// Several can be made at once.
 type Precompiled struct {
-	headers map[key]*Header
+	mu      sync.Mutex
+	headers map[key]func() *Header // each waits until its header is made
 	tried   int
-	bytes   int64
+	bytes   atomic.Int64
 }
 
 // Header is a precompiled header.
@@ -32,25 +36,43 @@ type Header struct {
 // or out of date, create writes it to path and returns the files that the compiler read.
 func (p *Precompiled) Get(scratch run.Scratch, r Request, create func(path string) (read []string, err error)) *Header {
 	k := r.keys("").anywhere // a worker stays in one folder
-	if h, known := p.headers[k]; known && (h == nil || h.inputs.untouched()) {
-		return h
-	}
-	if p.tried >= maxPrecompiled || p.bytes >= maxPrecompiledBytes {
-		return nil
-	}
-	if p.tried++; p.headers == nil {
-		p.headers = map[key]*Header{}
-	}
-	p.headers[k] = nil
-	h, start := &Header{Path: scratch.Path(fmt.Sprintf("%s/%d.pch", run.Kept, p.tried))}, nextTick()
-	var err error
-	if h.Read, err = create(h.Path); err == nil {
-		h.inputs, _, err = observe(r, h.Read, start)
-	}
-	if info, statErr := os.Stat(h.Path); statErr == nil {
-		if p.bytes += info.Size(); err == nil {
-			p.headers[k] = h
+	p.mu.Lock()
+	header, known := p.headers[k]
+	p.mu.Unlock()
+	if known {
+		if h := header(); h == nil || h.inputs.untouched() {
+			return h
 		}
 	}
-	return p.headers[k]
+	p.mu.Lock()
+	if _, begun := p.headers[k]; begun == known { // else another goroutine has just begun it
+		if p.tried >= maxPrecompiled || p.bytes.Load() >= maxPrecompiledBytes {
+			p.mu.Unlock()
+			return nil
+		}
+		if p.tried++; p.headers == nil {
+			p.headers = map[key]func() *Header{}
+		}
+		path := scratch.Path(fmt.Sprintf("%s/%d.pch", run.Kept, p.tried))
+		p.headers[k] = sync.OnceValue(func() *Header { return p.make(r, path, create) })
+	}
+	header = p.headers[k]
+	p.mu.Unlock()
+	return header()
+}
+
+func (p *Precompiled) make(r Request, path string, create func(path string) ([]string, error)) *Header {
+	h, start := &Header{Path: path}, nextTick()
+	var err error
+	if h.Read, err = create(path); err == nil {
+		h.inputs, _, err = observe(r, h.Read, start)
+	}
+	info, statErr := os.Stat(path)
+	if statErr != nil {
+		return nil
+	}
+	if p.bytes.Add(info.Size()); err != nil {
+		return nil
+	}
+	return h
 }

@@ -69,7 +69,7 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 	flags := func() []string {
 		return slices.Concat(commonFlags, b.cxxFlags(), b.optimiserFlags(), b.fuseFlags(u), tuning, b.options.compiler)
 	}
-	if u.rewritten.DeviceCode || !u.hostCode {
+	if u.hasDeviceCode() {
 		tuning = b.deviceFlags(fallbacks.LeavesShifts())
 		u.rewritten.Text += manifestSection
 		if fallbacks.LeavesShifts() {
@@ -80,7 +80,8 @@ func (b *build) rewriteAndTranslate(u *unit, text string, fallbacks rewrite.Fall
 		}
 		defer b.instrument(u, text, options, flags())()
 	}
-	input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), b.withPrecompiled(u, u.rewritten.Text, flags()))
+	text, u.runtime = b.withPrecompiled(u, u.rewritten.Text, flags(), "")
+	input, err := b.scratch.Write(filepath.Join(u.folder, "rewritten.ii"), text)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,11 @@ type unit struct {
 
 	instrumented  string // the object file of its second copy, if it has one
 	instrumentErr error
+	// Each copy's runtime, if that is an object file of its own.
+	runtime, instrumentedRuntime string
 }
+
+func (u *unit) hasDeviceCode() bool { return u.rewritten.DeviceCode || !u.hostCode }
 
 // manifestSection is a placeholder that addManifest points at the real thing.
 const manifestSection = "\nasm(\".pushsection " + codeobject.CPUSection + ",\\\"\\\",%progbits\\n.byte 0\\n.popsection\");\n"

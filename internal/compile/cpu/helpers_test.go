@@ -13,8 +13,10 @@ import (
 
 var target = driver.Target{Backend: driver.CPU, WarpSize: 32}
 
-func open(t *testing.T) *hip.Device {
-	dev, err := hip.New(t.Context(), func(context.Context) (driver.Device, error) { return cpu.Open(driver.Selection{}) }, hip.Options{})
+func open(t *testing.T) *hip.Device { return openWith(t, hip.Options{}) }
+
+func openWith(t *testing.T, options hip.Options) *hip.Device {
+	dev, err := hip.New(t.Context(), func(context.Context) (driver.Device, error) { return cpu.Open(driver.Selection{}) }, options)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = dev.Close() })
 	return dev

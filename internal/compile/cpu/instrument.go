@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"debug/elf"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +13,6 @@ import (
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cpu/merge"
 	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
-	"github.com/hiploader/hiploader/internal/compile/headers"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
@@ -60,14 +57,12 @@ func (b *build) hooks() string {
 	if b.clang {
 		attributes = `clang::no_sanitize("alignment"), clang::disable_sanitizer_instrumentation, clang::no_builtin`
 	}
-	const name = "hiploader/cpu/hooks.h"
-	text, _ := fs.ReadFile(headers.FS, name) // it is embedded
-	return fmt.Sprintf("\n# 1 %q 3\n%s%s", name, strings.ReplaceAll(string(text), "UNINSTRUMENTED", attributes), hookStubs())
+	return strings.ReplaceAll(addedHeader("hiploader/cpu/hooks.h"), "UNINSTRUMENTED", attributes)
 }
 
 // instrument starts to compile the second copy of a unit. The result waits for that.
 func (b *build) instrument(u *unit, text string, options rewrite.Options, flags []string) (wait func()) {
-	u.instrumented, u.instrumentErr = "", nil
+	u.instrumented, u.instrumentedRuntime, u.instrumentErr = "", "", nil
 	if !b.checks.wanted || b.checks.refusal != nil {
 		return func() {}
 	}
@@ -75,12 +70,16 @@ func (b *build) instrument(u *unit, text string, options rewrite.Options, flags 
 	go func() {
 		defer close(done)
 		options.Instrumented, options.FibersOnly = true, true
-		source := rewrite.Source(text, options).Text + b.hooks()
+		flags, hooks, stubs := slices.Concat(flags, b.instrumentFlags()), b.hooks(), hookStubs()
+		source, runtime := b.withPrecompiled(u, rewrite.Source(text, options).Text, flags, hooks+stubs)
+		if u.instrumentedRuntime = runtime; runtime == "" {
+			source += hooks
+		}
+		source += stubs
 		if options.Fallbacks.LeavesShifts() {
 			source += keepShiftHandler
 		}
-		flags := slices.Concat(flags, b.instrumentFlags())
-		input, err := b.scratch.Write(filepath.Join(u.folder, "instrumented.ii"), b.withPrecompiled(u, source, flags))
+		input, err := b.scratch.Write(filepath.Join(u.folder, "instrumented.ii"), source)
 		if err == nil && b.clang {
 			input, err = b.viaCheckedIR(u, input, flags)
 		}
@@ -94,6 +93,11 @@ func (b *build) instrument(u *unit, text string, options rewrite.Options, flags 
 
 // linkBoth links the units' objects with their second copies, or else without.
 func (b *build) linkBoth(units []*unit, objects []string, link func(objects []string) (log string, err error)) (string, error) {
+	for _, u := range units {
+		if u.runtime != "" { // after the unit, whose variables the linker is to pick
+			objects = append(slices.Clip(objects), u.runtime)
+		}
+	}
 	if b.checks.wanted && b.checks.refusal == nil {
 		var both []string
 		if both, b.checks.refusal = b.merge(units, objects); b.checks.refusal == nil {
@@ -110,7 +114,7 @@ func (b *build) linkBoth(units []*unit, objects []string, link func(objects []st
 func (b *build) merge(units []*unit, objects []string) (files []string, err error) {
 	files = slices.Clone(objects)
 	var pairs []merge.Pair
-	var indexes []int
+	var indexes []int // of their units
 	for i, u := range units {
 		if u.instrumented == "" {
 			continue
@@ -121,14 +125,24 @@ func (b *build) merge(units []*unit, objects []string) (files []string, err erro
 			return nil, err
 		}
 		pairs, indexes = append(pairs, merge.Pair{Plain: plain, Instrumented: instrumented}), append(indexes, i)
+		if u.instrumentedRuntime != "" {
+			if instrumented, err = os.ReadFile(u.instrumentedRuntime); err != nil {
+				return nil, err
+			}
+			pairs, indexes = append(pairs, merge.Pair{Instrumented: instrumented}), append(indexes, i)
+		}
 	}
 	b.checks.merged, err = merge.Objects(pairs, merge.Names{
 		Kernel: kernelOfRecord, Shared: isShared,
 		Device: func(lowered string) bool { return isDeviceVariable(lowered, codeobject.Label(lowered), units) },
 	})
 	for n, i := range indexes {
-		files[i], files = objects[i]+".merged.o", append(files, units[i].instrumented)
-		err = cmp.Or(err, os.WriteFile(files[i], pairs[n].Plain, 0o600), os.WriteFile(units[i].instrumented, pairs[n].Instrumented, 0o600))
+		path := b.file(units[i], "instrumented-runtime.o")
+		if pairs[n].Plain != nil {
+			files[i], path = objects[i]+".merged.o", units[i].instrumented
+			err = cmp.Or(err, os.WriteFile(files[i], pairs[n].Plain, 0o600))
+		}
+		files, err = append(files, path), cmp.Or(err, os.WriteFile(path, pairs[n].Instrumented, 0o600))
 	}
 	return files, err
 }

@@ -16,6 +16,9 @@ import (
 
 var checksUndefined = lazy.Regexp(`^-fsanitize=.*undefined`)
 
+// severalSources is for the units of a library that has more than one of C++.
+const severalSources = "-D__HIPLOADER_SEVERAL_SOURCES__"
+
 type libraryCompiler struct{ toolchain }
 
 // NewLibrary makes a compiler of shared libraries, from host and device source.
@@ -96,7 +99,7 @@ func (b *build) libraryUnits(files []driver.SourceFile) (units []*unit) {
 	}
 	if len(cxx) > 1 {
 		for _, u := range cxx {
-			u.flags = append(u.flags, "-D__HIPLOADER_SEVERAL_SOURCES__")
+			u.flags = append(u.flags, severalSources)
 		}
 	}
 	return units

@@ -4,21 +4,20 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cache"
+	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // Most of a program's compile is spent on the system headers that it begins with. A worker has g++ precompile
 // those that recur. They are known by their preprocessed text, so no change to a file can go unnoticed.
 var precompiled struct {
-	sync.Mutex
 	cache.Precompiled
-	seen map[[sha256.Size]byte]bool
+	seen sync.Map // by the hash of the text
 }
 
 // lineMarker has the marker itself, whether it enters or leaves a file, and the flags of a system header.
@@ -96,41 +95,49 @@ func (b *build) noteHeaders(u *unit) {
 	if headers == "" {
 		return
 	}
-	precompiled.Lock()
-	defer precompiled.Unlock()
-	if precompiled.seen == nil {
-		precompiled.seen = map[[sha256.Size]byte]bool{}
-	}
-	sum := sha256.Sum256([]byte(headers))
-	u.headersRecur, precompiled.seen[sum] = precompiled.seen[sum], true
+	_, u.headersRecur = precompiled.seen.LoadOrStore(sha256.Sum256([]byte(headers)), true)
 }
 
-// withPrecompiled returns text that compiles to the same code with these flags.
-func (b *build) withPrecompiled(u *unit, text string, flags []string) string {
+// withPrecompiled returns text that compiles to the same code with these flags. If it also returns an object file,
+// the text must be linked with that, which holds the runtime, and the source in hooks.
+func (b *build) withPrecompiled(u *unit, text string, flags []string, hooks string) (_, runtime string) {
 	if !u.headersRecur {
-		return text
+		return text, ""
 	}
 	headers, rest := splitHeaders(text)
-	precompiled.Lock()
-	defer precompiled.Unlock()
-	request := cache.Request{Options: flags, Sources: []driver.SourceFile{{Text: headers}}}
+	source := u.runtimeSource(headers)
+	request := cache.Request{Options: flags, Sources: []driver.SourceFile{{Text: headers}}, Settings: [][]string{{source}}}
 	header := precompiled.Get(b.scratch, request, func(path string) ([]string, error) {
-		input, err := b.scratch.Write(strings.TrimPrefix(path, b.scratch.Path("")+"/")+".ii", headers)
-		if err != nil {
-			return nil, err
+		if source == "" {
+			return nil, b.compileKept(headers, path, flags, "-x", "c++-header", "-fpreprocessed")
 		}
-		log, err := b.run(slices.Concat(flags, []string{"-x", "c++-header", "-fpreprocessed", input, "-o", path}))
-		if log != "" { // a warning would be missing from later logs
-			err = errors.New(log)
-		}
-		return nil, err
+		separate := addedHeader("hiploader/cpu/separate.h")
+		return nil, errors.Join(
+			b.compileKept(rewrite.WithoutRuntime(headers)+separate, path, flags, "-x", "c++-header", "-fpreprocessed"),
+			b.compileKept(source+separate+hooks, path+".o", flags, runtimeFlags...))
 	})
 	if header == nil {
-		return text
+		return text, ""
+	}
+	if source != "" {
+		runtime = header.Path + ".o"
 	}
 	// The first lines name the source and its folder.
 	start := sourceMarkers().FindString(rest)
-	return fmt.Sprintf("%s#pragma GCC pch_preprocess %q\n%s%s", start, header.Path, strings.SplitAfter(start, "\n")[0], rest[len(start):])
+	return fmt.Sprintf("%s#pragma GCC pch_preprocess %q\n%s%s", start, header.Path, strings.SplitAfter(start, "\n")[0], rest[len(start):]), runtime
+}
+
+// compileKept makes a file that later jobs use. It fails at a warning, which would be missing from their logs.
+func (b *build) compileKept(text, path string, flags []string, mode ...string) error {
+	input, err := b.scratch.Write(strings.TrimPrefix(path, b.scratch.Path("")+"/")+".ii", text)
+	if err != nil {
+		return err
+	}
+	log, err := b.run(flags, mode, []string{input, "-o", path})
+	if log != "" {
+		return errors.New(log)
+	}
+	return err
 }
 
 var sourceMarkers = lazy.Regexp(`^# .*\n(# 1 ".*//"\n)?`)

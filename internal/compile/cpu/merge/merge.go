@@ -7,7 +7,6 @@ package merge
 
 import (
 	"debug/elf"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // Suffix ends the name of each symbol that the instrumented objects define.
 const Suffix = ".checked"
 
-// Pair is the two object files of one source.
+// Pair is the two object files of one source. Plain is nil for one whose copies share nothing.
 type Pair struct{ Plain, Instrumented []byte }
 
 // Names says what the sources' lowered names stand for.
@@ -64,9 +63,12 @@ func Objects(pairs []Pair, names Names) (Result, error) {
 		result:  Result{Kernels: map[string]Kernel{}, Variables: map[string]bool{}},
 	}
 	for _, pair := range pairs {
-		plain, plainErr := readObject(pair.Plain)
+		plain := &object{}
 		instrumented, err := readObject(pair.Instrumented)
-		if err = errors.Join(plainErr, err); err != nil {
+		if pair.Plain != nil && err == nil {
+			plain, err = readObject(pair.Plain)
+		}
+		if err != nil {
 			return Result{}, err
 		}
 		m.objects, m.plainOf[instrumented] = append(m.objects, instrumented), plain
@@ -85,7 +87,9 @@ func Objects(pairs []Pair, names Names) (Result, error) {
 	for i, o := range m.objects {
 		m.dropUnused(o)
 		m.rename(o)
-		pairs[i] = Pair{m.plainOf[o].bytes(), o.bytes()}
+		if pairs[i].Instrumented = o.bytes(); pairs[i].Plain != nil {
+			pairs[i].Plain = m.plainOf[o].bytes()
+		}
 	}
 	return m.result, nil
 }

@@ -1,6 +1,10 @@
 package rewrite
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hiploader/hiploader/internal/text/lazy"
+)
 
 // Reading the device library is most of what a small kernel takes to compile. A function
 // that nothing names cannot be called, so those are taken out first.
@@ -53,3 +57,25 @@ func (s *source) pruneLibrary() {
 		}
 	}
 }
+
+// WithoutRuntime leaves only the declarations of the functions that g++ has as __HIPLOADER_OPAQUE.
+func WithoutRuntime(preprocessed string) string {
+	ts := tokens(lex(preprocessed))
+	if !ts.pairBrackets() {
+		return preprocessed
+	}
+	for i, t := range ts {
+		if t.text == "noipa" && t.inLibrary() && ts.at(i-4) == "inline" {
+			body := ts.find(ts.next(i-2), "{")
+			ts.replace(i-4, "")
+			ts.erase(span{body, ts.next(body)})
+			ts.replace(body, ";")
+			for j := range ts.in(ts.inside(body)) {
+				ts[j].lead = loopPragma().ReplaceAllString(ts[j].lead, "")
+			}
+		}
+	}
+	return ts.String()
+}
+
+var loopPragma = lazy.Regexp(`#pragma GCC unroll.*`)

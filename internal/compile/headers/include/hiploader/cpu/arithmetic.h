@@ -101,7 +101,8 @@ __HIPLOADER_SHIFT(<<, <<=, has_built_in_left_shift)
 __HIPLOADER_SHIFT(>>, >>=, has_built_in_right_shift)
 
 // The optimiser must not know the ends of a range: as constant indexes into shared memory they would not link.
-static int hidden_zero;
+// It assumes nothing of a variable that is marked as used.
+__attribute__((used)) static int hidden_zero;
 
 // A NaN gives zero, but the top bit where either type has 64 bits.
 template <class Integer, class _Real>
@@ -142,7 +143,7 @@ struct Conversion {
 };
 
 static void bad_conversion(const Conversion*, unsigned long bits) __asm__("__ubsan_handle_float_cast_overflow") __attribute__((used, cold));
-static inline void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds");
+static inline void bad_shift(const SourceLine*) __asm__("__ubsan_handle_shift_out_of_bounds") __HIPLOADER_UNCHECKED;
 static void bad_path() __asm__("__ubsan_handle_builtin_unreachable") __attribute__((used, cold));
 
 // clang++ saturates to the integer's own width, and makes zero of a NaN. That is often a GPU's value too.
@@ -156,12 +157,13 @@ static inline bool is_saturated_anyway(const Conversion& conversion, unsigned lo
 #endif
 }
 
-void bad_conversion(const Conversion* conversion, unsigned long bits) {
+__attribute__((cold)) __HIPLOADER_OPAQUE void check_conversion(const Conversion* conversion, unsigned long bits) {
   if (!in_kernel() || is_saturated_anyway(*conversion, bits)) return;
   const SourceLine* at = &conversion->at;
-  hidden_zero = at->line == 0;  // else the optimiser would see that nothing changes it
   fail(Failure::misuse, "the float at %s:%d does not fit its integer: a GPU saturates it, and so does a cast such as (int)x here", at->file, at->line);
 }
+
+void bad_conversion(const Conversion* conversion, unsigned long bits) { check_conversion(conversion, bits); }
 
 void bad_shift(const SourceLine* at) {
   if (in_kernel()) fail(Failure::misuse, "the shift at %s:%d is by its type's width or more: test the count first", at->file, at->line);

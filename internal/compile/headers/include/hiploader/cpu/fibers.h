@@ -233,7 +233,7 @@ __HIPLOADER_INLINE Fiber* resume(Context* own) {
 // In the instrumented copy, this keeps the switch's own accesses from the hooks.
 __HIPLOADER_OPAQUE Fiber* suspend_traced(Fiber* self, Wait wait, bool usual) {
   self = resume(switch_context(&self->context, stop(self, wait, usual)));
-  trace_resumed(self);
+  if constexpr (instrumented) trace_resumed(self);
   return self;
 }
 

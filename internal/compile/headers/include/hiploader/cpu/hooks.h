@@ -211,7 +211,7 @@ struct TypeMismatch {
 
 }
 
-[[gnu::noinline, UNINSTRUMENTED]] inline void trace_thread(unsigned rank, unsigned x, unsigned y, unsigned z) {
+[[gnu::used, gnu::noinline, UNINSTRUMENTED]] inline void trace_thread(unsigned rank, unsigned x, unsigned y, unsigned z) {
   threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
   Trace& t = *trace;
   if (t.rank = rank; t.unsettled) settle(t);
@@ -236,7 +236,7 @@ struct TypeMismatch {
 }
 
 // The driver's way in: it starts one block, or resumes it. A block stays on one thread of the operating system.
-[[UNINSTRUMENTED]] inline void run_traced(Launch* launch, Worker* worker) {
+[[gnu::used, UNINSTRUMENTED]] inline void run_traced(Launch* launch, Worker* worker) {
   Trace& t = *(trace = static_cast<Trace*>(worker));
   t.anchor = &trace;
   if (t.stage == Stage::locate) return;

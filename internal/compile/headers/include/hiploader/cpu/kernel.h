@@ -160,7 +160,7 @@ inline void run_blocks(Context*, Context*) {
 }
 
 // The driver's way in. Each worker of a launch calls it once.
-inline void run_kernel(Launch* launch, Worker* worker) {
+__HIPLOADER_OPAQUE void run_kernel(Launch* launch, Worker* worker) {
   Scheduler* s = (Scheduler*)((unsigned long)(worker->loop_stack_end - sizeof(Scheduler)) & -64ul);
   s->launch = launch;
   s->worker = worker;

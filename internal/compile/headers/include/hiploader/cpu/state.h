@@ -22,6 +22,7 @@ struct dim3 {
 
 // The optimiser can prove that no pointer reaches a static variable, so it keeps
 // these in registers and vectorises across threads. Several sources must share them.
+// Those that the runtime uses must be listed in separate.h.
 #ifdef __HIPLOADER_SEVERAL_SOURCES__
 #define __HIPLOADER_STATE inline thread_local __attribute__((visibility("hidden")))
 #else
@@ -31,6 +32,7 @@ struct dim3 {
 // Checked mode's hooks need not see the scheduler's own accesses.
 #define __HIPLOADER_UNCHECKED __attribute__((no_sanitize("thread", "alignment")))
 
+// A function of the runtime, which may be an object file of its own: see internal/compile/cpu/runtime.go.
 // Other threads of the block run inside such a call: it may change any memory.
 #ifdef __clang__
 #define __HIPLOADER_OPAQUE inline __attribute__((noinline)) __HIPLOADER_UNCHECKED
