@@ -24,6 +24,7 @@ type checker struct {
 
 	mu       sync.Mutex
 	findings map[driver.Stream][]driver.Finding
+	changed  func(none bool) // is told whether findings is empty
 }
 
 // regions is memory that kernels may use.
@@ -73,8 +74,15 @@ func Unregister(address uintptr) { pinned.remove(uint64(address)) }
 
 func (d *device) StartChecks(_ context.Context, level driver.Sanitize) error {
 	d.checker = &checker{level: level, warpSize: d.info.WarpSize, memory: &d.memory, findings: map[driver.Stream][]driver.Finding{}}
+	d.WatchFindings(func(bool) {})
 	d.widenFences()
 	return nil
+}
+
+// WatchFindings comes between StartChecks and the first launch. A launch ends only after changed has heard of its findings.
+func (d *device) WatchFindings(changed func(none bool)) {
+	d.checker.changed = changed
+	changed(true)
 }
 
 // admit is for code whose kernels may run on the device.
@@ -120,6 +128,7 @@ func (d *device) Findings(_ context.Context, s driver.Stream) ([]driver.Finding,
 	defer c.mu.Unlock()
 	found := c.findings[s]
 	delete(c.findings, s)
+	c.changed(len(c.findings) == 0)
 	return found, nil
 }
 
@@ -128,5 +137,6 @@ func (c *checker) record(s driver.Stream, found []driver.Finding) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.findings[s] = append(c.findings[s], found...)
+		c.changed(false)
 	}
 }

@@ -35,8 +35,16 @@ func (c *client) Forbid(buffer driver.Ptr) error {
 	return c.push(ring.Command{Op: opForbid, A: uint64(buffer)}, nil)
 }
 
-// Findings asks through the ring whether there are any, since most launches have none.
+// findingsWatcher is a Checker that knows without being asked whether it holds findings, as the CPU device does.
+type findingsWatcher interface {
+	WatchFindings(changed func(none bool))
+}
+
+// Findings first learns from the shared memory whether there are any, since most launches have none.
 func (c *client) Findings(ctx context.Context, s driver.Stream) (findings []driver.Finding, err error) {
+	if c.ring.NoFindings() {
+		return nil, nil
+	}
 	count, err := c.call(ctx, ring.Command{Op: opFindings, Stream: uint32(s)})
 	if count == 0 {
 		return nil, err
@@ -49,7 +57,11 @@ func (c *client) Findings(ctx context.Context, s driver.Stream) (findings []driv
 }
 
 func (s *server) StartChecks(ctx context.Context, level *wrapperspb.StringValue) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.device.(driver.Checker).StartChecks(ctx, driver.Sanitize(level.GetValue()))
+	err := s.device.(driver.Checker).StartChecks(ctx, driver.Sanitize(level.GetValue()))
+	if watcher, ok := s.device.(findingsWatcher); ok && err == nil {
+		watcher.WatchFindings(s.control.SetNoFindings)
+	}
+	return &emptypb.Empty{}, err
 }
 
 func (s *server) Findings(context.Context, *emptypb.Empty) (*wrapperspb.BytesValue, error) {

@@ -69,16 +69,30 @@ type Control struct {
 	_     structs.HostLayout
 	magic atomic.Uint64
 	// Failed is set once the device has met a fault, and serves no more.
-	Failed atomic.Uint32
-	_      [116]byte
-	head   atomic.Uint64 // bytes ever written
-	_      [120]byte
-	tail   atomic.Uint64 // bytes ever finished with
-	_      [120]byte
-	idle   atomic.Uint32 // the reader is asleep
-	_      [124]byte
-	Slots  [Slots]Slot
+	Failed     atomic.Uint32
+	_          [4]byte
+	noFindings atomic.Uint64 // the magic, which no stray write is likely to leave, if so
+	_          [104]byte
+	head       atomic.Uint64 // bytes ever written
+	_          [120]byte
+	tail       atomic.Uint64 // bytes ever finished with
+	_          [120]byte
+	idle       atomic.Uint32 // the reader is asleep
+	_          [124]byte
+	Slots      [Slots]Slot
 }
+
+// SetNoFindings says whether the device is known to hold no findings of its checks.
+func (c *Control) SetNoFindings(none bool) {
+	if none {
+		c.noFindings.Store(magic)
+	} else {
+		c.noFindings.Store(0)
+	}
+}
+
+// NoFindings is what SetNoFindings was last given, or false.
+func (c *Control) NoFindings() bool { return c.noFindings.Load() == magic }
 
 // Intact is false once a stray write has hit the start of the memory.
 func (c *Control) Intact() bool { return c.magic.Load() == magic }
