@@ -22,14 +22,11 @@ type Launch struct {
 	cooperative bool
 	sameLine    func(a, b uint32) bool
 	now, began  uint64
-	global      *[globalCells]globalCell
+	global      [globalCells / pageCells]*[pageCells]globalCell
 }
 
 // Begin forgets earlier launches. sameLine compares two sites.
 func (l *Launch) Begin(warpSize int, cooperative bool, sameLine func(a, b uint32) bool) {
-	if l.global == nil {
-		l.global = new([globalCells]globalCell)
-	}
 	l.now++
 	l.began, l.Reports = l.now, l.Reports[:0]
 	l.warpSize, l.warpShift = uint16(warpSize), bits.TrailingZeros(uint(warpSize))

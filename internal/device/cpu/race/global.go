@@ -3,7 +3,8 @@ package race
 import "slices"
 
 // globalCells is the size of a table by address. An access may push another's cell out, which can only hide a race.
-const globalCells = 1 << 16
+// It is made a page at a time: all at once, it would start a garbage collection in a process that runs one small kernel.
+const globalCells, pageCells = 1 << 16, 1 << 8
 
 // globalCell holds the latest accesses that start at one address of global memory.
 type globalCell struct {
@@ -17,7 +18,13 @@ type globalCell struct {
 
 // cell is the one for an address. Neighbours stay near each other, and buffers that are equally aligned are kept apart.
 func (l *Launch) cell(address uint64) *globalCell {
-	return &l.global[(address>>2+(address>>18<<2|address&3)*0x9e3779b1)%globalCells]
+	index := (address>>2 + (address>>18<<2|address&3)*0x9e3779b1) % globalCells
+	page := &l.global[index/pageCells]
+	if *page == nil {
+		*page = new([pageCells]globalCell)
+		clear((*page)[:]) // fresh memory that is read first faults twice
+	}
+	return &(*page)[index%pageCells]
 }
 
 // holds reports whether a cell has this launch's accesses to an address.
