@@ -38,28 +38,6 @@ func (r *rig) dawdler(ctx context.Context) (func(ctx context.Context, ticks int6
 	}, nil
 }
 
-// checkedOverhead times a launch and its wait, with a kernel that runs for that many ticks.
-func checkedOverhead(ticks int64, runs int) func(context.Context, *rig) (string, error) {
-	return func(ctx context.Context, fast *rig) (string, error) {
-		checked, err := isolatedRig(ctx, host.Config{Checked: true, NoSpare: true})
-		if err != nil {
-			return "", err
-		}
-		defer checked.dev.Close()
-		var times [2]float64
-		for i, r := range []*rig{fast, checked} {
-			dawdle, err := r.dawdler(ctx)
-			if err != nil {
-				return "", err
-			}
-			if times[i], err = medianTime(runs, func() error { return dawdle(ctx, ticks) }); err != nil {
-				return "", err
-			}
-		}
-		return fmt.Sprintf("%.3gx (%s, against %s)", times[1]/times[0], spell(times[1]), spell(times[0])), nil
-	}
-}
-
 // oneResult allocates, uploads, launches, downloads and verifies.
 func (r *rig) oneResult(ctx context.Context) error {
 	f, err := r.newFolder(ctx, r.dev.DefaultStream())
