@@ -21,23 +21,28 @@ var (
 // function of hooks.h. As C++ functions they would take longer to compile than most kernels.
 func hookStubs() string {
 	jump := "mov $%d, %%r9d; jmp __hiploader_%s"
-	// Most accesses are to a thread's own variables, just above the stack pointer, and need no check: the
-	// Scheduler, which is larger than this, lies above the highest stack.
-	skipOwn := "mov %rdi, %rax; sub %rsp, %rax; cmp $16384, %rax; jb __tsan_init; "
+	// Most accesses are to a thread's own variables or to threadIdx and the like, which are the ranges of the StackHeader.
+	filter := "mov %rsp, %rax; and $-0x40000000, %rax; " +
+		"mov %rdi, %rdx; sub (%rax), %rdx; cmp 8(%rax), %rdx; jb __tsan_init; " +
+		"mov %rdi, %rdx; sub 16(%rax), %rdx; cmp 24(%rax), %rdx; jb __tsan_init; jmp __hiploader_access"
 	if runtime.GOARCH == "arm64" {
-		jump, skipOwn = "mov w5, #%d; b __hiploader_%s", "mov x5, sp; sub x5, x0, x5; cmp x5, #16384; b.lo __tsan_init; "
+		jump = "mov w5, #%d; b __hiploader_%s"
+		filter = "mov x2, sp; and x2, x2, #-0x40000000; " +
+			"ldp x3, x4, [x2]; sub x3, x0, x3; cmp x3, x4; b.lo __tsan_init; " +
+			"ldp x3, x4, [x2, #16]; sub x3, x0, x3; cmp x3, x4; b.lo __tsan_init; b __hiploader_access"
 	}
 	var text strings.Builder
+	fmt.Fprintf(&text, `__hiploader_filter: %s\n`, filter)
 	stub := func(target string, kind, bytes int, names ...string) {
-		code := fmt.Sprintf(jump, bytes<<8|kind, target)
-		if target == "access" && bytes > 0 {
-			code = skipOwn + code
-		}
-		fmt.Fprintf(&text, `%s: %s\n`, strings.Join(names, ": "), code)
+		fmt.Fprintf(&text, `%s: %s\n`, strings.Join(names, ": "), fmt.Sprintf(jump, bytes<<8|kind, target))
 	}
 	for _, bytes := range []int{1, 2, 4, 8, 16} {
 		for kind, name := range accessHooks {
-			stub("access", kind, bytes, fmt.Sprint("__tsan_", name, bytes), fmt.Sprint("__tsan_unaligned_", name, bytes))
+			target := "filter"
+			if strings.HasPrefix(name, "volatile") { // the runtime's threads meet through such accesses to its state
+				target = "access"
+			}
+			stub(target, kind, bytes, fmt.Sprint("__tsan_", name, bytes), fmt.Sprint("__tsan_unaligned_", name, bytes))
 		}
 	}
 	for _, bytes := range []int{1, 2, 4, 8} {

@@ -27,9 +27,10 @@ type image struct {
 
 // layout is where an image's memory lies. The state counts from the thread-local block.
 type layout struct {
-	constants []span
-	variables []driver.Object
-	state     []span // the runtime's thread-local variables, with neighbours joined
+	constants   []span
+	variables   []driver.Object
+	state       []span // the runtime's thread-local variables, with neighbours joined
+	anchorState span   // the part of state that is used most, which has threadIdx
 }
 
 type span struct{ start, bytes uint64 }
@@ -100,6 +101,11 @@ func (i *image) readLayout(file []byte) (l layout) {
 			l.state[n].bytes = max(l.state[n].bytes, v.Address+uint64(v.Size)-l.state[n].start)
 		} else {
 			l.state = append(l.state, span{v.Address, uint64(v.Size)})
+		}
+	}
+	for _, s := range l.state {
+		if s.holds(i.manifest.Checks.Anchor, 1) {
+			l.anchorState = s
 		}
 	}
 	return l

@@ -7,8 +7,6 @@ import (
 	"time"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/device/cpu/race"
 	"github.com/hiploader/hiploader/internal/sys/spin"
@@ -201,7 +199,7 @@ func (t *team) release() (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, w := range t.workers {
-		err = errors.Join(err, unix.Munmap(w.stacks))
+		err = errors.Join(err, unmap(w.stacks))
 	}
 	t.workers = nil
 	return err

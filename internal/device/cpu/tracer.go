@@ -12,7 +12,7 @@ import (
 	"github.com/hiploader/hiploader/internal/sys/dl"
 )
 
-// stage, accessRange and traceState mirror hiploader/cpu/hooks.h.
+// stage, accessRange, traceState and stackHeader mirror hiploader/cpu/hooks.h.
 type stage uint32
 
 const (
@@ -53,6 +53,16 @@ type traceState struct {
 	ranges            [64]accessRange
 	log               [2048 + 1]race.Event
 }
+
+// stackHeader lies below a worker's stacks, where a hook finds it by rounding its stack pointer down.
+type stackHeader struct {
+	_             structs.HostLayout
+	stacks, state span
+	trace         uintptr
+}
+
+// The header's size is that of the largest page.
+const stacksAlignment, stackHeaderBytes = 1 << 30, 64 << 10
 
 // tracer runs instrumented blocks for a worker. Such a block has its own stack, so it can pause and
 // return here: to have its log read, or to ask about an address. Native code never calls into Go.
@@ -143,6 +153,9 @@ func (t *tracer) prepare(c *checkedLaunch, block uint64) {
 		}
 		t.findShared(c, threadLocals)
 		t.serial = c.serial
+		state := c.kernel.image.layout().anchorState
+		state.start += threadLocals
+		*dl.Pointer[stackHeader](dl.Address(t.worker.stacks)) = stackHeader{stacks: t.stacks(), state: state, trace: uintptr(unsafe.Pointer(s))}
 	}
 	for i := range t.block.Arrays {
 		array := &t.block.Arrays[i]
@@ -190,5 +203,6 @@ func (t *tracer) callers() (addresses []uint64) {
 }
 
 func (t *tracer) stacks() span {
-	return span{uint64(dl.Address(t.worker.stacks)), uint64(len(t.worker.stacks))}
+	stacks := t.worker.stacks[stackHeaderBytes:]
+	return span{uint64(dl.Address(stacks)), uint64(len(stacks))}
 }

@@ -15,7 +15,7 @@ import (
 // worker is what one thread needs to run blocks.
 type worker struct {
 	state  workerState
-	stacks []byte
+	stacks []byte // they start with a stackHeader
 	args   [2]uintptr
 	traces *tracer // nil until it runs a block with checks
 }
@@ -28,17 +28,33 @@ func newWorker() (*worker, error) {
 		loopGuard  = guard + fiberBytes
 		total      = loopGuard + guard + loopStackBytes
 	)
-	stacks, err := unix.Mmap(-1, 0, total, readWrite, anonymous|unix.MAP_NORESERVE|unix.MAP_STACK)
+	stacks, err := mapStacks(total)
 	if err != nil {
 		return nil, outOfMemory(total, err)
 	}
 	_ = unix.Madvise(stacks, unix.MADV_NOHUGEPAGE) // fails only where there are no huge pages
-	err = errors.Join(unix.Mprotect(stacks[:guard], unix.PROT_NONE), unix.Mprotect(stacks[loopGuard:][:guard], unix.PROT_NONE))
+	err = errors.Join(unix.Mprotect(stacks[:stackHeaderBytes], readWrite), unix.Mprotect(stacks[guard:loopGuard], readWrite), unix.Mprotect(stacks[loopGuard+guard:], readWrite))
 	if err != nil {
-		return nil, errors.Join(outOfMemory(total, err), unix.Munmap(stacks))
+		return nil, errors.Join(outOfMemory(total, err), unmap(stacks))
 	}
 	base := dl.Address(stacks)
 	return &worker{stacks: stacks, state: workerState{fiberStacksEnd: base + loopGuard, loopStackEnd: base + total}}, nil
+}
+
+// mapStacks reserves memory that starts at a multiple of stacksAlignment.
+func mapStacks(bytes int) ([]byte, error) {
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(stacksAlignment+bytes), unix.PROT_NONE, anonymous|unix.MAP_NORESERVE|unix.MAP_STACK)
+	if err != nil {
+		return nil, err
+	}
+	all := dl.Bytes(uintptr(start), stacksAlignment+bytes)
+	before := int(-uintptr(start) % stacksAlignment)
+	_, _ = unmap(all[:before]), unmap(all[before+bytes:]) // what is not given back is only address space
+	return all[before:][:bytes], nil
+}
+
+func unmap(memory []byte) error {
+	return unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(memory)), uintptr(len(memory)))
 }
 
 // run runs blocks of the launch until none is left. The worker and the launch are

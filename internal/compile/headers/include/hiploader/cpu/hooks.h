@@ -53,6 +53,12 @@ struct Trace : Worker {
   Event log[capacity + 1];
 };
 
+// It lies below a worker's stacks, at a multiple of 1 GiB. Rounding the stack pointer down is far quicker than finding a thread-local variable.
+struct StackHeader {
+  unsigned long unwatched[2][2];  // the start and size of ranges whose plain accesses the stubs let pass
+  Trace* trace;
+};
+
 [[gnu::noinline, UNINSTRUMENTED]] inline void pause(Trace& t, Stage stage) {
   t.stage = stage;
   switch_context(&t.paused, &scheduler->caller);
@@ -72,7 +78,7 @@ struct Trace : Worker {
 // Notes whether the latest write, which has been made by now, has changed anything.
 [[UNINSTRUMENTED]] inline void settle(Trace& t) {
   Event& write = t.log[t.unsettled - 1];
-  write.changed = digest(write.address, write.bytes) != write.value;
+  write.changed = (write.bytes == 4 ? *(const volatile unsigned*)write.address : digest(write.address, write.bytes)) != write.value;
   t.unsettled = 0;
 }
 
@@ -132,7 +138,7 @@ extern "C" void* __hiploader_memset(void*, int, unsigned long, unsigned long roo
 extern "C" {
 
 [[gnu::used, UNINSTRUMENTED]] inline void __hiploader_access(unsigned long address, unsigned long bytes, long, long, long, unsigned code) {
-  Trace& t = *trace;
+  Trace& t = *((StackHeader*)((unsigned long)__builtin_frame_address(0) >> 30 << 30))->trace;
   const void* const caller = __builtin_return_address(0);
   const unsigned op = code & 0xff;
   if (code >> 8) bytes = code >> 8;
