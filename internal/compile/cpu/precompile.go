@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/cache"
 	"github.com/hiploader/hiploader/internal/compile/cpu/rewrite"
@@ -20,26 +22,20 @@ var precompiled struct {
 	seen sync.Map // by the hash of the text
 }
 
-// lineMarker has the marker itself, whether it enters or leaves a file, and the flags of a system header.
-var lineMarker = lazy.Regexp(`^(# \d+ ".*")( [12])?( 3(?: 4)?)?\n`)
-
 // splitHeaders returns the system headers that preprocessed text begins with, without the names of the
 // files that included them. The rest keeps all line markers, since the compiler checks how they nest.
 func splitHeaders(text string) (headers, rest string) {
 	var taken, markers strings.Builder
+	taken.Grow(len(text))
 	var pragmas pragmaState
 	system, offset, takenBytes, markerBytes, restOffset := false, 0, 0, 0, 0
 	for line := range strings.Lines(text) {
 		offset += len(line)
-		var marker []string
-		if strings.HasPrefix(line, "# ") {
-			marker = lineMarker().FindStringSubmatch(line)
-		}
-		switch {
-		case marker != nil:
+		switch marker, isMarker := rewrite.ParseMarker(line); {
+		case isMarker:
 			markers.WriteString(line)
-			if system = marker[3] != ""; system {
-				taken.WriteString(marker[1] + marker[3] + "\n")
+			if system = marker.IsSystem(); system {
+				taken.WriteString(marker.Unnested())
 			} else if pragmas.isInitial() {
 				takenBytes, markerBytes, restOffset = taken.Len(), markers.Len(), offset
 			}
@@ -112,9 +108,10 @@ func (b *build) withPrecompiled(u *unit, text string, flags []string, hooks stri
 			return nil, b.compileKept(headers, path, flags, "-x", "c++-header", "-fpreprocessed")
 		}
 		separate := addedHeader("hiploader/cpu/separate.h")
-		return nil, errors.Join(
-			b.compileKept(rewrite.WithoutRuntime(headers)+separate, path, flags, "-x", "c++-header", "-fpreprocessed"),
-			b.compileKept(source+separate+hooks, path+".o", flags, runtimeFlags...))
+		var both errgroup.Group
+		both.Go(func() error { return b.compileKept(source+separate+hooks, path+".o", flags, runtimeFlags...) })
+		err := b.compileKept(rewrite.WithoutRuntime(headers)+separate, path, flags, "-x", "c++-header", "-fpreprocessed")
+		return nil, errors.Join(err, both.Wait())
 	})
 	if header == nil {
 		return text, ""

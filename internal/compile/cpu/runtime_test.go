@@ -125,3 +125,16 @@ func TestAWarmCompilerOptimisesKernelsAlike(t *testing.T) {
 	require.NotEmpty(t, loops)
 	assert.InDeltaMapValues(t, loops, sizes(warm, "run_threads"), 32) // for alignment
 }
+
+func TestSpecialFunctionsThatASourceNamesAreKept(t *testing.T) {
+	cold, warm := compileTwice(t, func(tools compiler.Toolchain) (compiler.Result, error) {
+		return tools.Library(t.Context(), target, driver.Library{Files: []driver.SourceFile{{Path: "special.hip", Text: `
+			__global__ void k() {}
+			extern "C" int check() { return std::lround(std::hermitef(3, 2) + 1 / std::beta(2, 3) + std::cyl_bessel_j(0, 0)); }`}}})
+	})
+	for _, image := range [][]byte{cold, warm} {
+		path := filepath.Join(t.TempDir(), "library.so")
+		require.NoError(t, os.WriteFile(path, image, 0o700))
+		assert.EqualValues(t, 40+12+1, call(t, path, "check"))
+	}
+}

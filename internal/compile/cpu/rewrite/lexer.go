@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/hiploader/hiploader/internal/text/lazy"
@@ -36,7 +35,6 @@ func (t token) inLibrary() bool {
 }
 
 var (
-	lineMarker = lazy.Regexp(`^# *(\d+) (".*")((?: \d)*)\r?$`)
 	// g++ does not know these hints, and clang++ would need their macros expanded.
 	unrollPragma = lazy.Regexp(`^#\s*pragma\s+(no)?unroll\b`)
 
@@ -84,11 +82,11 @@ func (l *lexer) lead() string {
 			n++
 		case c == '#':
 			directive, _, _ := strings.Cut(l.rest[n:], "\n")
-			if marker := lineMarker().FindStringSubmatch(directive); marker != nil {
-				line, _ := strconv.Atoi(marker[1])
-				l.line, l.file, l.system = int32(line-1), marker[2], strings.Contains(marker[3], "3")
+			marker, isMarker := ParseMarker(directive)
+			if isMarker {
+				l.line, l.file, l.system = int32(marker.Line-1), marker.File, marker.IsSystem()
 			}
-			if unrollPragma().MatchString(directive) {
+			if !isMarker && unrollPragma().MatchString(directive) {
 				kept, l.rest, n = kept+l.rest[:n], l.rest[n+len(directive):], 0
 			} else {
 				n += len(directive)

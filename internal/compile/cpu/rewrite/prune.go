@@ -6,16 +6,26 @@ import (
 	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
-// Reading the device library is most of what a small kernel takes to compile. A function
-// that nothing names cannot be called, so those are taken out first.
+// Reading the device library is most of what a small kernel takes to compile, and the special functions
+// are most of what <cmath> takes. A function that nothing names cannot be called, so those are taken out first.
+
+// specialMath matches libstdc++'s headers of special functions, such as std::cyl_bessel_j.
+var specialMath = lazy.Regexp(`/c\+\+/[^/]+/(bits/specfun\.h|tr1/\w+\.tcc)"$`)
 
 // noteLibraryFunction is for the declaration of a function in a namespace.
 func (s *source) noteLibraryFunction(f signature, declaration span) {
-	at := s.tokens[f.params.end]
-	// The rewrite itself names what is in hiploader/cpu.
-	if at.inLibrary() && !strings.Contains(at.file, "/cpu/") && !f.implicit && !s.contains(f.head, keptWords) {
+	if s.mayPrune(f) && !f.implicit && !s.contains(f.head, keptWords) {
 		s.libraryFunctions[f.name] = append(s.libraryFunctions[f.name], declaration)
 	}
+}
+
+func (s *source) mayPrune(f signature) bool {
+	at := s.tokens[f.params.end]
+	if at.inLibrary() {
+		return !s.KeepLibrary && !strings.Contains(at.file, "/cpu/") // the rewrite itself names what is there
+	}
+	// Even precompiled, a function that is no template has g++ instantiate all that it calls.
+	return at.system && (!s.KeepLibrary || s.at(f.head.start) != "template") && specialMath().MatchString(at.file)
 }
 
 // keptWords mark what is there for its own sake.

@@ -25,7 +25,7 @@ type Options struct {
 	FuseDeviceCode bool
 	// Instrumented is for the copy that checked mode runs, whose hooks must see each thread and barrier. It needs FibersOnly.
 	Instrumented bool
-	// KeepLibrary leaves the unused functions of our headers in, so that their text is the same for every source.
+	// KeepLibrary leaves most unused functions of headers in, so that their text is the same for nearly every source.
 	KeepLibrary bool
 	// Fallbacks come from an earlier result that did not compile.
 	Fallbacks Fallbacks
@@ -110,7 +110,7 @@ func (s *source) deviceCode() {
 			s.markWaits(f, s.statements(f.body))
 		}
 	}
-	if len(s.Fallbacks) == 0 && !s.KeepLibrary { // after an error, the compiler may suggest any of its names
+	if len(s.Fallbacks) == 0 { // after an error, the compiler may suggest any of its names
 		s.pruneLibrary()
 	}
 }
