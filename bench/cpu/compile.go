@@ -2,12 +2,23 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/hiploader/hiploader/bench/internal/timing"
+	"github.com/hiploader/hiploader/hip"
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/host"
+	"github.com/hiploader/hiploader/host/report"
 	"github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/compile/cpu"
 )
 
 const smallKernel = `
@@ -29,35 +40,126 @@ int main() {
   scale<<<4, 256>>>(x, 2, 1000);
   hipMemcpy(values.data(), x, 4000, hipMemcpyDeviceToHost);
   std::cout << values[0] << std::endl;
+  return values[999] != 2;
 }`
 
-// timeCompiles builds with checks and no cache: in a new compiler process each time, and in one that is kept.
-func timeCompiles(ctx context.Context, target driver.Target) error {
-	const runs = 9
-	warm := &compile.Workers{}
-	defer warm.Close()
-	for _, each := range []struct {
-		title   string
-		compile func(compile.Toolchain) (compile.Result, error)
-	}{
-		{"a small kernel", func(t compile.Toolchain) (compile.Result, error) {
+// The baselines do the same in plain C++, with none of HIP's headers.
+const (
+	plainLoop    = "void scale(float* x, float factor, int n) { for (int i = 0; i < n; ++i) x[i] *= factor; }\n"
+	plainKernel  = plainLoop + "int main() { float x = 1; scale(&x, 2, 1); return x != 2; }"
+	plainProgram = "#include <iostream>\n#include <vector>\n" + plainLoop + `
+int main() {
+  std::vector<float> values(1000, 1);
+  scale(values.data(), 2, 1000);
+  std::cout << values[0] << std::endl;
+  return values[999] != 2;
+}`
+)
+
+// source is one row of the table.
+type source struct {
+	title, plain string
+	compile      func(compile.Toolchain) (compile.Result, error)
+	verify       func(image []byte) error
+}
+
+// timeCompiles uses no cache. The columns take turns, and all that they build is run.
+func timeCompiles(ctx context.Context, dev *hip.Device) error {
+	const runs = 11 // the median passes over the first two, in which a compiler warms up
+	folder, err := os.MkdirTemp("", "compile")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	workers, target := &compile.Workers{}, dev.Info().Target
+	defer workers.Close()
+	toolchains := []compile.Toolchain{{}, {Checked: true}, {Checked: true, Workers: workers}}
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "compile\tplain C++, -O2\tnew process, no checks\tnew process\twarm process\t")
+	for _, s := range []source{
+		{"a small kernel", plainKernel, func(t compile.Toolchain) (compile.Result, error) {
 			return t.Program(ctx, target, driver.Program{Source: smallKernel})
-		}},
-		{"a one-file program", func(t compile.Toolchain) (compile.Result, error) {
+		}, func(image []byte) error { return verifyKernel(ctx, dev, image) }},
+		{"a one-file program", plainProgram, func(t compile.Toolchain) (compile.Result, error) {
 			return t.Library(ctx, target, driver.Library{Files: []driver.SourceFile{{Path: "scale.hip", Text: oneFileProgram}}})
-		}},
+		}, func(image []byte) error { return verifyProgram(ctx, folder, image) }},
 	} {
-		var times [2]time.Duration
-		for i, workers := range []*compile.Workers{nil, warm} {
-			var err error
-			if times[i], err = timing.Repeat(runs, func() error {
-				_, err := each.compile(compile.Toolchain{Checked: true, Workers: workers})
-				return err
-			}); err != nil {
-				return err
+		times := make([][]time.Duration, 1+len(toolchains))
+		for range runs {
+			took, err := timePlain(ctx, folder, s.plain)
+			times[0] = append(times[0], took)
+			for i := 0; i < len(toolchains) && err == nil; i++ {
+				took, err = s.time(toolchains[i])
+				times[1+i] = append(times[1+i], took)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.title, err)
 			}
 		}
-		fmt.Printf("compile %s: %s in a new process, %s in a warm one\n", each.title, timing.Spell(times[0]), timing.Spell(times[1]))
+		fmt.Fprint(table, s.title, "\t")
+		for _, column := range times {
+			fmt.Fprint(table, timing.Spell(timing.Median(column)), "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	return table.Flush()
+}
+
+func (s source) time(t compile.Toolchain) (time.Duration, error) {
+	start := time.Now()
+	result, err := s.compile(t)
+	if err != nil {
+		return 0, err
+	}
+	return time.Since(start), s.verify(result.Image)
+}
+
+func timePlain(ctx context.Context, folder, text string) (time.Duration, error) {
+	compiler, err := cpu.Find()
+	if err != nil {
+		return 0, err
+	}
+	path := filepath.Join(folder, "plain")
+	build := exec.CommandContext(ctx, compiler, "-O2", "-xc++", "-", "-o", path)
+	build.Stdin, build.Stderr = strings.NewReader(text), os.Stderr
+	took, err := timing.Repeat(1, build.Run)
+	if err != nil {
+		return 0, err
+	}
+	return took, exec.CommandContext(ctx, path).Run()
+}
+
+func verifyKernel(ctx context.Context, dev *hip.Device, image []byte) error {
+	module, err := dev.LoadBytes(ctx, image)
+	if err != nil {
+		return err
+	}
+	kernel, err := module.Kernel("scale")
+	if err != nil {
+		return err
+	}
+	x, err := hip.Upload(ctx, dev, []float32{1, 2, 3})
+	if err != nil {
+		return err
+	}
+	if err := kernel.Launch(hip.Shape{Grid: dim(2, 1), Block: dim(2, 1)}, x, float32(2), int32(3)); err != nil {
+		return err
+	}
+	got, err := x.Download(ctx)
+	if err == nil && !slices.Equal(got, []float32{2, 4, 6}) {
+		err = fmt.Errorf("it gave %v", got)
+	}
+	return errors.Join(err, module.Unload(ctx))
+}
+
+func verifyProgram(ctx context.Context, folder string, image []byte) error {
+	path := filepath.Join(folder, "program.so")
+	if err := os.WriteFile(path, image, 0o600); err != nil {
+		return err
+	}
+	if step := host.RunCall(ctx, host.Config{Backend: driver.CPU}, host.Call{Path: path, Symbol: "main"}); step.Status != report.Pass {
+		return errors.New(step.Message)
 	}
 	return nil
 }

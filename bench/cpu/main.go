@@ -104,7 +104,7 @@ func compare(ctx context.Context) error {
 	if err := timeShuffles(ctx, dev); err != nil {
 		return err
 	}
-	return timeCompiles(ctx, dev.Info().Target)
+	return timeCompiles(ctx, dev)
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
