@@ -25,6 +25,8 @@ type step struct {
 	// What it uses, if that is known: those of a copy or a fill, and those of a launch.
 	pointers [2]driver.Ptr
 	args     []byte
+	// launches, if set, are what op runs. More may be added until the step is due.
+	launches *[]queuedLaunch
 }
 
 // noStream has the queue of the operations that name no stream.
@@ -88,6 +90,23 @@ func (w *worker) push(s driver.Stream, next step) (position, error) {
 	return position{s, next.serial}, nil
 }
 
+// extend adds a launch to the latest step, if it can. Any other step comes between two launches, also one of another stream.
+func (w *worker) extend(l queuedLaunch) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	q := w.byStream[l.Stream]
+	if w.fault != nil || q == nil || !q.delayed() {
+		return false
+	}
+	last := &q.steps[len(q.steps)-1]
+	if last.serial != w.pushed || last.launches == nil || len(*last.launches) == maxSequence {
+		return false
+	}
+	*last.launches = append(*last.launches, l)
+	w.queued++
+	return true
+}
+
 // demand lets the steps up to a position run.
 func (w *worker) demand(p position) {
 	w.mu.Lock()
@@ -141,8 +160,10 @@ func (w *worker) drain(s driver.Stream, next step) {
 func (w *worker) pop(s driver.Stream) (next step, more bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.queued--
 	q := w.byStream[s]
+	if w.queued--; q.steps[0].launches != nil {
+		w.queued -= len(*q.steps[0].launches) - 1
+	}
 	if q.steps[0], q.steps = (step{}), q.steps[1:]; len(q.steps) == 0 {
 		delete(w.byStream, s)
 		return step{}, false

@@ -2,7 +2,6 @@ package checked
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -15,14 +14,13 @@ import (
 type reordered struct{ *streamed }
 
 func (d reordered) Launch(l *driver.Launch) error {
-	launch, serial := *l, d.issued.Add(1)
-	launch.Args = bytes.Clone(l.Args)
-	return d.enqueue(l.Stream, func(ctx context.Context) error {
-		if err := cmp.Or(d.begin(ctx, &launch), d.hideFreed(serial)); err != nil {
-			return err
-		}
-		return d.Device.Launch(&launch)
-	})
+	launch := queuedLaunch{*l, d.issued.Add(1)}
+	if launch.Args = bytes.Clone(l.Args); d.extend(launch) {
+		return nil
+	}
+	launches := &[]queuedLaunch{launch}
+	_, err := d.push(l.Stream, step{launches: launches, op: func(ctx context.Context) error { return d.launchInOrder(ctx, *launches) }})
+	return err
 }
 
 func (d reordered) Copy(s driver.Stream, dst, src driver.Ptr, bytes int) error {

@@ -229,8 +229,15 @@ func (d *device) reclaim() error {
 // unmapFreedArguments unmaps freed memory if the pending launch was given a pointer to some. Using
 // that pointer then faults, while merely passing it does not.
 func (d *device) unmapFreedArguments() error {
-	for range d.argumentsIn(d.freed) {
+	if d.hasFreedArguments() {
 		return d.reclaim()
 	}
 	return nil
+}
+
+func (d *device) hasFreedArguments() bool {
+	for range d.argumentsIn(d.freed) {
+		return true
+	}
+	return false
 }

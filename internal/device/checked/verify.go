@@ -30,7 +30,18 @@ func (d *device) verifyPending(ctx context.Context) error {
 	if d.foreign != nil && d.foreign.running {
 		return d.foreign.finish(ctx)
 	}
-	var slots []*slot
+	if err := d.verify(ctx, d.slotsToVerify()); err != nil {
+		return err
+	}
+	if err := d.report(ctx, d.stream); err != nil {
+		return err
+	}
+	d.pending = nil
+	return nil
+}
+
+// slotsToVerify gives the pending launch's arguments, and the other buffers whose turn it is.
+func (d *device) slotsToVerify() (slots []*slot) {
 	for _, s := range d.argumentsIn(d.slots) {
 		if !slices.Contains(slots, s) {
 			slots = append(slots, s)
@@ -43,14 +54,7 @@ func (d *device) verifyPending(ctx context.Context) error {
 			slots = append(slots, s)
 		}
 	}
-	if err := d.verify(ctx, slots); err != nil {
-		return err
-	}
-	if err := d.report(ctx, d.stream); err != nil {
-		return err
-	}
-	d.pending = nil
-	return nil
+	return slots
 }
 
 // argumentsIn yields the slots that the pending launch's arguments point to, also from inside structs,

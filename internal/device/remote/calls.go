@@ -14,11 +14,13 @@ import (
 	"github.com/hiploader/hiploader/internal/device/ring"
 )
 
-func (c *client) Launch(l *driver.Launch) error {
+func (c *client) Launch(l *driver.Launch) error { return c.launch(opLaunch, l) }
+
+func (c *client) launch(op ring.Op, l *driver.Launch) error {
 	if len(l.Args) > ring.MaxPayload {
 		return driver.Errorf(driver.InvalidValue, "a kernel's arguments are limited to %d bytes, and these have %d", ring.MaxPayload, len(l.Args))
 	}
-	command := ring.Command{Op: opLaunch, Stream: uint32(l.Stream), A: l.Function.Handle, Grid: l.Grid, Block: l.Block, Value: l.SharedBytes}
+	command := ring.Command{Op: op, Stream: uint32(l.Stream), A: l.Function.Handle, Grid: l.Grid, Block: l.Block, Value: l.SharedBytes}
 	if l.Cooperative {
 		command.B = 1
 	}

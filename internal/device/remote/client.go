@@ -58,6 +58,8 @@ type client struct {
 	streams atomic.Uint32 // ever made
 	events  atomic.Uint64
 
+	sequenced uint32 // the ring's count, when the latest sequence ended
+
 	replies replies
 	regions regions
 	staging staging

@@ -31,6 +31,8 @@ type executor struct {
 	waits     []wait
 	polled    time.Time
 
+	sequenceStopped bool
+
 	relief    *relief    // set on the CPU device
 	transfers *transfers // set on an NVIDIA GPU
 }
@@ -198,6 +200,8 @@ func (e *executor) executeOnStream(s *stream, c ring.Command, payload []byte) er
 		return e.answer(c, flag(done), err)
 	case opFindings:
 		return e.executeCheck(s, c)
+	case opExpect, opLaunchIfClean:
+		return e.executeInSequence(s, c, payload)
 	case opDestroyStream:
 		delete(e.streams, c.Stream)
 		// Finish its waits first, since they poll the stream.
@@ -231,6 +235,9 @@ func (e *executor) executeOnDevice(c ring.Command) error {
 		return e.device.Free(driver.Ptr(c.A))
 	case opAllow, opForbid:
 		return e.executeCheck(nil, c)
+	case opEndSequence:
+		e.sequenceStopped = false
+		return e.answer(c, 0, nil)
 	case opNewEvent:
 		event, err := e.device.NewEvent()
 		e.events[c.A] = event

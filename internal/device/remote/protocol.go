@@ -35,9 +35,14 @@ const (
 	opFindings // answered with their count; the Findings call then fetches them
 	opAllow    // C bytes at A
 	opForbid   // A
+
+	// These are only for one that has said that it holds no findings.
+	opExpect        // the payload, at A
+	opLaunchIfClean // as opLaunch
+	opEndSequence   // answered at once
 )
 
-func isAnswered(op ring.Op) bool { return op >= opWait && op <= opFindings }
+func isAnswered(op ring.Op) bool { return op >= opWait && op <= opFindings || op == opEndSequence }
 
 func protocolFault(err error) *driver.Fault {
 	return &driver.Fault{Kind: driver.Protocol, Message: err.Error()}

@@ -76,10 +76,12 @@ type Control struct {
 	head       atomic.Uint64 // bytes ever written
 	_          [120]byte
 	tail       atomic.Uint64 // bytes ever finished with
-	_          [120]byte
-	idle       atomic.Uint32 // the reader is asleep
-	_          [124]byte
-	Slots      [Slots]Slot
+	// Sequenced counts the launches that the reader has chosen to begin, of those that were left to its choice.
+	Sequenced atomic.Uint32
+	_         [116]byte
+	idle      atomic.Uint32 // the reader is asleep
+	_         [124]byte
+	Slots     [Slots]Slot
 }
 
 // SetNoFindings says whether the device is known to hold no findings of its checks.
