@@ -52,8 +52,12 @@ func (t Toolchain) runJob(ctx context.Context, j job) (run.Output, error) {
 func (t Toolchain) command(j job) supervise.Command {
 	return supervise.Command{
 		Path: "/proc/self/exe", Name: "hiploader-compiler", Sandbox: t.policy(j), MemoryLimit: t.MemoryLimit, ScratchLimit: t.ScratchLimit, ProcessLimit: t.ProcessLimit,
-		// A signal between the worker's threads would wait for the sandbox's broker.
-		Env: []string{workerVariable + "=1", "LC_ALL=C", "GODEBUG=asyncpreemptoff=1"},
+		Env: []string{
+			workerVariable + "=1", "LC_ALL=C",
+			"GODEBUG=asyncpreemptoff=1", // a signal between the worker's threads would wait for the sandbox's broker
+			// A compiler's heap grows and shrinks fast. Kept, and in huge pages, it takes far fewer page faults.
+			"GLIBC_TUNABLES=glibc.malloc.top_pad=16777216:glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=134217728:glibc.malloc.hugetlb=1",
+		},
 	}
 }
 

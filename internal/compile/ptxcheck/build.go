@@ -2,11 +2,11 @@ package ptxcheck
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/internal/sys/round"
-	"github.com/hiploader/hiploader/internal/text/ptx"
 )
 
 // A multiprocessor's registers, and how they are handed out.
@@ -20,28 +20,19 @@ const (
 	blockWarps, residentWarps = 32, 64
 )
 
-// Build returns PTX with checks, and the cubin that assemble makes of that. Checks take registers, and a kernel
-// with too many cannot run in large blocks. So it may assemble the unchanged text too, and try again with limits.
-func Build(text string, assemble func(text string) (cubin []byte, err error)) (checked string, cubin []byte, err error) {
-	checked, err = Fit(text, func(text string) (map[string]int, error) {
-		assembled, err := assemble(text)
-		if err != nil {
-			return nil, err
-		}
-		if strings.Contains(text, Symbol) {
-			cubin = assembled
-		}
-		return registersIn(assembled)
-	})
-	return checked, cubin, err
-}
+// RuntimeRegisters is for a runtime that is assembled apart. It lets a multiprocessor hold all its warps.
+const RuntimeRegisters = registerFile / warpSize / residentWarps
 
-func registersIn(cubin []byte) (map[string]int, error) {
+// Registers has those of each kernel, by name.
+type Registers map[string]int
+
+// RegistersIn reads them from a cubin.
+func RegistersIn(cubin []byte) (Registers, error) {
 	file, err := codeobject.Read(cubin)
 	if err != nil {
 		return nil, err
 	}
-	registers := map[string]int{}
+	registers := Registers{}
 	for _, object := range file.Objects {
 		for _, kernel := range object.Kernels {
 			if kernel.Resources != nil {
@@ -52,19 +43,16 @@ func registersIn(cubin []byte) (map[string]int, error) {
 	return registers, nil
 }
 
-// Fit is Build for any assembler. measure returns the registers of each kernel, and is last called with the result.
-func Fit(text string, measure func(text string) (registers map[string]int, err error)) (checked string, err error) {
-	text = strings.TrimRight(text, "\x00")
-	if checked, err = Rewrite(text, nil); err != nil {
-		return "", err
-	}
-	parsed, err := ptx.Parse(text)
+// Build adds checks to PTX, and has assemble assemble the result. Checks take registers, and a kernel with too many cannot run
+// in large blocks. So it may ask plain for those of the unchanged code, and then call assemble again, with limits in the text.
+func Build(text string, assemble func(*Checked) (Registers, error), plain func() (Registers, error)) error {
+	checked, err := Rewrite(text, nil)
 	if err != nil {
-		return "", err
+		return err
 	}
 	// The most warps that must fit, of each kernel that has no limit of its own.
 	wanted := map[string]int{}
-	for _, item := range parsed.Items {
+	for _, item := range checked.source.Items {
 		switch f := item.Function; {
 		case f == nil || !f.Kernel || f.Tuning["maxnreg"] != nil:
 		case strings.Contains(item.Text, "%envreg"): // it waits for the whole grid, so all blocks must be resident as before
@@ -73,31 +61,31 @@ func Fit(text string, measure func(text string) (registers map[string]int, err e
 			wanted[f.Name] = blockWarps
 		}
 	}
-	used, err := measure(checked)
+	used, err := assemble(checked)
 	if err != nil {
-		return "", fmt.Errorf("it does not assemble with checks: %w", err)
+		return fmt.Errorf("it does not assemble with checks: %w", err)
 	}
-	tight := false
-	for name, most := range wanted {
-		tight = tight || warpsWith(used[name]) < most
+	maps.DeleteFunc(wanted, func(name string, most int) bool { return warpsWith(used[name]) >= most })
+	if len(wanted) == 0 {
+		return nil
 	}
-	if !tight {
-		return checked, nil
-	}
-	plain, err := measure(text)
+	unchanged, err := plain()
 	if err != nil {
-		return "", err
+		return err
 	}
 	limits := map[string]int{}
 	for name, most := range wanted {
-		if warps := min(warpsWith(plain[name]), most); warpsWith(used[name]) < warps {
+		if warps := min(warpsWith(unchanged[name]), most); warpsWith(used[name]) < warps {
 			limits[name] = min(registerFile/warpSize/warps/registerUnit*registerUnit, maxRegisters)
 		}
 	}
-	if checked, err = Rewrite(text, limits); err == nil {
-		_, err = measure(checked)
+	if len(limits) == 0 {
+		return nil
 	}
-	return checked, err
+	if checked, err = Rewrite(text, limits); err == nil {
+		_, err = assemble(checked)
+	}
+	return err
 }
 
 // warpsWith is how many warps fit on a multiprocessor, if each thread has that many registers.

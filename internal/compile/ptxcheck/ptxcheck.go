@@ -44,11 +44,11 @@ type module struct {
 	table       []int // four words for each access
 }
 
-// Rewrite returns PTX with checks. registers may limit the registers of kernels, by name.
-func Rewrite(text string, registers map[string]int) (string, error) {
+// Rewrite adds checks to PTX. registers may limit the registers of kernels, by name.
+func Rewrite(text string, registers map[string]int) (*Checked, error) {
 	parsed, err := ptx.Parse(text)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	m := &module{
 		Module: parsed, variables: map[string]*ptx.Variable{}, functions: map[string]*function{},
@@ -56,7 +56,7 @@ func Rewrite(text string, registers map[string]int) (string, error) {
 		description: layout.Description{Files: []string{""}, Places: []layout.Place{{}}, Kernels: map[string]layout.Kernel{}},
 	}
 	if err := m.read(); err != nil {
-		return "", err
+		return nil, err
 	}
 	m.planTracing()
 	return m.write(registers)
@@ -105,7 +105,7 @@ func (m *module) version() int {
 	return n
 }
 
-func (m *module) write(registers map[string]int) (string, error) {
+func (m *module) write(registers map[string]int) (*Checked, error) {
 	var code strings.Builder
 	for _, item := range m.Items {
 		switch f := item.Function; {
@@ -121,7 +121,7 @@ func (m *module) write(registers map[string]int) (string, error) {
 	m.description.Heap = m.calls["malloc"] || m.calls["free"]
 	description, err := json.Marshal(m.description)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	version := m.Version
 	if m.version() < 62 {
@@ -129,6 +129,6 @@ func (m *module) write(registers map[string]int) (string, error) {
 	}
 	// Line information is left out: it has served, and slows the assembler.
 	target := slices.DeleteFunc(slices.Clone(m.Target), func(option string) bool { return option == "debug" })
-	declarations, definitions, err := m.runtime(description)
-	return fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n%s%s%s", version, strings.Join(target, ", "), declarations, &code, definitions), err
+	checked := &Checked{source: m.Module, head: fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", version, strings.Join(target, ", ")), code: code.String()}
+	return checked, m.addRuntime(checked, description)
 }

@@ -40,17 +40,17 @@ func compileFor(t *testing.T, arch, file string) *codeobject.Object {
 	return objectOf(t, result.Image)
 }
 
-func ptxas(t *testing.T, arch string) func(string) ([]byte, error) {
+// assembled returns PTX with checks, which ptxas has accepted.
+func assembled(t *testing.T, arch, text string) string {
 	cuda, err := toolkit.CUDA()
 	toolkittest.Need(t, err)
-	source, cubin := filepath.Join(t.TempDir(), "in.ptx"), filepath.Join(t.TempDir(), "out.cubin")
-	return func(text string) ([]byte, error) {
-		require.NoError(t, os.WriteFile(source, []byte(text), 0o600))
-		if log, err := exec.Command(filepath.Join(cuda.Root, "bin", "ptxas"), "-arch="+arch, source, "-o", cubin).CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("%w: %s", err, log)
-		}
-		return os.ReadFile(cubin)
-	}
+	checked, err := ptxcheck.Rewrite(text, nil)
+	require.NoError(t, err)
+	source := filepath.Join(t.TempDir(), "in.ptx")
+	require.NoError(t, os.WriteFile(source, []byte(checked.String()), 0o600))
+	log, err := exec.Command(filepath.Join(cuda.Root, "bin", "ptxas"), "-arch="+arch, source, "-o", source+".cubin").CombinedOutput()
+	require.NoError(t, err, "%s", log)
+	return checked.String()
 }
 
 func descriptionOf(t *testing.T, checked string) (d layout.Description) {
@@ -90,9 +90,7 @@ func TestEachBugHasAPlaceInTheUsersFile(t *testing.T) {
 	for file, arch := range map[string]string{"bugs.hip": "80", "libraries.hip": "90"} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			checked, _, err := ptxcheck.Build(string(compileFor(t, "compute_"+arch, file).Image), ptxas(t, "sm_"+arch))
-			require.NoError(t, err)
-			d := descriptionOf(t, checked)
+			d := descriptionOf(t, assembled(t, "sm_"+arch, string(compileFor(t, "compute_"+arch, file).Image)))
 			var places []string
 			for _, p := range d.Places[1:] {
 				places = append(places, fmt.Sprintf("%s:%d", filepath.Base(d.Files[p.File]), p.Line))
@@ -135,18 +133,17 @@ func TestArraysOfAccesses(t *testing.T) {
 	} {
 		checked, err := ptxcheck.Rewrite(kernelWith(address+"st.shared.u32 [%r2], 0;"), nil)
 		require.NoError(t, err)
-		places := descriptionOf(t, checked).Places
+		places := descriptionOf(t, checked.String()).Places
 		last := places[len(places)-1]
 		assert.Equal(t, []any{driver.Write, want, want != ""}, []any{last.Op, last.Name, last.Array}, address)
 	}
 }
 
 func TestNeighboursAreCheckedTogetherUntilTheirBaseChanges(t *testing.T) {
-	checked, _, err := ptxcheck.Build(kernelWith(`
+	checked := assembled(t, "sm_90", kernelWith(`
 		cvta.to.global.u64 %rd2, %rd0; add.u64 %rd2, %rd1, %rd2;
 		ld.global.u32 %r1, [%rd2+8]; add.u64 %rd3, %rd2, 16; ld.global.u32 %r2, [%rd3+-12];
-		add.u64 %rd2, %rd2, %rd1; ld.global.u32 %r3, [%rd2]; @!%p0 st.global.u32 [%rd3], %r1; @!%p0 st.shared.u32 [x+256], %r1;`), ptxas(t, "sm_90"))
-	require.NoError(t, err)
+		add.u64 %rd2, %rd2, %rd1; ld.global.u32 %r3, [%rd2]; @!%p0 st.global.u32 [%rd3], %r1; @!%p0 st.shared.u32 [x+256], %r1;`))
 	d := descriptionOf(t, checked)
 	assert.Equal(t, [][]layout.Member{{{4, 1}, {0, 1}}, {{0, 1}}, {{0, 2}}}, d.Groups)
 	assert.Equal(t, []layout.Limit{{Span: 8, Align: 4}, {Span: 4, Align: 4}}, d.Kernels["k"].Limits)
@@ -154,8 +151,7 @@ func TestNeighboursAreCheckedTogetherUntilTheirBaseChanges(t *testing.T) {
 
 func TestUnknownAccessIsLeftAndNamed(t *testing.T) {
 	const bulk = "cp.async.bulk.global.shared::cta.bulk_group"
-	checked, _, err := ptxcheck.Build(kernelWith(bulk+" [%rd0], [dynamic], 64;"), ptxas(t, "sm_90"))
-	require.NoError(t, err)
+	checked := assembled(t, "sm_90", kernelWith(bulk+" [%rd0], [dynamic], 64;"))
 	assert.Contains(t, checked, bulk+" [%rd0], [dynamic], 64;")
 	assert.Equal(t, bulk, descriptionOf(t, checked).Kernels["k"].Unchecked[0].Instruction)
 }
@@ -164,7 +160,7 @@ func TestWhatCannotBeCheckedIsAnError(t *testing.T) {
 	once, err := ptxcheck.Rewrite(kernelWith(""), nil)
 	require.NoError(t, err)
 	for want, text := range map[string]string{
-		"checks already":  once,
+		"checks already":  once.String(),
 		"64 bits":         strings.Replace(kernelWith(""), "size 64", "size 32", 1),
 		"does not define": strings.Replace(kernelWith("call other;"), ".entry", ".extern .func other();\n.entry", 1),
 		"truncated":       kernelWith("{"),
@@ -186,7 +182,7 @@ func FuzzRewrite(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if checked, err := ptxcheck.Rewrite(text, nil); err == nil {
-			require.Contains(t, checked, ptxcheck.Symbol)
+			require.Contains(t, checked.String(), ptxcheck.Symbol)
 		}
 	})
 }

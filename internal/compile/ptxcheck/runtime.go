@@ -11,7 +11,6 @@ import (
 
 	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/internal/compile/ptxcheck/layout"
-	"github.com/hiploader/hiploader/internal/text/lazy"
 	"github.com/hiploader/hiploader/internal/text/ptx"
 )
 
@@ -43,10 +42,18 @@ func stateOffset(name string) int { return offsetIn[layout.State](name) }
 // link is the address of a field of the module's link.
 func link(name string) string { return fmt.Sprintf("%s+%d", Symbol, offsetIn[layout.Link](name)) }
 
-var runtimeHeader = lazy.Regexp(`(?m)^\.func .*$`)
+// What the runtime reads of a module.
+const (
+	accessesVariable = ".global .align 16 .s32 __hiploader_accesses[]"
+	boundsVariable   = ".global .align 16 .u64 __hiploader_variables[]"
+)
 
-// runtime returns what a checked module needs before its own text, and after it.
-func (m *module) runtime(description []byte) (declarations, definitions string, err error) {
+func linkVariable() string {
+	return fmt.Sprintf(".const .align 8 .u64 %s[%d]", Symbol, reflect.TypeFor[layout.Link]().Size()/8)
+}
+
+// addRuntime gives checked code the functions that it calls, and the tables that those read.
+func (m *module) addRuntime(c *Checked, description []byte) error {
 	files := []string{"bounds.ptx"}
 	if m.description.Heap {
 		files = append(files, "heap.ptx")
@@ -54,31 +61,49 @@ func (m *module) runtime(description []byte) (declarations, definitions string, 
 	if m.description.CellSize > 0 {
 		files = append(files, "races.ptx")
 	}
-	var code, head strings.Builder
+	variables, managed := m.namedVariables()
+	var runtime strings.Builder
 	for _, file := range files {
-		if err := runtimeTemplates().ExecuteTemplate(&code, file, m.runtimeValues()); err != nil {
-			return "", "", err
+		if err := runtimeTemplates().ExecuteTemplate(&runtime, file, m.runtimeValues(variables, managed)); err != nil {
+			return err
 		}
-	}
-	for _, header := range runtimeHeader().FindAllString(code.String(), -1) {
-		head.WriteString(header + ";\n")
 	}
 	words := make([]int64, (len(description)+7)/8)
 	if _, err := binary.Decode(append(description, make([]byte, 7)...), binary.LittleEndian, words); err != nil {
-		return "", "", err
+		return err
 	}
-	fmt.Fprintf(&head, `.global .align 16 .s32 __hiploader_accesses[] = {%s};
+	c.tables = fmt.Sprintf(`.visible %s = {%s};
 .global .align 8 .s64 __hiploader_description[] = {%s};
-.visible .const .align 8 .u64 %s[%d] = {generic(__hiploader_description), %d};
-`, list(append(m.table, 0)), list(words), Symbol, reflect.TypeFor[layout.Link]().Size()/8, len(description))
-	return head.String(), code.String(), nil
+.visible %s = {generic(__hiploader_description), %d};
+`, accessesVariable, list(append(m.table, 0)), list(words), linkVariable(), len(description))
+	var bounds strings.Builder
+	for _, v := range variables {
+		fmt.Fprintf(&bounds, "generic(%s), %d, ", v.Name, v.Bytes)
+	}
+	c.code += fmt.Sprintf(".visible %s = {%s0, 0};\n", boundsVariable, &bounds)
+	c.runtime, c.inseparable = runtime.String(), m.description.Heap || len(managed) > 0
+	return nil
+}
+
+// namedVariables lists those that the code may access. The address of one that is managed is no constant.
+func (m *module) namedVariables() (variables, managed []*ptx.Variable) {
+	for v := range m.Variables {
+		switch {
+		case !m.mentions[v.Name] || v.Bytes == 0 || v.Space != "global" && v.Space != "const":
+		case v.Managed:
+			managed = append(managed, v)
+		default:
+			variables = append(variables, v)
+		}
+	}
+	return variables, managed
 }
 
 func list[T int | int64](numbers []T) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",")
 }
 
-func (m *module) runtimeValues() map[string]any {
+func (m *module) runtimeValues(variables, managed []*ptx.Variable) map[string]any {
 	scope := "volatile"
 	if m.sm >= 70 {
 		scope = "relaxed.cta" // which the multiprocessor's own cache serves
@@ -90,18 +115,8 @@ func (m *module) runtimeValues() map[string]any {
 	if m.mnemonics["mapa.u64"] || m.mnemonics["cvta.shared::cluster"] {
 		openSpaces = append(openSpaces, "shared::cluster")
 	}
-	var variables, managed []*ptx.Variable // the address of one that is managed is no constant
-	for v := range m.Variables {
-		switch {
-		case !m.mentions[v.Name] || v.Bytes == 0 || v.Space != "global" && v.Space != "const":
-		case v.Managed:
-			managed = append(managed, v)
-		default:
-			variables = append(variables, v)
-		}
-	}
 	return map[string]any{
-		"GridBarrier": m.mentions["%envreg1"], "Checks": m.checks, "Generic": m.generic, "BadShared": layout.BadShared, "EntryShift": entryShift, "AlignmentShift": alignmentShift, "Scope": scope, "OpenSpaces": openSpaces, "Variables": variables, "Managed": managed,
+		"GridBarrier": m.mentions["%envreg1"], "Checks": m.checks, "Generic": m.generic, "BadShared": layout.BadShared, "EntryShift": entryShift, "AlignmentShift": alignmentShift, "Scope": scope, "OpenSpaces": openSpaces, "Variables": len(variables) > 0, "Managed": managed,
 		"Aborts": m.aborts, "Heap": m.description.Heap, "Malloc": m.calls["malloc"], "Free": m.calls["free"],
 		"CellSize": m.description.CellSize, "CellBits": 8 * m.description.CellSize, "CellBytes": layout.CellBytes,
 		"Hash": hash, "SharedMask": sharedMask, "ReservedShared": reservedShared, "Poison": driver.Poison * 0x01010101,

@@ -1,11 +1,15 @@
 package rtc
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/hiploader/hiploader/internal/compile/ptxcheck"
+	"github.com/hiploader/hiploader/internal/compile/run"
 )
 
 // withChecks returns the code that checked mode runs, if that was asked for. It is a cubin, since workers assemble
@@ -14,23 +18,65 @@ func (b *build) withChecks(t translation) []byte {
 	if !b.program.Checked || len(t.ptx) == 0 {
 		return nil
 	}
-	if _, cubin, err := ptxcheck.Build(string(t.ptx), b.assemble); err == nil {
-		return cubin
+	var cubin []byte
+	err := ptxcheck.Build(string(t.ptx), func(checked *ptxcheck.Checked) (_ ptxcheck.Registers, err error) {
+		if cubin, err = b.link(checked.Split()); err != nil {
+			return nil, err
+		}
+		return ptxcheck.RegistersIn(cubin)
+	}, func() (ptxcheck.Registers, error) { return ptxcheck.RegistersIn(t.image) })
+	if err != nil {
+		return t.ptx
 	}
-	return t.ptx
+	return cubin
 }
 
-func (b *build) assemble(text string) ([]byte, error) {
-	source, err := b.scratch.Write("checked.ptx", text)
+// runtimes has the object file of each runtime that this worker has assembled, by its target and text.
+var runtimes = map[string]string{}
+
+// link makes a cubin of checked code and its runtime.
+func (b *build) link(code, runtime string) ([]byte, error) {
+	var options []string
+	if slices.Contains(b.program.Options, "--fmad=false") {
+		options = append(options, "--fmad=false")
+	}
+	if runtime == "" {
+		return readFile(b.assemble("checked", code, options...))
+	}
+	var assembling sync.WaitGroup
+	var runtimeErr error
+	if key := b.arch + runtime; runtimes[key] == "" {
+		assembling.Go(func() {
+			name := fmt.Sprint(run.Kept, "/runtime", len(runtimes))
+			runtimes[key], runtimeErr = b.assemble(name, runtime, "--compile-only", fmt.Sprint("--maxrregcount=", ptxcheck.RuntimeRegisters))
+		})
+	}
+	object, err := b.assemble("checked", code, append(options, "--compile-only")...)
+	if assembling.Wait(); err != nil || runtimeErr != nil {
+		return nil, errors.Join(err, runtimeErr)
+	}
+	return readFile(b.runTool("nvlink", "linked.cubin", object, runtimes[b.arch+runtime]))
+}
+
+func (b *build) assemble(name, text string, options ...string) (path string, err error) {
+	source, err := b.scratch.Write(name+".ptx", text)
+	if err != nil {
+		return "", err
+	}
+	return b.runTool("ptxas", name+".cubin", append(options, source)...)
+}
+
+func (b *build) runTool(tool, output string, args ...string) (path string, err error) {
+	path = b.scratch.Path(output)
+	if _, err := b.scratch.Run(filepath.Join(b.toolkit.Root, "bin", tool), append(args, "-arch="+b.arch, "-o", path)...); err != nil {
+		return "", err
+	}
+	return path, nil
+}
+
+func readFile(path string, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"--gpu-name=" + b.arch, source, "-o", b.scratch.Path("checked.cubin")}
-	if slices.Contains(b.program.Options, "--fmad=false") {
-		args = append(args, "--fmad=false")
-	}
-	if _, err := b.scratch.Run(filepath.Join(b.toolkit.Root, "bin", "ptxas"), args...); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(b.scratch.Path("checked.cubin"))
+	return os.ReadFile(path)
 }

@@ -115,7 +115,7 @@ func (d *device) loadWithChecks(ctx context.Context, object *codeobject.Object) 
 	case bytes.HasPrefix(code, []byte("\x7fELF")):
 		return d.Load(ctx, code)
 	}
-	_, err = ptxcheck.Fit(string(code), func(text string) (map[string]int, error) {
+	load := func(text string) (registers ptxcheck.Registers, err error) {
 		if err := d.release(d.calls.Load, uintptr(module)); err != nil {
 			return nil, err
 		}
@@ -123,12 +123,21 @@ func (d *device) loadWithChecks(ctx context.Context, object *codeobject.Object) 
 			return nil, err
 		}
 		return d.registers(ctx, module, object.Kernels)
-	})
+	}
+	err = ptxcheck.Build(string(code), func(checked *ptxcheck.Checked) (ptxcheck.Registers, error) { return load(checked.String()) },
+		func() (ptxcheck.Registers, error) {
+			plain, err := d.Load(ctx, code)
+			if err != nil {
+				return nil, err
+			}
+			registers, err := d.registers(ctx, plain, object.Kernels)
+			return registers, errors.Join(err, d.release(d.calls.Load, uintptr(plain)))
+		})
 	return module, err
 }
 
-func (d *device) registers(ctx context.Context, m driver.Module, kernels []codeobject.Kernel) (map[string]int, error) {
-	registers := map[string]int{}
+func (d *device) registers(ctx context.Context, m driver.Module, kernels []codeobject.Kernel) (ptxcheck.Registers, error) {
+	registers := ptxcheck.Registers{}
 	for _, k := range kernels {
 		f := driver.Function{Name: k.Name}
 		if err := d.Resolve(ctx, m, &f); err != nil {

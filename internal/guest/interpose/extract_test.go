@@ -39,8 +39,8 @@ func TestAnExtractAssemblesAndSharesItsVariables(t *testing.T) {
 		assert.NotRegexp(t, `\b(table|into|other|_Z9unrelatedi)\b`, text)
 		withChecks, err := ptxcheck.Rewrite(text, nil)
 		require.NoError(t, err)
-		assert.Contains(t, withChecks, "__hiploader_heap_room", "it may use what another kernel has allocated")
-		for _, text := range []string{text, withChecks} {
+		assert.Contains(t, withChecks.String(), "__hiploader_heap_room", "it may use what another kernel has allocated")
+		for _, text := range []string{text, withChecks.String()} {
 			file := filepath.Join(t.TempDir(), "extract.ptx")
 			require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 			printed, err := exec.Command(nvcc, "-arch=sm_90", "-cubin", "-o", file+".cubin", file).CombinedOutput()

@@ -1,0 +1,41 @@
+package ptxcheck
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hiploader/hiploader/internal/text/lazy"
+	"github.com/hiploader/hiploader/internal/text/ptx"
+)
+
+// Checked is PTX with checks.
+type Checked struct {
+	source                      *ptx.Module
+	head, tables, code, runtime string
+	// inseparable says that the runtime names something of this module's own.
+	inseparable bool
+}
+
+var runtimeHeader = lazy.Regexp(`(?m)^\.func .*$`)
+
+func (c *Checked) declarations(linkage string) string {
+	var text strings.Builder
+	for _, header := range runtimeHeader().FindAllString(c.runtime, -1) {
+		text.WriteString(linkage + header + ";\n")
+	}
+	return text.String()
+}
+
+// String is the code and the runtime as one module.
+func (c *Checked) String() string { return c.head + c.declarations("") + c.tables + c.code + c.runtime }
+
+// Split returns the two as modules to be linked, or else the whole and "". In one module the runtime is assembled
+// again for each kernel, which takes longer than a small kernel does. Apart, it is the same text for many modules.
+func (c *Checked) Split() (code, runtime string) {
+	if c.inseparable {
+		return c.String(), ""
+	}
+	imports := fmt.Sprintf(".extern %s;\n.extern %s;\n.extern %s;\n", accessesVariable, boundsVariable, linkVariable())
+	return c.head + c.declarations(".extern ") + c.tables + c.code,
+		c.head + imports + c.declarations(".visible ") + runtimeHeader().ReplaceAllString(c.runtime, ".visible $0")
+}
