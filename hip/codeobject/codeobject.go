@@ -34,8 +34,6 @@ type Object struct {
 	Image []byte `json:"-"`
 	// Stateless says that it is known to have no variable, listed or not, in which one launch could leave something for the next.
 	Stateless bool `json:"-"`
-	// VariablesUnused says that its code names none of its variables. That is the word of whoever built it.
-	VariablesUnused bool `json:"-"`
 	// Checked is the same code for checked mode, if Image is a cubin that has it: a cubin with checks, or PTX to add them to.
 	Checked []byte `json:"-"`
 	// Unit numbers the source files of a shared library, which has objects for each.

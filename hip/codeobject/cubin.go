@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hiploader/hiploader/internal/text/lazy"
+
 	"github.com/hiploader/hiploader/hip/driver"
 )
 
@@ -117,13 +119,15 @@ func cubinIsStateless(f *elfFile) bool {
 
 // These mark string literals, and the constants in libraries' headers.
 var (
-	internalPrefixes   = []string{"$", "__unnamed_", "__cudart_", "_ZNSt"}
+	internalPrefixes   = []string{"$", "__unnamed_", "__cudart_", "_ZNSt", "_Z15__cccl_requiresI"}
 	internalNamespaces = []string{"11__hiploader", "14__hip_internal", "4cuda3std", "4cuda3__", "2nv6target", "18cooperative_groups"}
+	cubOrThrust        = lazy.Regexp(`^_ZN(?:\d+_INTERNAL_\w+)?(?:4cuda3ptx|3cub\d+CUB_|6thrust\d+THRUST_)`)
 )
 
 func isNVIDIAInternal(name string) bool {
 	return slices.ContainsFunc(internalPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
-		strings.HasPrefix(name, "_ZN") && slices.ContainsFunc(internalNamespaces, func(scope string) bool { return strings.Contains(name, scope) })
+		strings.HasPrefix(name, "_ZN") && slices.ContainsFunc(internalNamespaces, func(scope string) bool { return strings.Contains(name, scope) }) ||
+		cubOrThrust().MatchString(name)
 }
 
 func cubinKernel(f *elfFile, name string) (Kernel, error) {

@@ -17,8 +17,6 @@ type Notes struct {
 	Signatures map[string]string `json:"signatures,omitempty"`
 	// Checked is an [Object]'s Checked. Notes that have it stay in the Image, since the driver needs them.
 	Checked []byte `json:"checked,omitempty"`
-	// VariablesUnused is an [Object]'s VariablesUnused.
-	VariablesUnused bool `json:"variables_unused,omitempty"`
 }
 
 // An ELF image is followed by its notes: notesMagic, a 32-bit length and JSON.

@@ -108,6 +108,5 @@ func readObject(data []byte) (*Object, error) {
 		return nil, err
 	}
 	object.Image, object.Checked = image, notes.Checked
-	object.VariablesUnused = notes.VariablesUnused && object.Format == FormatCubin // inline PTX could write the notes of PTX
 	return object, object.describe(notes)
 }

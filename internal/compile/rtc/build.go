@@ -9,7 +9,6 @@ import (
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/internal/compile/run"
-	"github.com/hiploader/hiploader/internal/text/ptx"
 )
 
 // The names that a log gives to text that is not the user's source.
@@ -106,7 +105,7 @@ func (b *build) try(a attempt) (translation, error) {
 
 	t, err := b.library.compile(b.dialect.programName(b.scratch), source.String(), a.headers, options, expressions, b.output())
 	t.log = b.tidy(t.log)
-	return t, err
+	return b.prune(t), err
 }
 
 // named gives the directives and the source their names for the log.
@@ -147,10 +146,6 @@ func (b *build) annotate(t translation, a attempt, checked []byte) ([]byte, erro
 	notes := codeobject.Notes{Names: map[string]string{}, Checked: checked}
 	for i, expression := range b.program.Names {
 		notes.Names[expression] = named[i]
-	}
-	if checked != nil {
-		module, err := ptx.Parse(string(t.ptx))
-		notes.VariablesUnused = err == nil && !module.UsesVariables()
 	}
 	notes.Signatures = a.probes.signatures(probed, notes.Names)
 	return codeobject.Annotate(t.image, notes)

@@ -3,9 +3,6 @@ package rtc
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/hiploader/hiploader/internal/compile/ptxcheck"
@@ -36,10 +33,7 @@ var runtimes = map[string]string{}
 
 // link makes a cubin of checked code and its runtime.
 func (b *build) link(code, runtime string) ([]byte, error) {
-	var options []string
-	if slices.Contains(b.program.Options, "--fmad=false") {
-		options = append(options, "--fmad=false")
-	}
+	options := b.assemblerOptions()
 	if runtime == "" {
 		return readFile(b.assemble("checked", code, options...))
 	}
@@ -56,27 +50,4 @@ func (b *build) link(code, runtime string) ([]byte, error) {
 		return nil, errors.Join(err, runtimeErr)
 	}
 	return readFile(b.runTool("nvlink", "linked.cubin", object, runtimes[b.arch+runtime]))
-}
-
-func (b *build) assemble(name, text string, options ...string) (path string, err error) {
-	source, err := b.scratch.Write(name+".ptx", text)
-	if err != nil {
-		return "", err
-	}
-	return b.runTool("ptxas", name+".cubin", append(options, source)...)
-}
-
-func (b *build) runTool(tool, output string, args ...string) (path string, err error) {
-	path = b.scratch.Path(output)
-	if _, err := b.scratch.Run(filepath.Join(b.toolkit.Root, "bin", tool), append(args, "-arch="+b.arch, "-o", path)...); err != nil {
-		return "", err
-	}
-	return path, nil
-}
-
-func readFile(path string, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
 }

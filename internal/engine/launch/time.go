@@ -33,8 +33,7 @@ func (c *Compiled) Time(ctx context.Context, dev *hip.Device, busy bool, list *a
 		return err
 	}
 	subject := timing.Subject{Device: dev, Args: t.args, Limit: limit, Time: t.time, Busy: busy}
-	// CUB's headers make over a thousand unused variables, with which a load takes long.
-	if unused := c.origin != "" && c.object.VariablesUnused; !c.object.Stateless && !unused {
+	if !c.object.Stateless {
 		subject.Reset = t.reload
 	}
 	return timing.Measure(ctx, subject, options, step)

@@ -26,6 +26,8 @@ type Item struct {
 	Text      string
 	Function  *Function
 	Variables []Variable
+
+	start int // of Text in the module's
 }
 
 // Function is a kernel or a device function, or only its declaration.
@@ -137,7 +139,7 @@ func (l *lexer) item() (item Item) {
 		l.until(";", nil)
 		l.expect(";")
 	}
-	item.Text = l.since(start)
+	item.Text, item.start = l.since(start), start
 	return item
 }
 

@@ -98,3 +98,19 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestPruneKeepsWhatIsNamedLinkedOrWanted(t *testing.T) {
+	const before, after = ".version 8.0\n.target sm_90\n.global .u32 used;\n", `
+.visible .global .u32 linked;
+.global .u32 wanted, beside;
+.global .u32 kept;
+.const .u32 constant;
+.global .u32 pointedAt;
+.global .u64 pointer = generic(pointedAt);
+.entry k() { ld.global.u32 %r1, [used+0]; ld.global.u64 %rd1, [pointer]; }
+`
+	pruned, removed, err := ptx.Prune(before+".global .u32 use = 1;"+after+"\x00", func(name string) bool { return name == "kept" })
+	require.NoError(t, err)
+	assert.Equal(t, before+after, pruned)
+	assert.Equal(t, 1, removed)
+}
