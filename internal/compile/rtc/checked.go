@@ -1,6 +1,7 @@
 package rtc
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -41,7 +42,7 @@ func (b *build) link(code, runtime string) ([]byte, error) {
 	var runtimeErr error
 	if key := b.arch + runtime; runtimes[key] == "" {
 		assembling.Go(func() {
-			name := fmt.Sprint(run.Kept, "/runtime", len(runtimes))
+			name := fmt.Sprintf("%s/%x", run.Kept, sha256.Sum256([]byte(key)))
 			runtimes[key], runtimeErr = b.assemble(name, runtime, "--compile-only", fmt.Sprint("--maxrregcount=", ptxcheck.RuntimeRegisters))
 		})
 	}
