@@ -26,8 +26,6 @@ const (
 	compatOneArch       = 0x09 // in .nv.compat: the code is for sm_90a or the like
 
 	nvidiaWarpSize = 32
-	// reservedShared is the driver's part of a kernel's shared section, from sm_90.
-	reservedShared = 1024
 )
 
 func readCubin(f *elfFile) (*Object, error) {
@@ -36,7 +34,7 @@ func readCubin(f *elfFile) (*Object, error) {
 		Target: driver.Target{Backend: driver.NVIDIA, Arch: cubinArch(f), WarpSize: nvidiaWarpSize},
 	}
 	object.Stateless = cubinIsStateless(f)
-	seen, counts, index := map[string]bool{}, cubinCounts(f), -1
+	seen, counts, reserved, index := map[string]bool{}, cubinCounts(f), reservedShared(f), -1
 	for symbol := range f.symbols(elf.SHT_SYMTAB) {
 		if index++; symbol.section == nil || symbol.kind == elf.STT_SECTION || seen[symbol.name] {
 			continue
@@ -44,7 +42,7 @@ func readCubin(f *elfFile) (*Object, error) {
 		seen[symbol.name] = true
 		switch {
 		case symbol.kind == elf.STT_FUNC && symbol.other&cubinEntry != 0:
-			kernel, err := cubinKernel(f, symbol.name)
+			kernel, err := cubinKernel(f, symbol.name, reserved)
 			if err != nil {
 				return nil, err
 			}
@@ -119,7 +117,7 @@ func cubinIsStateless(f *elfFile) bool {
 
 // These mark string literals, and the constants in libraries' headers.
 var (
-	internalPrefixes   = []string{"$", "__unnamed_", "__cudart_", "_ZNSt", "_Z15__cccl_requiresI"}
+	internalPrefixes   = []string{"$", "__unnamed_", "__cudart_", "_ZNSt", "_Z15__cccl_requiresI", "_ZN15__cccl_internal"}
 	internalNamespaces = []string{"11__hiploader", "14__hip_internal", "4cuda3std", "4cuda3__", "2nv6target", "18cooperative_groups"}
 	cubOrThrust        = lazy.Regexp(`^_ZN(?:\d+_INTERNAL_\w+)?(?:4cuda3ptx|3cub\d+CUB_|6thrust\d+THRUST_)`)
 )
@@ -130,7 +128,17 @@ func isNVIDIAInternal(name string) bool {
 		cubOrThrust().MatchString(name)
 }
 
-func cubinKernel(f *elfFile, name string) (Kernel, error) {
+// reservedShared is the driver's part of each kernel's shared section, which linked code has from sm_90.
+func reservedShared(f *elfFile) int {
+	for symbol := range f.symbols(elf.SHT_SYMTAB) {
+		if symbol.name == ".nv.reservedSmem.offset0" && f.kind == elf.ET_EXEC {
+			return 1024
+		}
+	}
+	return 0
+}
+
+func cubinKernel(f *elfFile, name string, reserved int) (Kernel, error) {
 	kernel := Kernel{Name: name}
 	info := f.section(".nv.info." + name)
 	if info == nil {
@@ -148,10 +156,7 @@ func cubinKernel(f *elfFile, name string) (Kernel, error) {
 	}
 	slices.SortFunc(kernel.Params, func(a, b Param) int { return cmp.Compare(a.Offset, b.Offset) })
 	if shared := f.section(".nv.shared." + name); shared != nil {
-		kernel.StaticShared = int(shared.size)
-		if f.section(".nv.shared.reserved.0") != nil && f.kind == elf.ET_EXEC {
-			kernel.StaticShared = max(0, kernel.StaticShared-reservedShared)
-		}
+		kernel.StaticShared = max(0, int(shared.size)-reserved)
 	}
 	return kernel, nil
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/hiploader/hiploader/hip"
 )
 
 //go:embed testdata/*.hip
@@ -49,4 +51,11 @@ func readCases(t testing.TB, file string) (source string, cases []*kernelCase) {
 		}
 	}
 	return string(text), cases
+}
+
+// alone leaves a source with this kernel and no other. Most are then linked with the checks' runtime, not assembled with it.
+func (c *kernelCase) alone(source string) hip.Program {
+	source = strings.ReplaceAll(source, "\nKERNEL(", "\nUNUSED(")
+	source = strings.Replace(source, "\nUNUSED("+c.name+")", "\nKERNEL("+c.name+")", 1)
+	return hip.Program{Source: source, Options: []string{"-DUNUSED(name)=inline __device__ void name(int* a, int* b, int n)"}}
 }

@@ -82,6 +82,35 @@ func (c *kernelCase) check(t *testing.T, dev *hip.Device, checked, plain *hip.Mo
 	}
 }
 
+func loadBoth(t *testing.T, dev *hip.Device, program hip.Program) (checked, plain *hip.Module) {
+	code, err := dev.Compile(t.Context(), program)
+	require.NoError(t, err)
+	checked, err = dev.Load(t.Context(), code)
+	require.NoError(t, err)
+	code.Unchecked = true
+	plain, err = dev.Load(t.Context(), code)
+	require.NoError(t, err)
+	return checked, plain
+}
+
+func TestEachKernelAloneOnGPU(t *testing.T) {
+	for _, file := range sources[:2] {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			dev := openGPU(t, hip.SanitizeAuto)
+			source, cases := readCases(t, file)
+			for _, c := range cases {
+				t.Run(c.name, func(t *testing.T) {
+					program := c.alone(source)
+					program.File = file
+					checked, plain := loadBoth(t, dev, program)
+					c.check(t, dev, checked, plain)
+				})
+			}
+		})
+	}
+}
+
 func TestOnGPU(t *testing.T) {
 	// A cubin gets its checks from the compiler, and PTX from the driver.
 	for level, options := range map[hip.Sanitize][]string{hip.SanitizeAuto: nil, hip.SanitizeAll: {"-arch=compute_80"}} {
@@ -90,13 +119,7 @@ func TestOnGPU(t *testing.T) {
 				t.Parallel()
 				dev := openGPU(t, level)
 				source, cases := readCases(t, file)
-				code, err := dev.Compile(t.Context(), hip.Program{Source: source, File: file, Options: options})
-				require.NoError(t, err)
-				checked, err := dev.Load(t.Context(), code)
-				require.NoError(t, err)
-				code.Unchecked = true
-				plain, err := dev.Load(t.Context(), code)
-				require.NoError(t, err)
+				checked, plain := loadBoth(t, dev, hip.Program{Source: source, File: file, Options: options})
 				for _, c := range cases {
 					t.Run(c.name, func(t *testing.T) { c.check(t, dev, checked, plain) })
 				}

@@ -1,6 +1,7 @@
 package ptxcheck_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -83,6 +84,28 @@ func TestCompilerAddsACheckedCubinThatFitsTheSameBlocks(t *testing.T) {
 		if kernel.Resources.Registers <= 64 { // so that it takes 1,024 threads
 			assert.LessOrEqual(t, with.Resources.Registers, 64, kernel.Name)
 		}
+	}
+}
+
+func TestTheRuntimeIsLinkedOnlyWhereThatChangesNothing(t *testing.T) {
+	t.Parallel()
+	target := driver.Target{Backend: driver.NVIDIA, Arch: "sm_90"}
+	lacks, _ := compile.Lacks(target)
+	toolkittest.Need(t, lacks)
+	const tile = "__shared__ int own[3]; own[*x] = 1; tile[*x] = 2; __syncthreads(); *x = own[0] + tile[0];"
+	for source, linked := range map[string]bool{
+		"__global__ void k(int* x) { extern __shared__ int tile[];" + tile + "}":                                        true,
+		"__global__ void k(int* x) { extern __shared__ __align__(1024) int tile[];" + tile + "}":                        false,
+		"__device__ int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); } __global__ void k(int* x) { *x = f(*x); }": false,
+		"__global__ void __maxnreg__(24) k(int* x) { *x += 1; }":                                                        false,
+	} {
+		result, err := compile.Toolchain{Checked: true}.Program(t.Context(), target, driver.Program{Source: source})
+		require.NoError(t, err)
+		plain := objectOf(t, result.Image)
+		checked := objectOf(t, plain.Checked)
+		require.Equal(t, codeobject.FormatCubin, checked.Format, source)
+		assert.Equal(t, linked, bytes.Contains(plain.Checked, []byte("nvlink")), source)
+		assert.Equal(t, plain.Kernels[0].StaticShared, checked.Kernels[0].StaticShared, source)
 	}
 }
 
