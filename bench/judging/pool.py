@@ -54,7 +54,10 @@ def judge(path: Path) -> str:
 def work(paths: "SimpleQueue[Path]", results: "SimpleQueue[tuple[str, str]]") -> None:
     while True:
         path = paths.get()
-        status = judge(path)
+        try:
+            status = judge(path)
+        except Exception as error:  # or main would wait for ever
+            status = repr(error)
         results.put((path.name, status))
         if status == "fault":  # the context is lost
             os._exit(0)

@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/hiploader/hiploader/hip/driver"
 	"github.com/hiploader/hiploader/host/report"
 )
 
@@ -57,10 +60,14 @@ func (s suite) runLoader(dir string, env []string) (verdicts, error) {
 	if err != nil {
 		return nil, err
 	}
-	got := verdicts{}
+	got, unchecked := verdicts{}, 0
 	for _, step := range r.Steps {
+		if slices.ContainsFunc(step.Notes, func(note driver.Note) bool { return note.Kind == driver.NotChecked }) {
+			unchecked++
+		}
 		got[step.Name] = step.Status
 	}
+	log.Printf("%s: %d were not checked in full", s.name, unchecked)
 	return got, nil
 }
 

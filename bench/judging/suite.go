@@ -34,7 +34,7 @@ extern "C" __global__ void sum_rows(const float* x, float* sums, int columns) {
   float sum = 0;
   for (int i = threadIdx.x; i < columns && i < %d; i += 256) sum += %s;
 %s
-  if (threadIdx.x == 0) sums[blockIdx.x%s] = sum%s;
+  if (threadIdx.x == 0) %s;
 }
 `
 	element    = "x[blockIdx.x * columns + i]"
@@ -50,21 +50,28 @@ extern "C" __global__ void sum_rows(const float* x, float* sums, int columns) {
 `
 )
 
+// faults end a kernel. Each costs the pool its context.
+var faults = []string{
+	"sums[blockIdx.x + (1LL << 38)] = sum",
+	"*(float*)((char*)sums + columns / 1024) = sum",
+	"{ if (columns > 1000) __trap(); sums[blockIdx.x] = sum; }",
+}
+
 func (s suite) candidate(i int) (source string, status report.Status) {
-	include, term, reduce, offset, mistake := "", element, treeReduce, "", ""
+	include, term, reduce, store := "", element, treeReduce, "sums[blockIdx.x] = sum"
 	switch status = report.Pass; {
 	case s.faults && i%5 == 2:
-		offset, status = " + (1LL << 38)", report.Faulted
+		store, status = faults[i%len(faults)], report.Faulted
 	case s.faults && i%9 == 1:
-		mistake, status = " + 1", report.Fail
+		store, status = store+" + 1", report.Fail
 	case s.faults && i%9 == 4:
-		mistake, status = " + typo", report.Error
+		store, status = store+" + typo", report.Error
 	case s.headers && i%6 == 2:
 		include, term = "#include <cuda_fp16.h>", "__half2float(__float2half("+element+"))"
 	case s.headers && i%6 == 5:
 		include, reduce = "#include <cub/block/block_reduce.cuh>", cubReduce
 	}
-	source = fmt.Sprintf(kernelSource, include, 5000+i, term, reduce, offset, mistake)
+	source = fmt.Sprintf(kernelSource, include, 5000+i, term, reduce, store)
 	if s.functions {
 		source += functionSource
 	}
