@@ -79,6 +79,9 @@ func (m *module) readFunction(source *ptx.Function) (*function, error) {
 				f.declareRegisters(s.Variables, scopes)
 				continue
 			}
+			if !f.Kernel && len(scopes) == 0 && m.hoistShared(&s) {
+				continue
+			}
 			if err := f.declareVariables(&s, len(scopes) > 0); err != nil {
 				return nil, err
 			}
@@ -115,6 +118,18 @@ func (f *function) declareRegisters(registers []ptx.Variable, scopes []map[strin
 		}
 		f.registers[r.Name], f.declarations = r, append(f.declarations, r.Spelling+" "+r.Name+count+";")
 	}
+}
+
+// hoistShared moves a device function's declaration of shared memory to the module, if its names are free there. A kernel traces only what it can name.
+func (m *module) hoistShared(s *ptx.Statement) bool {
+	if slices.ContainsFunc(s.Variables, func(v ptx.Variable) bool { return v.Space != "shared" || m.variables[v.Name] != nil }) {
+		return false
+	}
+	for _, v := range s.Variables {
+		m.variables[v.Name] = &v
+	}
+	m.hoisted += s.Text + "\n"
+	return true
 }
 
 func (f *function) declareVariables(s *ptx.Statement, nested bool) error {

@@ -41,7 +41,8 @@ type module struct {
 
 	description layout.Description
 	places      map[layout.Place]int
-	table       []int // four words for each access
+	table       []int  // four words for each access
+	hoisted     string // declarations that were in device functions
 }
 
 // Rewrite adds checks to PTX. registers may limit the registers of kernels, by name.
@@ -107,6 +108,7 @@ func (m *module) version() int {
 
 func (m *module) write(registers map[string]int) (*Checked, error) {
 	var code strings.Builder
+	code.WriteString(m.hoisted)
 	for _, item := range m.Items {
 		switch f := item.Function; {
 		case f == nil || m.functions[f.Name] == nil:

@@ -123,6 +123,7 @@ func TestEachBugHasAPlaceInTheUsersFile(t *testing.T) {
 			for _, c := range cases {
 				assert.Subset(t, places, c.places, c.name)
 				assert.Empty(t, d.Kernels[c.name].Unchecked, c.name)
+				assert.True(t, d.Kernels[c.name].Shared || !strings.HasPrefix(c.want, "races"), c.name)
 			}
 		})
 	}

@@ -240,6 +240,15 @@ KERNEL(raceInFunction) {
   __shared__ int s[64], r[64];
   b[T] = exchange(r, a[T], !n) + exchange(s, a[T], n);
 }
+__device__ __noinline__ int mirror(int value) {
+  __shared__ int s[64];
+  s[T] = value; // here
+  return s[63 - T]; // here
+}
+// 1 64 0 0: races with
+KERNEL(raceInAFunctionsOwnArray) {
+  b[T] = mirror(a[T]);
+}
 
 // 1 64 0 0: note: which nothing has written
 KERNEL(unwrittenShared) {

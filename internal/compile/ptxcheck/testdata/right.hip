@@ -228,3 +228,17 @@ KERNEL(matrixRows) {
   __syncwarp();
   asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(b[T]) : "r"((unsigned)__cvta_generic_to_shared(s + 4 * T)) : "memory");
 }
+__device__ __noinline__ int mirror(int value) {
+  __shared__ int s[64];
+  __syncthreads();
+  s[T] = value;
+  __syncthreads();
+  return s[63 - T];
+}
+// 2 64 0 0:
+KERNEL(functionsOwnArray) {
+  __shared__ int own[64];
+  own[T] = mirror(a[T]);
+  b[T] = mirror(T);
+  b[T] += own[63 - T];
+}
