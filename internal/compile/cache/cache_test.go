@@ -144,6 +144,17 @@ func TestNewHeaderThatWouldBeFoundFirstGivesNewCode(t *testing.T) {
 	}
 }
 
+func TestAHeaderThatAnotherSourceReadIsWatchedAlike(t *testing.T) {
+	p := newProject(t, `#include "outer.h"`, "-Ilate")
+	p.put("outer.h", `#include "inner.h"`)
+	p.put("late/inner.h", "late")
+	p.requireNew("late")
+	p.Sources[0].Text += "\n"
+	p.requireNew("late")
+	p.put("inner.h", "early")
+	p.requireNew("early")
+}
+
 func TestWorkingFolderMattersOnlyWhereItIsRead(t *testing.T) {
 	p := newProject(t, "#include <a.h>", "-I../include")
 	root := t.TempDir()

@@ -15,9 +15,6 @@ import (
 
 var errUntrackable = errors.New("what the compiler saw cannot be known")
 
-// maxHashedBytes keeps the host small. A larger file is known only by its stamp.
-const maxHashedBytes = 32 << 20
-
 // inputs is the state of the files on which a compile depended.
 type inputs struct {
 	Files            list
@@ -44,24 +41,20 @@ func observe(r Request, read []string, start time.Time) (_ inputs, assemblerRead
 	searched, libraries := r.search()
 	lookups := newLookups(start, libraries)
 	for _, source := range r.Sources {
-		lookups.scan(source.Path, []byte(source.Text))
+		lookups.add(source.Path, scan([]byte(source.Text)))
 	}
-	lookups.scan("", []byte(strings.Join(r.Options, "\n")))
+	lookups.add("", scan([]byte(strings.Join(r.Options, "\n"))))
 	var stamps []byte
 	contents := sha256.New()
 	checked := map[string]bool{}
 	for _, path := range read {
-		text, stat, err := readRegular(path, maxHashedBytes)
-		if err != nil || changedSince(stat, start) || movedSince(path, start, checked) {
+		s, stamp, err := summarize(path, start)
+		if err != nil || movedSince(path, start, checked) {
 			return inputs{}, false, errUntrackable
 		}
-		stamps = stampOf(stat).appendTo(stamps)
-		sum := sha256.Sum256(text)
-		if stat.Size > maxHashedBytes {
-			sum = sha256.Sum256(stampOf(stat).appendTo(nil))
-		}
-		contents.Write(sum[:])
-		lookups.scan(path, text)
+		stamps = stamp.appendTo(stamps)
+		contents.Write(s.hash[:])
+		lookups.add(path, s)
 	}
 	folders, err := lookups.finish(searched, read)
 	return inputs{

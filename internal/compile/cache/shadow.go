@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"bytes"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -9,8 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // A compiler lists the files that it read, but not where it looked in vain. A
@@ -62,41 +59,19 @@ func newLookups(start time.Time, libraries []string) *lookups {
 	return p
 }
 
-var (
-	mention          = lazy.Regexp(`^(?:_next)?\s*\(?\s*([<"])([^>"\n\x00]+)[>"]`)
-	computedTest     = lazy.Regexp(`^(?:_next)?\s*\(\s*\w`)
-	assemblerOperand = lazy.Regexp(`^(?:\s|\\t)*\\?"`)
-	definition       = lazy.Regexp(`^\s*#\s*define\b`)
-)
-
-// scan notes the names that a file includes or tests for. Libraries wrap the
-// test in macros such as LIB_HAS_INCLUDE.
-func (p *lookups) scan(path string, text []byte) {
-	p.assemblerReads = p.assemblerReads || bytes.Contains(text, []byte("incbin")) || bytes.Contains(text, []byte("INCBIN"))
-	for _, word := range [][]byte{[]byte("include"), []byte("INCLUDE"), []byte("embed")} {
-		for _, after, ok := bytes.Cut(text, word); ok; _, after, ok = bytes.Cut(after, word) {
-			at := len(text) - len(after) - len(word)
-			before := text[max(0, at-unix.PathMax):at]
-			p.note(path, before[bytes.LastIndexByte(before, '\n')+1:], after[:min(len(after), unix.PathMax)])
-		}
-	}
-}
-
-// note takes the text on either side of the word.
-func (p *lookups) note(path string, lineStart, rest []byte) {
-	if bytes.HasSuffix(lineStart, []byte(".")) && assemblerOperand().Match(rest) {
-		p.assemblerReads = true
-	} else if match := mention().FindSubmatch(rest); match != nil {
-		name := string(match[2])
-		p.names[name] = true
-		if match[1][0] == '"' {
+// add takes the summary of the text at path.
+func (p *lookups) add(path string, s summary) {
+	for _, include := range s.includes.names() {
+		name := include[1:]
+		if p.names[name] = true; include[0] == '"' {
 			p.try(parent(path), name)
 		}
-	} else if bytes.HasSuffix(lineStart, []byte("__has_")) && computedTest().Match(rest) && !definition().Match(lineStart) {
-		p.untrackable = true // only the preprocessor knows the name
-	} else if string(bytes.TrimSpace(lineStart)) == "#" {
+	}
+	if s.macroIncludes {
 		p.macroIncluders = append(p.macroIncluders, parent(path))
 	}
+	p.untrackable = p.untrackable || s.macroTests // only the preprocessor knows the name
+	p.assemblerReads = p.assemblerReads || s.assemblerReads
 }
 
 // try follows name down from dir for as long as it exists.
