@@ -30,8 +30,8 @@ func (u *unit) runtimeSource(headers string) string {
 	return "# 1" + strings.ReplaceAll(headers[first:last], runtimeFunction, runtimeFunction+" __attribute__((used))") + runtimeHeader + " 3\n"
 }
 
-// addedHeader is one of ours that follows preprocessed text.
+// addedHeader is one of ours that follows preprocessed text, which may have left a #pragma pack in force.
 func addedHeader(name string) string {
 	text, _ := fs.ReadFile(headers.FS, name) // it is embedded
-	return fmt.Sprintf("\n# 1 %q 3\n%s", name, text)
+	return fmt.Sprintf("\n#pragma pack()\n# 1 %q 3\n%s", name, text)
 }

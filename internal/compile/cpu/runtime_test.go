@@ -15,6 +15,7 @@ import (
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
 	compiler "github.com/hiploader/hiploader/internal/compile"
+	"github.com/hiploader/hiploader/internal/sys/toolkit/toolkittest"
 )
 
 // compileTwice returns what a new worker makes of a source, and what it makes once it has met it.
@@ -137,4 +138,15 @@ func TestSpecialFunctionsThatASourceNamesAreKept(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, image, 0o700))
 		assert.EqualValues(t, 40+12+1, call(t, path, "check"))
 	}
+}
+
+func TestASourceThatEndsPackedIsChecked(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
+		dev := openWith(t, hip.Options{Checked: true})
+		code := compile(t, dev, hip.Program{File: "packed.hip", Checked: true, Source: `#pragma pack(1)
+			template <class T> struct Tagged { char tag; T value; };
+			__global__ void overruns(int* out) { out[sizeof(Tagged<int>)] = 1; }`})
+		_, err := run(t, dev, load(t, dev, code), "overruns", shape(1, 1), 5)
+		require.ErrorContains(t, err, "write of out[5], 1 past its 5 ints, at packed.hip:3")
+	})
 }
