@@ -91,7 +91,7 @@ func (q *queue) do(action func()) (ticket, error) {
 }
 
 // launchAll runs the launches on the calling goroutine, unless work is ahead of them.
-func (q *queue) launchAll(launches []driver.Launch) {
+func (q *queue) launchAll(launches []driver.Launch, running func()) {
 	q.mu.Lock()
 	wasIdle := q.markBusy()
 	if wasIdle {
@@ -104,6 +104,7 @@ func (q *queue) launchAll(launches []driver.Launch) {
 		}
 		return
 	}
+	running()
 	q.device.run(launches...)
 	q.finish()
 	if !q.markIdle() {

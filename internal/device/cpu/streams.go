@@ -41,8 +41,14 @@ func (s *scheduler) Launch(l *driver.Launch) error {
 }
 
 func (s *scheduler) LaunchAll(launches []driver.Launch) error {
+	return s.LaunchAllAnnounced(launches, func() {})
+}
+
+// LaunchAllAnnounced calls running before it runs the launches on the calling thread, if it does.
+// From then on, what other goroutines queue comes after them all.
+func (s *scheduler) LaunchAllAnnounced(launches []driver.Launch, running func()) error {
 	if len(launches) > 0 {
-		s.queue(launches[0].Stream).launchAll(launches)
+		s.queue(launches[0].Stream).launchAll(launches, running)
 	}
 	return s.err()
 }

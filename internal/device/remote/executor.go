@@ -58,7 +58,7 @@ func newExecutor(s *server, reader *ring.Reader, onDevice driver.Ptr) *executor 
 	}
 	switch s.device.Info().Backend {
 	case driver.CPU:
-		e.relief = &relief{}
+		e.relief = &relief{running: e.beginWatch}
 	case driver.NVIDIA:
 		e.transfers = &transfers{}
 	}

@@ -21,29 +21,39 @@ const reliefInterval = 10 * time.Millisecond
 // errRelieved ends a thread that is no longer the executor. It must not touch the executor's state.
 var errRelieved = errors.New("another thread serves the ring")
 
+// announcer is the CPU device. Until it calls running, a batch may lack its place in the stream, and later work would overtake it.
+type announcer interface {
+	LaunchAllAnnounced(batch []driver.Launch, running func()) error
+}
+
 // relief is what an executor's thread shares with the goroutine that may take its place.
 type relief struct {
 	step    atomic.Uint64 // odd while a batch runs. Whoever then advances it is the executor
 	watched atomic.Bool
+	running func()  // the executor's beginWatch, which would be allocated for each batch
 	stream  *stream // of that batch
 	next    command // it was read from the ring before the batch began
 }
 
 func (e *executor) launchWatched(s *stream, batch []driver.Launch, next command) error {
-	r, device := e.relief, e.device
+	r := e.relief
 	r.stream, r.next = s, next
-	step := r.step.Add(1)
-	if !r.watched.Load() && !r.watched.Swap(true) {
-		go e.watch()
-	}
-	err := device.LaunchAll(batch)
-	if r.step.CompareAndSwap(step, step+1) {
+	before := r.step.Load()
+	err := e.device.(announcer).LaunchAllAnnounced(batch, r.running)
+	if r.step.Load() == before || r.step.CompareAndSwap(before+1, before+2) {
 		return err
 	}
 	if err != nil {
 		e.fail(err)
 	}
 	return errRelieved
+}
+
+func (e *executor) beginWatch() {
+	r := e.relief
+	if r.step.Add(1); !r.watched.Load() && !r.watched.Swap(true) {
+		go e.watch()
+	}
 }
 
 // watch ends when no batch has begun for a while, or when it becomes the executor.
