@@ -65,7 +65,8 @@ func (d reordered) launchAhead(ctx context.Context, launches []queuedLaunch) (be
 	}
 	verifications := make([]verification, 0, len(launches)+1)
 	for i := 0; ; i++ {
-		v := verification{d.pending, d.nextOther, d.slotsToVerify()}
+		v := verification{pending: d.pending, nextOther: d.nextOther}
+		v.slots = d.slotsToVerify() // it advances nextOther
 		if verifications = append(verifications, v); i == len(launches) {
 			break
 		}
