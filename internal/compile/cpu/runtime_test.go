@@ -150,3 +150,16 @@ func TestASourceThatEndsPackedIsChecked(t *testing.T) {
 		require.ErrorContains(t, err, "write of out[5], 1 past its 5 ints, at packed.hip:3")
 	})
 }
+
+func TestALibraryThatBeginsPackedIsChecked(t *testing.T) {
+	toolkittest.EachCompiler(t, func(t *testing.T) {
+		result, err := compiler.Toolchain{}.Library(t.Context(), target, driver.Library{Checked: true, Files: []driver.SourceFile{{Path: "packed.cpp", Text: `#pragma pack(1)
+			#include <hip/hip_runtime.h>
+			struct Tagged { char tag; int value; };
+			__global__ void overruns(int* out) { out[sizeof(Tagged)] = 1; }`}}})
+		require.NoError(t, err)
+		dev := openWith(t, hip.Options{Checked: true})
+		_, err = run(t, dev, load(t, dev, &hip.Code{Image: result.Image}), "overruns", shape(1, 1), 5)
+		require.ErrorContains(t, err, "1 past its 5 ints, at packed.cpp:4")
+	})
+}

@@ -17,6 +17,10 @@
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
+// The driver shares these types, so a source's own packing must not reach them.
+#pragma pack(push)
+#pragma pack()
+
 #include "state.h"
 
 #include "arithmetic.h"
@@ -24,3 +28,5 @@
 #include "exchange.h"
 #include "kernel.h"
 #include "regions.h"
+
+#pragma pack(pop)
