@@ -32,7 +32,7 @@ type CPUManifest struct {
 	Globals []CPUGlobal       `json:"globals,omitempty"`
 	Names   map[string]string `json:"names,omitempty"`
 	// Checks is nil unless the object was built for checked mode.
-	Checks *CPUChecks `json:"checks,omitempty"`
+	Checks *CPUChecks `json:"instrumented,omitempty"`
 }
 
 // CPUVariablePadding is how many unused bytes follow each of CPUChecks.Variables.
@@ -72,7 +72,7 @@ type CPUKernel struct {
 	Address uint64 `json:"address"`
 	Record  uint64 `json:"record"`
 	// Checks is nil if the object has no instrumented code.
-	Checks *CPUKernelChecks `json:"checks,omitempty"`
+	Checks *CPUKernelChecks `json:"instrumented,omitempty"`
 }
 
 // CPUGlobal is a variable and its address.
