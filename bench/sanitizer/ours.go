@@ -98,13 +98,16 @@ func (r *rig) measureDefault(ctx context.Context, rows []row) error {
 		if err := cmp.Or(errs[:]...); err != nil {
 			return fmt.Errorf("%s: %w", w.kernel, err)
 		}
-		if rows[i].first = first.wall; !slices.Equal(got, want) {
-			fmt.Printf("%s: the checks changed its output\n", w.kernel)
+		if rows[i].first = first.wall; !slices.EqualFunc(got, want, nearlyEqual) {
+			return fmt.Errorf("%s: the checks changed its output", w.kernel)
 		}
 	}
 	r.printNotes()
 	return nil
 }
+
+// nearlyEqual allows for the CPU device's two copies of a kernel, which may fuse a*b+c in different places.
+func nearlyEqual(a, b float32) bool { return a == b || max(a-b, b-a) <= 1e-5*max(a, -a, 1) }
 
 func measureAll(ctx context.Context, rows []row) error {
 	r, err := openRig(ctx, hip.SanitizeAll)
