@@ -54,7 +54,7 @@ func (d reordered) passedOnDone(ctx context.Context) (bool, error) {
 	defer time.AfterFunc(patience, cancel).Stop()
 	d.demand(position{noStream, everything})
 	done, err := d.device.Done(brief, noStream)
-	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+	if errors.Is(err, context.Canceled) && !errors.Is(ctx.Err(), context.Canceled) { // its deadline may have come just after
 		return false, nil
 	}
 	return done, err
