@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hiploader/hiploader/internal/text/lazy"
-
 	"github.com/hiploader/hiploader/hip/driver"
+	"github.com/hiploader/hiploader/internal/text/lazy"
 )
 
 // NVIDIA does not document cubins. This is what its tools write.

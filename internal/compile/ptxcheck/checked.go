@@ -12,8 +12,7 @@ import (
 type Checked struct {
 	source                      *ptx.Module
 	head, tables, code, runtime string
-	// inseparable says that the runtime names something of this module's own.
-	inseparable bool
+	separable                   bool // whether the code and the runtime may be linked
 }
 
 var runtimeHeader = lazy.Regexp(`(?m)^\.func .*$`)
@@ -49,7 +48,7 @@ func (c *Checked) String() string { return c.head + c.declarations("") + c.table
 // Split returns the two as modules to be linked, or else the whole and "". In one module the runtime is assembled
 // again for each kernel, which takes longer than a small kernel does. Apart, it is the same text for many modules.
 func (c *Checked) Split() (code, runtime string) {
-	if c.inseparable || !linksAlike(c.source) {
+	if !c.separable {
 		return c.String(), ""
 	}
 	imports := fmt.Sprintf(".extern %s;\n.extern %s;\n.extern %s;\n", accessesVariable, boundsVariable, linkVariable())

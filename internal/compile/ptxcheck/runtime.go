@@ -81,7 +81,9 @@ func (m *module) addRuntime(c *Checked, description []byte) error {
 		fmt.Fprintf(&bounds, "generic(%s), %d, ", v.Name, v.Bytes)
 	}
 	c.code += fmt.Sprintf(".visible %s = {%s0, 0};\n", boundsVariable, &bounds)
-	c.runtime, c.inseparable = runtime.String(), m.description.Heap || len(managed) > 0
+	c.runtime = runtime.String()
+	// With a heap or managed variables, the runtime names something of this module's own.
+	c.separable = !m.description.Heap && len(managed) == 0 && linksAlike(m.Module)
 	return nil
 }
 
