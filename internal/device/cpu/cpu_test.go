@@ -11,9 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/hiploader/hiploader/hip/codeobject"
 	"github.com/hiploader/hiploader/hip/driver"
@@ -197,6 +199,29 @@ func TestFencesAreUnmapped(t *testing.T) {
 
 	_, err = r.Alloc(t.Context(), 1<<50)
 	assert.ErrorIs(t, err, driver.OutOfMemory)
+}
+
+func TestFreedAddressesStayReservedWithinLimits(t *testing.T) {
+	r := newRig(t)
+	page := r.Info().FenceBytes
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	for _, c := range []struct {
+		alloc        func(context.Context, int) (driver.Ptr, error)
+		bytes, frees int
+	}{{r.AllocFenced, page, 10_000}, {r.AllocFenced, 128 << 20, 100}, {r.Alloc, page, 10_000}} {
+		addresses := map[driver.Ptr]bool{}
+		for range c.frees {
+			p, err := c.alloc(t.Context(), c.bytes)
+			require.NoError(t, err)
+			require.NoError(t, r.Free(p))
+			addresses[p] = true
+			freed := dl.Bytes(uintptr(p), c.bytes)
+			_, err = unix.MmapPtr(-1, 0, unsafe.Pointer(&freed[0]), uintptr(page), unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_FIXED_NOREPLACE)
+			require.ErrorIs(t, err, unix.EEXIST)
+			require.Panics(t, func() { freed[c.bytes-1] = 1 })
+		}
+		assert.Less(t, len(addresses), c.frees/2, "old addresses are recycled")
+	}
 }
 
 func TestModulesAreApartAndLeaveNothing(t *testing.T) {

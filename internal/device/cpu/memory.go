@@ -35,6 +35,7 @@ type memory struct {
 	fenced int
 	wide   int // how many more buffers can have wide fences
 	mapped spans.Index[bool]
+	freed  freedRanges
 }
 
 type allocation struct {
@@ -42,13 +43,20 @@ type allocation struct {
 	fence   int
 }
 
+func (a allocation) usable() []byte { return a.mapping[a.fence : len(a.mapping)-a.fence] }
+
 func (m *memory) init(capacity int64) {
 	m.capacity, m.live, m.mapped = capacity, map[driver.Ptr]allocation{}, spans.New[bool]()
 }
 
+func addressSpaceLimited() bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur != unix.RLIM_INFINITY
+}
+
 // widenFences does nothing if the address space is limited, since buffers might then find none.
 func (m *memory) widenFences() {
-	if limit := (unix.Rlimit{}); unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur == unix.RLIM_INFINITY {
+	if !addressSpaceLimited() {
 		m.wide = maxWide
 	}
 }
@@ -82,26 +90,29 @@ func (m *memory) allocate(bytes, fence int) (driver.Ptr, error) {
 	case fence > 0 && m.fenced == maxFenced:
 		return 0, outOfMemory(bytes, "too many guarded buffers are live")
 	}
+	err := m.freed.shrink(maxFreedRanges, maxFreedBytes)
+	if err != nil {
+		return 0, err
+	}
 	var mapping []byte
-	var err error
 	if fence > 0 && m.wide > 0 {
-		if mapping, err = unix.Mmap(-1, 0, bytes+2*wideFenceBytes, unix.PROT_NONE, anonymous); err == nil {
+		if mapping, err = reserve(bytes + 2*wideFenceBytes); err == nil {
 			fence = wideFenceBytes
 		}
 	}
 	if mapping == nil {
-		if mapping, err = unix.Mmap(-1, 0, max(bytes, 1)+2*fence, unix.PROT_NONE, anonymous); err != nil {
+		if mapping, err = reserve(max(bytes, 1) + 2*fence); err != nil {
 			return 0, outOfMemory(bytes, err)
 		}
 	}
-	usable := mapping[fence : len(mapping)-fence]
+	a := allocation{mapping, fence}
+	usable := a.usable()
 	if err := unix.Mprotect(usable, readWrite); err != nil {
-		return 0, errors.Join(outOfMemory(bytes, err), unix.Munmap(mapping))
+		return 0, errors.Join(outOfMemory(bytes, err), unmap(mapping))
 	}
 	if bytes >= hugePageBytes {
 		_ = unix.Madvise(usable, unix.MADV_HUGEPAGE) // only advice
 	}
-	a := allocation{mapping, fence}
 	m.count(a, 1)
 	m.live[pointerTo(usable)] = a
 	m.mapped.Add(uint64(pointerTo(mapping)), len(mapping), true)
@@ -110,7 +121,7 @@ func (m *memory) allocate(bytes, fence int) (driver.Ptr, error) {
 
 // count adds an allocation to the totals, or with a sign of -1 takes it out.
 func (m *memory) count(a allocation, sign int) {
-	m.used += int64(sign * (len(a.mapping) - 2*a.fence))
+	m.used += int64(sign * len(a.usable()))
 	if a.fence > 0 {
 		m.fenced += sign
 	}
@@ -129,7 +140,11 @@ func (m *memory) free(p driver.Ptr) error {
 	delete(m.live, p)
 	m.count(a, -1)
 	m.mapped.Remove(uint64(pointerTo(a.mapping)))
-	return unix.Munmap(a.mapping)
+	if err := m.freed.add(a); err != nil || a.fence > 0 && !addressSpaceLimited() {
+		return err
+	}
+	// Gaps among unfenced buffers add mappings, and under a limit the program's own malloc may need the room.
+	return m.freed.shrink(maxFreedRanges, maxFreedBytes)
 }
 
 func (m *memory) release() (err error) {
@@ -139,7 +154,9 @@ func (m *memory) release() (err error) {
 	for p := range live {
 		err = errors.Join(err, m.free(p))
 	}
-	return err
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return errors.Join(err, m.freed.shrink(0, 0))
 }
 
 func (*memory) AllocHost(_ context.Context, bytes int) (driver.HostMemory, error) {
