@@ -68,6 +68,8 @@ func TestSanitizersFromSource(t *testing.T) {
 		{"leak", sanitized, []string{"leak"}, report.Faulted, "sanitized.cc:11"},
 		{"address,undefined", "testdata/sanitized.hip", nil, report.Pass, ""},
 		{"address,undefined", "testdata/sanitized.hip", []string{"integer"}, report.Faulted, "signed integer overflow"},
+		{"address", "testdata/sanitized_launches.hip", nil, report.Pass, ""},
+		{"address", "testdata/sanitized_tls.cc", nil, report.Pass, ""},
 		{"thread", "testdata/sanitized.hip", nil, report.Unavailable, "ThreadSanitizer cannot follow kernels"},
 	} {
 		call := engine.Call{Files: []string{c.file}, Options: []string{"-fsanitize=" + c.sanitizer}, Symbol: "main", Argv: c.args}

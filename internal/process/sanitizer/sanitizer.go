@@ -27,11 +27,15 @@ const ExitStatus = 86
 // Crashes are left to the tracer, so that they read the same with and without a sanitizer.
 const common = "exitcode=86:halt_on_error=1:color=never:allow_addr2line=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0"
 
+// Older leak checkers take some blocks of thread-local variables for those of glibc 2.19, and then scan a wild range.
+// They find those blocks without this interceptor, as the dynamic linker's own allocations.
+const leakChecking = common + ":intercept_tls_get_addr=0"
+
 // Options holds each sanitizer's variable, with the settings that make its first
 // report end the process. The user's own settings are to follow, after a colon.
 var Options = map[string]string{
-	"ASAN_OPTIONS":  common + ":protect_shadow_gap=0", // CUDA maps memory there
-	"LSAN_OPTIONS":  common + ":max_leaks=20",
+	"ASAN_OPTIONS":  leakChecking + ":protect_shadow_gap=0", // CUDA maps memory there
+	"LSAN_OPTIONS":  leakChecking + ":max_leaks=20",
 	"TSAN_OPTIONS":  common + ":atexit_sleep_ms=0",
 	"UBSAN_OPTIONS": common + ":print_stacktrace=1",
 }

@@ -85,6 +85,9 @@ __HIPLOADER_INLINE void leave_for_context(Context* to) {
 #error "the CPU device runs on x86-64 and arm64"
 #endif
 
+// An entry never returns, so AddressSanitizer's red zones in its frame would stay on the stack for the next launch.
+#define __HIPLOADER_ENTRY __attribute__((no_sanitize("address")))
+
 // The context that starts entry, which must not return, on the stack that ends at top. Entry
 // is given the arguments of the switch. The stack's last 32 bytes must be zero, to end a backtrace.
 __HIPLOADER_INLINE Context new_context(char* top, void (*entry)(Context* from, Context* to)) {

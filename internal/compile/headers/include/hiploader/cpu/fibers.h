@@ -244,7 +244,7 @@ __HIPLOADER_INLINE Fiber* suspend(Fiber* self, Wait wait, bool usual = false) {
   else return resume(switch_context(&self->context, stop(self, wait, usual)));
 }
 
-inline __HIPLOADER_UNCHECKED void fiber_main(Context*, Context* own) {
+inline __HIPLOADER_ENTRY __HIPLOADER_UNCHECKED void fiber_main(Context*, Context* own) {
   Fiber* const self = resume(own);
   Scheduler& s = *scheduler;
   s.loop(s.body);

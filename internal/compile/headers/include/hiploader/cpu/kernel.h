@@ -125,7 +125,7 @@ constexpr unsigned long unused_shared_mark = 0x7fc5a3d17fc5a3d1;
 __HIPLOADER_STATE unsigned long* dynamic_shared;  // null until this worker first needs it
 
 // Takes blocks in order, a chunk at a time: a block may wait for an earlier one.
-inline void run_blocks(Context*, Context*) {
+inline __HIPLOADER_ENTRY void run_blocks(Context*, Context*) {
   Launch& launch = *scheduler->launch;
   const uint3 grid = launch.grid;
   gridDim = grid;
