@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -201,27 +203,82 @@ func TestFencesAreUnmapped(t *testing.T) {
 	assert.ErrorIs(t, err, driver.OutOfMemory)
 }
 
+func mapPageAt(p driver.Ptr) error {
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(dl.Pointer[byte](uintptr(p))), 1, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_FIXED_NOREPLACE)
+	return err
+}
+
 func TestFreedAddressesStayReservedWithinLimits(t *testing.T) {
 	r := newRig(t)
 	page := r.Info().FenceBytes
+	_, err := r.AllocFenced(t.Context(), page) // checked mode makes unfenced buffers only beside fenced ones
+	require.NoError(t, err)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	for _, c := range []struct {
 		alloc        func(context.Context, int) (driver.Ptr, error)
 		bytes, frees int
-	}{{r.AllocFenced, page, 10_000}, {r.AllocFenced, 128 << 20, 100}, {r.Alloc, page, 10_000}} {
+	}{{r.AllocFenced, page, 10_000}, {r.AllocFenced, 128 << 20, 2000}, {r.Alloc, page, 10_000}} {
 		addresses := map[driver.Ptr]bool{}
 		for range c.frees {
 			p, err := c.alloc(t.Context(), c.bytes)
 			require.NoError(t, err)
 			require.NoError(t, r.Free(p))
 			addresses[p] = true
-			freed := dl.Bytes(uintptr(p), c.bytes)
-			_, err = unix.MmapPtr(-1, 0, unsafe.Pointer(&freed[0]), uintptr(page), unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_FIXED_NOREPLACE)
-			require.ErrorIs(t, err, unix.EEXIST)
-			require.Panics(t, func() { freed[c.bytes-1] = 1 })
+			require.ErrorIs(t, mapPageAt(p), unix.EEXIST)
+			require.Panics(t, func() { dl.Bytes(uintptr(p), c.bytes)[c.bytes-1] = 1 })
 		}
 		assert.Less(t, len(addresses), c.frees/2, "old addresses are recycled")
 	}
+}
+
+func TestALargeFreedBufferOutlastsTheNextAllocation(t *testing.T) {
+	r := newRig(t)
+	p, err := r.AllocFenced(t.Context(), 256<<20)
+	require.NoError(t, err)
+	require.NoError(t, r.Free(p))
+	_, err = r.AllocFenced(t.Context(), r.Info().FenceBytes)
+	require.NoError(t, err)
+	assert.ErrorIs(t, mapPageAt(p), unix.EEXIST)
+}
+
+func TestFreedAddressesAreReleasedBeforeAnAllocationFails(t *testing.T) {
+	const size = 1 << 30
+	r := newRig(t)
+	statm, err := os.ReadFile("/proc/self/statm")
+	require.NoError(t, err)
+	var pages int
+	_, err = fmt.Sscan(string(statm), &pages)
+	require.NoError(t, err)
+	var limit unix.Rlimit
+	require.NoError(t, unix.Getrlimit(unix.RLIMIT_AS, &limit))
+	require.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: uint64(pages*os.Getpagesize() + size*3/2), Max: limit.Max}))
+	defer func() { assert.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &limit)) }()
+	for range 3 {
+		p, err := r.AllocFenced(t.Context(), size)
+		require.NoError(t, err)
+		require.NoError(t, r.Free(p))
+	}
+}
+
+func TestFreesInRandomOrderStayUnderTheLimitOnMappings(t *testing.T) {
+	r := newRig(t)
+	buffers := make([]driver.Ptr, 300_000)
+	var err error
+	for i := range buffers {
+		buffers[i], err = r.Alloc(t.Context(), 256)
+		require.NoError(t, err)
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(buffers), func(i, j int) { buffers[i], buffers[j] = buffers[j], buffers[i] })
+	require.NoError(t, r.Free(buffers[0]))
+	again, err := r.Alloc(t.Context(), 256)
+	require.NoError(t, err)
+	assert.Equal(t, buffers[0], again)
+	for _, p := range buffers {
+		require.NoError(t, r.Free(p))
+	}
+	mappings, err := os.ReadFile("/proc/self/maps")
+	require.NoError(t, err)
+	assert.Less(t, bytes.Count(mappings, []byte("\n")), 3000)
 }
 
 func TestModulesAreApartAndLeaveNothing(t *testing.T) {

@@ -8,7 +8,10 @@ import (
 )
 
 // The oldest freed ranges are released, at the latest by the next allocation, until the rest are within both limits.
-const maxFreedRanges, maxFreedBytes = 1024, 64 << 20
+const (
+	maxFreedRanges, maxFreedBytes = 1024, 64 << 30
+	maxFreedBytesIfLimited        = 64 << 20 // the program's own malloc may need the address space
+)
 
 // freedRanges keeps the addresses of freed buffers reserved, with no memory behind them. Linux would
 // give them to this process's heaps and stacks, and a kernel's use of one would then not fault.

@@ -28,6 +28,7 @@ const (
 // memory allocates device memory with mmap. Package hip keeps freed buffers for reuse, so this need not be fast.
 type memory struct {
 	capacity int64
+	limited  bool // whether the address space is
 
 	mu     sync.Mutex
 	live   map[driver.Ptr]allocation
@@ -36,6 +37,7 @@ type memory struct {
 	wide   int // how many more buffers can have wide fences
 	mapped spans.Index[bool]
 	freed  freedRanges
+	idle   idleRanges
 }
 
 type allocation struct {
@@ -46,17 +48,14 @@ type allocation struct {
 func (a allocation) usable() []byte { return a.mapping[a.fence : len(a.mapping)-a.fence] }
 
 func (m *memory) init(capacity int64) {
-	m.capacity, m.live, m.mapped = capacity, map[driver.Ptr]allocation{}, spans.New[bool]()
-}
-
-func addressSpaceLimited() bool {
+	m.capacity, m.live, m.mapped, m.idle = capacity, map[driver.Ptr]allocation{}, spans.New[bool](), idleRanges{}
 	var limit unix.Rlimit
-	return unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur != unix.RLIM_INFINITY
+	m.limited = unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur != unix.RLIM_INFINITY
 }
 
 // widenFences does nothing if the address space is limited, since buffers might then find none.
 func (m *memory) widenFences() {
-	if !addressSpaceLimited() {
+	if !m.limited {
 		m.wide = maxWide
 	}
 }
@@ -90,34 +89,52 @@ func (m *memory) allocate(bytes, fence int) (driver.Ptr, error) {
 	case fence > 0 && m.fenced == maxFenced:
 		return 0, outOfMemory(bytes, "too many guarded buffers are live")
 	}
-	err := m.freed.shrink(maxFreedRanges, maxFreedBytes)
-	if err != nil {
+	if err := m.shrinkFreed(); err != nil {
 		return 0, err
 	}
-	var mapping []byte
-	if fence > 0 && m.wide > 0 {
-		if mapping, err = reserve(bytes + 2*wideFenceBytes); err == nil {
-			fence = wideFenceBytes
-		}
+	a, err := m.place(bytes, fence)
+	if err != nil && m.releaseFreed() == nil {
+		a, err = m.place(bytes, fence)
 	}
-	if mapping == nil {
-		if mapping, err = reserve(max(bytes, 1) + 2*fence); err != nil {
-			return 0, outOfMemory(bytes, err)
-		}
+	if err != nil {
+		return 0, outOfMemory(bytes, err)
 	}
-	a := allocation{mapping, fence}
 	usable := a.usable()
 	if err := unix.Mprotect(usable, readWrite); err != nil {
-		return 0, errors.Join(outOfMemory(bytes, err), unmap(mapping))
+		return 0, errors.Join(outOfMemory(bytes, err), unmap(a.mapping))
 	}
 	if bytes >= hugePageBytes {
 		_ = unix.Madvise(usable, unix.MADV_HUGEPAGE) // only advice
 	}
 	m.count(a, 1)
 	m.live[pointerTo(usable)] = a
-	m.mapped.Add(uint64(pointerTo(mapping)), len(mapping), true)
+	m.mapped.Add(uint64(pointerTo(a.mapping)), len(a.mapping), true)
 	return pointerTo(usable), nil
 }
+
+// place finds addresses for a buffer and its fences.
+func (m *memory) place(bytes, fence int) (allocation, error) {
+	if fence == 0 {
+		if mapping := m.idle.take(max(bytes, 1)); mapping != nil {
+			return allocation{mapping, 0}, nil
+		}
+	} else if m.wide > 0 {
+		if mapping, err := reserve(bytes + 2*wideFenceBytes); err == nil {
+			return allocation{mapping, wideFenceBytes}, nil
+		}
+	}
+	mapping, err := reserve(max(bytes, 1) + 2*fence)
+	return allocation{mapping, fence}, err
+}
+
+func (m *memory) shrinkFreed() error {
+	if m.limited {
+		return m.freed.shrink(maxFreedRanges, maxFreedBytesIfLimited)
+	}
+	return m.freed.shrink(maxFreedRanges, maxFreedBytes)
+}
+
+func (m *memory) releaseFreed() error { return errors.Join(m.idle.release(), m.freed.shrink(0, 0)) }
 
 // count adds an allocation to the totals, or with a sign of -1 takes it out.
 func (m *memory) count(a allocation, sign int) {
@@ -140,11 +157,20 @@ func (m *memory) free(p driver.Ptr) error {
 	delete(m.live, p)
 	m.count(a, -1)
 	m.mapped.Remove(uint64(pointerTo(a.mapping)))
-	if err := m.freed.add(a); err != nil || a.fence > 0 && !addressSpaceLimited() {
+	var err error
+	if len(m.live) <= maxGaps {
+		err = m.idle.release()
+	} else if a.fence == 0 && len(a.mapping) < hugePageBytes {
+		return m.idle.put(a.mapping)
+	}
+	if a.fence == 0 && m.fenced == 0 { // outside checked mode
+		return errors.Join(err, unmap(a.mapping))
+	}
+	// Checked mode frees many fenced buffers just before a launch that may use one.
+	if err = errors.Join(err, m.freed.add(a)); err != nil || a.fence > 0 && !m.limited {
 		return err
 	}
-	// Gaps among unfenced buffers add mappings, and under a limit the program's own malloc may need the room.
-	return m.freed.shrink(maxFreedRanges, maxFreedBytes)
+	return m.shrinkFreed()
 }
 
 func (m *memory) release() (err error) {
@@ -156,7 +182,7 @@ func (m *memory) release() (err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return errors.Join(err, m.freed.shrink(0, 0))
+	return errors.Join(err, m.releaseFreed())
 }
 
 func (*memory) AllocHost(_ context.Context, bytes int) (driver.HostMemory, error) {
