@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"runtime/debug"
@@ -25,6 +24,7 @@ import (
 	"github.com/hiploader/hiploader/internal/device/cpu"
 	"github.com/hiploader/hiploader/internal/sys/dl"
 	"github.com/hiploader/hiploader/internal/sys/isa"
+	"github.com/hiploader/hiploader/internal/sys/procfs"
 )
 
 var image = sync.OnceValues(func() ([]byte, error) {
@@ -244,14 +244,11 @@ func TestALargeFreedBufferOutlastsTheNextAllocation(t *testing.T) {
 func TestFreedAddressesAreReleasedBeforeAnAllocationFails(t *testing.T) {
 	const size = 1 << 30
 	r := newRig(t)
-	statm, err := os.ReadFile("/proc/self/statm")
-	require.NoError(t, err)
-	var pages int
-	_, err = fmt.Sscan(string(statm), &pages)
-	require.NoError(t, err)
+	mapped := procfs.ReadTable("/proc/self/status").Number("VmSize")
+	require.Positive(t, mapped)
 	var limit unix.Rlimit
 	require.NoError(t, unix.Getrlimit(unix.RLIMIT_AS, &limit))
-	require.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: uint64(pages*os.Getpagesize() + size*3/2), Max: limit.Max}))
+	require.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: uint64(mapped + size*3/2), Max: limit.Max}))
 	defer func() { assert.NoError(t, unix.Setrlimit(unix.RLIMIT_AS, &limit)) }()
 	for range 3 {
 		p, err := r.AllocFenced(t.Context(), size)

@@ -40,12 +40,3 @@ func (f *freedRanges) shrink(ranges, bytes int) (err error) {
 	}
 	return err
 }
-
-// reserve, unlike [unix.Mmap], lets a mapping be released in parts.
-func reserve(bytes int) ([]byte, error) {
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes), unix.PROT_NONE, anonymous)
-	if err != nil {
-		return nil, err
-	}
-	return unsafe.Slice((*byte)(start), bytes), nil
-}

@@ -119,11 +119,11 @@ func (m *memory) place(bytes, fence int) (allocation, error) {
 			return allocation{mapping, 0}, nil
 		}
 	} else if m.wide > 0 {
-		if mapping, err := reserve(bytes + 2*wideFenceBytes); err == nil {
+		if mapping, err := reserve(bytes+2*wideFenceBytes, anonymous); err == nil {
 			return allocation{mapping, wideFenceBytes}, nil
 		}
 	}
-	mapping, err := reserve(max(bytes, 1) + 2*fence)
+	mapping, err := reserve(max(bytes, 1)+2*fence, anonymous)
 	return allocation{mapping, fence}, err
 }
 
@@ -157,20 +157,26 @@ func (m *memory) free(p driver.Ptr) error {
 	delete(m.live, p)
 	m.count(a, -1)
 	m.mapped.Remove(uint64(pointerTo(a.mapping)))
-	var err error
-	if len(m.live) <= maxGaps {
-		err = m.idle.release()
-	} else if a.fence == 0 && len(a.mapping) < hugePageBytes {
+	switch {
+	case len(m.live) <= maxGaps:
+		return errors.Join(m.idle.release(), m.discard(a))
+	case a.fence == 0 && len(a.mapping) < hugePageBytes:
 		return m.idle.put(a.mapping)
+	default:
+		return m.discard(a)
 	}
-	if a.fence == 0 && m.fenced == 0 { // outside checked mode
-		return errors.Join(err, unmap(a.mapping))
+}
+
+// discard makes a freed buffer inaccessible.
+func (m *memory) discard(a allocation) error {
+	switch {
+	case a.fence == 0 && m.fenced == 0: // outside checked mode
+		return unmap(a.mapping)
+	case a.fence > 0 && !m.limited: // checked mode frees many of these just before a launch that may use one
+		return m.freed.add(a)
+	default:
+		return errors.Join(m.freed.add(a), m.shrinkFreed())
 	}
-	// Checked mode frees many fenced buffers just before a launch that may use one.
-	if err = errors.Join(err, m.freed.add(a)); err != nil || a.fence > 0 && !m.limited {
-		return err
-	}
-	return m.shrinkFreed()
 }
 
 func (m *memory) release() (err error) {

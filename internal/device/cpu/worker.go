@@ -43,18 +43,13 @@ func newWorker() (*worker, error) {
 
 // mapStacks reserves memory that starts at a multiple of stacksAlignment.
 func mapStacks(bytes int) ([]byte, error) {
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(stacksAlignment+bytes), unix.PROT_NONE, anonymous|unix.MAP_NORESERVE|unix.MAP_STACK)
+	all, err := reserve(stacksAlignment+bytes, anonymous|unix.MAP_NORESERVE|unix.MAP_STACK)
 	if err != nil {
 		return nil, err
 	}
-	all := dl.Bytes(uintptr(start), stacksAlignment+bytes)
-	before := int(-uintptr(start) % stacksAlignment)
+	before := int(-dl.Address(all) % stacksAlignment)
 	_, _ = unmap(all[:before]), unmap(all[before+bytes:]) // what is not given back is only address space
 	return all[before:][:bytes], nil
-}
-
-func unmap(memory []byte) error {
-	return unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(memory)), uintptr(len(memory)))
 }
 
 // run runs blocks of the launch until none is left. The worker and the launch are
